@@ -1,0 +1,56 @@
+// What a device or a family of devices can do: the compiler's target, and selection's input.
+
+#ifndef IRON_MANIFEST_DEVICEDESCRIPTION_H
+#define IRON_MANIFEST_DEVICEDESCRIPTION_H
+
+#include "iron/Manifest/Types.h"
+
+#include <vector>
+
+namespace iron::rt {
+
+/// The limits that every description has, at the floor's values:
+/// maxComputeSharedMemorySize, maxComputeWorkGroupInvocations, maxComputeWorkGroupSize{X,Y,Z},
+/// maxComputeWorkGroupCount{X,Y,Z}, maxComputeWorkgroupSubgroups, maxPushConstantsSize,
+/// maxPerStageDescriptorStorageBuffers, maxStorageBufferRange, maxUniformBufferRange,
+/// maxMemoryAllocationSize and minStorageBufferOffsetAlignment.
+const LimitMap &floorLimits();
+/// Every feature that a description can have.
+const FeatureSet &knownFeatures();
+
+struct DeviceDescription {
+  std::string name;
+  /// discrete, integrated, virtual, other or cpu.
+  std::string type = "other";
+  uint32_t vendorId = 0, deviceId = 0, driverId = 0, driverVersion = 0;
+  VulkanVersion vulkan;
+  FeatureSet features;
+  LimitMap limits = floorLimits();
+  /// The widths at which a pipeline can be made to run with full subgroups: the powers of two in
+  /// this range. All three are 0 if no width can be relied on.
+  uint32_t minSubgroupSize = 0, maxSubgroupSize = 0, preferredSubgroupSize = 0;
+  std::vector<FragmentShape> fragments;
+  /// Why a quirk, profile or setting took a tier away, to explain selections.
+  std::map<Tier, std::string> withheldTiers;
+
+  bool has(std::string_view feature) const { return features.contains(feature); }
+  /// Throws Error unless floorLimits() has the name.
+  uint64_t limit(std::string_view limitName) const;
+  /// The highest tier that its features allow.
+  Tier tier() const;
+  /// Why it does not get `wanted`, or "" if it does.
+  std::string whyNot(Tier wanted) const;
+};
+
+/// Reads what writeDeviceDescription writes. Throws Error.
+DeviceDescription readDeviceDescription(std::string_view json);
+std::string writeDeviceDescription(const DeviceDescription &device);
+
+/// `device` without the features of the tiers above `highest`.
+DeviceDescription limitToTier(DeviceDescription device, Tier highest, const std::string &reason);
+/// `device` with no more than `profile` has.
+DeviceDescription limitToProfile(DeviceDescription device, const DeviceDescription &profile);
+
+} // namespace iron::rt
+
+#endif // IRON_MANIFEST_DEVICEDESCRIPTION_H

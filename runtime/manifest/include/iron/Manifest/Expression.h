@@ -1,0 +1,65 @@
+// Integer expressions in Python's syntax and meaning: shapes, rules, grids and arguments.
+
+#ifndef IRON_MANIFEST_EXPRESSION_H
+#define IRON_MANIFEST_EXPRESSION_H
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace iron::rt {
+
+/// A value that an expression reads from the call.
+struct Reference {
+  enum class Kind : uint8_t { Name, Offset, Stride, GridBase };
+  Kind kind = Kind::Name;
+  /// A dimension or scalar; the tensor of an offset or stride.
+  std::string name;
+  unsigned axis = 0;
+
+  /// As it is written: `K`, `stride(x, 1)`.
+  std::string text() const;
+  bool operator==(const Reference &) const = default;
+};
+
+class Scope {
+public:
+  virtual ~Scope() = default;
+  /// Throws Error if the value is unknown.
+  virtual int64_t lookUp(const Reference &reference) const = 0;
+};
+
+class Expression {
+public:
+  /// Throws Error on bad syntax.
+  explicit Expression(std::string text);
+
+  const std::string &text() const { return source; }
+  /// Each value that it reads, once.
+  const std::vector<Reference> &references() const { return inputs; }
+  /// The name, if the expression is nothing else.
+  std::optional<std::string_view> bareName() const;
+  /// Throws Error on overflow or division by zero.
+  int64_t evaluate(const Scope &scope) const;
+
+private:
+  friend class ExpressionParser;
+  enum class Op : uint8_t;
+  struct Node {
+    Op op;
+    uint32_t left, right;
+    int64_t value;
+  };
+  int64_t evaluate(const Node &node, const Scope &scope) const;
+
+  std::string source;
+  std::vector<Reference> inputs;
+  /// Operands come before their users, so the last node is the root.
+  std::vector<Node> nodes;
+};
+
+} // namespace iron::rt
+
+#endif // IRON_MANIFEST_EXPRESSION_H

@@ -1,0 +1,18 @@
+// Whole-file reads and writes. Paths are UTF-8, and failures throw Error.
+
+#ifndef IRON_MANIFEST_FILES_H
+#define IRON_MANIFEST_FILES_H
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace iron::rt {
+
+std::string readFile(const std::string &path, uint64_t maxBytes = uint64_t{1} << 30);
+/// Readers see the old file or the whole new one.
+void writeFileAtomically(const std::string &path, std::string_view bytes);
+
+} // namespace iron::rt
+
+#endif // IRON_MANIFEST_FILES_H

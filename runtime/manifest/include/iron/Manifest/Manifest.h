@@ -1,0 +1,83 @@
+// The contents of manifest.json. docs/bundle-format.md gives each field's meaning.
+
+#ifndef IRON_MANIFEST_MANIFEST_H
+#define IRON_MANIFEST_MANIFEST_H
+
+#include "iron/Manifest/Expression.h"
+#include "iron/Manifest/Types.h"
+
+#include <array>
+
+namespace iron::rt {
+
+inline constexpr int formatVersion = 1;
+/// Arguments past this many go to a uniform buffer.
+inline constexpr unsigned maxPushConstantWords = 32;
+
+enum class ParameterKind : uint8_t { Tensor, Scalar, Const };
+enum class Role : uint8_t { In, Out, InOut };
+
+struct Parameter {
+  std::string name;
+  ParameterKind kind = ParameterKind::Tensor;
+  /// Tensors only.
+  Role role = Role::In;
+  /// Tensors and scalars. A tensor's may be a dtype variable.
+  std::string dtype;
+  std::vector<Expression> shape;
+  /// Consts only. The first is the default.
+  std::vector<Value> values;
+};
+
+struct Requirements {
+  VulkanVersion vulkan;
+  FeatureSet features;
+  LimitMap limits;
+  /// 0 if any width will do.
+  uint32_t subgroupSize = 0;
+  std::vector<FragmentShape> fragments;
+  /// Keys that the reader did not know. They make the variant ineligible, and are not written.
+  std::vector<std::string> unknown;
+};
+
+struct Variant {
+  /// A name, not a Tier, since a newer bundle may hold tiers unknown here.
+  std::string tier;
+  std::string target;
+  ValueMap constants;
+  ValueMap tuning;
+  Requirements requirements;
+  std::vector<Expression> rules;
+  std::array<uint32_t, 3> workgroupSize = {1, 1, 1};
+  /// Up to three extents; missing ones are 1.
+  std::vector<Expression> grid;
+  std::vector<std::string> bindings;
+  std::vector<Expression> arguments;
+  /// A key of Bundle::modules.
+  std::string module;
+};
+
+struct Entry {
+  std::string name;
+  std::vector<Parameter> parameters;
+  std::vector<Variant> variants;
+
+  const Parameter *findParameter(std::string_view parameterName) const;
+};
+
+struct Manifest {
+  std::vector<Entry> entries;
+
+  /// Throws Error, listing the entries that there are.
+  const Entry &entry(std::string_view name) const;
+};
+
+/// Parses and verifies. Throws Error.
+Manifest readManifest(std::string_view json);
+std::string writeManifest(const Manifest &manifest);
+/// Throws Error if a name is repeated or refers to nothing.
+void verifyManifest(const Manifest &manifest);
+
+} // namespace iron::rt
+
+#endif // IRON_MANIFEST_MANIFEST_H
