@@ -1,0 +1,39 @@
+// Compiles kernels for a list of targets, and packs the variants into a bundle.
+
+#ifndef IRON_BUNDLE_BUNDLEBUILDER_H
+#define IRON_BUNDLE_BUNDLEBUILDER_H
+
+#include "iron/Dialect/Dialect.h"
+#include "iron/Manifest/Bundle.h"
+#include "iron/Manifest/DeviceDescription.h"
+
+namespace iron {
+
+/// Gives the kernel for the `index`th best choice of tuning values, or null past the last. The
+/// kernels stay their owner's, and are left unchanged. An index may be asked for many times.
+using Candidates = llvm::function_ref<KernelOp(size_t index)>;
+
+/// Failures are reported as diagnostics on the kernels' context.
+class BundleBuilder {
+public:
+  explicit BundleBuilder(std::vector<rt::DeviceDescription> targets)
+      : targets(std::move(targets)) {}
+
+  /// Adds the variants of one entry at one setting of its constants: for each target and tier,
+  /// from the first candidate that fits.
+  mlir::LogicalResult add(Candidates candidates);
+
+  /// Adds every kernel of a module.
+  mlir::LogicalResult add(mlir::ModuleOp module);
+
+  /// The bytes of the `.vkpack`. Throws rt::Error if the entries make no valid manifest.
+  std::string finish();
+
+private:
+  std::vector<rt::DeviceDescription> targets;
+  rt::Bundle bundle;
+};
+
+} // namespace iron
+
+#endif

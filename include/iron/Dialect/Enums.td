@@ -1,0 +1,27 @@
+#ifndef IRON_ENUMS_TD
+#define IRON_ENUMS_TD
+
+include "mlir/IR/EnumAttr.td"
+
+// An enum whose cases are spelt in lower case, and numbered in order.
+class Iron_Enum<string name, string summary, list<string> cases>
+    : I32EnumAttr<name, summary,
+                  !foreach(i, !range(cases), I32EnumAttrCase<cases[i], i, !tolower(cases[i])>)> {
+  let cppNamespace = "::iron";
+}
+
+def Iron_Role : Iron_Enum<"Role", "what a kernel does with a parameter",
+                          ["In", "Out", "InOut", "Scalar"]>;
+
+def Iron_Space : Iron_Enum<"Space", "who can reach an array", ["Private", "Shared", "Global"]>;
+
+def Iron_FragmentUse : Iron_Enum<"FragmentUse", "a fragment's place in a multiply-add",
+                                 ["Lhs", "Rhs", "Acc"]>;
+
+def Iron_FragmentMath : Iron_Enum<"FragmentMath", "arithmetic that fragments have of their own",
+                                  ["Add", "Sub", "Mul", "Div"]>;
+
+def Iron_AtomicKind : Iron_Enum<"AtomicKind", "how an atomic combines old and new",
+                                ["And", "Or"]>;
+
+#endif

@@ -1,0 +1,151 @@
+// A kernel, and how it reaches its call: dimensions, the grid, arguments and buffers.
+
+def Iron_KernelOp : Iron_Op<"kernel", [
+    IsolatedFromAbove, NoTerminator, SingleBlock, HasParent<"::mlir::ModuleOp">,
+    DeclareOpInterfaceMethods<OpAsmOpInterface, ["getAsmBlockArgumentNames"]>]> {
+  let summary = "one instance of an entry";
+  let description = [{
+    The body runs once for each workgroup of the grid that it declares.
+
+    Kernels of one name make one entry of a bundle. Those that differ in `constants` serve different
+    calls. Those that differ only in `tuning` are candidates, best first: each target gets the
+    first that fits it.
+
+    A kernel with `threads` is written at the thread level. Otherwise the compiler picks the count.
+
+    ```mlir
+    iron.kernel @scale(in "x" %x: !iron.tensor<?xf16> ["N"] as "T",
+                       out "y" %y: !iron.tensor<?xf16> ["N"] as "T",
+                       scalar "factor" %factor: f32)
+        constants {T = "f16"} tuning {BLOCK = 1024} {
+      ...
+    }
+    ```
+
+    The other attributes belong to the compiler. `target` and `choices` steer the passes, which
+    fill in `workgroup_size`, `rules`, `grid` and `shared_bytes`.
+  }];
+  let arguments = (ins StrAttr:$entry,
+                       TypedArrayAttrBase<Iron_ParameterAttr, "parameters">:$parameters,
+                       OptionalAttr<DictionaryAttr>:$constants,
+                       OptionalAttr<DictionaryAttr>:$tuning,
+                       OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$threads,
+                       OptionalAttr<Iron_TargetAttr>:$target,
+                       OptionalAttr<DictionaryAttr>:$choices,
+                       OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$workgroup_size,
+                       OptionalAttr<StrArrayAttr>:$rules,
+                       OptionalAttr<StrArrayAttr>:$grid,
+                       OptionalAttr<I64Attr>:$shared_bytes);
+  let regions = (region SizedRegion<1>:$bodyRegion);
+  let hasCustomAssemblyFormat = 1;
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    ParameterAttr getParameter(unsigned index) {
+      return ::llvm::cast<ParameterAttr>(getParameters()[index]);
+    }
+    /// The compiler's choice `name`, if something has overridden its default.
+    std::optional<int64_t> getChoice(::llvm::StringRef name);
+  }];
+}
+
+def Iron_DimOp : Iron_Op<"dim", [Pure]> {
+  let summary = "the size of a named dimension";
+  let description = [{
+    The name must be a whole axis of some parameter.
+
+    ```mlir
+    %m = iron.dim "M"
+    ```
+  }];
+  let arguments = (ins StrAttr:$name);
+  let results = (outs I32:$result);
+  let assemblyFormat = "$name attr-dict";
+  let hasVerifier = 1;
+}
+
+def Iron_GridOp : Iron_Op<"grid", [HasParent<"KernelOp">]> {
+  let summary = "declares how many workgroups run";
+  let description = [{
+    One to three extents, which the host works out, so they may depend only on dimensions, integer
+    scalars and constants. An extent of 0 or less runs nothing. A kernel has at most one grid, and
+    without one it runs as a single workgroup.
+
+    ```mlir
+    iron.grid %rows, %columns
+    ```
+  }];
+  let arguments = (ins Variadic<I32>:$extents);
+  let assemblyFormat = "$extents attr-dict";
+  let hasVerifier = 1;
+}
+
+class Iron_GridPlaceOp<string mnemonic> : Iron_Op<mnemonic, [Pure]> {
+  let arguments = (ins ConfinedAttr<I64Attr, [IntNonNegative, IntMaxValue<2>]>:$axis);
+  let results = (outs I32:$result);
+  let assemblyFormat = "$axis attr-dict";
+}
+
+def Iron_ProgramIdOp : Iron_GridPlaceOp<"program_id"> {
+  let summary = "this workgroup's place on an axis of the grid";
+  let description = [{
+    ```mlir
+    %i = iron.program_id 0
+    ```
+  }];
+}
+
+def Iron_WorkgroupIdOp : Iron_GridPlaceOp<"workgroup_id"> {
+  let summary = "this workgroup's place in its dispatch";
+  let description = [{
+    The runtime may cut a grid into several dispatches, so `iron.program_id` is this plus the
+    argument `grid_base(axis)`.
+  }];
+}
+
+def Iron_ArgumentOp : Iron_Op<"argument", [Pure]> {
+  let summary = "a word that the host works out for each launch";
+  let description = [{
+    The expression is in the manifest's language. `multiple_of` is a power of two that the
+    variant's rules guarantee to divide it.
+
+    ```mlir
+    %stride = iron.argument "stride(x, 0)" multiple_of 8 : i32
+    ```
+  }];
+  let arguments = (ins StrAttr:$expression, DefaultValuedAttr<I64Attr, "1">:$multiple_of);
+  let results = (outs AnyTypeOf<[I32, F32]>:$result);
+  let assemblyFormat = "$expression (`multiple_of` $multiple_of^)? attr-dict `:` type($result)";
+}
+
+def Iron_BufferOp : Iron_Op<"buffer", [Pure]> {
+  let summary = "the memory behind a tensor parameter";
+  let description = [{
+    ```mlir
+    %x = iron.buffer "x" : !iron.array<?xf16, global>
+    ```
+  }];
+  let arguments = (ins StrAttr:$name);
+  let results = (outs Iron_ArrayType:$result);
+  let assemblyFormat = "$name attr-dict `:` qualified(type($result))";
+  let hasVerifier = 1;
+}
+
+def Iron_ViewOp : Iron_Op<"view", [Pure, SameVariadicOperandSize]> {
+  let summary = "a tensor spelt out as buffer, offset, sizes and strides";
+  let description = [{
+    Element `[i, j]` is `buffer[offset + i * strides[0] + j * strides[1]]`.
+
+    ```mlir
+    %t = iron.view %x[%offset] sizes [%m, %k] strides [%stride, %one]
+        : !iron.array<?xf16, global> -> !iron.tensor<?x?xf16>
+    ```
+  }];
+  let arguments = (ins Iron_ArrayType:$buffer, I32:$offset, Variadic<I32>:$sizes,
+                       Variadic<I32>:$strides);
+  let results = (outs Iron_ViewType:$result);
+  let assemblyFormat = [{
+    $buffer `[` $offset `]` `sizes` `[` $sizes `]` `strides` `[` $strides `]` attr-dict
+    `:` qualified(type($buffer)) `->` qualified(type($result))
+  }];
+  let hasVerifier = 1;
+}

@@ -1,0 +1,10 @@
+include "iron/Dialect/Attributes.td"
+include "iron/Dialect/Types.td"
+include "mlir/IR/OpAsmInterface.td"
+include "mlir/Interfaces/ControlFlowInterfaces.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+include "iron/Dialect/KernelOps.td"
+include "iron/Dialect/TileOps.td"
+include "iron/Dialect/ThreadOps.td"

@@ -1,0 +1,196 @@
+// The thread level: what each thread does for itself.
+
+class Iron_ThreadPlaceOp<string mnemonic> : Iron_Op<mnemonic, [Pure]> {
+  let results = (outs I32:$result);
+  let assemblyFormat = "attr-dict";
+}
+
+def Iron_ThreadIdOp : Iron_ThreadPlaceOp<"thread_id"> {
+  let summary = "this thread's number in its workgroup";
+  let description = [{
+    Where the target has a subgroup size, the threads of a subgroup have consecutive numbers, in
+    lane order.
+  }];
+}
+
+def Iron_SubgroupIdOp : Iron_ThreadPlaceOp<"subgroup_id"> {
+  let summary = "this subgroup's number in its workgroup";
+  let description = [{ It needs a target with a subgroup size. }];
+}
+
+def Iron_BarrierOp : Iron_Op<"barrier"> {
+  let summary = "waits for the whole workgroup";
+  let description = [{
+    What any thread wrote to shared memory before it, all can read after it. With `global`, the same
+    holds for tensors.
+
+    ```mlir
+    iron.barrier global
+    ```
+  }];
+  let arguments = (ins UnitAttr:$global);
+  let assemblyFormat = "(`global` $global^)? attr-dict";
+}
+
+def Iron_AllocOp : Iron_Op<"alloc"> {
+  let summary = "makes a private or shared array";
+  let description = [{
+    Its contents start undefined. A shared array starts at a byte offset in the workgroup's arena.
+
+    ```mlir
+    %sums = iron.alloc : !iron.array<64xf32, private>
+    %tile = iron.alloc at 0 : !iron.array<9216xf16, shared>
+    ```
+  }];
+  let arguments = (ins OptionalAttr<I64Attr>:$offset);
+  let results = (outs Res<Iron_ArrayType, "", [MemAlloc]>:$result);
+  let assemblyFormat = "(`at` $offset^)? attr-dict `:` qualified(type($result))";
+  let hasVerifier = 1;
+}
+
+def Iron_ReadOp : Iron_Op<"read"> {
+  let summary = "reads an element, or a vector of them, from an array";
+  let description = [{
+    The index counts values of the result's type, so a vector is aligned by construction. A vector
+    is a power of two elements, and 16 bytes at most. Nothing checks the bounds.
+
+    ```mlir
+    %v = iron.read %x[%i] : !iron.array<?xf16, global> -> vector<8xf16>
+    ```
+  }];
+  let arguments = (ins Arg<Iron_ArrayType, "", [MemRead]>:$array, I32:$index);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = [{
+    $array `[` $index `]` attr-dict `:` qualified(type($array)) `->` type($result)
+  }];
+  let hasVerifier = 1;
+}
+
+def Iron_WriteOp : Iron_Op<"write"> {
+  let summary = "writes an element, or a vector of them, to an array";
+  let description = [{
+    It is indexed as `iron.read` is, and changes no neighbouring byte, however small the value.
+
+    ```mlir
+    iron.write %v, %tile[%i] : vector<8xf16> -> !iron.array<9216xf16, shared>
+    ```
+  }];
+  let arguments = (ins AnyType:$value, Arg<Iron_ArrayType, "", [MemWrite]>:$array, I32:$index);
+  let assemblyFormat = [{
+    $value `,` $array `[` $index `]` attr-dict `:` type($value) `->` qualified(type($array))
+  }];
+  let hasVerifier = 1;
+}
+
+def Iron_AtomicOp : Iron_Op<"atomic"> {
+  let summary = "combines a value into a word of a shared or global array, indivisibly";
+  let description = [{
+    It returns the word's old value.
+
+    ```mlir
+    %old = iron.atomic or %bits, %y[%i] : !iron.array<?xi32, global>
+    ```
+  }];
+  let arguments = (ins Iron_AtomicKind:$kind, I32:$value,
+                       Arg<Iron_ArrayType, "", [MemRead, MemWrite]>:$array, I32:$index);
+  let results = (outs I32:$result);
+  let assemblyFormat = "$kind $value `,` $array `[` $index `]` attr-dict `:` qualified(type($array))";
+  let hasVerifier = 1;
+}
+
+def Iron_PackedDotOp : Iron_Op<"packed_dot", [Pure]> {
+  let summary = "the dot product of two words of four signed bytes, added to `acc`";
+  let description = [{
+    ```mlir
+    %sum = iron.packed_dot %a, %b, %acc
+    ```
+  }];
+  let arguments = (ins I32:$lhs, I32:$rhs, I32:$acc);
+  let results = (outs I32:$result);
+  let assemblyFormat = "$lhs `,` $rhs `,` $acc attr-dict";
+}
+
+def Iron_FragmentLoadOp : Iron_Op<"fragment_load"> {
+  let summary = "loads a fragment from a shared array";
+  let description = [{
+    `index` and `stride` count runs of `unit` bytes, which is 16, or the length of a row (with
+    `column_major`, a column) if that is less. Every lane must pass the same values.
+
+    ```mlir
+    %b = iron.fragment_load %tile[%i] stride 9 unit 16 column_major
+        : !iron.array<9216xf16, shared> -> !iron.fragment<16x16xf16, rhs>
+    ```
+  }];
+  let arguments = (ins Arg<Iron_ArrayType, "", [MemRead]>:$array, I32:$index, I64Attr:$stride,
+                       I64Attr:$unit, UnitAttr:$column_major);
+  let results = (outs Iron_FragmentType:$result);
+  let assemblyFormat = [{
+    $array `[` $index `]` `stride` $stride `unit` $unit (`column_major` $column_major^)? attr-dict
+    `:` qualified(type($array)) `->` qualified(type($result))
+  }];
+  let hasVerifier = 1;
+}
+
+def Iron_FragmentStoreOp : Iron_Op<"fragment_store"> {
+  let summary = "stores a fragment to a shared array";
+  let description = [{
+    It is addressed as `iron.fragment_load` is.
+
+    ```mlir
+    iron.fragment_store %sum, %tile[%i] stride 33 unit 16
+        : !iron.fragment<16x16xf32, acc> -> !iron.array<4224xf32, shared>
+    ```
+  }];
+  let arguments = (ins Iron_FragmentType:$value, Arg<Iron_ArrayType, "", [MemWrite]>:$array,
+                       I32:$index, I64Attr:$stride, I64Attr:$unit, UnitAttr:$column_major);
+  let assemblyFormat = [{
+    $value `,` $array `[` $index `]` `stride` $stride `unit` $unit (`column_major` $column_major^)?
+    attr-dict `:` qualified(type($value)) `->` qualified(type($array))
+  }];
+  let hasVerifier = 1;
+}
+
+def Iron_FragmentSplatOp : Iron_Op<"fragment_splat", [
+    Pure, TypesMatchWith<"the value has the element type", "result", "value",
+                         "::llvm::cast<::iron::FragmentType>($_self).getElementType()">]> {
+  let summary = "a fragment with one value everywhere";
+  let description = [{
+    ```mlir
+    %zeros = iron.fragment_splat %zero : !iron.fragment<16x16xf32, acc>
+    ```
+  }];
+  let arguments = (ins AnyTypeOf<[I32, F32]>:$value);
+  let results = (outs Iron_FragmentType:$result);
+  let assemblyFormat = "$value attr-dict `:` qualified(type($result))";
+}
+
+def Iron_FragmentMathOp : Iron_Op<"fragment_math", [Pure, SameOperandsAndResultType]> {
+  let summary = "elementwise arithmetic on two fragments";
+  let description = [{
+    ```mlir
+    %scaled = iron.fragment_math mul %sum, %factors : !iron.fragment<16x16xf32, acc>
+    ```
+  }];
+  let arguments = (ins Iron_FragmentMath:$kind, Iron_FragmentType:$lhs, Iron_FragmentType:$rhs);
+  let results = (outs Iron_FragmentType:$result);
+  let assemblyFormat = "$kind $lhs `,` $rhs attr-dict `:` qualified(type($result))";
+}
+
+def Iron_FragmentDotOp : Iron_Op<"fragment_dot", [Pure, AllTypesMatch<["acc", "result"]>]> {
+  let summary = "a product of two fragments, added to `acc`";
+  let description = [{
+    Integers are signed.
+
+    ```mlir
+    %sum = iron.fragment_dot %a, %b, %acc : !iron.fragment<16x16xf16, lhs>,
+        !iron.fragment<16x16xf16, rhs> -> !iron.fragment<16x16xf32, acc>
+    ```
+  }];
+  let arguments = (ins Iron_FragmentType:$lhs, Iron_FragmentType:$rhs, Iron_FragmentType:$acc);
+  let results = (outs Iron_FragmentType:$result);
+  let assemblyFormat = [{
+    $lhs `,` $rhs `,` $acc attr-dict
+    `:` qualified(type($lhs)) `,` qualified(type($rhs)) `->` qualified(type($result))
+  }];
+  let hasVerifier = 1;
+}

@@ -1,0 +1,64 @@
+#ifndef IRON_TYPES_TD
+#define IRON_TYPES_TD
+
+include "iron/Dialect/Dialect.td"
+include "iron/Dialect/Enums.td"
+include "mlir/IR/AttrTypeBase.td"
+
+class Iron_Type<string name, string typeMnemonic> : TypeDef<Iron_Dialect, name> {
+  let mnemonic = typeMnemonic;
+  let hasCustomAssemblyFormat = 1;
+  let genVerifyDecl = 1;
+}
+
+def Iron_ViewType : Iron_Type<"View", "tensor"> {
+  let summary = "a strided view of a caller's buffer";
+  let description = [{
+    Its sizes, strides and offset are known only at run time: `!iron.tensor<?x?xf16>`.
+  }];
+  let parameters = (ins "int64_t":$rank, "::mlir::Type":$elementType);
+}
+
+def Iron_StageType : Iron_Type<"Stage", "stage"> {
+  let summary = "room for a tile in shared memory";
+  let description = [{
+    The strides count elements, and hold the padding that keeps rows in different banks:
+    `!iron.stage<128x64xf16, [72, 1]>`.
+  }];
+  let parameters = (ins ArrayRefParameter<"int64_t">:$shape, "::mlir::Type":$elementType,
+                        ArrayRefParameter<"int64_t">:$strides);
+  let extraClassDeclaration = [{
+    /// Elements spanned, padding included.
+    int64_t getSpan() const;
+    /// The axis along which elements are adjacent.
+    unsigned getContiguousAxis() const;
+  }];
+}
+
+def Iron_ArrayType : Iron_Type<"Array", "array"> {
+  let summary = "a flat array";
+  let description = [{
+    A `private` array belongs to a thread and a `shared` one to a workgroup:
+    `!iron.array<64xf32, private>`. A `global` one is a caller's buffer, of unknown length:
+    `!iron.array<?xf16, global>`.
+  }];
+  let parameters = (ins "int64_t":$length, "::mlir::Type":$elementType,
+                        EnumParameter<Iron_Space>:$space);
+}
+
+def Iron_FragmentType : Iron_Type<"Fragment", "fragment"> {
+  let summary = "a cooperative matrix";
+  let description = [{
+    A small matrix that the lanes of a subgroup hold between them, in an order that only the
+    driver knows: `!iron.fragment<16x16xf32, acc>`.
+  }];
+  let parameters = (ins "int64_t":$rows, "int64_t":$columns, "::mlir::Type":$elementType,
+                        EnumParameter<Iron_FragmentUse>:$use);
+}
+
+def Iron_Scalar : Type<CPred<"::iron::isScalar($_self)">, "scalar">;
+def Iron_Tile : Type<CPred<"::iron::isTile($_self)">, "tile of static shape",
+                     "::mlir::RankedTensorType">;
+def Iron_TileOrScalar : AnyTypeOf<[Iron_Tile, Iron_Scalar]>;
+
+#endif

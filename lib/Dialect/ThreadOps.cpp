@@ -1,0 +1,73 @@
+#include "iron/Dialect/Dialect.h"
+
+using namespace mlir;
+
+namespace iron {
+namespace {
+
+LogicalResult verifyAccess(Operation *op, ArrayType array, Type accessed) {
+  auto vector = dyn_cast<VectorType>(accessed);
+  if ((vector ? vector.getElementType() : accessed) != array.getElementType())
+    return op->emitOpError("moves ")
+           << accessed << ", but the array holds " << array.getElementType();
+  if (vector && (vector.getRank() != 1 || !llvm::isPowerOf2_64(vector.getNumElements()) ||
+                 bytesOf(vector) > kMaxAccessBytes))
+    return op->emitOpError("moves a power of two elements, and at most 16 bytes");
+  return success();
+}
+
+LogicalResult verifyFragmentAccess(Operation *op, ArrayType array, FragmentType fragment,
+                                   int64_t unit, bool columnMajor) {
+  if (array.getSpace() != Space::Shared)
+    return op->emitOpError("needs a shared array");
+  int64_t run = columnMajor ? fragment.getRows() : fragment.getColumns();
+  int64_t expected = std::min(run * bytesOf(fragment.getElementType()), kMaxAccessBytes);
+  if (unit != expected)
+    return op->emitOpError("must have unit ") << expected;
+  return success();
+}
+
+} // namespace
+
+LogicalResult AllocOp::verify() {
+  if (getType().getSpace() == Space::Global)
+    return emitOpError("cannot make a global array");
+  if (getOffset() && (getType().getSpace() != Space::Shared || *getOffset() % kMaxAccessBytes != 0))
+    return emitOpError("takes an offset only for a shared array, in multiples of 16");
+  return success();
+}
+
+LogicalResult ReadOp::verify() { return verifyAccess(*this, getArray().getType(), getType()); }
+
+LogicalResult WriteOp::verify() {
+  return verifyAccess(*this, getArray().getType(), getValue().getType());
+}
+
+LogicalResult AtomicOp::verify() {
+  if (getArray().getType().getSpace() == Space::Private)
+    return emitOpError("needs a shared or global array");
+  return verifyAccess(*this, getArray().getType(), getType());
+}
+
+LogicalResult FragmentLoadOp::verify() {
+  return verifyFragmentAccess(*this, getArray().getType(), getType(), getUnitAttr().getInt(),
+                              getColumnMajor());
+}
+
+LogicalResult FragmentStoreOp::verify() {
+  return verifyFragmentAccess(*this, getArray().getType(), getValue().getType(),
+                              getUnitAttr().getInt(), getColumnMajor());
+}
+
+LogicalResult FragmentDotOp::verify() {
+  FragmentType lhs = getLhs().getType(), rhs = getRhs().getType(), acc = getType();
+  if (lhs.getUse() != FragmentUse::Lhs || rhs.getUse() != FragmentUse::Rhs ||
+      acc.getUse() != FragmentUse::Acc)
+    return emitOpError("takes an lhs, an rhs and an acc fragment, in that order");
+  if (lhs.getColumns() != rhs.getRows() || lhs.getRows() != acc.getRows() ||
+      rhs.getColumns() != acc.getColumns())
+    return emitOpError("has fragments whose sizes do not agree");
+  return success();
+}
+
+} // namespace iron

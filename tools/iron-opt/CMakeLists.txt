@@ -1,0 +1,2 @@
+add_executable(iron-opt iron-opt.cpp)
+target_link_libraries(iron-opt PRIVATE IronCompiler MLIROptLib)
