@@ -1,0 +1,67 @@
+# The `iron` package: importable from BUILD/python, and installed as the component `wheel`.
+
+find_package(Python 3.12 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 REQUIRED CONFIG)
+find_package(miniz REQUIRED CONFIG)
+find_package(SPIRV-Tools REQUIRED CONFIG)
+
+set(package ${CMAKE_CURRENT_BINARY_DIR}/iron)
+
+# Links to the sources, so that an edit needs no build.
+file(MAKE_DIRECTORY ${package})
+file(GLOB old_entries ${package}/*)
+foreach(entry ${old_entries})
+  if(IS_SYMLINK ${entry} AND NOT EXISTS ${entry})
+    file(REMOVE ${entry})
+  endif()
+endforeach()
+file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/iron
+     iron/*.py iron/*/__init__.py)
+list(TRANSFORM entries REPLACE "/__init__.py$" "")
+foreach(entry ${entries})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/iron/${entry} ${package}/${entry} SYMBOLIC)
+endforeach()
+configure_file(iron.in ${PROJECT_BINARY_DIR}/bin/iron @ONLY)
+
+add_custom_target(iron-wheel-contents)
+
+# Links `target` to load on any recent Linux, and puts it in the wheel's iron/ folder. The build
+# tree and the wheel share one binary: installing changes only its search path.
+function(iron_ship target)
+  # conda's default configuration would fix the environment's path in the binary.
+  cmake_path(GET CMAKE_CXX_COMPILER PARENT_PATH toolchain)
+  cmake_path(GET toolchain PARENT_PATH toolchain)
+  if(EXISTS ${toolchain}/x86_64-conda-linux-gnu/sysroot)
+    target_link_options(${target} PRIVATE --no-default-config -L${toolchain}/lib
+                        --sysroot=${toolchain}/x86_64-conda-linux-gnu/sysroot)
+    set_target_properties(${target} PROPERTIES BUILD_RPATH ${toolchain}/lib)
+  endif()
+  # Nothing of this LLVM or libstdc++ may meet the copies that a driver loads.
+  target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc
+                      LINKER:--exclude-libs,ALL,--as-needed)
+  set_target_properties(${target} PROPERTIES INSTALL_RPATH "$ORIGIN/lib")
+  install(TARGETS ${target} DESTINATION iron COMPONENT wheel EXCLUDE_FROM_ALL)
+  add_dependencies(iron-wheel-contents ${target})
+endfunction()
+
+function(iron_add_module name prefix library)
+  file(GLOB sources CONFIGURE_DEPENDS bindings/${prefix}*.cpp)
+  if(NOT sources OR NOT TARGET ${library})
+    return()
+  endif()
+  pybind11_add_module(${name} NO_EXTRAS ${sources})
+  target_link_libraries(${name} PRIVATE ${library})
+  # Bindings are templates that are slow to optimise and do little work.
+  target_compile_options(${name} PRIVATE -O1)
+  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+  iron_ship(${name})
+endfunction()
+
+iron_add_module(_runtime Runtime ironrt_static)
+iron_add_module(_compiler Compiler IronCompiler)
+
+# conda-forge has these only as shared libraries.
+foreach(library miniz::miniz SPIRV-Tools-shared)
+  install(FILES $<TARGET_FILE:${library}> RENAME $<TARGET_SONAME_FILE_NAME:${library}>
+          DESTINATION iron/lib COMPONENT wheel EXCLUDE_FROM_ALL)
+endforeach()

@@ -1,0 +1,209 @@
+// Bundles, and the calls that are made on their entries.
+#include "Runtime.h"
+
+#include <deque>
+#include <memory>
+#include <vector>
+
+namespace iron::python {
+namespace {
+
+using Bundle = Handle<iron_bundle, iron_bundle_release>;
+using Batch = Handle<iron_batch, iron_batch_release>;
+using Selection = Handle<iron_selection, iron_selection_release>;
+
+struct Tensor {
+  std::shared_ptr<Buffer> buffer;
+  uint64_t byteOffset;
+  std::string dtype;
+  std::vector<int64_t> shape;
+  std::vector<int64_t> strides;
+};
+
+/// An iron_call together with all that it points to.
+class Call {
+public:
+  Call(std::shared_ptr<Bundle> ofBundle, std::string entry, const py::dict &values)
+      : bundle(std::move(ofBundle)) {
+    for (auto [name, value] : values)
+      arguments.push_back(convert(keep(name.cast<std::string>()), value));
+    call.struct_size = sizeof call;
+    call.bundle = bundle->raw;
+    call.entry = keep(std::move(entry));
+    call.argument_count = arguments.size();
+    call.arguments = arguments.data();
+  }
+  Call(const Call &) = delete;
+  Call &operator=(const Call &) = delete;
+
+  const iron_call *raw() const { return &call; }
+
+private:
+  const char *keep(std::string text) { return cString(strings.emplace_back(std::move(text))); }
+
+  iron_argument convert(const char *name, py::handle value) {
+    iron_argument argument{};
+    argument.struct_size = sizeof argument;
+    argument.name = name;
+    if (py::isinstance<py::bool_>(value)) {
+      argument.kind = IRON_ARGUMENT_BOOL;
+      argument.int_value = value.cast<bool>();
+    } else if (py::isinstance<py::int_>(value)) {
+      int overflow = 0;
+      argument.kind = IRON_ARGUMENT_INT;
+      argument.int_value = PyLong_AsLongLongAndOverflow(value.ptr(), &overflow);
+      if (overflow)
+        raiseError("ArgumentError", std::string(name) + " does not fit in a signed 64-bit integer");
+    } else if (py::isinstance<py::float_>(value)) {
+      argument.kind = IRON_ARGUMENT_FLOAT;
+      argument.float_value = value.cast<double>();
+    } else if (py::isinstance<py::str>(value)) {
+      argument.kind = IRON_ARGUMENT_STRING;
+      argument.string_value = keep(value.cast<std::string>());
+    } else {
+      const Tensor &tensor = tensors.emplace_back(value.cast<const Tensor &>());
+      argument.kind = IRON_ARGUMENT_TENSOR;
+      argument.buffer = tensor.buffer->raw;
+      argument.byte_offset = tensor.byteOffset;
+      argument.dtype = tensor.dtype.c_str();
+      argument.rank = tensor.shape.size();
+      argument.shape = tensor.shape.data();
+      argument.strides = tensor.strides.data();
+    }
+    return argument;
+  }
+
+  std::shared_ptr<Bundle> bundle;
+  // Deques, because growing one moves nothing.
+  std::deque<std::string> strings;
+  std::deque<Tensor> tensors;
+  std::vector<iron_argument> arguments;
+  iron_call call{};
+};
+
+Tensor makeTensor(std::shared_ptr<Buffer> buffer, uint64_t byteOffset, std::string dtype,
+                  std::vector<int64_t> shape, std::vector<int64_t> strides) {
+  if (!buffer || shape.size() != strides.size())
+    raiseError("ArgumentError", "a tensor needs a buffer, and one stride for each axis");
+  return {std::move(buffer), byteOffset, std::move(dtype), std::move(shape), std::move(strides)};
+}
+
+std::shared_ptr<Bundle> loadFile(const std::string &path) {
+  const char *name = cString(path);
+  auto bundle = std::make_shared<Bundle>();
+  checked([&] { return iron_bundle_load_file(name, &bundle->raw); }, "BundleError");
+  return bundle;
+}
+
+std::shared_ptr<Bundle> loadMemory(const py::bytes &data) {
+  std::string_view bytes = data;
+  auto bundle = std::make_shared<Bundle>();
+  checked([&] { return iron_bundle_load_memory(bytes.data(), bytes.size(), &bundle->raw); },
+          "BundleError");
+  return bundle;
+}
+
+const char *nameOf(iron_parameter_kind kind) {
+  switch (kind) {
+  case IRON_PARAMETER_IN:
+    return "in";
+  case IRON_PARAMETER_OUT:
+    return "out";
+  case IRON_PARAMETER_INOUT:
+    return "inout";
+  case IRON_PARAMETER_SCALAR:
+    return "scalar";
+  default:
+    return "const";
+  }
+}
+
+py::dict parameterKinds(Bundle &bundle, const std::string &entryName) {
+  const char *name = cString(entryName);
+  const iron_entry_info *entry = nullptr;
+  checked([&] { return iron_bundle_find_entry(bundle.raw, name, &entry); });
+  py::dict kinds;
+  for (size_t i = 0; i < entry->parameter_count; ++i)
+    kinds[entry->parameters[i]->name] = nameOf(entry->parameters[i]->kind);
+  return kinds;
+}
+
+py::tuple query(const Call &call, const std::string &parameter) {
+  const char *name = cString(parameter);
+  iron_tensor_info info{};
+  info.struct_size = sizeof info;
+  checked([&] { return iron_entry_query(call.raw(), name, &info); });
+  return py::make_tuple(info.dtype, std::vector<int64_t>(info.shape, info.shape + info.rank));
+}
+
+void launch(const Call &call, Device &device) {
+  checked([&] { return iron_launch(device.raw, call.raw()); });
+}
+
+std::unique_ptr<Selection> selectVariant(const Call &call, Device &device) {
+  auto selection = std::make_unique<Selection>();
+  checked([&] { return iron_select(device.raw, call.raw(), &selection->raw); });
+  return selection;
+}
+
+template <auto member>
+auto selectionField(Selection &selection) {
+  return iron_selection_get_info(selection.raw)->*member;
+}
+
+std::string statistics(Selection &selection) {
+  const char *json = nullptr;
+  checked([&] { return iron_selection_statistics(selection.raw, &json); });
+  return json;
+}
+
+std::unique_ptr<Batch> createBatch(Device &device) {
+  auto batch = std::make_unique<Batch>();
+  checked([&] { return iron_batch_create(device.raw, &batch->raw); });
+  return batch;
+}
+
+void addToBatch(Batch &batch, const Call &call) {
+  checked([&] { return iron_batch_add(batch.raw, call.raw()); });
+}
+
+double runBatch(Batch &batch) {
+  double seconds = 0;
+  checked([&] { return iron_batch_run(batch.raw, &seconds); });
+  return seconds;
+}
+
+} // namespace
+
+void bindCalls(py::module_ &module) {
+  py::class_<Tensor>(module, "Tensor").def(py::init(&makeTensor));
+
+  py::class_<Bundle, std::shared_ptr<Bundle>>(module, "Bundle")
+      .def_static("load_file", &loadFile)
+      .def_static("load_memory", &loadMemory)
+      .def("manifest", [](Bundle &bundle) { return iron_bundle_manifest(bundle.raw); })
+      .def("parameter_kinds", &parameterKinds);
+
+  py::class_<Selection>(module, "Selection")
+      .def_property_readonly("index", &selectionField<&iron_selection_info::index>)
+      .def_property_readonly("tier", &selectionField<&iron_selection_info::tier>)
+      .def_property_readonly("target", &selectionField<&iron_selection_info::target>)
+      .def_property_readonly("tuning", &selectionField<&iron_selection_info::tuning>)
+      .def_property_readonly("rule_count", &selectionField<&iron_selection_info::rule_count>)
+      .def_property_readonly("explanation", &selectionField<&iron_selection_info::explanation>)
+      .def("statistics", &statistics);
+
+  py::class_<Call>(module, "Call")
+      .def(py::init<std::shared_ptr<Bundle>, std::string, const py::dict &>(),
+           py::arg("bundle").none(false), py::arg("entry"), py::arg("arguments"))
+      .def("query", &query)
+      .def("select", &selectVariant)
+      .def("launch", &launch);
+
+  py::class_<Batch>(module, "Batch")
+      .def(py::init(&createBatch))
+      .def("add", &addToBatch)
+      .def("run", &runBatch);
+}
+
+} // namespace iron::python

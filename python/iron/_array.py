@@ -1,0 +1,214 @@
+"""Arrays in device memory, and copies between them and NumPy."""
+
+import math
+import operator
+from collections.abc import Iterator, Sequence
+from types import EllipsisType
+from typing import Any, SupportsIndex
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _runtime
+from ._device import Device, current_device
+from ._dtypes import DType, from_numpy
+from ._errors import ArgumentError, DeviceError
+
+type HostArray = NDArray[Any]
+type _Index = SupportsIndex | slice | EllipsisType | None
+
+_MAX_BYTES = 2**63 - 1
+
+
+class Array:
+    """A tensor in a device's memory, made by `iron.asarray` or returned by a kernel.
+
+    Slices and `.T` are views, as in NumPy: they share the memory and copy nothing.
+    """
+
+    __slots__ = ("_buffer", "_device", "_dtype", "_offset", "_shape", "_strides")
+
+    def __init__(
+        self,
+        device: Device,
+        buffer: _runtime.Buffer,
+        dtype: DType,
+        shape: Sequence[int],
+        strides: Sequence[int],
+        offset: int = 0,
+    ) -> None:
+        self._device = device
+        self._buffer = buffer
+        self._dtype = dtype
+        self._shape = tuple(shape)
+        # Both count elements. An empty slice may start outside the buffer.
+        self._strides = tuple(strides)
+        self._offset = offset if all(shape) else 0
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._shape
+
+    @property
+    def dtype(self) -> DType:
+        return self._dtype
+
+    @property
+    def ndim(self) -> int:
+        return len(self._shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self._shape)
+
+    @property
+    def T(self) -> "Array":
+        """A view with the axes reversed."""
+        return self._view(self._shape[::-1], self._strides[::-1], self._offset)
+
+    def numpy(self) -> HostArray:
+        """A copy in host memory, made once earlier launches have finished."""
+        if self.size == 0:
+            return np.empty(self._shape, self._dtype.numpy)
+        item = self._dtype.numpy.itemsize
+        reaches = [(n - 1) * stride for n, stride in zip(self._shape, self._strides, strict=True)]
+        before = -sum(reach for reach in reaches if reach < 0)
+        span = sum(map(abs, reaches)) + 1
+        data = np.empty(span * item, np.uint8)
+        self._buffer.download((self._offset - before) * item, data)
+        byte_strides = [stride * item for stride in self._strides]
+        view: HostArray = np.ndarray(
+            self._shape, self._dtype.numpy, data, before * item, byte_strides
+        )
+        return view if span == self.size and before == 0 else view.copy()
+
+    def __array__(self, dtype: np.dtype[Any] | None = None, copy: bool | None = None) -> HostArray:
+        if copy is False:
+            raise ArgumentError("a device array cannot be read without a copy")
+        return np.asarray(self.numpy(), dtype)
+
+    def __len__(self) -> int:
+        if not self._shape:
+            raise TypeError("an array with no axes has no length")
+        return self._shape[0]
+
+    def __iter__(self) -> Iterator["Array"]:
+        return (self[i] for i in range(len(self)))
+
+    def __bool__(self) -> bool:
+        return bool(self.numpy())
+
+    def __getitem__(self, key: _Index | tuple[_Index, ...]) -> "Array":
+        shape, strides, offset, axis = [], [], self._offset, 0
+        for index in _one_index_an_axis(key, self.ndim):
+            if index is None:
+                shape.append(1)
+                strides.append(0)
+                continue
+            extent, stride = self._shape[axis], self._strides[axis]
+            if isinstance(index, slice):
+                kept = range(extent)[index]
+                shape.append(len(kept))
+                strides.append(stride * kept.step if len(kept) > 1 else stride)
+                offset += stride * kept.start
+            elif -extent <= index < extent:
+                offset += stride * (index % extent)
+            else:
+                raise IndexError(f"index {index} is outside axis {axis}, of size {extent}")
+            axis += 1
+        return self._view(shape, strides, offset)
+
+    def __repr__(self) -> str:
+        return f"<iron.Array {self._dtype.name}{list(self._shape)} on {self._device.info.name}>"
+
+    def _view(self, shape: Sequence[int], strides: Sequence[int], offset: int) -> "Array":
+        return Array(self._device, self._buffer, self._dtype, shape, strides, offset)
+
+    def _tensor(self) -> _runtime.Tensor:
+        byte_offset = self._offset * self._dtype.numpy.itemsize
+        return _runtime.Tensor(
+            self._buffer, byte_offset, self._dtype.name, self._shape, self._strides
+        )
+
+
+def _one_index_an_axis(key: object, rank: int) -> list[int | slice | None]:
+    """Spells out the axes that `...`, or the end of the key, stands for."""
+    indices: list[int | slice | None] = []
+    rest = None
+    for index in key if isinstance(key, tuple) else (key,):
+        if index is Ellipsis:
+            if rest is not None:
+                raise IndexError("an index can have only one '...'")
+            rest = len(indices)
+        elif index is None or isinstance(index, slice):
+            indices.append(index)
+        elif isinstance(index, int | np.integer) and not isinstance(index, bool):
+            indices.append(operator.index(index))
+        else:
+            raise IndexError(
+                "a device array takes integers, slices, None and '...' as indices, "
+                f"not {type(index).__name__}"
+            )
+    used = sum(index is not None for index in indices)
+    if used > rank:
+        raise IndexError(f"{used} indices are too many for an array of rank {rank}")
+    rest = len(indices) if rest is None else rest
+    indices[rest:rest] = [slice(None)] * (rank - used)
+    return indices
+
+
+def empty(shape: Sequence[int], dtype: DType, device: Device) -> Array:
+    """A dense, row-major array with unspecified contents."""
+    strides = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+    size = math.prod(shape) * dtype.numpy.itemsize
+    if size > _MAX_BYTES:
+        raise DeviceError(f"a {dtype.name} array of shape {tuple(shape)} fits in no memory")
+    return Array(device, _runtime.Buffer(device.handle, size), dtype, shape, strides)
+
+
+def upload(host: HostArray, device: Device, name: str = "the array") -> Array:
+    """Copies without gaps, but keeps the axes' order in memory: a transpose costs no shuffle."""
+    dtype = from_numpy(host.dtype, name)
+    order = list(range(host.ndim))
+    if not host.flags.c_contiguous and all(host.strides):
+        order.sort(key=lambda axis: -abs(host.strides[axis]))
+    dense = np.asarray(host.transpose(order), dtype.numpy, order="C")
+    array = empty(dense.shape, dtype, device)
+    array._buffer.upload(0, dense.reshape(-1).view(np.uint8))
+    return array._view(host.shape, [array._strides[order.index(a)] for a in range(host.ndim)], 0)
+
+
+def upload_for_reading(host: HostArray, device: Device, name: str) -> Array:
+    """As `upload`, but what NumPy broadcasts along an axis is stored once."""
+    if all(host.strides):
+        return upload(host, device, name)
+    once = upload(host[tuple(slice(None if s else 1) for s in host.strides)], device, name)
+    strides = [new if old else 0 for new, old in zip(once._strides, host.strides, strict=True)]
+    return once._view(host.shape, strides, 0)
+
+
+def as_host_array(value: object, name: str = "the array") -> HostArray | None:
+    """A NumPy view of a NumPy array or a DLPack producer; None for anything else."""
+    if isinstance(value, np.ndarray):
+        return np.asarray(value)
+    if not hasattr(value, "__dlpack__"):
+        return None
+    try:
+        return np.from_dlpack(value)
+    except (BufferError, RuntimeError) as error:
+        raise ArgumentError(f"{name} cannot be read as an array in host memory: {error}") from None
+
+
+def asarray(data: object, dtype: DType | None = None) -> Array:
+    """Copies an array, or nested sequences, to the device, converted to `dtype` if one is given.
+
+    A device array that needs no conversion is returned as it is.
+    """
+    if dtype is not None and not isinstance(dtype, DType):
+        raise ArgumentError(f"dtype must be one of Iron's, such as iron.f32, not {dtype!r}")
+    device = current_device()
+    if isinstance(data, Array) and data._device is device and dtype in (None, data.dtype):
+        return data
+    host = as_host_array(data)
+    wanted = None if dtype is None else dtype.numpy
+    return upload(np.asarray(data if host is None else host, wanted), device)

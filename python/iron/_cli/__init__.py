@@ -1,0 +1,36 @@
+"""The `iron` command.
+
+Each subcommand is a module whose docstring is its help, with `add_arguments(parser)` and a
+`run(arguments)` that returns the exit status.
+"""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from .._errors import ArgumentError, Error
+from . import devices
+
+_SUBCOMMANDS = {"devices": devices}
+
+_FAILED = 1
+_WRONG_CALL = 2
+_INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="iron", description="Compile GPU kernels for Vulkan devices."
+    )
+    subparsers = parser.add_subparsers(dest="subcommand", required=True, metavar="COMMAND")
+    for name, module in _SUBCOMMANDS.items():
+        subparser = subparsers.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.add_arguments(subparser)
+    arguments = parser.parse_args(argv)
+    try:
+        return int(_SUBCOMMANDS[arguments.subcommand].run(arguments))
+    except (Error, OSError) as error:
+        print(f"iron {arguments.subcommand}: error: {error}", file=sys.stderr)
+        return _WRONG_CALL if isinstance(error, ArgumentError) else _FAILED
+    except KeyboardInterrupt:
+        return _INTERRUPTED

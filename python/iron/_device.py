@@ -1,0 +1,84 @@
+"""Devices: listing them, opening one, and which one a call runs on."""
+
+import os
+import threading
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Self
+
+from . import _runtime
+
+
+@dataclass(frozen=True)
+class DeviceInfo:
+    index: int
+    name: str
+    type: str
+    """discrete, integrated, virtual, other or cpu."""
+    driver: str
+    tier: str
+    """The highest tier that the device gets."""
+    tier_reason: str
+    """Why it gets no higher one; empty if there is none."""
+    target_json: str
+    """What selection sees of the device, in the form that the compiler takes as a target."""
+
+
+class Device:
+    """An open device. A setting that is None comes from its `IRON_*` variable, and "" unsets it.
+
+    Inside `with device:`, this thread's new arrays and launches use it instead of the default.
+    """
+
+    def __init__(
+        self,
+        device: int | str | None = None,
+        *,
+        tier: str | None = None,
+        profile: str | os.PathLike[str] | None = None,
+        validate: bool | None = None,
+    ) -> None:
+        self.handle = _runtime.Device(
+            None if device is None else str(device),
+            tier,
+            None if profile is None else os.fsencode(profile),
+            validate,
+        )
+        self.info = DeviceInfo(**self.handle.info())
+
+    def __enter__(self) -> Self:
+        _entered.set((*_entered.get(), self))
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        _entered.set(_entered.get()[:-1])
+
+    def __repr__(self) -> str:
+        return f"<device {self.info.name}, up to {self.info.tier}>"
+
+
+_entered: ContextVar[tuple[Device, ...]] = ContextVar("iron_devices", default=())
+_default: Device | None = None
+_default_lock = threading.Lock()
+
+
+def list_devices() -> list[DeviceInfo]:
+    """Every device, best first. Raises DeviceError if there is none."""
+    return [DeviceInfo(**info) for info in _runtime.list_devices()]
+
+
+def entered_device() -> Device | None:
+    """The device of the innermost `with` block, if there is one."""
+    entered = _entered.get()
+    return entered[-1] if entered else None
+
+
+def current_device() -> Device:
+    """The entered device, or else the default one, which is opened on first use."""
+    global _default
+    if device := entered_device():
+        return device
+    with _default_lock:
+        if _default is None:
+            _default = Device()
+        return _default

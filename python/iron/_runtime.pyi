@@ -1,0 +1,72 @@
+"""The runtime's C API (runtime/include/iron/runtime.h). Failures raise iron's own exceptions."""
+
+from collections.abc import Sequence
+from typing import Literal, TypedDict
+
+import numpy as np
+from numpy.typing import NDArray
+
+class _DeviceInfo(TypedDict):
+    index: int
+    name: str
+    type: str
+    driver: str
+    tier: str
+    tier_reason: str
+    target_json: str
+
+def list_devices() -> list[_DeviceInfo]: ...
+
+class Device:
+    def __init__(
+        self, device: str | None, tier: str | None, profile: bytes | None, validate: bool | None, /
+    ) -> None: ...
+    def info(self) -> _DeviceInfo: ...
+
+class Buffer:
+    def __init__(self, device: Device, size: int, /) -> None: ...
+    def upload(self, offset: int, data: NDArray[np.uint8], /) -> None: ...
+    def download(self, offset: int, data: NDArray[np.uint8], /) -> None: ...
+
+class Tensor:
+    def __init__(
+        self,
+        buffer: Buffer,
+        byte_offset: int,
+        dtype: str,
+        shape: Sequence[int],
+        strides: Sequence[int],
+        /,
+    ) -> None: ...
+
+class Bundle:
+    @staticmethod
+    def load_file(path: bytes, /) -> Bundle: ...
+    @staticmethod
+    def load_memory(data: bytes, /) -> Bundle: ...
+    def manifest(self) -> str: ...
+    def parameter_kinds(
+        self, entry: str, /
+    ) -> dict[str, Literal["in", "out", "inout", "scalar", "const"]]: ...
+
+class Selection:
+    index: int
+    tier: str
+    target: str
+    tuning: str
+    rule_count: int
+    explanation: str
+    def statistics(self) -> str: ...
+
+class Call:
+    def __init__(
+        self, bundle: Bundle, entry: str, arguments: dict[str, Tensor | bool | int | float | str]
+    ) -> None: ...
+    def query(self, parameter: str, /) -> tuple[str, list[int]]: ...
+    def select(self, device: Device, /) -> Selection: ...
+    def launch(self, device: Device, /) -> None: ...
+
+class Batch:
+    def __init__(self, device: Device, /) -> None: ...
+    def add(self, call: Call, /) -> None: ...
+    def run(self) -> float: ...

@@ -1,0 +1,83 @@
+"""Runs the linters and tests. Start it as `utils/run check [STEP...]`."""
+
+import argparse
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from checkout import BUILD, ROOT, job_count, source_files
+
+
+@dataclass(frozen=True)
+class Step:
+    commands: list[list[str | Path]]
+    needs_build: bool = True
+
+
+def all_steps() -> dict[str, Step]:
+    jobs = str(job_count())
+    formatted = source_files(".c", ".cpp", ".h")
+    return {
+        "clang-format": Step(
+            [["clang-format", "--dry-run", "--Werror", *formatted]], needs_build=False
+        ),
+        "ruff": Step([["ruff", "check"], ["ruff", "format", "--check"]], needs_build=False),
+        "mypy": Step([["mypy"]], needs_build=False),
+        "lit": Step([["lit", "--succinct", "--verbose", "-j", jobs, BUILD / "test"]]),
+        "gtest": Step([[BUILD / "bin" / "iron-runtime-tests", "--gtest_brief=1"]]),
+        "pytest": Step([["pytest", "--quiet", "-n", jobs]]),
+        "clang-tidy": Step([[sys.executable, ROOT / "utils" / "tidy.py"]]),
+    }
+
+
+def use_lavapipe() -> None:
+    """Makes the result independent of this machine's GPU, its processor and the user's settings."""
+    for name in list(os.environ):
+        if name.startswith(("IRON_", "VK_")):
+            del os.environ[name]
+    vulkan = Path(os.environ["CONDA_PREFIX"], "share", "vulkan")
+    os.environ["VK_DRIVER_FILES"] = str(next(vulkan.glob("icd.d/lvp_icd.*json")))
+    os.environ["VK_LAYER_PATH"] = str(vulkan / "explicit_layer.d")
+    os.environ["LP_NATIVE_VECTOR_WIDTH"] = "256"
+
+
+def succeeds(command: list[str | Path]) -> bool:
+    try:
+        return subprocess.run(command, cwd=ROOT, stdin=subprocess.DEVNULL).returncode == 0
+    except OSError as error:
+        print(f"cannot run {command[0]}: {error.strerror}", file=sys.stderr)
+        return False
+
+
+def main() -> int:
+    steps = all_steps()
+    parser = argparse.ArgumentParser(prog="utils/run check", description="Lint and test Iron.")
+    parser.add_argument("steps", nargs="*", metavar="STEP", help=f"any of: {', '.join(steps)}")
+    names: list[str] = parser.parse_args().steps or list(steps)
+    for name in names:
+        if name not in steps:
+            parser.error(f"there is no step {name!r}; the steps are {', '.join(steps)}")
+
+    use_lavapipe()
+    needs_build = any(steps[name].needs_build for name in names)
+    if needs_build and not succeeds([ROOT / "utils" / "run", "true"]):
+        return 1
+
+    summary = []
+    all_passed = True
+    for name in names:
+        print(f"==> {name}", flush=True)
+        start = time.monotonic()
+        failures = sum(not succeeds(command) for command in steps[name].commands)
+        all_passed &= not failures
+        verdict = "FAILED" if failures else "passed"
+        summary.append(f"{name:<14}{verdict}{time.monotonic() - start:7.1f} s")
+    print("", *summary, sep="\n")
+    return 0 if all_passed else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
