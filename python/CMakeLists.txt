@@ -1,6 +1,7 @@
 # The `iron` package: importable from BUILD/python, and installed as the component `wheel`.
 
 find_package(Python 3.12 REQUIRED COMPONENTS Interpreter Development.Module)
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF) # Or pybind11 probes for it.
 find_package(pybind11 REQUIRED CONFIG)
 find_package(miniz REQUIRED CONFIG)
 find_package(SPIRV-Tools REQUIRED CONFIG)
