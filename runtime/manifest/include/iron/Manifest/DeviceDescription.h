@@ -42,6 +42,14 @@ struct DeviceDescription {
   std::string whyNot(Tier wanted) const;
 };
 
+/// What a driver reports of VK_EXT_subgroup_size_control.
+struct SubgroupControl {
+  uint32_t minSize = 0, maxSize = 0;
+  bool canPin = false, canFill = false;
+};
+/// Gives `device` the widths that can be relied on.
+void setSubgroupSizes(DeviceDescription &device, const SubgroupControl &control);
+
 /// Reads what writeDeviceDescription writes. Throws Error.
 DeviceDescription readDeviceDescription(std::string_view json);
 std::string writeDeviceDescription(const DeviceDescription &device);

@@ -1,0 +1,240 @@
+// Device descriptions as JSON: Iron's own form, and Vulkan Profiles reports.
+
+#include "Json.h"
+#include "iron/Manifest/Quirks.h"
+#include "iron/Manifest/Targets.h"
+
+#include <bit>
+
+namespace iron::rt {
+namespace {
+
+constexpr const char *document = "the device description";
+
+void verify(const DeviceDescription &device, const JsonNode &root) {
+  for (const auto &[name, value] : device.limits)
+    if (value == 0)
+      root.refuse(name + " is 0");
+  if (!std::has_single_bit(device.limit("minStorageBufferOffsetAlignment")))
+    root.refuse("minStorageBufferOffsetAlignment is not a power of two");
+  if (device.vulkan < VulkanVersion())
+    root.refuse("Iron needs Vulkan 1.1, not " + device.vulkan.text());
+  std::array widths = {device.minSubgroupSize, device.preferredSubgroupSize,
+                       device.maxSubgroupSize};
+  auto isWidth = [](uint32_t width) { return std::has_single_bit(width) && width <= 128; };
+  if (!std::ranges::is_sorted(widths) || (widths[2] && !std::ranges::all_of(widths, isWidth)))
+    root.refuse("subgroup widths must be powers of two up to 128, with min <= preferred <= max");
+  for (const FragmentShape &shape : device.fragments)
+    if (!shape.m || !shape.n || !shape.k || !findDType(shape.a) || !findDType(shape.b) ||
+        !findDType(shape.c))
+      root.refuse("a fragment is empty or has an unknown dtype: " + dumpJson(makeJson(shape)));
+}
+
+DeviceDescription readDescription(const JsonNode &root) {
+  DeviceDescription device;
+  device.name = root["name"].string();
+  device.vulkan = root["vulkan"].version();
+  if (auto type = root.find("type"))
+    device.type = type->string();
+  for (auto [key, id] : {std::pair{"vendor_id", &device.vendorId},
+                         {"device_id", &device.deviceId},
+                         {"driver_id", &device.driverId},
+                         {"driver_version", &device.driverVersion}})
+    if (auto node = root.find(key))
+      *id = node->uint32();
+  // Features and limits that only a newer Iron knows are of no use to this one.
+  JsonNode features = root["features"], limits = root["limits"];
+  for (const JsonNode &feature : features.items())
+    if (knownFeatures().contains(feature.string()))
+      device.features.insert(feature.string());
+  for (auto &[name, value] : device.limits)
+    if (auto node = limits.find(name))
+      value = node->uint64();
+  if (auto widths = root.find("subgroup_size")) {
+    device.minSubgroupSize = (*widths)["min"].uint32();
+    device.maxSubgroupSize = (*widths)["max"].uint32();
+    device.preferredSubgroupSize = (*widths)["preferred"].uint32();
+  }
+  if (auto fragments = root.find("fragments"))
+    for (const JsonNode &fragment : fragments->items())
+      device.fragments.push_back(fragment.fragment());
+  if (auto withheld = root.find("withheld_tiers"))
+    for (const auto &[name, reason] : withheld->members())
+      if (auto tier = parseTier(name))
+        device.withheldTiers[*tier] = reason.string();
+  verify(device, root);
+  return device;
+}
+
+/// Reads the first profile of a report. Vulkan repeats a member in core and extension structs, so
+/// members are found by name alone.
+class ReportReader {
+public:
+  explicit ReportReader(const JsonNode &root) : root(root) {}
+
+  DeviceDescription read() {
+    JsonNode profiles = root["profiles"], capabilities = root["capabilities"];
+    auto named = profiles.members();
+    if (named.size() != 1)
+      profiles.refuse(concat("expected one profile, found ", named.size()));
+    const JsonNode &profile = named[0].second;
+    JsonNode used = profile["capabilities"];
+    for (const JsonNode &name : used.items())
+      if (!name.json.is_array()) // A list is a choice, so none of it is promised.
+        collect(capabilities[name.string()]);
+
+    device.name = profile.find("label") ? profile["label"].string() : named[0].first;
+    if (auto name = member("deviceName"))
+      device.name = name->string();
+    device.vulkan = profile["api-version"].version();
+    readIds();
+    for (const std::string &feature : knownFeatures())
+      if (isSet(feature))
+        device.features.insert(feature);
+    readLimits();
+    readSubgroups();
+    verify(device, root);
+    return applyQuirks(std::move(device));
+  }
+
+private:
+  void collect(const JsonNode &capability) {
+    for (const char *group : {"features", "properties"})
+      if (auto structs = capability.find(group))
+        for (const auto &[structName, fields] : structs->members()) {
+          addFields(fields);
+          if (auto limits = fields.find("limits"))
+            addFields(*limits);
+        }
+  }
+
+  void addFields(const JsonNode &fields) {
+    for (const auto &[name, field] : fields.members())
+      values[name] = &field.json;
+  }
+
+  std::optional<JsonNode> member(const std::string &name) const {
+    auto found = values.find(name);
+    if (found == values.end())
+      return std::nullopt;
+    return JsonNode(*found->second, found->first, IRON_ERROR_INVALID_ARGUMENT);
+  }
+
+  bool isSet(const std::string &name) const {
+    auto node = member(name);
+    return node && node->json == true;
+  }
+
+  bool hasFlag(const std::string &name, const std::string &flag) const {
+    auto node = member(name);
+    return node && node->json.is_array() && std::ranges::count(node->json, Json(flag));
+  }
+
+  uint32_t number(const std::string &name) const {
+    auto node = member(name);
+    return node ? node->uint32() : 0;
+  }
+
+  void readIds() {
+    device.vendorId = number("vendorID");
+    device.deviceId = number("deviceID");
+    device.driverVersion = number("driverVersion");
+    // VkDriverId in order, from 1.
+    static constexpr std::array drivers = {"AMD_PROPRIETARY",
+                                           "AMD_OPEN_SOURCE",
+                                           "MESA_RADV",
+                                           "NVIDIA_PROPRIETARY",
+                                           "INTEL_PROPRIETARY_WINDOWS",
+                                           "INTEL_OPEN_SOURCE_MESA",
+                                           "IMAGINATION_PROPRIETARY",
+                                           "QUALCOMM_PROPRIETARY",
+                                           "ARM_PROPRIETARY",
+                                           "GOOGLE_SWIFTSHADER",
+                                           "GGP_PROPRIETARY",
+                                           "BROADCOM_PROPRIETARY",
+                                           "MESA_LLVMPIPE",
+                                           "MOLTENVK",
+                                           "COREAVI_PROPRIETARY",
+                                           "JUICE_PROPRIETARY",
+                                           "VERISILICON_PROPRIETARY",
+                                           "MESA_TURNIP",
+                                           "MESA_V3DV",
+                                           "MESA_PANVK"};
+    if (auto driver = member("driverID"))
+      for (uint32_t i = 0; i < drivers.size(); ++i)
+        if (driver->json == concat("VK_DRIVER_ID_", drivers[i]) || driver->json == i + 1)
+          device.driverId = i + 1;
+  }
+
+  void readLimits() {
+    for (auto &[name, value] : device.limits) {
+      if (auto node = member(name))
+        value = node->uint64();
+      else if (auto axes = member(name.substr(0, name.size() - 1)))
+        if (auto items = axes->items();
+            items.size() == 3 && name.back() >= 'X' && name.back() <= 'Z')
+          value = items[name.back() - 'X'].uint64();
+    }
+  }
+
+  void readSubgroups() {
+    const std::string compute = "VK_SHADER_STAGE_COMPUTE_BIT";
+    for (auto [feature, bit] : {std::pair{"subgroupBasic", "BASIC"},
+                                {"subgroupVote", "VOTE"},
+                                {"subgroupArithmetic", "ARITHMETIC"},
+                                {"subgroupBallot", "BALLOT"},
+                                {"subgroupShuffle", "SHUFFLE"},
+                                {"subgroupShuffleRelative", "SHUFFLE_RELATIVE"},
+                                {"subgroupClustered", "CLUSTERED"}}) {
+      std::string flag = concat("VK_SUBGROUP_FEATURE_", bit, "_BIT");
+      if ((hasFlag("subgroupSupportedOperations", flag) || hasFlag("supportedOperations", flag)) &&
+          (hasFlag("subgroupSupportedStages", compute) || hasFlag("supportedStages", compute)))
+        device.features.insert(feature);
+    }
+    bool canPin = isSet("subgroupSizeControl") && hasFlag("requiredSubgroupSizeStages", compute);
+    setSubgroupSizes(device, {number("minSubgroupSize"), number("maxSubgroupSize"), canPin,
+                              isSet("computeFullSubgroups")});
+  }
+
+  const JsonNode &root;
+  std::map<std::string, const Json *> values;
+  DeviceDescription device;
+};
+
+} // namespace
+
+DeviceDescription readDeviceDescription(std::string_view text) {
+  Json json = parseJson(text, document, IRON_ERROR_INVALID_ARGUMENT);
+  return readDescription(JsonNode(json, document, IRON_ERROR_INVALID_ARGUMENT));
+}
+
+DeviceDescription readTarget(std::string_view text) {
+  Json json = parseJson(text, document, IRON_ERROR_INVALID_ARGUMENT);
+  JsonNode root(json, document, IRON_ERROR_INVALID_ARGUMENT);
+  return root.find("capabilities") ? ReportReader(root).read() : readDescription(root);
+}
+
+std::string writeDeviceDescription(const DeviceDescription &device) {
+  Json json = {{"name", device.name},
+               {"type", device.type},
+               {"vendor_id", device.vendorId},
+               {"device_id", device.deviceId},
+               {"driver_id", device.driverId},
+               {"driver_version", device.driverVersion},
+               {"vulkan", device.vulkan.text()},
+               {"features", device.features},
+               {"limits", device.limits},
+               {"subgroup_size",
+                {{"min", device.minSubgroupSize},
+                 {"max", device.maxSubgroupSize},
+                 {"preferred", device.preferredSubgroupSize}}},
+               {"fragments", Json::array()},
+               {"withheld_tiers", Json::object()}};
+  for (const FragmentShape &shape : device.fragments)
+    json["fragments"].push_back(makeJson(shape));
+  for (const auto &[tier, reason] : device.withheldTiers)
+    json["withheld_tiers"][tierName(tier)] = reason;
+  return dumpJson(json, 2);
+}
+
+} // namespace iron::rt

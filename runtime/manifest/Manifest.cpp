@@ -1,0 +1,141 @@
+// Look-ups in a manifest, and the checks that let a launch trust it.
+
+#include "iron/Manifest/Manifest.h"
+#include "iron/Manifest/Text.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+namespace iron::rt {
+namespace {
+
+constexpr size_t maxParameters = 1024;
+
+class EntryVerifier {
+public:
+  explicit EntryVerifier(const Entry &entry) : entry(entry) {}
+
+  void verify() {
+    if (entry.parameters.size() > maxParameters)
+      refuse("it has more than ", maxParameters, " parameters");
+    for (const Parameter &parameter : entry.parameters)
+      verifyParameter(parameter);
+    for (const Parameter &parameter : entry.parameters)
+      verifyExpressions(parameter.shape, Use::Shape);
+    for (const Variant &variant : entry.variants)
+      if (parseTier(variant.tier) && variant.requirements.unknown.empty())
+        verifyVariant(variant);
+  }
+
+private:
+  /// Each use may read more than the one before.
+  enum class Use : uint8_t { Shape, Selection, Argument };
+
+  template <typename... Parts>
+  [[noreturn]] void refuse(const Parts &...parts) const {
+    fail(IRON_ERROR_BAD_BUNDLE, "entry ", entry.name, " is malformed: ", parts...);
+  }
+
+  void verifyParameter(const Parameter &parameter) {
+    if (entry.findParameter(parameter.name) != &parameter)
+      refuse("two parameters are named ", parameter.name);
+    if (parameter.kind == ParameterKind::Scalar && !findDType(parameter.dtype))
+      refuse("scalar ", parameter.name, " has the unknown dtype ", parameter.dtype);
+    if (parameter.kind == ParameterKind::Const && parameter.values.empty())
+      refuse("const ", parameter.name, " has no values");
+    for (const Value &value : parameter.values)
+      if (const auto *number = std::get_if<double>(&value); number && !std::isfinite(*number))
+        refuse("const ", parameter.name, " has a value that is not finite");
+    if (parameter.shape.size() > IRON_MAX_RANK)
+      refuse(parameter.name, " has more than ", IRON_MAX_RANK, " axes");
+    for (const Expression &extent : parameter.shape)
+      if (auto name = extent.bareName(); name && !entry.findParameter(*name))
+        dimensions.insert(*name);
+  }
+
+  bool isTensor(std::string_view name) const {
+    const Parameter *parameter = entry.findParameter(name);
+    return parameter && parameter->kind == ParameterKind::Tensor;
+  }
+
+  bool canRead(const Reference &reference, const Expression &expression, Use use) const {
+    const Parameter *parameter = entry.findParameter(reference.name);
+    switch (reference.kind) {
+    case Reference::Kind::GridBase:
+      return use == Use::Argument;
+    case Reference::Kind::Offset:
+      return use != Use::Shape && isTensor(reference.name);
+    case Reference::Kind::Stride:
+      return use != Use::Shape && parameter && reference.axis < parameter->shape.size();
+    case Reference::Kind::Name:
+      break;
+    }
+    if (!parameter)
+      return dimensions.contains(reference.name);
+    if (parameter->kind == ParameterKind::Const)
+      return std::ranges::all_of(parameter->values, [](const Value &value) {
+        return std::holds_alternative<int64_t>(value) || std::holds_alternative<bool>(value);
+      });
+    if (parameter->kind == ParameterKind::Tensor)
+      return false;
+    return findDType(parameter->dtype)->kind != DType::Kind::Float ||
+           (use == Use::Argument && expression.bareName());
+  }
+
+  void verifyExpressions(const std::vector<Expression> &expressions, Use use) const {
+    for (const Expression &expression : expressions)
+      for (const Reference &reference : expression.references())
+        if (!canRead(reference, expression, use))
+          refuse("\"", expression.text(), "\" reads ", reference.text(),
+                 ", which is not an integer known there");
+  }
+
+  void verifyVariant(const Variant &variant) const {
+    if (variant.grid.size() > 3)
+      refuse("a grid has more than three extents");
+    if (std::ranges::count(variant.workgroupSize, 0u))
+      refuse("a workgroup is empty");
+    if (uint32_t width = variant.requirements.subgroupSize)
+      if (!std::has_single_bit(width) || variant.workgroupSize[0] % width != 0)
+        refuse("subgroup size ", width, " is not a power of two that divides the workgroup's ",
+               variant.workgroupSize[0]);
+    if (variant.module.empty())
+      refuse("a variant has no module");
+    for (const std::string &name : variant.bindings)
+      if (!isTensor(name))
+        refuse("binding ", name, " is not a tensor parameter");
+    verifyExpressions(variant.rules, Use::Selection);
+    verifyExpressions(variant.grid, Use::Selection);
+    verifyExpressions(variant.arguments, Use::Argument);
+  }
+
+  const Entry &entry;
+  std::set<std::string_view> dimensions;
+};
+
+} // namespace
+
+const Parameter *Entry::findParameter(std::string_view parameterName) const {
+  auto found = std::ranges::find(parameters, parameterName, &Parameter::name);
+  return found == parameters.end() ? nullptr : &*found;
+}
+
+const Entry &Manifest::entry(std::string_view name) const {
+  auto found = std::ranges::find(entries, name, &Entry::name);
+  if (found == entries.end())
+    fail(IRON_ERROR_INVALID_ARGUMENT, "the bundle has no entry named ", name, "; it has ",
+         entries.empty() ? "none" : join(entries, ", ", &Entry::name));
+  return *found;
+}
+
+void verifyManifest(const Manifest &manifest) {
+  std::set<std::string_view> names;
+  for (const Entry &entry : manifest.entries) {
+    if (!names.insert(entry.name).second)
+      fail(IRON_ERROR_BAD_BUNDLE, "two entries are named ", entry.name);
+    EntryVerifier(entry).verify();
+  }
+}
+
+} // namespace iron::rt
