@@ -10,6 +10,8 @@ from pathlib import Path
 
 from checkout import BUILD, ROOT, job_count, source_files
 
+RUN = ROOT / "utils" / "run"
+
 
 @dataclass(frozen=True)
 class Step:
@@ -29,6 +31,7 @@ def all_steps() -> dict[str, Step]:
         "lit": Step([["lit", "--succinct", "--verbose", "-j", jobs, BUILD / "test"]]),
         "gtest": Step([[BUILD / "bin" / "iron-runtime-tests", "--gtest_brief=1"]]),
         "pytest": Step([["pytest", "--quiet", "-n", jobs]]),
+        "wheel": Step([[RUN, "wheel"], [sys.executable, ROOT / "utils" / "check_wheel.py"]]),
         "clang-tidy": Step([[sys.executable, ROOT / "utils" / "tidy.py"]]),
     }
 
@@ -63,7 +66,7 @@ def main() -> int:
 
     use_lavapipe()
     needs_build = any(steps[name].needs_build for name in names)
-    if needs_build and not succeeds([ROOT / "utils" / "run", "true"]):
+    if needs_build and not succeeds([RUN, "true"]):
         return 1
 
     summary = []

@@ -1,7 +1,6 @@
 """Builds the wheel into dist/ from the objects in build/. Start it as `utils/run wheel`."""
 
 import os
-import sys
 import tempfile
 from pathlib import Path
 
@@ -20,4 +19,4 @@ def make_wheel(folder: Path) -> Path:
 
 
 if __name__ == "__main__":
-    print(make_wheel(Path(sys.argv[1]) if len(sys.argv) > 1 else ROOT / "dist"))
+    print(make_wheel(ROOT / "dist"))

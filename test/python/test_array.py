@@ -1,0 +1,102 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, basic_indices
+
+import iron
+from iron._dtypes import BY_NAME
+
+LAYOUTS = {
+    "dense": lambda a: a,
+    "fortran": np.asfortranarray,
+    "permuted": lambda a: a.transpose(1, 2, 0),
+    "gaps": lambda a: a[1:, ::2, 1::3],
+    "reversed": lambda a: a[::-1, :, ::-1],
+    "broadcast": lambda a: np.broadcast_to(a[:, :1], a.shape),
+    "big-endian": lambda a: a.astype(a.dtype.newbyteorder(">")),
+    "misaligned": lambda a: np.frombuffer(b"\0" + a.tobytes(), a.dtype, offset=1),
+    "empty": lambda a: a[:, :0],
+    "no axes": lambda a: a[1, 2, 3, ...],
+}
+
+
+@pytest.mark.parametrize("dtype", BY_NAME.values(), ids=BY_NAME)
+def test_every_dtype_keeps_its_bits(dtype, rng):
+    top = 2 if dtype is iron.bool else 256
+    host = rng.integers(0, top, (3, 7 * dtype.bits // 8), np.uint8).view(dtype.numpy)
+    array = iron.asarray(host)
+    assert (array.dtype, array.shape, array.ndim, array.size) == (dtype, (3, 7), 2, 21)
+    assert array.numpy().dtype == host.dtype
+    assert array.numpy().tobytes() == host.tobytes()
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_any_host_layout_comes_back_equal(layout):
+    host = LAYOUTS[layout](np.arange(105, dtype=np.int32).reshape(3, 5, 7))
+    np.testing.assert_array_equal(iron.asarray(host).numpy(), host.astype(np.int32), strict=True)
+
+
+@settings(deadline=None, derandomize=True, database=None, max_examples=200)
+@given(st.data())
+def test_views_of_views_agree_with_numpy(data):
+    shape = data.draw(array_shapes(min_dims=0, max_dims=4, min_side=0, max_side=6))
+    host = np.arange(np.prod(shape), dtype=np.int16).reshape(shape)
+    array = iron.asarray(host)
+    for _ in range(2):
+        key = data.draw(basic_indices(host.shape, allow_newaxis=True))
+        host, array = np.asarray(host[key]), array[key]
+        np.testing.assert_array_equal(array.numpy(), host, strict=True)
+        host, array = host.T, array.T
+        np.testing.assert_array_equal(array.numpy(), host, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("key", "message"),
+    [
+        (2, "index 2 is outside axis 0, of size 2"),
+        ((0, -4), "index -4 is outside axis 1, of size 3"),
+        ((0, 0, 0), "3 indices are too many"),
+        ((..., ...), "only one"),
+        ([0, 1], "not list"),
+        (True, "not bool"),
+    ],
+)
+def test_wrong_indices_are_refused(key, message):
+    with pytest.raises(IndexError, match=message):
+        iron.asarray(np.zeros((2, 3), np.float32))[key]
+
+
+def test_copies_share_nothing_with_the_device():
+    host = np.ones(4, np.float32)
+    array = iron.asarray(host)
+    host[:] = 2
+    array.numpy()[:] = 3
+    assert np.asarray(array).tolist() == [1, 1, 1, 1]
+
+
+def test_asarray_converts_when_asked():
+    array = iron.asarray([[1.0, 257.0]], iron.bf16)
+    assert array.dtype is iron.bf16
+    assert array.numpy().astype(float).tolist() == [[1.0, 256.0]]
+    assert iron.asarray(array) is array
+    assert iron.asarray(array, iron.i32).numpy().tolist() == [[1, 256]]
+
+
+def test_asarray_takes_dlpack_producers():
+    host = np.arange(6, dtype=np.float16).reshape(2, 3).T
+
+    class Producer:
+        __dlpack__ = staticmethod(host.__dlpack__)
+        __dlpack_device__ = staticmethod(host.__dlpack_device__)
+
+    np.testing.assert_array_equal(iron.asarray(Producer()).numpy(), host, strict=True)
+
+
+def test_unknown_dtypes_are_refused():
+    with pytest.raises(iron.ArgumentError, match=r"float64.*astype\(numpy.float32\)"):
+        iron.asarray(np.zeros(3))
+    with pytest.raises(iron.ArgumentError, match="complex64"):
+        iron.asarray(np.zeros(3, np.complex64))
+    with pytest.raises(iron.ArgumentError, match=r"such as iron\.f32"):
+        iron.asarray([1], np.float32)
