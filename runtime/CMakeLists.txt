@@ -22,3 +22,69 @@ function(iron_runtime_defaults target)
 endfunction()
 
 add_subdirectory(manifest)
+
+# Headers only: the loader is opened at run time.
+find_package(VulkanHeaders CONFIG REQUIRED GLOBAL)
+find_package(Threads REQUIRED)
+find_path(IRON_VMA_INCLUDE_DIR vk_mem_alloc.h PATH_SUFFIXES vma REQUIRED)
+
+# What is needed to compile against the runtime's private headers.
+add_library(ironrt_private INTERFACE)
+target_include_directories(ironrt_private INTERFACE src)
+target_include_directories(ironrt_private SYSTEM INTERFACE ${IRON_VMA_INCLUDE_DIR})
+target_compile_definitions(ironrt_private INTERFACE
+  VK_NO_PROTOTYPES
+  VMA_STATIC_VULKAN_FUNCTIONS=0
+  VMA_DYNAMIC_VULKAN_FUNCTIONS=1
+  VMA_STATS_STRING_ENABLED=0
+  VMA_VULKAN_VERSION=1001000)
+target_link_libraries(ironrt_private INTERFACE iron_manifest Vulkan::Headers)
+
+add_library(ironrt_objects OBJECT
+  src/Batch.cpp
+  src/Call.cpp
+  src/Commands.cpp
+  src/Context.cpp
+  src/Device.cpp
+  src/Features.cpp
+  src/Instance.cpp
+  src/LaunchPlan.cpp
+  src/Memory.cpp
+  src/PhysicalDevice.cpp
+  src/Pipeline.cpp
+  src/Placement.cpp
+  src/Platform.cpp
+  src/Recording.cpp
+  src/Selection.cpp
+  src/Settings.cpp
+  src/Staging.cpp
+  src/Vma.cpp
+  src/Vulkan.cpp
+  src/api/Bundles.cpp
+  src/api/Calls.cpp
+  src/api/Devices.cpp
+  src/api/Errors.cpp)
+iron_runtime_defaults(ironrt_objects)
+target_compile_definitions(ironrt_objects PRIVATE IRON_BUILDING_RUNTIME)
+target_link_libraries(ironrt_objects PRIVATE ironrt_private)
+
+add_library(ironrt SHARED $<TARGET_OBJECTS:ironrt_objects>)
+add_library(ironrt_static STATIC $<TARGET_OBJECTS:ironrt_objects>)
+foreach(library ironrt ironrt_static)
+  target_include_directories(${library} PUBLIC include)
+  target_link_libraries(${library} PRIVATE iron_manifest Threads::Threads ${CMAKE_DL_LIBS})
+endforeach()
+target_compile_definitions(ironrt_static INTERFACE IRON_STATIC)
+set_target_properties(ironrt PROPERTIES SOVERSION 1)
+if(CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF")
+  # Hidden visibility alone would still export the standard library's templates.
+  set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  target_link_options(ironrt PRIVATE LINKER:--version-script=${exports} LINKER:--gc-sections)
+  set_target_properties(ironrt PROPERTIES LINK_DEPENDS ${exports})
+endif()
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(GNUInstallDirs)
+  install(TARGETS ironrt)
+  install(DIRECTORY include/iron TYPE INCLUDE)
+endif()

@@ -1,0 +1,47 @@
+// An open Vulkan device: its function table, its allocator and its queue.
+
+#ifndef IRON_RUNTIME_CONTEXT_H
+#define IRON_RUNTIME_CONTEXT_H
+
+#include "PhysicalDevice.h"
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+
+VK_DEFINE_HANDLE(VmaAllocator)
+
+namespace iron::rt {
+
+class Context {
+public:
+  explicit Context(const Settings &settings);
+  Context(const Context &) = delete;
+  Context &operator=(const Context &) = delete;
+  ~Context();
+
+  const DeviceDescription &description() const { return physical.description; }
+  void submit(VkCommandBuffer commands, VkFence fence);
+  void wait(VkFence fence);
+  /// Throws Error once the device has been lost.
+  void checkAlive() const;
+
+  std::unique_ptr<Instance> instance;
+  PhysicalDevice physical;
+  VkDevice handle = VK_NULL_HANDLE;
+  DeviceFunctions vk;
+  VmaAllocator allocator = nullptr;
+  bool keepLoopsRolled = false;
+
+private:
+  Context() = default;
+  void checkLoss(VkResult result, const char *action);
+
+  std::mutex queueMutex;
+  VkQueue queue = VK_NULL_HANDLE;
+  std::atomic<bool> lost = false;
+};
+
+} // namespace iron::rt
+
+#endif // IRON_RUNTIME_CONTEXT_H

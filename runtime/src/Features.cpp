@@ -1,0 +1,148 @@
+#include "Features.h"
+
+#include <algorithm>
+
+namespace iron::rt {
+namespace {
+
+/// Extension structs are used even where a core version absorbed them, so 1.1 takes the same path.
+struct FeatureStructs {
+  struct Row {
+    const char *name;
+    VkBool32 &value;
+    void *owner;
+    /// Null if it is part of Vulkan 1.1.
+    const char *extension;
+  };
+
+  std::vector<Row> rows() {
+#define ROW(owner, member, extension)                                                              \
+  {                                                                                                \
+    #member, owner.member, &owner, extension                                                       \
+  }
+    return {
+        ROW(core.features, shaderInt16, nullptr),
+        ROW(core.features, shaderInt64, nullptr),
+        ROW(storage16, storageBuffer16BitAccess, nullptr),
+        ROW(storage8, storageBuffer8BitAccess, "VK_KHR_8bit_storage"),
+        ROW(smallTypes, shaderFloat16, "VK_KHR_shader_float16_int8"),
+        ROW(smallTypes, shaderInt8, "VK_KHR_shader_float16_int8"),
+        ROW(memoryModel, vulkanMemoryModel, "VK_KHR_vulkan_memory_model"),
+        ROW(memoryModel, vulkanMemoryModelDeviceScope, "VK_KHR_vulkan_memory_model"),
+        ROW(subgroupTypes, shaderSubgroupExtendedTypes, "VK_KHR_shader_subgroup_extended_types"),
+        ROW(sizeControl, subgroupSizeControl, "VK_EXT_subgroup_size_control"),
+        ROW(sizeControl, computeFullSubgroups, "VK_EXT_subgroup_size_control"),
+        ROW(dot, shaderIntegerDotProduct, "VK_KHR_shader_integer_dot_product"),
+        ROW(matrix, cooperativeMatrix, "VK_KHR_cooperative_matrix"),
+        ROW(bfloat, shaderBFloat16Type, "VK_KHR_shader_bfloat16"),
+        ROW(bfloat, shaderBFloat16CooperativeMatrix, "VK_KHR_shader_bfloat16"),
+        ROW(executable, pipelineExecutableInfo, "VK_KHR_pipeline_executable_properties")};
+#undef ROW
+  }
+
+  void link(const Row &row) {
+    if (row.owner != &core.features && linked.insert(row.owner).second) {
+      auto *owner = static_cast<VkBaseOutStructure *>(row.owner);
+      owner->pNext = static_cast<VkBaseOutStructure *>(std::exchange(core.pNext, owner));
+    }
+  }
+
+  VkPhysicalDeviceFeatures2 core{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2};
+  VkPhysicalDevice16BitStorageFeatures storage16{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_16BIT_STORAGE_FEATURES};
+  VkPhysicalDevice8BitStorageFeatures storage8{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_8BIT_STORAGE_FEATURES};
+  VkPhysicalDeviceShaderFloat16Int8Features smallTypes{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_FLOAT16_INT8_FEATURES};
+  VkPhysicalDeviceVulkanMemoryModelFeatures memoryModel{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_MEMORY_MODEL_FEATURES};
+  VkPhysicalDeviceShaderSubgroupExtendedTypesFeatures subgroupTypes{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SUBGROUP_EXTENDED_TYPES_FEATURES};
+  VkPhysicalDeviceSubgroupSizeControlFeatures sizeControl{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES};
+  VkPhysicalDeviceShaderIntegerDotProductFeatures dot{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_FEATURES};
+  VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrix{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR};
+  VkPhysicalDeviceShaderBfloat16FeaturesKHR bfloat{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_BFLOAT16_FEATURES_KHR};
+  VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR executable{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR};
+  std::set<void *> linked;
+};
+
+bool isFloatControl(const std::string &feature) {
+  return feature.starts_with("shaderRoundingMode") || feature.starts_with("shaderDenorm") ||
+         feature.starts_with("shaderSignedZero");
+}
+
+} // namespace
+
+bool Extensions::offers(std::string_view name) const {
+  constexpr std::pair<std::string_view, VulkanVersion> absorbed[] = {
+      {"VK_KHR_8bit_storage", {1, 2}},
+      {"VK_KHR_driver_properties", {1, 2}},
+      {"VK_KHR_shader_float16_int8", {1, 2}},
+      {"VK_KHR_shader_float_controls", {1, 2}},
+      {"VK_KHR_shader_subgroup_extended_types", {1, 2}},
+      {"VK_KHR_vulkan_memory_model", {1, 2}},
+      {"VK_EXT_subgroup_size_control", {1, 3}},
+      {"VK_KHR_shader_integer_dot_product", {1, 3}}};
+  return lists(name) || std::ranges::any_of(absorbed, [&](const auto &row) {
+           return row.first == name && version >= row.second;
+         });
+}
+
+FeatureSet queryFeatures(const Instance &instance, VkPhysicalDevice device,
+                         const Extensions &extensions) {
+  FeatureStructs structs;
+  std::vector<FeatureStructs::Row> rows = structs.rows();
+  for (const auto &row : rows)
+    if (!row.extension || extensions.offers(row.extension))
+      structs.link(row);
+  instance.vk.vkGetPhysicalDeviceFeatures2(device, &structs.core);
+  FeatureSet features;
+  for (const auto &row : rows)
+    if (row.value)
+      features.insert(row.name);
+  return features;
+}
+
+VkDevice createDevice(const Instance &instance, VkPhysicalDevice device,
+                      const Extensions &extensions, const FeatureSet &features,
+                      uint32_t queueFamily) {
+  std::vector<const char *> enabled;
+  auto enable = [&](const char *name) {
+    if (name && extensions.lists(name) && !std::ranges::count(enabled, std::string_view(name)))
+      enabled.push_back(name);
+  };
+  FeatureStructs structs;
+  for (const auto &row : structs.rows()) {
+    if (features.contains(row.name)) {
+      row.value = VK_TRUE;
+      structs.link(row);
+      enable(row.extension);
+    }
+  }
+  if (std::ranges::any_of(features, isFloatControl))
+    enable("VK_KHR_shader_float_controls");
+  // Vulkan demands this one wherever it is listed.
+  enable("VK_KHR_portability_subset");
+
+  float priority = 1;
+  VkDeviceQueueCreateInfo queue = {.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
+                                   .queueFamilyIndex = queueFamily,
+                                   .queueCount = 1,
+                                   .pQueuePriorities = &priority};
+  VkDeviceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
+                             .pNext = &structs.core,
+                             .queueCreateInfoCount = 1,
+                             .pQueueCreateInfos = &queue,
+                             .enabledExtensionCount = static_cast<uint32_t>(enabled.size()),
+                             .ppEnabledExtensionNames = enabled.data()};
+  VkDevice made = VK_NULL_HANDLE;
+  check(instance.vk.vkCreateDevice(device, &info, nullptr, &made), "open the device");
+  return made;
+}
+
+} // namespace iron::rt

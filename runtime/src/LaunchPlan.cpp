@@ -1,0 +1,95 @@
+#include "LaunchPlan.h"
+#include "iron/Manifest/Text.h"
+
+#include <algorithm>
+
+namespace iron::rt {
+
+static constexpr int64_t maxDispatches = 1 << 16;
+
+static bool passesGridBase(const Variant &variant, unsigned axis) {
+  Reference base = {Reference::Kind::GridBase, "", axis};
+  return std::ranges::any_of(variant.arguments, [&](const Expression &argument) {
+    return std::ranges::count(argument.references(), base) > 0;
+  });
+}
+
+static std::vector<Dispatch> cutGrid(PlacedCall &call, const Variant &variant) {
+  std::array<int64_t, 3> grid = {1, 1, 1}, step{};
+  for (size_t axis = 0; axis < variant.grid.size(); ++axis)
+    grid[axis] = variant.grid[axis].evaluate(call);
+  if (std::ranges::min(grid) <= 0)
+    return {};
+
+  constexpr std::array limits = {"maxComputeWorkGroupCountX", "maxComputeWorkGroupCountY",
+                                 "maxComputeWorkGroupCountZ"};
+  int64_t count = 1;
+  for (unsigned axis = 0; axis < 3; ++axis) {
+    auto refuse = [&](const auto &...parts) {
+      fail(IRON_ERROR_UNSUPPORTED, call.bound.entry.name, ": a grid of ", join(grid, " x "),
+           parts...);
+    };
+    if (grid[axis] > INT32_MAX)
+      refuse(" is past the limit of ", INT32_MAX, " an axis");
+    step[axis] =
+        static_cast<int64_t>(std::min<uint64_t>(call.device.limit(limits[axis]), INT32_MAX));
+    if (grid[axis] > step[axis] && !passesGridBase(variant, axis))
+      refuse(" is past the device's ", limits[axis], " of ", step[axis],
+             ", and the kernel takes no grid_base(", axis, ")");
+    count *= (grid[axis] + step[axis] - 1) / step[axis];
+    if (count > maxDispatches)
+      refuse(" needs more than the limit of ", maxDispatches, " dispatches");
+  }
+
+  std::vector<Dispatch> dispatches(count);
+  std::array<int64_t, 3> &base = call.gridBase;
+  for (Dispatch &dispatch : dispatches) {
+    for (unsigned axis = 0; axis < 3; ++axis)
+      dispatch.groups[axis] = static_cast<uint32_t>(std::min(step[axis], grid[axis] - base[axis]));
+    dispatch.words.reserve(variant.arguments.size());
+    for (const Expression &argument : variant.arguments)
+      dispatch.words.push_back(static_cast<uint32_t>(argument.evaluate(call)));
+    for (unsigned axis = 0; axis < 3 && (base[axis] += step[axis]) >= grid[axis]; ++axis)
+      base[axis] = 0;
+  }
+  return dispatches;
+}
+
+LaunchPlan planLaunch(PlacedCall &call, const Variant &variant) {
+  LaunchPlan plan;
+  plan.bindings.reserve(variant.bindings.size());
+  for (const std::string &name : variant.bindings) {
+    size_t index = call.bound.indexOf(name);
+    const Placement &placement = call.placements[index];
+    plan.bindings.push_back({placement.bytes.size() ? call.bound.tensor(index)->buffer : nullptr,
+                             placement.binding,
+                             {placement.bytes.begin / 4 * 4, placement.binding.end},
+                             call.bound.entry.parameters[index].role != Role::In});
+  }
+  plan.dispatches = cutGrid(call, variant);
+  return plan;
+}
+
+bool HazardTracker::needsBarrierBefore(const LaunchPlan &launch) {
+  auto meets = [](const auto &accesses, const Binding &binding) {
+    auto [first, last] = accesses.equal_range(binding.buffer);
+    return std::any_of(first, last,
+                       [&](const auto &at) { return at.second.meets(binding.touched); });
+  };
+  // A needless barrier now and then keeps the search short in a long batch.
+  constexpr size_t maxTracked = 1024;
+  bool needed = reads.size() + writes.size() > maxTracked ||
+                std::ranges::any_of(launch.bindings, [&](const Binding &binding) {
+                  return meets(writes, binding) || (binding.writes && meets(reads, binding));
+                });
+  if (needed) {
+    reads.clear();
+    writes.clear();
+  }
+  for (const Binding &binding : launch.bindings)
+    if (binding.buffer)
+      (binding.writes ? writes : reads).emplace(binding.buffer, binding.touched);
+  return needed;
+}
+
+} // namespace iron::rt

@@ -1,0 +1,35 @@
+// A Vulkan buffer with its memory.
+
+#ifndef IRON_RUNTIME_MEMORY_H
+#define IRON_RUNTIME_MEMORY_H
+
+#include "Context.h"
+
+VK_DEFINE_HANDLE(VmaAllocation)
+
+namespace iron::rt {
+
+class Memory {
+public:
+  /// Tensors are in device-local memory. The rest are mapped, and downloads prefer cached memory.
+  enum class Use : uint8_t { Tensors, Upload, Download, Arguments };
+
+  Memory(Context &context, Use use, uint64_t size);
+  Memory(const Memory &) = delete;
+  Memory &operator=(const Memory &) = delete;
+  ~Memory();
+
+  /// For mapped memory. They flush and invalidate where it is not coherent.
+  void write(uint64_t offset, const void *data, size_t size);
+  void read(uint64_t offset, void *data, size_t size);
+
+  VkBuffer buffer = VK_NULL_HANDLE;
+
+private:
+  VmaAllocator allocator;
+  VmaAllocation allocation = nullptr;
+};
+
+} // namespace iron::rt
+
+#endif // IRON_RUNTIME_MEMORY_H

@@ -1,0 +1,30 @@
+// What drivers report about their devices.
+
+#ifndef IRON_RUNTIME_PHYSICALDEVICE_H
+#define IRON_RUNTIME_PHYSICALDEVICE_H
+
+#include "Features.h"
+
+namespace iron::rt {
+
+struct PhysicalDevice {
+  VkPhysicalDevice handle = VK_NULL_HANDLE;
+  /// Its place in the list, best first.
+  uint32_t index = 0;
+  /// After quirks and settings.
+  DeviceDescription description;
+  std::string driver;
+  Extensions extensions;
+  SubgroupControl subgroups;
+  bool hasStatistics = false;
+  uint32_t queueFamily = 0, timestampBits = 0;
+  double secondsPerTick = 0;
+  uint64_t uniformAlignment = 0;
+};
+
+/// The usable devices, best first. Throws Error if there is none.
+std::vector<PhysicalDevice> listPhysicalDevices(const Instance &instance, const Settings &settings);
+
+} // namespace iron::rt
+
+#endif // IRON_RUNTIME_PHYSICALDEVICE_H

@@ -1,0 +1,147 @@
+#include "Pipeline.h"
+
+namespace iron::rt {
+
+void keepLoopsRolled(std::span<uint32_t> module) {
+  constexpr uint32_t opLoopMerge = 246, unroll = 1, dontUnroll = 2;
+  constexpr size_t headerWords = 5, controlWord = 3;
+  // Bundles were checked to hold whole instructions.
+  for (size_t at = headerWords; at < module.size(); at += module[at] >> 16)
+    if ((module[at] & 0xffff) == opLoopMerge && module[at] >> 16 > controlWord)
+      if (uint32_t &control = module[at + controlWord]; control & unroll)
+        control = (control & ~unroll) | dontUnroll;
+}
+
+void Pipeline::createLayout(Context &context, const Variant &variant) {
+  std::vector<VkDescriptorSetLayoutBinding> bindings;
+  auto bind = [&](VkDescriptorType type) {
+    bindings.push_back(
+        {static_cast<uint32_t>(bindings.size()), type, 1, VK_SHADER_STAGE_COMPUTE_BIT});
+  };
+  for (size_t i = 0; i < variant.bindings.size(); ++i)
+    bind(VK_DESCRIPTOR_TYPE_STORAGE_BUFFER);
+  if (variant.arguments.size() > maxPushConstantWords)
+    bind(VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER);
+  setLayout.create(
+      context.vk.vkCreateDescriptorSetLayout,
+      VkDescriptorSetLayoutCreateInfo{.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
+                                      .bindingCount = static_cast<uint32_t>(bindings.size()),
+                                      .pBindings = bindings.data()},
+      "create a descriptor set layout");
+
+  auto words =
+      static_cast<uint32_t>(std::min<size_t>(variant.arguments.size(), maxPushConstantWords));
+  VkPushConstantRange range = {VK_SHADER_STAGE_COMPUTE_BIT, 0, words * 4};
+  layout.create(context.vk.vkCreatePipelineLayout,
+                VkPipelineLayoutCreateInfo{.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
+                                           .setLayoutCount = 1,
+                                           .pSetLayouts = &*setLayout,
+                                           .pushConstantRangeCount = words != 0,
+                                           .pPushConstantRanges = &range},
+                "create a pipeline layout");
+}
+
+Pipeline::Pipeline(Context &context, const Bundle &bundle, const Variant &variant,
+                   VkPipelineCreateFlags flags)
+    : setLayout(context.handle, context.vk.vkDestroyDescriptorSetLayout),
+      layout(context.handle, context.vk.vkDestroyPipelineLayout),
+      handle(context.handle, context.vk.vkDestroyPipeline) {
+  context.checkAlive();
+  createLayout(context, variant);
+  std::vector<uint32_t> code = bundle.modules.at(variant.module);
+  if (context.keepLoopsRolled)
+    keepLoopsRolled(code);
+  Owned<VkShaderModule> module(context.handle, context.vk.vkDestroyShaderModule);
+  module.create(context.vk.vkCreateShaderModule,
+                VkShaderModuleCreateInfo{.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
+                                         .codeSize = code.size() * 4,
+                                         .pCode = code.data()},
+                "load a module");
+
+  VkComputePipelineCreateInfo info = {
+      .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+      .flags = flags,
+      .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                .stage = VK_SHADER_STAGE_COMPUTE_BIT,
+                .module = *module,
+                .pName = "main"},
+      .layout = *layout};
+  VkPipelineShaderStageRequiredSubgroupSizeCreateInfo width = {
+      .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO,
+      .requiredSubgroupSize = variant.requirements.subgroupSize};
+  if (width.requiredSubgroupSize) {
+    info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
+    if (context.physical.subgroups.canPin)
+      chain(info.stage, width);
+  }
+  VkPipeline made = VK_NULL_HANDLE;
+  check(
+      context.vk.vkCreateComputePipelines(context.handle, VK_NULL_HANDLE, 1, &info, nullptr, &made),
+      ("compile " + variant.module).c_str());
+  handle.adopt(made);
+  checkValidation();
+}
+
+static Value statisticValue(const VkPipelineExecutableStatisticKHR &statistic) {
+  switch (statistic.format) {
+  case VK_PIPELINE_EXECUTABLE_STATISTIC_FORMAT_BOOL32_KHR:
+    return statistic.value.b32 != 0;
+  case VK_PIPELINE_EXECUTABLE_STATISTIC_FORMAT_FLOAT64_KHR:
+    return statistic.value.f64;
+  case VK_PIPELINE_EXECUTABLE_STATISTIC_FORMAT_UINT64_KHR:
+    return static_cast<int64_t>(statistic.value.u64);
+  default:
+    return statistic.value.i64;
+  }
+}
+
+std::string pipelineStatistics(Context &context, const Bundle &bundle, const Variant &variant) {
+  ValueMap figures;
+  if (!context.physical.hasStatistics)
+    return toJson(figures);
+  Pipeline pipeline(context, bundle, variant, VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR);
+  VkPipelineInfoKHR whole = {VK_STRUCTURE_TYPE_PIPELINE_INFO_KHR, nullptr, *pipeline.handle};
+  auto executables = enumerate<VkPipelineExecutablePropertiesKHR>(
+      "read pipeline statistics",
+      [&](auto *count, auto *items) {
+        return context.vk.vkGetPipelineExecutablePropertiesKHR(context.handle, &whole, count,
+                                                               items);
+      },
+      {VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_PROPERTIES_KHR});
+  for (uint32_t i = 0; i < executables.size(); ++i) {
+    VkPipelineExecutableInfoKHR part = {VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_INFO_KHR, nullptr,
+                                        *pipeline.handle, i};
+    std::string prefix = executables.size() > 1 ? std::string(executables[i].name) + ": " : "";
+    for (const auto &statistic : enumerate<VkPipelineExecutableStatisticKHR>(
+             "read pipeline statistics",
+             [&](auto *count, auto *items) {
+               return context.vk.vkGetPipelineExecutableStatisticsKHR(context.handle, &part, count,
+                                                                      items);
+             },
+             {VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_STATISTIC_KHR}))
+      figures[prefix + statistic.name] = statisticValue(statistic);
+  }
+  return toJson(figures);
+}
+
+std::shared_ptr<const Pipeline> PipelineCache::get(const std::shared_ptr<const Bundle> &bundle,
+                                                   const Variant &variant) {
+  std::shared_ptr<Slot> slot;
+  {
+    std::lock_guard lock(mutex);
+    auto found = slots.find(&variant);
+    // A new bundle's variant may have the address of a released one's.
+    if (found == slots.end() || found->second->bundle.expired()) {
+      std::erase_if(slots, [](const auto &pair) { return pair.second->bundle.expired(); });
+      found = slots.emplace(&variant, std::make_shared<Slot>()).first;
+      found->second->bundle = bundle;
+    }
+    slot = found->second;
+  }
+  std::lock_guard lock(slot->mutex);
+  if (!slot->pipeline)
+    slot->pipeline = std::make_shared<Pipeline>(context, *bundle, variant);
+  return slot->pipeline;
+}
+
+} // namespace iron::rt

@@ -1,0 +1,53 @@
+// Compute pipelines, made on first use.
+
+#ifndef IRON_RUNTIME_PIPELINE_H
+#define IRON_RUNTIME_PIPELINE_H
+
+#include "Context.h"
+#include "iron/Manifest/Bundle.h"
+
+namespace iron::rt {
+
+/// Turns each loop's `Unroll` control into `DontUnroll`.
+void keepLoopsRolled(std::span<uint32_t> module);
+
+class Pipeline {
+public:
+  Pipeline(Context &context, const Bundle &bundle, const Variant &variant,
+           VkPipelineCreateFlags flags = 0);
+
+  Owned<VkDescriptorSetLayout> setLayout;
+  Owned<VkPipelineLayout> layout;
+  Owned<VkPipeline> handle;
+
+private:
+  void createLayout(Context &context, const Variant &variant);
+};
+
+/// The driver's figures for a variant, as a JSON object. It compiles a pipeline of its own, since
+/// drivers may make slower ones when asked to keep statistics.
+std::string pipelineStatistics(Context &context, const Bundle &bundle, const Variant &variant);
+
+/// Keeps a pipeline for as long as its bundle lives.
+class PipelineCache {
+public:
+  explicit PipelineCache(Context &context) : context(context) {}
+  std::shared_ptr<const Pipeline> get(const std::shared_ptr<const Bundle> &bundle,
+                                      const Variant &variant);
+
+private:
+  struct Slot {
+    std::weak_ptr<const Bundle> bundle;
+    /// Held while compiling, so that only users of this variant wait.
+    std::mutex mutex;
+    std::shared_ptr<const Pipeline> pipeline;
+  };
+
+  Context &context;
+  std::mutex mutex;
+  std::map<const Variant *, std::shared_ptr<Slot>> slots;
+};
+
+} // namespace iron::rt
+
+#endif // IRON_RUNTIME_PIPELINE_H

@@ -1,0 +1,164 @@
+#include "Placement.h"
+#include "iron/Manifest/Text.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace iron::rt {
+namespace {
+
+struct BindingRules {
+  uint64_t alignment, maxRange;
+};
+
+Placement place(const Entry &entry, const std::string &name, const Tensor &tensor,
+                const BindingRules &rules) {
+  auto refuse = [&](iron_status status, const auto &...parts) {
+    fail(status, entry.name, ": ", name, parts...);
+  };
+  auto requireIndexable = [&](bool holds, const char *what) {
+    if (!holds)
+      refuse(IRON_ERROR_UNSUPPORTED, what, " more than ", INT32_MAX,
+             " elements, the limit of 32-bit indexing");
+  };
+
+  Placement placement;
+  bool empty = std::count(tensor.shape.begin(), tensor.shape.begin() + tensor.rank, 0) > 0;
+  // In elements, from element [0, ...]. The checks keep every product within 64 bits.
+  int64_t lowest = 0, highest = 0, denseStride = 1;
+  for (size_t axis = tensor.rank; axis-- > 0;) {
+    int64_t extent = tensor.shape[axis];
+    requireIndexable(extent <= INT32_MAX, " has an axis of");
+    int64_t stride = tensor.dense ? denseStride : tensor.strides[axis];
+    denseStride = std::min<int64_t>(denseStride * std::max<int64_t>(extent, 1), UINT32_MAX);
+    placement.strides[axis] = extent > 1 ? stride : axis + 1 == tensor.rank;
+    if (empty || extent == 1)
+      continue;
+    requireIndexable(stride >= -INT32_MAX && stride <= INT32_MAX, " spans");
+    (stride < 0 ? lowest : highest) += stride * (extent - 1);
+    requireIndexable(highest - lowest < INT32_MAX, " spans");
+  }
+  if (empty)
+    return placement;
+
+  uint64_t size = tensor.dtype->bytes, offset = tensor.byteOffset;
+  if (!tensor.buffer)
+    refuse(IRON_ERROR_INVALID_ARGUMENT, " has no buffer");
+  if (offset % size != 0)
+    refuse(IRON_ERROR_INVALID_ARGUMENT, " starts at byte ", offset,
+           ", which is not a multiple of its element size, ", size);
+  if (offset > tensor.bufferSize)
+    refuse(IRON_ERROR_INVALID_ARGUMENT, " leaves its buffer: it starts at byte ", offset, " of ",
+           tensor.bufferSize);
+  int64_t begin = static_cast<int64_t>(offset) + lowest * static_cast<int64_t>(size);
+  uint64_t end = offset + (highest + 1) * size;
+  if (begin < 0 || end > tensor.bufferSize)
+    refuse(IRON_ERROR_INVALID_ARGUMENT, " leaves its buffer: it covers bytes ", begin, " to ", end,
+           ", and the buffer has ", tensor.bufferSize);
+
+  placement.bytes = {static_cast<uint64_t>(begin), end};
+  placement.binding = {begin / rules.alignment * rules.alignment, (end + 3) / 4 * 4};
+  placement.elementOffset = static_cast<int64_t>((offset - placement.binding.begin) / size);
+  requireIndexable(placement.elementOffset + highest < INT32_MAX, " spans");
+  if (placement.binding.size() > rules.maxRange)
+    refuse(IRON_ERROR_UNSUPPORTED, " spans ", placement.binding.size(),
+           " bytes, past the device's maxStorageBufferRange of ", rules.maxRange);
+  return placement;
+}
+
+/// Any of 0, stride, ..., steps * stride bytes.
+struct Term {
+  uint64_t stride, steps;
+};
+
+/// The terms whose sums are the distances of a tensor's bytes from its lowest, or its highest.
+void appendTerms(std::vector<Term> &terms, const Tensor &tensor, const Placement &placement) {
+  uint64_t size = tensor.dtype->bytes;
+  if (size > 1)
+    terms.push_back({1, size - 1});
+  for (size_t axis = 0; axis < tensor.rank; ++axis)
+    if (tensor.shape[axis] > 1)
+      terms.push_back({std::abs(placement.strides[axis]) * size,
+                       static_cast<uint64_t>(tensor.shape[axis] - 1)});
+}
+
+/// False if each stride clears all the smaller ones, as in any slice or transpose of an array.
+bool mayOverlapItself(const Tensor &tensor, const Placement &placement) {
+  if (tensor.dense)
+    return false;
+  std::vector<Term> terms;
+  appendTerms(terms, tensor, placement);
+  std::ranges::sort(terms, {}, &Term::stride);
+  uint64_t reach = 0;
+  for (const Term &term : terms) {
+    if (term.stride <= reach)
+      return true;
+    reach += term.stride * term.steps;
+  }
+  return false;
+}
+
+/// Whether `terms`, largest stride first, can sum to `target`. Says yes when out of `budget`.
+bool canSumTo(std::span<const Term> terms, uint64_t target, int &budget) {
+  if (terms.empty() || --budget < 0)
+    return target == 0 || budget < 0;
+  uint64_t stride = terms[0].stride, reach = 0, divisor = stride;
+  for (const Term &term : terms.subspan(1)) {
+    reach += term.stride * term.steps;
+    divisor = std::gcd(divisor, term.stride);
+  }
+  if (target % divisor != 0)
+    return false;
+  uint64_t first = target > reach ? (target - reach + stride - 1) / stride : 0;
+  for (uint64_t n = first; n <= std::min(terms[0].steps, target / stride); ++n)
+    if (canSumTo(terms.subspan(1), target - n * stride, budget))
+      return true;
+  return false;
+}
+
+/// Interleaved views, such as two halves of each row, share a range but no byte. They share one if
+/// a distance up from a's lowest byte and a distance down from b's highest meet.
+bool mayOverlap(const Tensor &a, const Placement &atA, const Tensor &b, const Placement &atB) {
+  if (a.buffer != b.buffer || !atA.bytes.meets(atB.bytes))
+    return false;
+  std::vector<Term> terms, merged;
+  appendTerms(terms, a, atA);
+  appendTerms(terms, b, atB);
+  std::ranges::sort(terms, std::greater(), &Term::stride);
+  for (const Term &term : terms) {
+    if (!merged.empty() && merged.back().stride == term.stride)
+      merged.back().steps += term.steps;
+    else if (term.stride != 0)
+      merged.push_back(term);
+  }
+  int budget = 100000;
+  return canSumTo(merged, atB.bytes.end - 1 - atA.bytes.begin, budget);
+}
+
+} // namespace
+
+std::vector<Placement> placeTensors(const BoundCall &call, const DeviceDescription &device) {
+  const std::vector<Parameter> &parameters = call.entry.parameters;
+  BindingRules rules = {std::max<uint64_t>(16, device.limit("minStorageBufferOffsetAlignment")),
+                        device.limit("maxStorageBufferRange")};
+  std::vector<Placement> placements(parameters.size());
+  for (size_t i = 0; i < parameters.size(); ++i)
+    if (const Tensor *tensor = call.tensor(i))
+      placements[i] = place(call.entry, parameters[i].name, *tensor, rules);
+
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    if (parameters[i].role == Role::In || placements[i].bytes.size() == 0)
+      continue;
+    if (mayOverlapItself(*call.tensor(i), placements[i]))
+      fail(IRON_ERROR_INVALID_ARGUMENT, call.entry.name, ": the output ", parameters[i].name,
+           " may overlap itself; each stride must step past all the smaller ones");
+    for (size_t j = 0; j < parameters.size(); ++j)
+      if (j != i && call.tensor(j) &&
+          mayOverlap(*call.tensor(i), placements[i], *call.tensor(j), placements[j]))
+        fail(IRON_ERROR_INVALID_ARGUMENT, call.entry.name, ": the output ", parameters[i].name,
+             " overlaps ", parameters[j].name, "; give it memory of its own");
+  }
+  return placements;
+}
+
+} // namespace iron::rt

@@ -1,0 +1,32 @@
+// Where a tensor lies in its buffer, and the part of the buffer that is bound for it.
+
+#ifndef IRON_RUNTIME_PLACEMENT_H
+#define IRON_RUNTIME_PLACEMENT_H
+
+#include "Call.h"
+#include "iron/Manifest/DeviceDescription.h"
+
+namespace iron::rt {
+
+struct ByteRange {
+  uint64_t begin = 0, end = 0;
+
+  uint64_t size() const { return end - begin; }
+  bool meets(const ByteRange &other) const { return begin < other.end && other.begin < end; }
+};
+
+struct Placement {
+  /// As the kernel sees them.
+  std::array<int64_t, IRON_MAX_RANK> strides{};
+  int64_t elementOffset = 0;
+  /// From the tensor's lowest byte to its highest, and what is bound. Empty for an empty tensor.
+  ByteRange bytes, binding;
+};
+
+/// One a parameter. Refuses a tensor that leaves its buffer or passes a limit, and an output that
+/// overlaps itself or another tensor.
+std::vector<Placement> placeTensors(const BoundCall &call, const DeviceDescription &device);
+
+} // namespace iron::rt
+
+#endif // IRON_RUNTIME_PLACEMENT_H

@@ -1,0 +1,19 @@
+// Every call to the operating system.
+
+#ifndef IRON_RUNTIME_PLATFORM_H
+#define IRON_RUNTIME_PLATFORM_H
+
+#include <string>
+
+namespace iron::rt {
+
+/// "" if it is not set.
+std::string readEnvironment(const char *name);
+
+/// The loader's vkGetInstanceProcAddr, or throws Error. The loader is never unloaded, since drivers
+/// leave threads and exit handlers behind.
+void *openVulkanLoader();
+
+} // namespace iron::rt
+
+#endif // IRON_RUNTIME_PLATFORM_H

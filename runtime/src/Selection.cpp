@@ -1,0 +1,200 @@
+#include "Selection.h"
+#include "iron/Manifest/Text.h"
+
+#include <algorithm>
+
+namespace iron::rt {
+namespace {
+
+/// Judges one variant. Words are put together only for a caller that wants the reason.
+class Judge {
+public:
+  Judge(const PlacedCall &call, const Variant &variant, std::string *reason = nullptr)
+      : call(call), device(call.device), variant(variant), needs(variant.requirements),
+        reason(reason) {}
+
+  bool holds() const {
+    return tierHolds() && widthHolds() && fragmentsHold() && featuresHold() && limitsHold() &&
+           rulesHold();
+  }
+
+private:
+  template <typename... Parts>
+  bool lose(const Parts &...parts) const {
+    if (reason)
+      *reason = concat(parts...);
+    return false;
+  }
+
+  bool tierHolds() const {
+    std::optional<Tier> tier = parseTier(variant.tier);
+    if (!tier)
+      return lose("is a tier that this runtime does not know");
+    if (!needs.unknown.empty())
+      return lose("needs ", needs.unknown[0], ", which this runtime does not know");
+    if (*tier > device.tier())
+      return reason && lose(device.whyNot(*tier));
+    if (needs.vulkan > device.vulkan)
+      return lose("needs Vulkan ", needs.vulkan.text(), "; the device has ", device.vulkan.text());
+    return true;
+  }
+
+  bool widthHolds() const {
+    uint32_t width = needs.subgroupSize, low = device.minSubgroupSize,
+             high = device.maxSubgroupSize;
+    if (width == 0 || (width >= low && width <= high))
+      return true;
+    return reason && lose("needs subgroup width ", width, "; the device has ",
+                          low == high ? concat(low) : concat(low, " to ", high));
+  }
+
+  bool fragmentsHold() const {
+    auto size = [](const FragmentShape &shape) {
+      return concat(shape.m, "x", shape.n, "x", shape.k);
+    };
+    for (const FragmentShape &shape : needs.fragments) {
+      if (std::ranges::count(device.fragments, shape))
+        continue;
+      if (!reason)
+        return false;
+      std::vector<std::string> listed;
+      for (const FragmentShape &other : device.fragments)
+        if (other.a == shape.a && other.b == shape.b && other.c == shape.c)
+          listed.push_back(size(other));
+      bool usualSums = shape.c == "f32" || shape.c == "i32";
+      return lose("needs ", size(shape), " ", shape.a, shape.a == shape.b ? "" : " by " + shape.b,
+                  " fragments", usualSums ? "" : " with " + shape.c + " sums",
+                  "; the device lists ", listed.empty() ? "none" : join(listed, ", "));
+    }
+    return true;
+  }
+
+  bool featuresHold() const {
+    for (const std::string &feature : needs.features)
+      if (!device.has(feature))
+        return lose("needs ", feature,
+                    knownFeatures().contains(feature) ? "" : ", which this runtime does not know");
+    return true;
+  }
+
+  bool limitHolds(std::string_view name, uint64_t needed) const {
+    auto limit = device.limits.find(name);
+    if (limit == device.limits.end())
+      return lose("needs the limit ", name, ", which this runtime does not know");
+    if (name.starts_with("min") ? limit->second <= needed : limit->second >= needed)
+      return true;
+    return lose("needs ", name, " ", needed, "; the device has ", limit->second);
+  }
+
+  bool limitsHold() const {
+    for (const auto &[name, needed] : needs.limits)
+      if (!limitHolds(name, needed))
+        return false;
+    // What the variant's own fields imply, whether or not its requirements repeat it.
+    auto [x, y, z] = variant.workgroupSize;
+    size_t words = variant.arguments.size();
+    return limitHolds("maxComputeWorkGroupSizeX", x) && limitHolds("maxComputeWorkGroupSizeY", y) &&
+           limitHolds("maxComputeWorkGroupSizeZ", z) &&
+           limitHolds("maxComputeWorkGroupInvocations", uint64_t{x} * y * z) &&
+           limitHolds("maxPerStageDescriptorStorageBuffers", variant.bindings.size()) &&
+           (words <= maxPushConstantWords ||
+            limitHolds("maxUniformBufferRange", (words - maxPushConstantWords + 3) / 4 * 16)) &&
+           (!needs.subgroupSize ||
+            limitHolds("maxComputeWorkgroupSubgroups", uint64_t{x} * y * z / needs.subgroupSize));
+  }
+
+  bool rulesHold() const {
+    auto show = [&](const Reference &input) {
+      return concat(input.text(), " is ", call.lookUp(input));
+    };
+    for (const Expression &rule : variant.rules)
+      if (!rule.evaluate(call))
+        return reason && lose("needs ", rule.text(), rule.references().empty() ? "" : "; ",
+                              join(rule.references(), ", ", show));
+    return true;
+  }
+
+  const PlacedCall &call;
+  const DeviceDescription &device;
+  const Variant &variant;
+  const Requirements &needs;
+  std::string *reason;
+};
+
+bool constantsMatch(const BoundCall &call, const Variant &variant) {
+  return std::ranges::all_of(variant.constants, [&](const auto &constant) {
+    const Value *value = call.constant(constant.first);
+    return value && *value == constant.second;
+  });
+}
+
+std::string showConstants(const ValueMap &constants) {
+  return join(constants, ", ",
+              [](const auto &pair) { return concat(pair.first, "=", toText(pair.second)); });
+}
+
+/// For a call that no variant was built for.
+std::string explainConstants(const BoundCall &call) {
+  ValueMap passed;
+  std::set<std::string> built;
+  for (const Variant &variant : call.entry.variants) {
+    built.insert(showConstants(variant.constants));
+    for (const auto &constant : variant.constants)
+      if (const Value *value = call.constant(constant.first))
+        passed[constant.first] = *value;
+  }
+  if (built.empty())
+    return "\n  the entry has no variants";
+  return concat("\n  the call has ", showConstants(passed), ", but the bundle has only ",
+                join(built, "; "));
+}
+
+} // namespace
+
+PlacedCall::PlacedCall(const Entry &entry, std::span<const Argument> arguments,
+                       const DeviceDescription &device)
+    : device(device), bound(entry, arguments) {
+  bound.requireAll();
+  placements = placeTensors(bound, device);
+}
+
+int64_t PlacedCall::lookUp(const Reference &reference) const {
+  switch (reference.kind) {
+  case Reference::Kind::Offset:
+    return placements[bound.indexOf(reference.name)].elementOffset;
+  case Reference::Kind::Stride:
+    return placements[bound.indexOf(reference.name)].strides[reference.axis];
+  case Reference::Kind::GridBase:
+    return gridBase[reference.axis];
+  case Reference::Kind::Name:
+    break;
+  }
+  return bound.lookUp(reference);
+}
+
+size_t selectVariant(const PlacedCall &call) {
+  const std::vector<Variant> &variants = call.bound.entry.variants;
+  for (size_t i = 0; i < variants.size(); ++i)
+    if (constantsMatch(call.bound, variants[i]) && Judge(call, variants[i]).holds())
+      return i;
+  throw Error(IRON_ERROR_NO_VARIANT, explainSelection(call, std::nullopt));
+}
+
+std::string explainSelection(const PlacedCall &call, std::optional<size_t> chosen) {
+  const std::vector<Variant> &variants = call.bound.entry.variants;
+  std::string text = concat(call.bound.title(), " on ", call.device.name, ": ",
+                            chosen ? "chose " + variants[*chosen].tier : "no variant fits");
+  std::set<std::string> seen;
+  for (const Variant &variant : std::span(variants).first(chosen.value_or(variants.size()))) {
+    std::string reason;
+    if (!constantsMatch(call.bound, variant) || Judge(call, variant, &reason).holds())
+      continue;
+    std::string line = "\n  " + variant.tier;
+    line.resize(std::max<size_t>(line.size() + 1, 14), ' ');
+    if (seen.insert(line + reason).second)
+      text += line + reason;
+  }
+  return chosen || !seen.empty() ? text : text + explainConstants(call.bound);
+}
+
+} // namespace iron::rt

@@ -1,0 +1,31 @@
+// Device options merged with the environment, and what they do to a device's description.
+
+#ifndef IRON_RUNTIME_SETTINGS_H
+#define IRON_RUNTIME_SETTINGS_H
+
+#include "iron/Manifest/DeviceDescription.h"
+#include "iron/runtime.h"
+
+#include <span>
+
+namespace iron::rt {
+
+struct Settings {
+  static Settings resolve(const iron_device_options &options);
+
+  /// `reported` after quirks, the profile and the tier.
+  DeviceDescription restrict(const DeviceDescription &reported) const;
+  /// The position in `names`, which are best first, of the device to open.
+  size_t pick(std::span<const std::string> names) const;
+
+  std::string device;
+  std::optional<Tier> tier;
+  std::optional<DeviceDescription> profile;
+  bool validate = false;
+  /// Lets tests run the unrolled form of a module on a CPU device.
+  bool forceUnrolling = false;
+};
+
+} // namespace iron::rt
+
+#endif // IRON_RUNTIME_SETTINGS_H

@@ -1,0 +1,186 @@
+// The C API for queries, launches, batches and selections.
+
+#include "Batch.h"
+#include "api/Api.h"
+
+#include <algorithm>
+
+using namespace iron::rt;
+
+struct iron_batch : Batch {
+  using Batch::Batch;
+};
+
+struct iron_selection {
+  std::shared_ptr<Device> device;
+  std::shared_ptr<const Bundle> bundle;
+  const Variant *variant = nullptr;
+  std::string tuning, explanation;
+  iron_selection_info info{};
+  std::mutex mutex;
+  std::string statistics;
+};
+
+namespace {
+
+/// An iron_call, checked and in C++ terms.
+class Call {
+public:
+  /// Without a device, buffers are ignored.
+  Call(const iron_call *given, const Device *device)
+      : Call(readStruct(given, "iron_call"), device) {}
+
+  const std::shared_ptr<const Bundle> &bundle;
+  const Entry &entry;
+  std::vector<Argument> arguments;
+
+private:
+  Call(const iron_call &call, const Device *device)
+      : bundle(required(call.bundle, "the call's bundle").shared),
+        entry(bundle->manifest.entry(requiredText(call.entry, "the call's entry"))) {
+    const iron_argument *next = call.arguments;
+    for (size_t i = 0; i < call.argument_count; ++i) {
+      iron_argument argument = readStruct(next, "iron_argument");
+      add(argument, device);
+      next = reinterpret_cast<const iron_argument *>(reinterpret_cast<const char *>(next) +
+                                                     argument.struct_size);
+    }
+  }
+
+  void add(const iron_argument &argument, const Device *device) {
+    std::string_view name = requiredText(argument.name, "an argument's name");
+    switch (argument.kind) {
+    case IRON_ARGUMENT_TENSOR:
+      return arguments.push_back({name, readTensor(argument, device)});
+    case IRON_ARGUMENT_INT:
+      return arguments.push_back({name, Value(argument.int_value)});
+    case IRON_ARGUMENT_FLOAT:
+      return arguments.push_back({name, Value(argument.float_value)});
+    case IRON_ARGUMENT_BOOL:
+      return arguments.push_back({name, Value(argument.int_value != 0)});
+    case IRON_ARGUMENT_STRING:
+      if (!argument.string_value)
+        refuse(argument, " has no string_value");
+      return arguments.push_back({name, Value(std::string(argument.string_value))});
+    default:
+      refuse(argument, " has the unknown kind ", static_cast<int>(argument.kind));
+    }
+  }
+
+  Tensor readTensor(const iron_argument &argument, const Device *device) const {
+    Tensor tensor;
+    if (!argument.dtype)
+      refuse(argument, " has no dtype");
+    tensor.dtype = findDType(argument.dtype);
+    if (!tensor.dtype)
+      refuse(argument, " has the unknown dtype ", argument.dtype);
+    if (argument.rank > IRON_MAX_RANK)
+      refuse(argument, " has ", argument.rank, " axes, past the limit of ", IRON_MAX_RANK);
+    if (argument.rank && !argument.shape)
+      refuse(argument, " has no shape");
+    tensor.rank = argument.rank;
+    std::copy_n(argument.shape, tensor.rank, tensor.shape.begin());
+    tensor.dense = !argument.strides;
+    if (argument.strides)
+      std::copy_n(argument.strides, tensor.rank, tensor.strides.begin());
+    if (device && argument.buffer) {
+      if (argument.buffer->shared->device.get() != device)
+        refuse(argument, " is in a buffer of another device");
+      tensor.buffer = argument.buffer->shared.get();
+      tensor.bufferSize = tensor.buffer->size;
+      tensor.byteOffset = argument.byte_offset;
+    }
+    return tensor;
+  }
+
+  template <typename... Parts>
+  [[noreturn]] void refuse(const iron_argument &argument, const Parts &...parts) const {
+    fail(IRON_ERROR_INVALID_ARGUMENT, entry.name, ": ", argument.name, parts...);
+  }
+};
+
+void addTo(Batch &batch, const iron_call *given) {
+  Call call(given, batch.device.get());
+  batch.add(call.bundle, call.entry, call.arguments);
+}
+
+} // namespace
+
+iron_status iron_entry_query(const iron_call *given, const char *name, iron_tensor_info *info) {
+  return guard([&] {
+    // Only the tag is read, since the rest is ours to write.
+    if (required(info, "info").struct_size < sizeof *info)
+      checkStructSize(info, sizeof *info, "iron_tensor_info");
+    Call call(given, nullptr);
+    Tensor tensor = BoundCall(call.entry, call.arguments).expected(requiredText(name, "name"));
+    std::span shape(tensor.shape.data(), tensor.rank);
+    uint64_t bytes = std::ranges::count(shape, 0) ? 0 : tensor.dtype->bytes;
+    for (int64_t extent : shape)
+      if (__builtin_mul_overflow(bytes, extent, &bytes))
+        fail(IRON_ERROR_UNSUPPORTED, call.entry.name, ": the size of ", name, " overflows 64 bits");
+    info->dtype = tensor.dtype->name;
+    info->rank = tensor.rank;
+    std::ranges::copy(tensor.shape, info->shape);
+    info->byte_size = bytes;
+  });
+}
+
+iron_status iron_launch(iron_device *device, const iron_call *call) {
+  return guard([&] {
+    Batch batch(required(device, "device").shared);
+    addTo(batch, call);
+    batch.run(nullptr);
+  });
+}
+
+iron_status iron_batch_create(iron_device *device, iron_batch **batch) {
+  return create(batch,
+                [&] { return std::make_unique<iron_batch>(required(device, "device").shared); });
+}
+
+iron_status iron_batch_add(iron_batch *batch, const iron_call *call) {
+  return guard([&] { addTo(required(batch, "batch"), call); });
+}
+
+iron_status iron_batch_run(iron_batch *batch, double *gpu_seconds) {
+  return guard([&] { required(batch, "batch").run(gpu_seconds); });
+}
+
+void iron_batch_release(iron_batch *batch) { release(batch); }
+
+iron_status iron_select(iron_device *device, const iron_call *given, iron_selection **selection) {
+  return create(selection, [&] {
+    auto made = std::make_unique<iron_selection>();
+    made->device = required(device, "device").shared;
+    Call call(given, made->device.get());
+    PlacedCall placed(call.entry, call.arguments, made->device->context.description());
+    size_t index = selectVariant(placed);
+    const Variant &variant = call.entry.variants[index];
+    made->bundle = call.bundle;
+    made->variant = &variant;
+    made->tuning = toJson(variant.tuning);
+    made->explanation = explainSelection(placed, index);
+    made->info = {sizeof made->info,        index,
+                  variant.tier.c_str(),     variant.target.c_str(),
+                  made->tuning.c_str(),     variant.rules.size(),
+                  made->explanation.c_str()};
+    return made;
+  });
+}
+
+const iron_selection_info *iron_selection_get_info(const iron_selection *selection) {
+  return selection ? &selection->info : nullptr;
+}
+
+iron_status iron_selection_statistics(iron_selection *selection, const char **json) {
+  return guard([&] {
+    required(json, "json") = nullptr;
+    std::lock_guard lock(required(selection, "selection").mutex);
+    if (selection->statistics.empty())
+      selection->statistics =
+          pipelineStatistics(selection->device->context, *selection->bundle, *selection->variant);
+    *json = selection->statistics.c_str();
+  });
+}
+
+void iron_selection_release(iron_selection *selection) { release(selection); }

@@ -1,0 +1,54 @@
+#include "api/Api.h"
+
+#include <algorithm>
+#include <cstdio>
+
+namespace iron::rt {
+
+static thread_local std::string lastMessage;
+static thread_local const char *lastError = "";
+
+iron_status noteFailure() noexcept {
+  try {
+    takeValidationMessages(); // They must not fail the next call.
+    iron_status status = IRON_ERROR_INTERNAL;
+    try {
+      throw;
+    } catch (const Error &error) {
+      status = error.status();
+      lastMessage = error.what();
+    } catch (const std::bad_alloc &) {
+      throw;
+    } catch (const std::exception &error) {
+      lastMessage = concat("internal error: ", error.what());
+    }
+    lastError = lastMessage.c_str();
+    return status;
+  } catch (const std::bad_alloc &) {
+    lastError = "out of host memory";
+    return IRON_ERROR_OUT_OF_MEMORY;
+  } catch (...) {
+    lastError = "internal error: the driver threw an exception";
+    return IRON_ERROR_INTERNAL;
+  }
+}
+
+void reportValidationMessages() noexcept {
+  if (std::string messages = takeValidationMessages(); !messages.empty())
+    std::fprintf(stderr, "iron: the validation layer reports:%s\n", messages.c_str());
+}
+
+void checkStructSize(const void *given, size_t known, const char *name) {
+  constexpr size_t maxStructSize = 1024;
+  size_t size = *static_cast<const size_t *>(given);
+  if (size < known || size > maxStructSize || size % alignof(size_t) != 0)
+    fail(IRON_ERROR_INVALID_ARGUMENT, name, " has struct_size ", size,
+         "; set it to sizeof the struct, ", known);
+  const auto *bytes = static_cast<const unsigned char *>(given);
+  if (std::any_of(bytes + known, bytes + size, std::identity()))
+    fail(IRON_ERROR_UNSUPPORTED, name, " sets fields that only a newer runtime knows");
+}
+
+} // namespace iron::rt
+
+const char *iron_last_error() { return iron::rt::lastError; }
