@@ -20,7 +20,8 @@ include(utils/cmake/IronMLIR.cmake)
 
 foreach(folder runtime include/iron lib tools/iron-opt tools/iron-compile tools/iron-run python
                examples test test/runtime)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+  file(GLOB present CONFIGURE_DEPENDS ${folder}/CMakeLists.txt)
+  if(present)
     add_subdirectory(${folder})
   endif()
 endforeach()
