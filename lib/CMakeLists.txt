@@ -7,6 +7,6 @@ target_compile_options(IronCompiler PRIVATE -O1 "SHELL:-Xclang -fno-pch-timestam
 
 find_package(SPIRV-Tools REQUIRED CONFIG)
 target_link_libraries(IronCompiler
-  PUBLIC IronHeaders MLIRArithDialect MLIRMathDialect MLIRSCFDialect MLIRVectorDialect
+  PUBLIC IronHeaders iron_manifest MLIRArithDialect MLIRMathDialect MLIRSCFDialect MLIRVectorDialect
          MLIRSPIRVDialect MLIRParser MLIRPass MLIRTransforms
   PRIVATE MLIRSPIRVSerialization SPIRV-Tools-shared)

@@ -18,4 +18,7 @@ set(LLVM_TARGET_DEFINITIONS Dialect/Enums.td)
 mlir_tablegen(Dialect/Enums.h.inc -gen-enum-decls)
 mlir_tablegen(Dialect/Enums.cpp.inc -gen-enum-defs)
 
+set(LLVM_TARGET_DEFINITIONS Transforms/Passes.td)
+mlir_tablegen(Transforms/Passes.h.inc -gen-pass-decls -name Iron)
+
 add_public_tablegen_target(IronGenerated)

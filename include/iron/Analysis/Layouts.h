@@ -1,0 +1,62 @@
+// What a layout means for a tile of a given shape, and which layouts suit which work.
+
+#ifndef IRON_ANALYSIS_LAYOUTS_H
+#define IRON_ANALYSIS_LAYOUTS_H
+
+#include "iron/Dialect/Dialect.h"
+
+namespace iron {
+
+inline mlir::RankedTensorType tileType(mlir::Value tile) {
+  return llvm::cast<mlir::RankedTensorType>(tile.getType());
+}
+
+/// Whether `op` is `arith` or `math` work on tiles.
+bool isElementwise(mlir::Operation *op);
+
+/// Whether a tile is a function of its coordinates and of scalars alone. Such a tile is cheaper to
+/// compute again, in any layout, than to keep or to move.
+class CoordinateTiles {
+public:
+  bool contains(mlir::Value tile);
+
+private:
+  llvm::DenseMap<mlir::Value, bool> known;
+};
+
+/// The arithmetic that `op` would be on fragments, if they have it.
+std::optional<FragmentMath> fragmentMathOf(mlir::Operation *op);
+
+/// One thread's share of one axis of a tile. Under a fragment layout, a subgroup's.
+struct AxisShare {
+  int64_t size;
+  /// Adjacent elements held together.
+  int64_t vector;
+  /// Elements that the workgroup spans in one repeat.
+  int64_t coverage;
+  int64_t repeats;
+
+  /// Whether the last repeat runs past the end, and so holds copies.
+  bool wraps() const { return repeats * coverage != size; }
+};
+
+llvm::SmallVector<AxisShare, 3> sharesOf(mlir::RankedTensorType tile);
+
+/// The 32-bit registers that each thread needs for a tile.
+int64_t registersFor(mlir::RankedTensorType tile, TargetAttr target);
+
+/// The axis along which a thread, or failing that its neighbour, holds adjacent elements.
+unsigned fastAxisOf(mlir::RankedTensorType tile);
+
+/// The layout for moving a tile to or from memory whose last axis is contiguous.
+BlockedLayoutAttr memoryLayout(mlir::RankedTensorType tile, int64_t threads);
+
+/// Whether a tile in `layout` is stored well enough that converting it first would not pay.
+bool suitsMemory(mlir::RankedTensorType tile, mlir::Attribute layout, int64_t threads);
+
+/// The layout of a dot's sums: fragments if the target lists a shape that divides the tiles.
+mlir::Attribute dotLayout(DotOp dot, KernelOp kernel);
+
+} // namespace iron
+
+#endif

@@ -1,0 +1,29 @@
+// From a spirv.module to a validated binary, and to what that binary asks of a device.
+
+#ifndef IRON_TARGET_SPIRV_H
+#define IRON_TARGET_SPIRV_H
+
+#include "iron/Manifest/Manifest.h"
+
+#include "mlir/Dialect/SPIRV/IR/SPIRVOps.h"
+
+namespace iron {
+
+// What the manifest says of a module, as arrays of strings on its spirv.module.
+constexpr llvm::StringLiteral kBindingsAttr = "iron.bindings", kArgumentsAttr = "iron.arguments",
+                              kGridAttr = "iron.grid", kRulesAttr = "iron.rules";
+
+/// Fails, with a diagnostic, unless SPIRV-Tools finds the binary valid for Vulkan 1.1.
+mlir::FailureOr<std::vector<uint32_t>> serialize(mlir::spirv::ModuleOp module);
+
+struct ModuleFacts {
+  rt::Requirements requirements;
+  std::array<uint32_t, 3> workgroupSize;
+};
+
+/// Reads a valid binary. If it uses subgroups, they must be `subgroupSize` wide.
+ModuleFacts inspect(llvm::ArrayRef<uint32_t> binary, uint32_t subgroupSize);
+
+} // namespace iron
+
+#endif

@@ -1,0 +1,109 @@
+include "mlir/Pass/PassBase.td"
+
+class KernelPass<string flag> : Pass<flag, "::iron::KernelOp">;
+
+def SpecializePass : KernelPass<"iron-specialize"> {
+  let summary = "Spell out parameters as buffers and launch arguments";
+  let description = [{
+    Each tensor becomes an `iron.view` of an `iron.buffer`, each dimension and scalar an
+    `iron.argument`, and the grid a list of host expressions.
+
+    With `aligned`, tensors that a loop loads or stores in tiles are taken to be dense along their
+    last axis, with rows on 16-byte boundaries. The kernel's `rules` then say so, and the runtime
+    picks this variant only for such calls. Accesses outside loops test their alignment as they run.
+  }];
+  let options = [Option<"aligned", "aligned", "bool", "false", "Assume aligned, dense rows">];
+}
+
+def FoldTilesPass : KernelPass<"iron-fold-tiles"> {
+  let summary = "Simplify tile arithmetic before layouts are fixed";
+  let description = [{
+    `acc + dot(a, b, 0)` becomes `dot(a, b, acc)`, so that the sum stays where the dot keeps it, and
+    constant tiles become `iron.splat`.
+  }];
+}
+
+def AssignLayoutsPass : KernelPass<"iron-assign-layouts"> {
+  let summary = "Pick the thread count, and which thread holds each element of each tile";
+  let description = [{
+    Dots choose first, then memory accesses from the largest down, and each choice spreads to the
+    tiles around it. Where two meet, an `iron.convert_layout` joins them. Tiles that depend only on
+    their coordinates are computed again in each layout that wants them.
+  }];
+}
+
+def StagePass : KernelPass<"iron-stage"> {
+  let summary = "Pass dot operands and layout changes through shared memory";
+  let description = [{
+    A stage follows the order in which threads already hold the tile, so a transpose costs nothing,
+    and pads its rows into different banks. A large layout change goes in rounds, a window at a
+    time. Operands of a dot without fragments are widened once, on their way in.
+  }];
+}
+
+def PrefetchPass : KernelPass<"iron-prefetch"> {
+  let summary = "Load each trip's tiles during the trip before";
+  let description = [{
+    It applies to a load in an `scf.for` that feeds only stages, from a tensor that the kernel does
+    not write. The tile waits in registers as it was loaded; any work on it is done on the way into
+    shared memory. Loading one trip too far is safe, because loads check their bounds.
+  }];
+}
+
+def PlanSharedPass : KernelPass<"iron-plan-shared"> {
+  let summary = "Place stages and shared arrays in one arena";
+  let description = [{
+    Stages whose lives do not overlap share bytes. The total goes in the kernel's `shared_bytes`,
+    and the pass fails if that is more than the target has.
+  }];
+}
+
+def InsertBarriersPass : KernelPass<"iron-insert-barriers"> {
+  let summary = "Order tile accesses that different threads may make to the same memory";
+  let description = [{
+    A barrier goes between a write and any later access to the same bytes of the arena or the same
+    tensor, and between a read and a later write, across back edges too.
+  }];
+}
+
+def TilesToThreadsPass : KernelPass<"iron-distribute"> {
+  let summary = "Replace tiles by each thread's share of them";
+  let description = [{
+    A tile becomes a private array, and its ops loops over that array. Elementwise work is fused
+    into the loop of whatever consumes it. A load or store makes one uniform test, between a fast
+    path and a guarded one.
+
+    The loops stay rolled, marked `iron.unroll`, for the driver to unroll.
+  }];
+}
+
+def WidenArithmeticPass : KernelPass<"iron-widen-arithmetic"> {
+  let summary = "Do arithmetic on small types in 32 bits";
+  let description = [{
+    Each op's operands are extended and its result is rounded back, so it gives what the small type
+    would.
+  }];
+}
+
+def ExpandMathPass : KernelPass<"iron-expand-math"> {
+  let summary = "Expand the maths that Vulkan lacks, or leaves to the driver's taste";
+  let description = [{ The expansions use only operations whose error Vulkan bounds. }];
+}
+
+def GateTypesPass : KernelPass<"iron-gate-types"> {
+  let summary = "Carry small types in 32-bit words";
+  let description = [{
+    A small scalar becomes the low bits of an `i32`, and a vector becomes packed words. Conversions
+    and narrow accesses use the target's 8- and 16-bit features where it has them, and integer
+    operations and atomics where it has not.
+  }];
+}
+
+def IronToSPIRVPass : Pass<"convert-iron-to-spirv", "::mlir::ModuleOp"> {
+  let summary = "Turn each thread-level kernel into a spirv.module";
+  let description = [{
+    The module's `iron.bindings` and `iron.arguments` list the buffers and words that it uses, in
+    the order of the launch ABI.
+  }];
+  let dependentDialects = ["::mlir::spirv::SPIRVDialect"];
+}

@@ -1,0 +1,230 @@
+#include "iron/Analysis/Layouts.h"
+
+#include "llvm/ADT/TypeSwitch.h"
+
+#include <bit>
+#include <numeric>
+
+using namespace mlir;
+
+namespace iron {
+namespace {
+
+/// Memory is fetched in sectors of about this size, so shorter runs waste bandwidth.
+constexpr int64_t kSectorBytes = 32;
+/// Without a known subgroup size, neighbouring threads are placed as if it were this. Any device
+/// is right with it, and most are fast.
+constexpr int64_t kLikelySubgroupSize = 32;
+
+int64_t ceilDiv(int64_t a, int64_t b) { return llvm::divideCeilSigned(a, b); }
+
+int64_t ceilToPowerOfTwo(int64_t value) {
+  return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(value)));
+}
+
+AxisLayoutAttr makeAxis(MLIRContext *context, int64_t vector, int64_t lanes, int64_t laneStride,
+                        int64_t groups = 1, int64_t groupStride = 1) {
+  // Unused strides are normalised, so that equal layouts are equal attributes.
+  return AxisLayoutAttr::get(context, vector, lanes, lanes > 1 ? laneStride : 1, groups,
+                             groups > 1 ? groupStride : 1);
+}
+
+/// The axis of `tile` that was contiguous in the tensor that it came from.
+unsigned loadedFastAxis(Value tile) {
+  bool transposed = false;
+  while (Operation *op = tile.getDefiningOp()) {
+    if (auto transpose = dyn_cast<TransposeOp>(op)) {
+      transposed ^= transpose.getPermutation()[0] == 1;
+      tile = transpose.getSource();
+    } else if (isElementwise(op)) {
+      tile = *llvm::find_if(op->getOperands(), [](Value v) { return isTile(v.getType()); });
+    } else {
+      break;
+    }
+  }
+  return transposed ? 0 : 1;
+}
+
+struct Split {
+  int64_t rows = 1, columns = 1;
+};
+
+/// Deals `rows` by `columns` pieces to at most `workers`: the least work each, and then the least
+/// operand traffic. With `exact`, every worker gets the same number.
+Split splitAmong(int64_t workers, Split pieces, Split pieceSize, bool exact) {
+  auto cost = [&](Split split) {
+    int64_t height = ceilDiv(pieces.rows, split.rows) * pieceSize.rows;
+    int64_t width = ceilDiv(pieces.columns, split.columns) * pieceSize.columns;
+    return std::tuple(height * width, height + width, split.rows * split.columns, height);
+  };
+  Split best;
+  for (int64_t rows = 1; rows <= workers; rows *= 2)
+    for (int64_t columns = 1; rows * columns <= workers; columns *= 2)
+      if ((!exact || (pieces.rows % rows == 0 && pieces.columns % columns == 0)) &&
+          cost({rows, columns}) < cost(best))
+        best = {rows, columns};
+  return best;
+}
+
+FragmentLayoutAttr fragmentDotLayout(DotOp dot, KernelOp kernel, int64_t threads) {
+  TargetAttr target = kernel.getTargetAttr();
+  int64_t rows = dot.getType().getDimSize(0), columns = dot.getType().getDimSize(1);
+  FragmentShapeAttr best;
+  auto volume = [](FragmentShapeAttr s) { return s ? s.getM() * s.getN() * s.getK() : 0; };
+  for (FragmentShapeAttr shape : target.getFragments())
+    if (shape.getOperand() == dot.getOperandElementType() &&
+        shape.getSum() == dot.getType().getElementType() && rows % shape.getM() == 0 &&
+        columns % shape.getN() == 0 && dot.getDepth() % shape.getK() == 0 &&
+        volume(shape) > volume(best))
+      best = shape;
+  if (!best)
+    return nullptr;
+
+  int64_t subgroups = threads / target.getSubgroupSize();
+  Split pieces{rows / best.getM(), columns / best.getN()};
+  Split split = splitAmong(subgroups, pieces, {best.getM(), best.getN()}, /*exact=*/true);
+  if (std::optional<int64_t> chosen = kernel.getChoice("subgroup_rows")) {
+    split.rows = std::gcd(std::gcd(*chosen, subgroups), pieces.rows);
+    split.columns = std::gcd(subgroups / split.rows, pieces.columns);
+  }
+  return FragmentLayoutAttr::get(dot.getContext(), best, split.rows, split.columns);
+}
+
+BlockedLayoutAttr blockedDotLayout(DotOp dot, KernelOp kernel, int64_t threads) {
+  // An operand that is contiguous across the sum is read in vectors along the output's axis. One
+  // that is contiguous along the sum needs neighbouring threads on neighbouring rows instead, to
+  // keep them in different banks.
+  int64_t rows = dot.getType().getDimSize(0), columns = dot.getType().getDimSize(1);
+  constexpr int64_t wordsAnAccess = kMaxAccessBytes / kWordBytes;
+  Split vector{loadedFastAxis(dot.getLhs()) == 0 ? std::gcd(rows, wordsAnAccess) : 1,
+               loadedFastAxis(dot.getRhs()) == 1 ? std::gcd(columns, wordsAnAccess) : 1};
+  Split split = splitAmong(threads, {rows / vector.rows, columns / vector.columns}, vector, false);
+
+  int64_t width = kernel.getTargetAttr().getSubgroupSize();
+  width = std::min(width != 0 ? width : kLikelySubgroupSize, split.rows * split.columns);
+  // Shared memory serves a wide read in fewer cycles when pairs of lanes want the same address,
+  // so the lowest bit of a lane's number goes to one axis and the next bits to the other.
+  Split lanes{std::gcd(std::gcd(split.rows, width), kernel.getChoice("lane_rows").value_or(2))};
+  lanes.columns = std::min(split.columns, width / lanes.rows);
+  lanes.rows = width / lanes.columns;
+  Split groups{split.rows / lanes.rows, split.columns / lanes.columns};
+
+  MLIRContext *context = dot.getContext();
+  return BlockedLayoutAttr::get(
+      context,
+      {makeAxis(context, vector.rows, lanes.rows, 1, groups.rows, width * groups.columns),
+       makeAxis(context, vector.columns, lanes.columns, lanes.rows, groups.columns, width)});
+}
+
+} // namespace
+
+bool isElementwise(Operation *op) {
+  return op->hasTrait<OpTrait::Elementwise>() && op->getNumResults() == 1 &&
+         isTile(op->getResult(0).getType());
+}
+
+bool CoordinateTiles::contains(Value tile) {
+  if (auto found = known.find(tile); found != known.end())
+    return found->second;
+  Operation *op = tile.getDefiningOp();
+  bool result =
+      op &&
+      (isElementwise(op) || isa<SplatOp, IotaOp, BroadcastOp, ExpandDimsOp, TransposeOp>(op)) &&
+      llvm::all_of(op->getOperands(), [&](Value v) { return !isTile(v.getType()) || contains(v); });
+  return known[tile] = result;
+}
+
+std::optional<FragmentMath> fragmentMathOf(Operation *op) {
+  return TypeSwitch<Operation *, std::optional<FragmentMath>>(op)
+      .Case<arith::AddFOp, arith::AddIOp>([](auto) { return FragmentMath::Add; })
+      .Case<arith::SubFOp, arith::SubIOp>([](auto) { return FragmentMath::Sub; })
+      .Case<arith::MulFOp, arith::MulIOp>([](auto) { return FragmentMath::Mul; })
+      .Case<arith::DivFOp>([](auto) { return FragmentMath::Div; })
+      .Default([](auto) { return std::nullopt; });
+}
+
+SmallVector<AxisShare, 3> sharesOf(RankedTensorType tile) {
+  SmallVector<AxisShare, 3> shares;
+  auto add = [&](int64_t vector, int64_t coverage) {
+    int64_t size = tile.getDimSize(shares.size());
+    shares.push_back({size, vector, coverage, ceilDiv(size, coverage)});
+  };
+  if (auto fragments = dyn_cast<FragmentLayoutAttr>(tile.getEncoding())) {
+    add(1, fragments.getShape().getM() * fragments.getSubgroupRows());
+    add(1, fragments.getShape().getN() * fragments.getSubgroupColumns());
+    return shares;
+  }
+  auto blocked = cast<BlockedLayoutAttr>(tile.getEncoding());
+  for (auto [axis, size] : llvm::zip_equal(blocked.getAxes(), tile.getShape())) {
+    int64_t vector = std::gcd(axis.getVector(), size);
+    add(vector, vector * axis.getThreads());
+  }
+  return shares;
+}
+
+int64_t registersFor(RankedTensorType tile, TargetAttr target) {
+  int64_t bytes = bytesOf(tile.getElementType());
+  for (const AxisShare &share : sharesOf(tile))
+    bytes *= share.repeats * share.vector;
+  if (auto fragments = dyn_cast<FragmentLayoutAttr>(tile.getEncoding()))
+    bytes *= fragments.getShape().getM() * fragments.getShape().getN() / target.getSubgroupSize();
+  return ceilDiv(bytes, kWordBytes);
+}
+
+unsigned fastAxisOf(RankedTensorType tile) {
+  auto blocked = dyn_cast<BlockedLayoutAttr>(tile.getEncoding());
+  if (!blocked)
+    return 1;
+  SmallVector<AxisShare, 3> shares = sharesOf(tile);
+  auto merit = [&](unsigned axis) {
+    AxisLayoutAttr layout = blocked.getAxes()[axis];
+    bool nearby = layout.getLanes() > 2 && layout.getLaneStride() <= 2;
+    return std::tuple(shares[axis].size > 1, shares[axis].vector, nearby);
+  };
+  unsigned best = 0;
+  for (unsigned axis = 1; axis < shares.size(); ++axis)
+    if (merit(axis) >= merit(best))
+      best = axis;
+  return best;
+}
+
+BlockedLayoutAttr memoryLayout(RankedTensorType tile, int64_t threads) {
+  int64_t bytes = bytesOf(tile.getElementType()), outer = tile.getNumElements();
+  int64_t vector = std::gcd(kMaxAccessBytes / bytes, tile.getShape().back());
+  while (vector * bytes > kWordBytes && outer / vector < threads)
+    vector /= 2;
+
+  SmallVector<AxisLayoutAttr> axes;
+  int64_t stride = 1, runBytes = bytes;
+  for (int64_t size : llvm::reverse(tile.getShape())) {
+    int64_t pieces = size / vector, available = threads / stride;
+    outer /= size;
+    // An even deal leaves no thread with copies, if the outer axes can employ the rest.
+    int64_t lanes = std::gcd(pieces, available);
+    if (lanes * vector * runBytes < kSectorBytes || lanes * outer < available)
+      lanes = std::min(ceilToPowerOfTwo(pieces), available);
+    axes.insert(axes.begin(), makeAxis(tile.getContext(), vector, lanes, stride));
+    stride *= lanes;
+    runBytes *= size;
+    vector = 1;
+  }
+  return BlockedLayoutAttr::get(tile.getContext(), axes);
+}
+
+bool suitsMemory(RankedTensorType tile, Attribute layout, int64_t threads) {
+  if (!isa<BlockedLayoutAttr>(layout))
+    return false;
+  RankedTensorType laidOut = tile.cloneWithEncoding(layout);
+  return tile.getNumElements() <= threads || tile.getShape().back() == 1 ||
+         (fastAxisOf(laidOut) + 1 == tile.getRank() &&
+          sharesOf(laidOut).back().vector * bytesOf(tile.getElementType()) >= kWordBytes);
+}
+
+Attribute dotLayout(DotOp dot, KernelOp kernel) {
+  int64_t threads = kernel.getWorkgroupSizeAttr().getInt();
+  if (FragmentLayoutAttr fragments = fragmentDotLayout(dot, kernel, threads))
+    return fragments;
+  return blockedDotLayout(dot, kernel, threads);
+}
+
+} // namespace iron

@@ -1,0 +1,110 @@
+#include "iron/Bundle/BundleBuilder.h"
+
+#include "Signature.h"
+#include "VariantCompiler.h"
+#include "iron/Target/Targets.h"
+
+#include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/SHA256.h"
+
+using namespace mlir;
+
+namespace iron {
+namespace {
+
+std::string pathOf(ArrayRef<uint32_t> binary) {
+  constexpr size_t hashBytes = 16;
+  ArrayRef bytes(reinterpret_cast<const uint8_t *>(binary.data()),
+                 binary.size() * sizeof(uint32_t));
+  std::array<uint8_t, 32> hash = llvm::SHA256::hash(bytes);
+  return "modules/" + llvm::toHex(ArrayRef(hash).take_front(hashBytes), /*LowerCase=*/true) +
+         ".spv";
+}
+
+/// The highest tier that could differ from those below it.
+rt::Tier usefulTier(KernelOp kernel) {
+  bool hasDot = kernel.walk([](DotOp) { return WalkResult::interrupt(); }).wasInterrupted();
+  return hasDot ? rt::Tier::Coopmat : rt::Tier::Plain;
+}
+
+bool runsTheSame(const rt::Variant &a, const rt::Variant &b) {
+  auto sameText = [](const auto &x, const auto &y) {
+    return std::ranges::equal(x, y, {}, &rt::Expression::text, &rt::Expression::text);
+  };
+  return a.module == b.module && a.requirements.subgroupSize == b.requirements.subgroupSize &&
+         a.constants == b.constants && a.bindings == b.bindings && sameText(a.rules, b.rules) &&
+         sameText(a.grid, b.grid) && sameText(a.arguments, b.arguments);
+}
+
+/// Adds a target's variant for aligned calls, if it has one, and then its variant for any call.
+LogicalResult addVariants(rt::Bundle &bundle, rt::Entry &entry, Candidates candidates,
+                          const rt::DeviceDescription &device, rt::Tier tier) {
+  KernelOp first = candidates(0);
+  TargetAttr target = targetFor(first.getContext(), device, tier);
+  for (bool aligned : {true, false}) {
+    auto outcome = compileVariant(candidates, target, aligned);
+    if (failed(outcome))
+      return failure();
+    if (auto *misfit = std::get_if<Misfit>(&*outcome)) {
+      if (tier != rt::Tier::Plain)
+        return success();
+      InFlightDiagnostic error = emitError(first.getLoc(), "'")
+                                 << first.getEntry() << "' does not fit the target " << device.name;
+      error.attachNote() << (candidates(1) ? "with its last choice of tuning values, " : "")
+                         << misfit->reason;
+      return error;
+    }
+
+    auto &[variant, binary] = std::get<CompiledVariant>(*outcome);
+    // A lower tier's turn is still to come, and keeps the variants in order.
+    if (variant.tier != rt::tierName(tier))
+      return success();
+    variant.target = device.name;
+    variant.module = pathOf(binary);
+    bundle.modules.try_emplace(variant.module, std::move(binary));
+    if (llvm::none_of(entry.variants, [&](auto &other) { return runsTheSame(variant, other); }))
+      entry.variants.push_back(variant);
+    if (variant.rules.empty())
+      break;
+  }
+  return success();
+}
+
+} // namespace
+
+LogicalResult BundleBuilder::add(Candidates candidates) {
+  KernelOp first = candidates(0);
+  if (!first)
+    return failure();
+  std::vector<rt::Entry> &entries = bundle.manifest.entries;
+  auto entry = llvm::find_if(entries, [&](auto &known) { return known.name == first.getEntry(); });
+  if (entry == entries.end())
+    entry = entries.insert(entry, {.name = first.getEntry().str()});
+  if (failed(mergeSignature(*entry, first)))
+    return failure();
+
+  for (rt::Tier tier : {rt::Tier::Coopmat, rt::Tier::Subgroup, rt::Tier::Plain})
+    for (const rt::DeviceDescription &device : targets)
+      if (tier <= std::min(device.tier(), usefulTier(first)) &&
+          failed(addVariants(bundle, *entry, candidates, device, tier)))
+        return failure();
+  return success();
+}
+
+LogicalResult BundleBuilder::add(ModuleOp module) {
+  llvm::MapVector<std::pair<Attribute, Attribute>, SmallVector<KernelOp>> instances;
+  for (KernelOp kernel : module.getOps<KernelOp>())
+    instances[{kernel.getEntryAttr(), kernel.getConstantsAttr()}].push_back(kernel);
+  if (instances.empty())
+    return emitError(module.getLoc(), "there is no iron.kernel here");
+  for (ArrayRef<KernelOp> kernels : llvm::make_second_range(instances))
+    if (failed(
+            add([&](size_t index) { return index < kernels.size() ? kernels[index] : nullptr; })))
+      return failure();
+  return success();
+}
+
+std::string BundleBuilder::finish() { return rt::writeBundle(bundle); }
+
+} // namespace iron

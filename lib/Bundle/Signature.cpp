@@ -1,0 +1,106 @@
+#include "Signature.h"
+
+#include "iron/Manifest/Error.h"
+
+using namespace mlir;
+
+namespace iron {
+namespace {
+
+std::string nameOf(Type element) {
+  std::string name;
+  llvm::raw_string_ostream(name) << element;
+  return element.isInteger(1) ? "bool" : name;
+}
+
+/// Whether a dtype's values are held as `element`.
+bool isHeldAs(const rt::DType &dtype, Type element) {
+  if (dtype.kind == rt::DType::Kind::Float)
+    return dtype.name == nameOf(element);
+  return element.isInteger(dtype.bytes * 8) ||
+         (dtype.kind == rt::DType::Kind::Bool && element.isInteger(1));
+}
+
+FailureOr<rt::Parameter> describe(KernelOp kernel, unsigned index, const rt::ValueMap &constants) {
+  ParameterAttr attribute = kernel.getParameter(index);
+  Type type = kernel.getBody()->getArgument(index).getType();
+  auto view = dyn_cast<ViewType>(type);
+  Type element = view ? view.getElementType() : type;
+  auto fail = [&] { return kernel.emitError("parameter ") << attribute.getName() << ": "; };
+
+  rt::Parameter parameter;
+  parameter.name = attribute.getName().str();
+  parameter.kind = view ? rt::ParameterKind::Tensor : rt::ParameterKind::Scalar;
+  if (attribute.getRole() == Role::Out || attribute.getRole() == Role::InOut)
+    parameter.role = attribute.getRole() == Role::Out ? rt::Role::Out : rt::Role::InOut;
+  parameter.dtype = attribute.getDtype().empty() ? nameOf(element) : attribute.getDtype().str();
+
+  auto variable = constants.find(parameter.dtype);
+  std::string dtypeName =
+      variable == constants.end() ? parameter.dtype : rt::toText(variable->second);
+  const rt::DType *dtype = rt::findDType(dtypeName);
+  if (!dtype || !isHeldAs(*dtype, element))
+    return fail() << "'" << dtypeName << "' is not a dtype that " << element << " can hold";
+  try {
+    for (StringRef axis : attribute.getShape().getAsValueRange<StringAttr>())
+      parameter.shape.emplace_back(axis.str());
+  } catch (const rt::Error &error) {
+    return fail() << std::string(error.what());
+  }
+  return parameter;
+}
+
+bool agree(const rt::Parameter &a, const rt::Parameter &b) {
+  auto text = [](const rt::Expression &axis) { return axis.text(); };
+  return a.name == b.name && a.kind == b.kind && a.role == b.role && a.dtype == b.dtype &&
+         std::ranges::equal(a.shape, b.shape, {}, text, text);
+}
+
+} // namespace
+
+FailureOr<rt::ValueMap> valuesOf(KernelOp kernel, DictionaryAttr attributes) {
+  rt::ValueMap values;
+  for (NamedAttribute attribute : attributes ? attributes.getValue() : ArrayRef<NamedAttribute>()) {
+    rt::Value &value = values[attribute.getName().str()];
+    if (auto truth = dyn_cast<BoolAttr>(attribute.getValue()))
+      value = truth.getValue();
+    else if (auto integer = dyn_cast<IntegerAttr>(attribute.getValue()))
+      value = integer.getValue().getSExtValue();
+    else if (auto real = dyn_cast<FloatAttr>(attribute.getValue()))
+      value = real.getValueAsDouble();
+    else if (auto text = dyn_cast<StringAttr>(attribute.getValue()))
+      value = text.str();
+    else
+      return kernel.emitError() << attribute.getName() << " must be a string, number or boolean";
+  }
+  return values;
+}
+
+LogicalResult mergeSignature(rt::Entry &entry, KernelOp kernel) {
+  FailureOr<rt::ValueMap> constants = valuesOf(kernel, kernel.getConstantsAttr());
+  if (failed(constants))
+    return failure();
+  std::vector<rt::Parameter> parameters;
+  for (unsigned index = 0; index < kernel.getParameters().size(); ++index) {
+    FailureOr<rt::Parameter> parameter = describe(kernel, index, *constants);
+    if (failed(parameter))
+      return failure();
+    parameters.push_back(std::move(*parameter));
+  }
+  for (const auto &[name, value] : *constants)
+    if (llvm::none_of(parameters, [&](const rt::Parameter &p) { return p.dtype == name; }))
+      parameters.push_back({.name = name, .kind = rt::ParameterKind::Const});
+
+  if (entry.variants.empty())
+    entry.parameters = parameters;
+  if (!std::ranges::equal(entry.parameters, parameters, agree))
+    return kernel.emitError("an earlier kernel named '")
+           << kernel.getEntry() << "' has other parameters or constants";
+  for (rt::Parameter &parameter : entry.parameters)
+    if (parameter.kind == rt::ParameterKind::Const &&
+        !llvm::is_contained(parameter.values, constants->at(parameter.name)))
+      parameter.values.push_back(constants->at(parameter.name));
+  return success();
+}
+
+} // namespace iron

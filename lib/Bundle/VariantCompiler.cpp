@@ -1,0 +1,136 @@
+#include "VariantCompiler.h"
+
+#include "Signature.h"
+#include "iron/Analysis/ControlFlow.h"
+#include "iron/Analysis/Layouts.h"
+#include "iron/Pipelines/Pipelines.h"
+#include "iron/Target/SPIRV.h"
+
+using namespace mlir;
+
+namespace iron {
+namespace {
+
+/// Tiles that take more registers than this leave too few for the rest, and spill.
+constexpr int64_t kComfortableRegisters = 128;
+/// Past this, drivers take minutes or run out of stack.
+constexpr int64_t kMaxRegisters = 4096;
+constexpr size_t kMaxCandidates = 1024;
+
+LogicalResult run(ModuleOp module, function_ref<void(OpPassManager &)> addPasses) {
+  PassManager passes(module.getContext());
+  addPasses(passes);
+  return passes.run(module);
+}
+
+KernelOp kernelIn(ModuleOp module) { return *module.getOps<KernelOp>().begin(); }
+
+/// A floor under what a thread needs at once: its largest tile, or all that one loop carries.
+int64_t registersNeeded(KernelOp kernel) {
+  int64_t most = 0;
+  kernel.walk([&](Operation *op) {
+    int64_t total = 0;
+    for (Type type : op->getResultTypes())
+      if (auto tile = dyn_cast<RankedTensorType>(type))
+        total += registersFor(tile, kernel.getTargetAttr());
+    most = std::max(most, total);
+  });
+  return most;
+}
+
+struct Plan {
+  OwningOpRef<ModuleOp> module;
+  int64_t registers = 0;
+  /// Why there is no module.
+  std::string misfit;
+};
+
+FailureOr<Plan> plan(KernelOp candidate, TargetAttr target, bool aligned) {
+  OwningOpRef<ModuleOp> module = ModuleOp::create(candidate.getLoc());
+  module->push_back(candidate.clone());
+  kernelIn(*module).setTargetAttr(target);
+  if (failed(run(*module, [&](OpPassManager &passes) { addSimplifyPasses(passes, aligned); })))
+    return failure();
+
+  Plan result;
+  ScopedDiagnosticHandler capture(target.getContext(), [&](Diagnostic &diagnostic) {
+    result.misfit = diagnostic.str();
+    return success();
+  });
+  if (failed(run(*module, addPlanPasses)))
+    return result;
+  result.registers = registersNeeded(kernelIn(*module));
+  if (result.registers <= kMaxRegisters)
+    result.module = std::move(module);
+  else
+    result.misfit = "the kernel needs " + std::to_string(result.registers) +
+                    " registers a thread, and the limit is " + std::to_string(kMaxRegisters);
+  return result;
+}
+
+template <typename T>
+std::vector<T> stringsOf(Operation *op, StringRef name) {
+  std::vector<T> strings;
+  for (StringRef text : op->getAttrOfType<ArrayAttr>(name).getAsValueRange<StringAttr>())
+    strings.emplace_back(text.str());
+  return strings;
+}
+
+rt::Tier tierOf(const rt::Requirements &requirements) {
+  if (!requirements.fragments.empty())
+    return rt::Tier::Coopmat;
+  return requirements.subgroupSize != 0 ? rt::Tier::Subgroup : rt::Tier::Plain;
+}
+
+FailureOr<CompiledVariant> lower(ModuleOp module) {
+  KernelOp kernel = kernelIn(module);
+  int64_t subgroupSize = kernel.getTargetAttr().getSubgroupSize();
+  FailureOr<rt::ValueMap> constants = valuesOf(kernel, kernel.getConstantsAttr());
+  FailureOr<rt::ValueMap> tuning = valuesOf(kernel, kernel.getTuningAttr());
+  if (failed(constants) || failed(tuning) || failed(run(module, addLowerPasses)))
+    return failure();
+  spirv::ModuleOp lowered = *module.getOps<spirv::ModuleOp>().begin();
+  FailureOr<std::vector<uint32_t>> binary = serialize(lowered);
+  if (failed(binary))
+    return failure();
+
+  ModuleFacts facts = inspect(*binary, subgroupSize);
+  return CompiledVariant{{.tier = rt::tierName(tierOf(facts.requirements)),
+                          .constants = std::move(*constants),
+                          .tuning = std::move(*tuning),
+                          .requirements = std::move(facts.requirements),
+                          .rules = stringsOf<rt::Expression>(lowered, kRulesAttr),
+                          .workgroupSize = facts.workgroupSize,
+                          .grid = stringsOf<rt::Expression>(lowered, kGridAttr),
+                          .bindings = stringsOf<std::string>(lowered, kBindingsAttr),
+                          .arguments = stringsOf<rt::Expression>(lowered, kArgumentsAttr)},
+                         std::move(*binary)};
+}
+
+} // namespace
+
+FailureOr<std::variant<CompiledVariant, Misfit>> compileVariant(Candidates candidates,
+                                                                TargetAttr target, bool aligned) {
+  using Outcome = std::variant<CompiledVariant, Misfit>;
+  Plan best;
+  for (size_t index = 0; index < kMaxCandidates; ++index) {
+    KernelOp candidate = candidates(index);
+    if (!candidate)
+      break;
+    FailureOr<Plan> next = plan(candidate, target, aligned);
+    if (failed(next))
+      return failure();
+    if (!best.module || (next->module && next->registers < best.registers))
+      best = std::move(*next);
+    if (best.module && best.registers <= kComfortableRegisters)
+      break;
+  }
+  if (!best.module)
+    return Outcome(Misfit{best.misfit});
+  FailureOr<CompiledVariant> compiled = lower(*best.module);
+  if (failed(compiled))
+    return failure();
+  return Outcome(std::move(*compiled));
+}
+
+} // namespace iron

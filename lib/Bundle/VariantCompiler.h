@@ -1,0 +1,27 @@
+// Compiles one variant: finds the first candidate that fits a target, and lowers it.
+
+#ifndef IRON_LIB_BUNDLE_VARIANTCOMPILER_H
+#define IRON_LIB_BUNDLE_VARIANTCOMPILER_H
+
+#include "iron/Bundle/BundleBuilder.h"
+
+namespace iron {
+
+struct CompiledVariant {
+  /// Complete but for its target's name and its module's.
+  rt::Variant variant;
+  std::vector<uint32_t> binary;
+};
+
+/// No candidate fits the target.
+struct Misfit {
+  std::string reason;
+};
+
+/// Failure is for a fault in the kernel, which has been reported.
+mlir::FailureOr<std::variant<CompiledVariant, Misfit>>
+compileVariant(Candidates candidates, TargetAttr target, bool aligned);
+
+} // namespace iron
+
+#endif

@@ -1,0 +1,132 @@
+// Loops and branches keep their state in function variables. Drivers turn those into registers,
+// and MLIR's serialiser mishandles block arguments that come from a nested region.
+
+#include "Converter.h"
+
+using namespace mlir;
+
+namespace iron {
+
+SmallVector<Value> Converter::variablesFor(TypeRange types) {
+  return llvm::map_to_vector(types, [&](Type type) { return variable(convert(type)); });
+}
+
+void Converter::assign(ValueRange variables, ValueRange old) {
+  for (auto [variable, value] : llvm::zip(variables, old))
+    builder.create<spirv::StoreOp>(variable, values.lookup(value));
+}
+
+void Converter::fetch(ValueRange old, ValueRange variables) {
+  for (auto [value, variable] : llvm::zip(old, variables))
+    values.map(value, builder.create<spirv::LoadOp>(variable).getResult());
+}
+
+LogicalResult Converter::convertIf(scf::IfOp op) {
+  SmallVector<Value> results = variablesFor(op.getResultTypes());
+  auto selection = builder.create<spirv::SelectionOp>(TypeRange(), spirv::SelectionControl::None);
+  Block *header = builder.createBlock(&selection.getBody());
+  Block *merge = builder.createBlock(&selection.getBody(), selection.getBody().end());
+  builder.create<spirv::MergeOp>();
+
+  SmallVector<Block *> arms;
+  for (Region &region : op->getRegions()) {
+    arms.push_back(region.empty() ? merge : builder.createBlock(merge));
+    if (region.empty())
+      continue;
+    if (failed(convertBlock(region.front())))
+      return failure();
+    assign(results, region.front().getTerminator()->getOperands());
+    builder.create<spirv::BranchOp>(merge);
+  }
+  builder.setInsertionPointToEnd(header);
+  builder.create<spirv::BranchConditionalOp>(values.lookup(op.getCondition()), arms[0],
+                                             ValueRange(), arms[1], ValueRange());
+  builder.setInsertionPointAfter(selection);
+  fetch(op.getResults(), results);
+  return success();
+}
+
+LogicalResult Converter::emitLoop(spirv::LoopControl control, function_ref<Value()> test,
+                                  function_ref<LogicalResult()> body,
+                                  function_ref<void()> advance) {
+  auto loop = builder.create<spirv::LoopOp>(TypeRange(), control);
+  loop.addEntryAndMergeBlock(builder);
+  Block *merge = loop.getMergeBlock();
+  Block *header = builder.createBlock(merge), *testBlock = builder.createBlock(merge);
+  Block *bodyBlock = builder.createBlock(merge), *latch = builder.createBlock(merge);
+  for (auto [from, to] : {std::pair(loop.getEntryBlock(), header), std::pair(header, testBlock)}) {
+    builder.setInsertionPointToEnd(from);
+    builder.create<spirv::BranchOp>(to);
+  }
+
+  builder.setInsertionPointToEnd(testBlock);
+  Value again = test();
+  if (!again)
+    return failure();
+  builder.create<spirv::BranchConditionalOp>(again, bodyBlock, ValueRange(), merge, ValueRange());
+
+  builder.setInsertionPointToEnd(bodyBlock);
+  if (failed(body()))
+    return failure();
+  builder.create<spirv::BranchOp>(latch);
+
+  builder.setInsertionPointToEnd(latch);
+  advance();
+  builder.create<spirv::BranchOp>(header);
+  builder.setInsertionPointAfter(loop);
+  return success();
+}
+
+LogicalResult Converter::convertFor(scf::ForOp op) {
+  Value trip = op.getInductionVar(), counter = variable(trip.getType());
+  SmallVector<Value> state = variablesFor(op.getResultTypes());
+  assign(counter, op.getLowerBound());
+  assign(state, op.getInitArgs());
+  auto test = [&]() -> Value {
+    fetch(trip, counter);
+    return builder.create<spirv::SLessThanOp>(values.lookup(trip),
+                                              values.lookup(op.getUpperBound()));
+  };
+  auto body = [&] {
+    fetch(op.getRegionIterArgs(), state);
+    if (failed(convertBlock(*op.getBody())))
+      return failure();
+    assign(state, op.getYieldedValues());
+    return success();
+  };
+  auto advance = [&] {
+    Value next = builder.create<spirv::IAddOp>(values.lookup(trip), values.lookup(op.getStep()));
+    builder.create<spirv::StoreOp>(counter, next);
+  };
+  auto control = op->hasAttr(kUnrollAttr) ? spirv::LoopControl::Unroll : spirv::LoopControl::None;
+  if (failed(emitLoop(control, test, body, advance)))
+    return failure();
+  fetch(op.getResults(), state);
+  return success();
+}
+
+LogicalResult Converter::convertWhile(scf::WhileOp op) {
+  SmallVector<Value> before = variablesFor(op.getInits().getTypes());
+  SmallVector<Value> after = variablesFor(op.getResultTypes());
+  assign(before, op.getInits());
+  auto test = [&]() -> Value {
+    fetch(op.getBeforeArguments(), before);
+    if (failed(convertBlock(*op.getBeforeBody())))
+      return nullptr;
+    assign(after, op.getConditionOp().getArgs());
+    return values.lookup(op.getConditionOp().getCondition());
+  };
+  auto body = [&] {
+    fetch(op.getAfterArguments(), after);
+    if (failed(convertBlock(*op.getAfterBody())))
+      return failure();
+    assign(before, op.getYieldOp().getOperands());
+    return success();
+  };
+  if (failed(emitLoop(spirv::LoopControl::None, test, body, [] {})))
+    return failure();
+  fetch(op.getResults(), after);
+  return success();
+}
+
+} // namespace iron

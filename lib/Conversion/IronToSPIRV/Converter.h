@@ -1,0 +1,54 @@
+// The state of convert-iron-to-spirv, shared by the files that lower each family of ops.
+
+#ifndef IRON_LIB_CONVERSION_IRONTOSPIRV_CONVERTER_H
+#define IRON_LIB_CONVERSION_IRONTOSPIRV_CONVERTER_H
+
+#include "ModuleBuilder.h"
+
+#include "mlir/IR/IRMapping.h"
+
+namespace iron {
+
+class Converter : public ModuleBuilder {
+public:
+  using ModuleBuilder::ModuleBuilder;
+
+  /// Converts all but the terminator.
+  mlir::LogicalResult convertBlock(mlir::Block &block);
+
+private:
+  // Arithmetic.cpp
+  mlir::Value convertArithmetic(mlir::Operation *op);
+  mlir::Value createByName(llvm::StringRef name, mlir::Operation *op);
+
+  // ControlFlow.cpp
+  mlir::LogicalResult convertIf(mlir::scf::IfOp op);
+  mlir::LogicalResult convertFor(mlir::scf::ForOp op);
+  mlir::LogicalResult convertWhile(mlir::scf::WhileOp op);
+  mlir::LogicalResult emitLoop(spirv::LoopControl control, llvm::function_ref<mlir::Value()> test,
+                               llvm::function_ref<mlir::LogicalResult()> body,
+                               llvm::function_ref<void()> advance);
+  llvm::SmallVector<mlir::Value> variablesFor(mlir::TypeRange types);
+  void assign(mlir::ValueRange variables, mlir::ValueRange old);
+  void fetch(mlir::ValueRange old, mlir::ValueRange variables);
+
+  // Memory.cpp
+  bool convertMemory(mlir::Operation *op);
+  llvm::SmallVector<mlir::Value> pointersTo(mlir::TypedValue<ArrayType> array, mlir::Value index,
+                                            mlir::Type accessed);
+  mlir::Value arenaIndex(mlir::Value array, mlir::Value index, int64_t indexBytes,
+                         int64_t unitBytes);
+  spirv::MemoryAccessAttr accessTo(mlir::TypedValue<ArrayType> array);
+  mlir::Value read(ReadOp op);
+  void write(WriteOp op);
+  mlir::Value atomic(AtomicOp op);
+  void barrier(BarrierOp op);
+
+  mlir::Value convertPlace(mlir::Operation *op);
+
+  mlir::IRMapping values;
+};
+
+} // namespace iron
+
+#endif

@@ -1,0 +1,157 @@
+// Arrays, and everything that touches them. All shared arrays lie in one arena, because Vulkan
+// cannot alias shared variables without an extension. Each width at which a buffer is accessed has
+// a variable of its own, on the same binding.
+
+#include "iron/Analysis/Memory.h"
+#include "Converter.h"
+#include "iron/Dialect/Emitter.h"
+
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+
+namespace iron {
+namespace {
+
+spirv::CooperativeMatrixLayoutKHR matrixLayout(bool columnMajor) {
+  return columnMajor ? spirv::CooperativeMatrixLayoutKHR::ColumnMajor
+                     : spirv::CooperativeMatrixLayoutKHR::RowMajor;
+}
+
+} // namespace
+
+/// Where in the arena `index` runs of `indexBytes` into `array` is, in smaller runs of `unitBytes`.
+Value Converter::arenaIndex(Value array, Value index, int64_t indexBytes, int64_t unitBytes) {
+  Value scaled = values.lookup(index);
+  if (indexBytes != unitBytes)
+    scaled = builder.create<spirv::IMulOp>(scaled, constant(indexBytes / unitBytes));
+  int64_t offset = array.getDefiningOp<AllocOp>().getOffsetAttr().getInt();
+  return offset == 0 ? scaled : builder.create<spirv::IAddOp>(scaled, constant(offset / unitBytes));
+}
+
+/// Pointers to the equal parts in which a value is accessed. Mostly there is one.
+SmallVector<Value> Converter::pointersTo(TypedValue<ArrayType> array, Value index, Type accessed) {
+  if (array.getType().getSpace() == Space::Private)
+    return {builder.create<spirv::AccessChainOp>(values.lookup(array), values.lookup(index))};
+  if (array.getType().getSpace() == Space::Global)
+    return {bufferElement(bufferNameOf(array), convert(accessed), values.lookup(index))};
+
+  int64_t bytes = bytesOf(accessed), part = bytes >= arenaUnitBytes ? arenaUnitBytes : kWordBytes;
+  Value first = arenaIndex(array, index, bytes, part);
+  SmallVector<Value> pointers;
+  for (int64_t i = 0; i < bytes / part; ++i) {
+    Value at = i == 0 ? first : builder.create<spirv::IAddOp>(first, constant(i));
+    SmallVector<Value> path{at};
+    if (int64_t parts = arenaUnitBytes / part; parts > 1)
+      path = {builder.create<spirv::ShiftRightLogicalOp>(at, constant(llvm::Log2_64(parts))),
+              builder.create<spirv::BitwiseAndOp>(at, constant(parts - 1))};
+    pointers.push_back(builder.create<spirv::AccessChainOp>(arena(), path));
+  }
+  return pointers;
+}
+
+/// Under the Vulkan memory model, barriers order only the accesses that ask for it.
+spirv::MemoryAccessAttr Converter::accessTo(TypedValue<ArrayType> array) {
+  bool seenByOthers =
+      array.getType().getSpace() == Space::Shared || ordered.contains(bufferNameOf(array));
+  if (!usesVulkanMemoryModel || !seenByOthers)
+    return nullptr;
+  return builder.getAttr<spirv::MemoryAccessAttr>(spirv::MemoryAccess::NonPrivatePointer);
+}
+
+Value Converter::read(ReadOp op) {
+  SmallVector<Value> parts;
+  for (Value pointer : pointersTo(op.getArray(), op.getIndex(), op.getType()))
+    parts.push_back(builder.create<spirv::LoadOp>(pointer, accessTo(op.getArray())));
+  if (parts.size() == 1)
+    return parts.front();
+  SmallVector<Value> words;
+  for (Value part : parts) {
+    auto vector = dyn_cast<VectorType>(part.getType());
+    for (int32_t i = 0; i < (vector ? vector.getNumElements() : 1); ++i)
+      words.push_back(vector ? builder.create<spirv::CompositeExtractOp>(part, i) : part);
+  }
+  return builder.create<spirv::CompositeConstructOp>(op.getType(), words);
+}
+
+void Converter::write(WriteOp op) {
+  Value value = values.lookup(op.getValue());
+  int32_t next = 0;
+  for (Value pointer : pointersTo(op.getArray(), op.getIndex(), op.getValue().getType())) {
+    Type type = cast<spirv::PointerType>(pointer.getType()).getPointeeType();
+    Value part = value;
+    if (type != value.getType()) {
+      SmallVector<Value> words;
+      while (std::ssize(words) * kWordBytes < bytesOf(type))
+        words.push_back(builder.create<spirv::CompositeExtractOp>(value, next++));
+      part =
+          words.size() == 1 ? words[0] : builder.create<spirv::CompositeConstructOp>(type, words);
+    }
+    builder.create<spirv::StoreOp>(pointer, part, accessTo(op.getArray()), nullptr);
+  }
+}
+
+Value Converter::atomic(AtomicOp op) {
+  Value pointer = pointersTo(op.getArray(), op.getIndex(), op.getType()).front();
+  // Under the Vulkan memory model, Device scope is a further feature.
+  spirv::Scope scope = usesVulkanMemoryModel ? spirv::Scope::QueueFamily : spirv::Scope::Device;
+  if (op.getArray().getType().getSpace() == Space::Shared)
+    scope = spirv::Scope::Workgroup;
+  auto create = [&]<typename Instruction>() -> Value {
+    return builder.create<Instruction>(op.getType(), pointer, scope, spirv::MemorySemantics::None,
+                                       values.lookup(op.getValue()));
+  };
+  return op.getKind() == AtomicKind::And ? create.operator()<spirv::AtomicAndOp>()
+                                         : create.operator()<spirv::AtomicOrOp>();
+}
+
+void Converter::barrier(BarrierOp op) {
+  using Semantics = spirv::MemorySemantics;
+  Semantics semantics = Semantics::AcquireRelease | Semantics::WorkgroupMemory;
+  if (op.getGlobal())
+    semantics = semantics | Semantics::UniformMemory;
+  if (usesVulkanMemoryModel)
+    semantics = semantics | Semantics::MakeAvailable | Semantics::MakeVisible;
+  builder.create<spirv::ControlBarrierOp>(spirv::Scope::Workgroup, spirv::Scope::Workgroup,
+                                          semantics);
+}
+
+/// False for an op that has nothing to do with memory.
+bool Converter::convertMemory(Operation *op) {
+  auto fragmentAddress = [&](auto access) {
+    int64_t unit = access.getUnitAttr().getInt();
+    Value index = arenaIndex(access.getArray(), access.getIndex(), unit, arenaUnitBytes);
+    Value pointer = builder.create<spirv::AccessChainOp>(arena(), index);
+    return std::pair(pointer, constant(access.getStrideAttr().getInt() * unit / arenaUnitBytes));
+  };
+  bool known = true;
+  TypeSwitch<Operation *>(op)
+      .Case([](BufferOp) {})
+      .Case([&](AllocOp alloc) {
+        ArrayType type = alloc.getType();
+        if (type.getSpace() == Space::Private)
+          values.map(alloc.getResult(), variable(spirv::ArrayType::get(
+                                            convert(type.getElementType()), type.getLength())));
+      })
+      .Case([&](ReadOp access) { values.map(access.getResult(), read(access)); })
+      .Case([&](WriteOp access) { write(access); })
+      .Case([&](AtomicOp access) { values.map(access.getResult(), atomic(access)); })
+      .Case([&](BarrierOp wait) { barrier(wait); })
+      .Case([&](FragmentLoadOp load) {
+        auto [pointer, stride] = fragmentAddress(load);
+        Value fragment = builder.create<spirv::KHRCooperativeMatrixLoadOp>(
+            convert(load.getType()), pointer, matrixLayout(load.getColumnMajor()), stride,
+            accessTo(load.getArray()), nullptr);
+        values.map(load.getResult(), fragment);
+      })
+      .Case([&](FragmentStoreOp store) {
+        auto [pointer, stride] = fragmentAddress(store);
+        builder.create<spirv::KHRCooperativeMatrixStoreOp>(
+            pointer, values.lookup(store.getValue()), matrixLayout(store.getColumnMajor()), stride,
+            accessTo(store.getArray()), nullptr);
+      })
+      .Default([&](Operation *) { known = false; });
+  return known;
+}
+
+} // namespace iron

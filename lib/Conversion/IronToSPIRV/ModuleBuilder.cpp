@@ -1,0 +1,241 @@
+#include "ModuleBuilder.h"
+
+#include "iron/Analysis/Memory.h"
+#include "iron/Dialect/Emitter.h"
+#include "iron/Manifest/Manifest.h"
+#include "iron/Target/SPIRV.h"
+
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using spirv::Capability;
+using spirv::StorageClass;
+
+namespace iron {
+namespace {
+
+constexpr int64_t kPushWords = rt::maxPushConstantWords;
+
+/// Modules are SPIR-V 1.3, which Vulkan 1.1 takes, so anything later comes as an extension.
+std::optional<spirv::Extension> extensionFor(Capability capability) {
+  switch (capability) {
+  case Capability::StorageBuffer8BitAccess:
+    return spirv::Extension::SPV_KHR_8bit_storage;
+  case Capability::VulkanMemoryModel:
+    return spirv::Extension::SPV_KHR_vulkan_memory_model;
+  case Capability::CooperativeMatrixKHR:
+    return spirv::Extension::SPV_KHR_cooperative_matrix;
+  case Capability::BFloat16TypeKHR:
+    return spirv::Extension::SPV_KHR_bfloat16;
+  case Capability::DotProduct:
+    return spirv::Extension::SPV_KHR_integer_dot_product;
+  case Capability::DenormPreserve:
+  case Capability::RoundingModeRTE:
+  case Capability::SignedZeroInfNanPreserve:
+    return spirv::Extension::SPV_KHR_float_controls;
+  default:
+    return std::nullopt;
+  }
+}
+
+spirv::StructType blockOf(Type array) { return spirv::StructType::get({array}, {0}); }
+
+} // namespace
+
+ModuleBuilder::ModuleBuilder(KernelOp kernel)
+    : builder(kernel.getLoc(), kernel), kernel(kernel), target(kernel.getTargetAttr()),
+      written(writtenBuffers(kernel)) {
+  survey();
+  require(Capability::Shader);
+  if (usesVulkanMemoryModel)
+    require(Capability::VulkanMemoryModel);
+  module = builder.create<spirv::ModuleOp>(spirv::AddressingModel::Logical,
+                                           usesVulkanMemoryModel ? spirv::MemoryModel::Vulkan
+                                                                 : spirv::MemoryModel::GLSL450);
+  builder.setInsertionPointToEnd(module.getBody());
+  function = builder.create<spirv::FuncOp>("main", builder.getFunctionType({}, {}));
+  builder.setInsertionPointToEnd(function.addEntryBlock());
+}
+
+void ModuleBuilder::survey() {
+  // The arena's unit is as wide as its widest access, but a fragment must start on a whole unit.
+  int64_t widest = kWordBytes, finest = kMaxAccessBytes;
+  auto noteAccess = [&](TypedValue<ArrayType> array, Type accessed) {
+    if (array.getType().getSpace() == Space::Shared)
+      widest = std::max(widest, bytesOf(accessed));
+  };
+  kernel.walk([&](Operation *op) {
+    usesVulkanMemoryModel |= llvm::any_of(op->getResultTypes(), llvm::IsaPred<FragmentType>);
+    TypeSwitch<Operation *>(op)
+        .Case([&](ArgumentOp argument) { arguments.insert(argument.getExpressionAttr()); })
+        .Case([&](BufferOp buffer) { bindings.insert(buffer.getNameAttr()); })
+        .Case([&](ReadOp read) { noteAccess(read.getArray(), read.getType()); })
+        .Case([&](WriteOp write) { noteAccess(write.getArray(), write.getValue().getType()); })
+        .Case<FragmentLoadOp, FragmentStoreOp>([&](auto access) {
+          widest = kMaxAccessBytes;
+          finest = std::min(finest, access.getUnitAttr().getInt());
+        })
+        .Case<arith::ExtFOp, arith::TruncFOp>([&](auto) { convertsHalves = true; })
+        .Case([&](BarrierOp barrier) {
+          if (barrier.getGlobal())
+            ordered = written;
+        });
+  });
+  arenaUnitBytes = std::min(widest, finest);
+}
+
+Type ModuleBuilder::convert(Type type) {
+  if (auto vector = dyn_cast<VectorType>(type))
+    return vectorOf(convert(vector.getElementType()), vector.getNumElements());
+  if (type.isF16())
+    require(Capability::Float16);
+  auto fragment = dyn_cast<FragmentType>(type);
+  if (!fragment)
+    return type;
+
+  Type element = convert(fragment.getElementType());
+  require(Capability::CooperativeMatrixKHR);
+  if (element.isInteger(8))
+    require(Capability::Int8);
+  if (element.isBF16()) {
+    require(Capability::BFloat16TypeKHR);
+    require(Capability::BFloat16CooperativeMatrixKHR);
+  }
+  using Use = spirv::CooperativeMatrixUseKHR;
+  constexpr std::array uses{Use::MatrixA, Use::MatrixB, Use::MatrixAcc};
+  return spirv::CooperativeMatrixType::get(element, fragment.getRows(), fragment.getColumns(),
+                                           spirv::Scope::Subgroup,
+                                           uses[static_cast<size_t>(fragment.getUse())]);
+}
+
+Value ModuleBuilder::constant(int64_t value) {
+  return builder.create<spirv::ConstantOp>(builder.getI32Type(),
+                                           builder.getI32IntegerAttr(static_cast<int32_t>(value)));
+}
+
+Value ModuleBuilder::variable(Type type) {
+  auto top = OpBuilder::atBlockBegin(&function.front());
+  return top.create<spirv::VariableOp>(builder.getLoc(),
+                                       spirv::PointerType::get(type, StorageClass::Function),
+                                       StorageClass::Function, nullptr);
+}
+
+spirv::GlobalVariableOp ModuleBuilder::global(const Twine &name, Type pointee,
+                                              StorageClass storage) {
+  spirv::GlobalVariableOp &known = globals[name.str()];
+  if (!known) {
+    known = OpBuilder(function).create<spirv::GlobalVariableOp>(
+        kernel.getLoc(), spirv::PointerType::get(pointee, storage), name.str());
+    if (storage == StorageClass::Input)
+      inputs.push_back(SymbolRefAttr::get(known));
+  }
+  return known;
+}
+
+Value ModuleBuilder::addressOf(spirv::GlobalVariableOp variable) {
+  return builder.create<spirv::AddressOfOp>(variable);
+}
+
+Value ModuleBuilder::builtIn(spirv::BuiltIn which, std::optional<int> component) {
+  StringRef name = spirv::stringifyBuiltIn(which);
+  auto input = global(name, vectorOf(builder.getI32Type(), component ? 3 : 1), StorageClass::Input);
+  input->setAttr("built_in", builder.getStringAttr(name));
+  Value value = builder.create<spirv::LoadOp>(addressOf(input));
+  return component ? builder.create<spirv::CompositeExtractOp>(value, *component) : value;
+}
+
+Value ModuleBuilder::argument(StringAttr expression) {
+  int64_t position = llvm::find(arguments, expression) - arguments.begin();
+  int64_t count = std::ssize(arguments);
+  Type word = builder.getI32Type();
+  spirv::GlobalVariableOp block;
+  SmallVector<Value> path;
+  if (position < kPushWords) {
+    SmallVector<Type> words(std::min(count, kPushWords), word);
+    auto offsets = llvm::map_to_vector(llvm::seq<uint32_t>(words.size()),
+                                       [](uint32_t i) -> uint32_t { return i * kWordBytes; });
+    block = global("arguments", spirv::StructType::get(words, offsets), StorageClass::PushConstant);
+    path = {constant(position)};
+  } else {
+    // A uniform buffer's arrays have elements of 16 bytes.
+    auto quads = spirv::ArrayType::get(vectorOf(word, 4), llvm::divideCeil(count - kPushWords, 4),
+                                       kMaxAccessBytes);
+    block = global("spilled_arguments", blockOf(quads), StorageClass::Uniform);
+    block.setDescriptorSet(0);
+    block.setBinding(bindings.size());
+    path = {constant(0), constant((position - kPushWords) / 4), constant(position % 4)};
+  }
+  return builder.create<spirv::LoadOp>(
+      builder.create<spirv::AccessChainOp>(addressOf(block), path));
+}
+
+Value ModuleBuilder::bufferElement(StringAttr name, Type unit, Value index) {
+  int64_t binding = llvm::find(bindings, name) - bindings.begin(), bytes = bytesOf(unit);
+  if (bytes < kWordBytes)
+    require(bytes == 1 ? Capability::StorageBuffer8BitAccess
+                       : Capability::StorageBuffer16BitAccess);
+  auto buffer =
+      global("buffer" + Twine(binding) + "_by" + Twine(bytes),
+             blockOf(spirv::RuntimeArrayType::get(unit, bytes)), StorageClass::StorageBuffer);
+  buffer.setDescriptorSet(0);
+  buffer.setBinding(binding);
+  UnitAttr yes = builder.getUnitAttr();
+  if (written.contains(name)) {
+    buffer->setAttr("aliased", yes);
+  } else {
+    buffer->setAttr("non_writable", yes);
+    buffer->setAttr("restrict", yes);
+  }
+  return builder.create<spirv::AccessChainOp>(addressOf(buffer), ValueRange{constant(0), index});
+}
+
+Value ModuleBuilder::arena() {
+  Type unit = vectorOf(builder.getI32Type(), arenaUnitBytes / kWordBytes);
+  auto units = spirv::ArrayType::get(unit, kernel.getSharedBytes().value_or(0) / arenaUnitBytes);
+  return addressOf(global("arena", units, StorageClass::Workgroup));
+}
+
+void ModuleBuilder::declareExecutionModes() {
+  using spirv::ExecutionMode;
+  auto threads = static_cast<int32_t>(kernel.getWorkgroupSizeAttr().getInt());
+  builder.create<spirv::ExecutionModeOp>(function, ExecutionMode::LocalSize,
+                                         ArrayRef<int32_t>{threads, 1, 1});
+  auto ask = [&](ExecutionMode mode, Capability capability, int32_t width) {
+    if (!target.has(
+            ("shader" + spirv::stringifyExecutionMode(mode) + "Float" + Twine(width)).str()))
+      return;
+    require(capability);
+    builder.create<spirv::ExecutionModeOp>(function, mode, ArrayRef{width});
+  };
+  for (int32_t width : {32, 16}) {
+    if (width == 16 && !convertsHalves)
+      continue;
+    ask(ExecutionMode::RoundingModeRTE, Capability::RoundingModeRTE, width);
+    ask(ExecutionMode::SignedZeroInfNanPreserve, Capability::SignedZeroInfNanPreserve, width);
+    if (width == 16)
+      ask(ExecutionMode::DenormPreserve, Capability::DenormPreserve, width);
+  }
+}
+
+void ModuleBuilder::finish() {
+  builder.setLoc(kernel.getLoc());
+  builder.create<spirv::ReturnOp>();
+  builder.setInsertionPointToEnd(module.getBody());
+  builder.create<spirv::EntryPointOp>(spirv::ExecutionModel::GLCompute, function, inputs);
+  declareExecutionModes();
+
+  SmallVector<spirv::Extension> extensions;
+  for (Capability capability : capabilities)
+    if (std::optional<spirv::Extension> extension = extensionFor(capability))
+      if (!llvm::is_contained(extensions, *extension))
+        extensions.push_back(*extension);
+  module.setVceTripleAttr(spirv::VerCapExtAttr::get(
+      spirv::Version::V_1_3, capabilities.getArrayRef(), extensions, builder.getContext()));
+
+  module->setAttr(kBindingsAttr, builder.getArrayAttr(bindings.getArrayRef()));
+  module->setAttr(kArgumentsAttr, builder.getArrayAttr(arguments.getArrayRef()));
+  module->setAttr(kGridAttr, kernel.getGrid().value_or(builder.getArrayAttr({})));
+  module->setAttr(kRulesAttr, kernel.getRules().value_or(builder.getArrayAttr({})));
+}
+
+} // namespace iron

@@ -1,0 +1,65 @@
+// The module-level parts of a kernel's spirv.module: its variables, ABI and capabilities.
+
+#ifndef IRON_LIB_CONVERSION_IRONTOSPIRV_MODULEBUILDER_H
+#define IRON_LIB_CONVERSION_IRONTOSPIRV_MODULEBUILDER_H
+
+#include "iron/Dialect/Dialect.h"
+
+#include "mlir/Dialect/SPIRV/IR/SPIRVOps.h"
+
+namespace iron {
+
+namespace spirv = mlir::spirv;
+
+class ModuleBuilder {
+public:
+  /// Makes the module before `kernel`, and leaves `builder` in its entry function.
+  explicit ModuleBuilder(KernelOp kernel);
+
+  /// Completes the function, and declares what was used.
+  void finish();
+  void abandon() { module.erase(); }
+
+  /// The SPIR-V type of a value.
+  mlir::Type convert(mlir::Type type);
+  void require(spirv::Capability capability) { capabilities.insert(capability); }
+
+  mlir::Value constant(int64_t value);
+  /// A function-local variable.
+  mlir::Value variable(mlir::Type type);
+  /// A scalar built-in, or one component of a vector one.
+  mlir::Value builtIn(spirv::BuiltIn which, std::optional<int> component = std::nullopt);
+  mlir::Value argument(mlir::StringAttr expression);
+  /// A pointer to element `index` of the buffer `name`, seen as an array of `unit`.
+  mlir::Value bufferElement(mlir::StringAttr name, mlir::Type unit, mlir::Value index);
+  /// A pointer to the shared arena, an array of `arenaUnitBytes` words or vectors.
+  mlir::Value arena();
+
+  mlir::ImplicitLocOpBuilder builder;
+  KernelOp kernel;
+  TargetAttr target;
+  /// Fragments need it. The older model runs on more devices.
+  bool usesVulkanMemoryModel = false;
+  int64_t arenaUnitBytes = kWordBytes;
+  /// The tensors that the kernel writes, and those among them whose accesses a barrier orders.
+  llvm::DenseSet<mlir::StringAttr> written, ordered;
+
+private:
+  void survey();
+  spirv::GlobalVariableOp global(const llvm::Twine &name, mlir::Type pointee,
+                                 spirv::StorageClass storage);
+  mlir::Value addressOf(spirv::GlobalVariableOp variable);
+  void declareExecutionModes();
+
+  spirv::ModuleOp module;
+  spirv::FuncOp function;
+  llvm::SetVector<spirv::Capability> capabilities;
+  llvm::SetVector<mlir::Attribute> bindings, arguments;
+  llvm::SmallVector<mlir::Attribute> inputs;
+  llvm::StringMap<spirv::GlobalVariableOp> globals;
+  bool convertsHalves = false;
+};
+
+} // namespace iron
+
+#endif

@@ -1,0 +1,76 @@
+// The state of iron-distribute, shared by the files that lower each family of ops.
+
+#ifndef IRON_LIB_CONVERSION_TILESTOTHREADS_DISTRIBUTOR_H
+#define IRON_LIB_CONVERSION_TILESTOTHREADS_DISTRIBUTOR_H
+
+#include "Share.h"
+#include "iron/Transforms/Rebuilder.h"
+
+namespace iron {
+
+/// A tile is either in a private array, or is a recipe that its consumer's loop will run.
+class Distributor : public Rebuilder {
+public:
+  using Rebuilder::Rebuilder;
+
+  Share shareOf(mlir::RankedTensorType type) { return {emit, type, kernel}; }
+  Share shareOf(mlir::Value tile) { return shareOf(tileType(tile)); }
+  Reader readerOf(mlir::Value tile) const { return tiles.at(tile).reader; }
+
+  /// An array that holds `tile`.
+  mlir::Value arrayOf(mlir::Value tile);
+  /// An array that holds `use`'s tile, and that its owner may overwrite.
+  mlir::Value takeArray(mlir::OpOperand &use);
+
+  void define(mlir::Value tile, mlir::Value array);
+  void define(mlir::Value tile, Reader reader);
+
+private:
+  struct Tile {
+    Reader reader;
+    mlir::Value array;
+    /// How many recipes nest in the reader.
+    int depth = 0;
+  };
+
+  llvm::SmallVector<mlir::Type> convert(mlir::Type type) override;
+  mlir::LogicalResult rebuild(mlir::Operation *op) override;
+  void assignVariables(mlir::Operation *op);
+  mlir::Value copyOf(mlir::Value tile);
+
+  llvm::DenseMap<mlir::Value, Tile> tiles;
+  /// The array that each operand of a loop, branch or terminator assigns.
+  llvm::DenseMap<mlir::OpOperand *, mlir::Value> assignments;
+  CoordinateTiles coordinateTiles;
+};
+
+// Elementwise.cpp
+void distributeElementwise(Distributor &state, mlir::Operation *op);
+void distribute(Distributor &state, SplatOp op);
+void distribute(Distributor &state, IotaOp op);
+void distribute(Distributor &state, BroadcastOp op);
+void distribute(Distributor &state, ExpandDimsOp op);
+void distribute(Distributor &state, TransposeOp op);
+
+// TensorAccess.cpp
+void distribute(Distributor &state, LoadOp op);
+void distribute(Distributor &state, StoreOp op);
+
+// StageAccess.cpp
+void distribute(Distributor &state, StageOp op);
+void distribute(Distributor &state, StageWriteOp op);
+void distribute(Distributor &state, StageReadOp op);
+
+/// The elements of a stage from `coordinates` onward along `axis`, in the widest accesses that its
+/// strides allow. `width` must divide that axis's coordinate.
+Elements readStage(Distributor &state, mlir::TypedValue<StageType> stage,
+                   llvm::ArrayRef<Index> coordinates, unsigned axis, int64_t width);
+mlir::Value loadFragment(Distributor &state, mlir::TypedValue<StageType> stage,
+                         llvm::ArrayRef<Index> coordinates, FragmentType type);
+
+// Dot.cpp
+void distribute(Distributor &state, DotOp op);
+
+} // namespace iron
+
+#endif

@@ -1,0 +1,167 @@
+// A dot steps along the summed axis. At each step a thread reads its rows of the left operand into
+// registers, and then multiplies each of its columns of the right by all of them.
+
+#include "Distributor.h"
+
+#include <numeric>
+
+using namespace mlir;
+
+namespace iron {
+namespace {
+
+/// Past this many multiply-adds, unrolled code outgrows the instruction cache.
+constexpr int64_t kMaxUnrolledProducts = 2048;
+
+class DotEmitter {
+public:
+  DotEmitter(Distributor &state, DotOp dot)
+      : state(state), emit(state.emit), dot(dot), share(state.shareOf(dot)) {
+    int64_t widest = kMaxAccessBytes / bytesOf(dot.getOperandElementType());
+    if (FragmentLayoutAttr layout = share.fragments())
+      step = layout.getShape().getK();
+    else if (isContiguousAlongSum(0) || isContiguousAlongSum(1))
+      step = std::gcd(dot.getDepth(), widest);
+    else if (dot.getOperandElementType().isInteger(8))
+      step = std::gcd(dot.getDepth(), kWordBytes);
+  }
+
+  void accumulateInto(Value sums) {
+    int64_t steps = dot.getDepth() / step, terms = termsAStep();
+    int64_t products = steps * terms * held(0) * held(1);
+    bool unroll = share.fragments() ||
+                  products <= state.kernel.getChoice("unroll").value_or(kMaxUnrolledProducts);
+    emit.repeat(steps, [&](Num index) { emitStep(sums, Index(index) * step); }, unroll);
+  }
+
+private:
+  /// The factors of one row or column for one step.
+  using Terms = Elements;
+
+  TypedValue<StageType> operand(unsigned side) {
+    return cast<TypedValue<StageType>>(dot->getOperand(side));
+  }
+  bool isContiguousAlongSum(unsigned side) {
+    return operand(side).getType().getContiguousAxis() != side;
+  }
+  bool packsBytes() { return dot.getOperandElementType().isInteger(8) && step % kWordBytes == 0; }
+  int64_t held(unsigned side) const { return share.axis(side).repeats * share.axis(side).vector; }
+
+  int64_t termsAStep() {
+    if (share.fragments())
+      return 1;
+    return packsBytes() ? step / kWordBytes : step;
+  }
+
+  Type termType(unsigned side) {
+    FragmentLayoutAttr layout = share.fragments();
+    if (!layout)
+      return dot.getType().getElementType();
+    FragmentShapeAttr shape = layout.getShape();
+    return side == 0 ? emit.getType<FragmentType>(shape.getM(), shape.getK(), shape.getOperand(),
+                                                  FragmentUse::Lhs)
+                     : emit.getType<FragmentType>(shape.getK(), shape.getN(), shape.getOperand(),
+                                                  FragmentUse::Rhs);
+  }
+
+  Terms asTerms(ArrayRef<Value> elements) {
+    Terms terms;
+    Type sum = dot.getType().getElementType();
+    if (packsBytes()) {
+      auto words = VectorType::get({step / kWordBytes}, sum);
+      return emit.unpack(emit.create<vector::BitCastOp>(words, emit.pack(elements)));
+    }
+    for (Value element : elements) {
+      if (element.getType() != sum)
+        element = sum.isF32() ? emit.make<arith::ExtFOp>(sum, element)
+                              : emit.make<arith::ExtSIOp>(sum, element);
+      terms.push_back(element);
+    }
+    return terms;
+  }
+
+  /// The terms of each row (side 0) or column (side 1) in one repeat's vector.
+  SmallVector<Terms> readOperand(unsigned side, Num repeat, const Index &depth) {
+    Index first = share.coordinate(side, {Index(repeat)});
+    auto at = [&](int64_t across, int64_t along) {
+      SmallVector<Index> coordinates(2, depth + along);
+      coordinates[side] = first + across;
+      return coordinates;
+    };
+    if (auto fragment = dyn_cast<FragmentType>(termType(side)))
+      return {{loadFragment(state, operand(side), at(0, 0), fragment)}};
+
+    int64_t vector = share.axis(side).vector;
+    SmallVector<Elements> lines(vector);
+    if (isContiguousAlongSum(side)) {
+      for (int64_t across = 0; across < vector; ++across)
+        lines[across] = readStage(state, operand(side), at(across, 0), 1 - side, step);
+    } else {
+      for (int64_t along = 0; along < step; ++along)
+        for (auto [line, element] :
+             llvm::zip(lines, readStage(state, operand(side), at(0, along), side, vector)))
+          line.push_back(element);
+    }
+    return llvm::map_to_vector(lines, [&](const Elements &line) { return asTerms(line); });
+  }
+
+  Value multiplyAdd(Value lhs, Value rhs, Value sum) {
+    if (share.fragments())
+      return emit.create<FragmentDotOp>(lhs, rhs, sum);
+    if (packsBytes())
+      return emit.create<PackedDotOp>(lhs, rhs, sum);
+    if (sum.getType().isF32())
+      return emit.create<math::FmaOp>(lhs, rhs, sum);
+    return emit(lhs) * rhs + sum;
+  }
+
+  void emitStep(Value sums, const Index &depth) {
+    int64_t terms = termsAStep(), vector = share.axis(0).vector;
+    Type lhsType = termType(0);
+    Value rows = emit.create<AllocOp>(
+        emit.getType<ArrayType>(held(0) * terms, lhsType, Space::Private), nullptr);
+    auto slot = [&](Num repeat, int64_t row, int64_t term) {
+      return repeat * (vector * terms) + (row * terms + term);
+    };
+
+    emit.repeat(share.axis(0).repeats, [&](Num repeat) {
+      for (auto [row, line] : llvm::enumerate(readOperand(0, repeat, depth)))
+        for (auto [term, value] : llvm::enumerate(line))
+          emit.create<WriteOp>(value, rows,
+                               slot(repeat, static_cast<int64_t>(row), static_cast<int64_t>(term)));
+    });
+
+    emit.repeat(share.axis(1).repeats, [&](Num columnRepeat) {
+      SmallVector<Terms> columns = readOperand(1, columnRepeat, depth);
+      emit.repeat(share.axis(0).repeats, [&](Num rowRepeat) {
+        for (int64_t row = 0; row < vector; ++row) {
+          Run run{{{Index(rowRepeat), row}, {Index(columnRepeat)}}, 1, std::ssize(columns)};
+          Elements partial = share.read(sums, run);
+          for (int64_t term = 0; term < terms; ++term) {
+            Value lhs = emit.create<ReadOp>(lhsType, rows, slot(rowRepeat, row, term));
+            for (auto [sum, column] : llvm::zip(partial, columns))
+              sum = multiplyAdd(lhs, column[term], sum);
+          }
+          share.write(sums, run, partial);
+        }
+      });
+    });
+  }
+
+  Distributor &state;
+  Emitter &emit;
+  DotOp dot;
+  Share share;
+  /// Elements of the summed axis in one step.
+  int64_t step = 1;
+};
+
+} // namespace
+
+void distribute(Distributor &state, DotOp op) {
+  Value sums = state.takeArray(op.getAccMutable());
+  DotEmitter(state, op).accumulateInto(sums);
+  state.define(op, sums);
+}
+
+} // namespace iron

@@ -1,0 +1,83 @@
+// One thread's share of a tile: where its elements are in the tile, and where they are kept.
+
+#ifndef IRON_LIB_CONVERSION_TILESTOTHREADS_SHARE_H
+#define IRON_LIB_CONVERSION_TILESTOTHREADS_SHARE_H
+
+#include "Index.h"
+#include "iron/Analysis/Layouts.h"
+
+namespace iron {
+
+/// One of the places that a thread holds along an axis.
+struct Place {
+  Index repeat;
+  /// Within the repeat's vector.
+  int64_t offset = 0;
+};
+
+/// `width` elements that a thread holds side by side along `axis`, from `start`.
+struct Run {
+  llvm::SmallVector<Place, 3> start;
+  unsigned axis = 0;
+  int64_t width = 1;
+
+  /// The part of this run that begins `skip` elements in.
+  Run part(int64_t skip, int64_t partWidth) const {
+    Run result{start, axis, partWidth};
+    result.start[axis].offset += skip;
+    return result;
+  }
+};
+
+/// Scalars or, under a fragment layout, one fragment.
+using Elements = llvm::SmallVector<mlir::Value>;
+
+/// Emits the code that computes or fetches a run.
+using Reader = std::function<Elements(const Run &)>;
+
+class Share {
+public:
+  Share(Emitter &emit, mlir::RankedTensorType type, KernelOp kernel)
+      : emit(emit), type(type), axes(sharesOf(type)), kernel(kernel) {}
+
+  const AxisShare &axis(unsigned index) const { return axes[index]; }
+  FragmentLayoutAttr fragments() const {
+    return llvm::dyn_cast<FragmentLayoutAttr>(type.getEncoding());
+  }
+  /// A scalar type, or a fragment type.
+  mlir::Type elementType() const;
+
+  /// Emits loops over the share, in runs of a whole vector along `runAxis`.
+  void forEachRun(unsigned runAxis, llvm::function_ref<void(const Run &)> body) const;
+
+  /// Where in the tile a place is.
+  Index coordinate(unsigned axisIndex, const Place &place) const;
+
+  /// Whether this thread holds the original of a run, and not a copy.
+  Num owns(const Run &run) const;
+
+  /// A private array that can hold the share.
+  mlir::Value allocate() const;
+  Elements read(mlir::Value array, const Run &run) const;
+  void write(mlir::Value array, const Run &run, llvm::ArrayRef<mlir::Value> elements) const;
+  void fill(mlir::Value array, const Reader &source) const;
+  Reader readerOf(mlir::Value array) const {
+    return [share = *this, array](const Run &run) { return share.read(array, run); };
+  }
+
+private:
+  Num digit(Num number, int64_t count, int64_t stride, int64_t numbers) const;
+  /// This thread's place among those that share an axis.
+  Num threadDigit(unsigned axisIndex) const;
+  Index arrayIndex(const Run &run) const;
+  int64_t accessWidth(const Run &run) const;
+
+  Emitter &emit;
+  mlir::RankedTensorType type;
+  llvm::SmallVector<AxisShare, 3> axes;
+  KernelOp kernel;
+};
+
+} // namespace iron
+
+#endif

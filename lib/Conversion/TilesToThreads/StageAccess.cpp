@@ -1,0 +1,142 @@
+// Moves tiles between registers and shared memory.
+
+#include "Distributor.h"
+
+#include <numeric>
+
+using namespace mlir;
+
+namespace iron {
+namespace {
+
+Index elementIndex(StageType stage, ArrayRef<Index> coordinates) {
+  Index index;
+  for (auto [coordinate, stride] : llvm::zip(coordinates, stage.getStrides()))
+    index = index + coordinate * stride;
+  return index;
+}
+
+/// How many elements of a run along `axis` one access can move.
+int64_t accessWidth(StageType stage, unsigned axis, int64_t runWidth) {
+  if (axis != stage.getContiguousAxis() || stage.getElementType().isInteger(1))
+    return 1;
+  int64_t width = std::gcd(runWidth, kMaxAccessBytes / bytesOf(stage.getElementType()));
+  for (auto [other, stride] : llvm::enumerate(stage.getStrides()))
+    if (other != axis && stage.getShape()[other] > 1)
+      width = std::gcd(width, stride);
+  return width;
+}
+
+struct FragmentAddress {
+  Value index;
+  int64_t stride, unit;
+  bool columnMajor;
+};
+
+FragmentAddress fragmentAddress(Emitter &emit, StageType stage, ArrayRef<Index> coordinates,
+                                FragmentType fragment) {
+  bool columnMajor = stage.getContiguousAxis() == 0;
+  int64_t bytes = bytesOf(stage.getElementType());
+  int64_t unit =
+      std::min((columnMajor ? fragment.getRows() : fragment.getColumns()) * bytes, kMaxAccessBytes);
+  return {(elementIndex(stage, coordinates) * bytes / unit).emit(emit),
+          stage.getStrides()[columnMajor ? 1 : 0] * bytes / unit, unit, columnMajor};
+}
+
+/// Visits the runs of a tile that lie in one window. `body` gets each as the window sees it, with
+/// its coordinates there, and as the tile does.
+void forEachWindowRun(
+    Distributor &state, RankedTensorType tile, StageType stage, Value window,
+    function_ref<void(const Share &, const Run &, ArrayRef<Index>, const Run &)> body) {
+  Share share = state.shareOf(
+      RankedTensorType::get(stage.getShape(), tile.getElementType(), tile.getEncoding()));
+  SmallVector<Index> skippedRepeats(tile.getRank());
+  int64_t windowsInside = 1;
+  for (unsigned axis = tile.getRank(); window && axis-- > 0;) {
+    int64_t count = tile.getDimSize(axis) / stage.getShape()[axis];
+    skippedRepeats[axis] =
+        Index(state.lookUp(window) / windowsInside % count) * share.axis(axis).repeats;
+    windowsInside *= count;
+  }
+  share.forEachRun(stage.getContiguousAxis(), [&](const Run &run) {
+    Run inTile = run;
+    SmallVector<Index> coordinates;
+    for (auto [axis, place] : llvm::enumerate(inTile.start)) {
+      coordinates.push_back(share.coordinate(axis, place));
+      place.repeat = place.repeat + skippedRepeats[axis];
+    }
+    body(share, run, coordinates, inTile);
+  });
+}
+
+void writeStage(Distributor &state, TypedValue<StageType> stage, ArrayRef<Index> coordinates,
+                ArrayRef<Value> elements) {
+  Emitter &emit = state.emit;
+  StageType type = stage.getType();
+  if (auto fragment = dyn_cast<FragmentType>(elements.front().getType())) {
+    FragmentAddress at = fragmentAddress(emit, type, coordinates, fragment);
+    emit.create<FragmentStoreOp>(elements.front(), state.lookUp(stage), at.index, at.stride,
+                                 at.unit, at.columnMajor);
+    return;
+  }
+  int64_t width = accessWidth(type, type.getContiguousAxis(), std::ssize(elements));
+  for (int64_t done = 0; done < std::ssize(elements); done += width) {
+    Num index = ((elementIndex(type, coordinates) + done) / width).emit(emit);
+    emit.create<WriteOp>(emit.pack(elements.slice(done, width)), state.lookUp(stage), index);
+  }
+}
+
+} // namespace
+
+Elements readStage(Distributor &state, TypedValue<StageType> stage, ArrayRef<Index> coordinates,
+                   unsigned axis, int64_t width) {
+  Emitter &emit = state.emit;
+  StageType type = stage.getType();
+  int64_t step = accessWidth(type, axis, width);
+  Elements elements;
+  for (int64_t done = 0; done < width; done += step) {
+    Index index = (elementIndex(type, coordinates) + done * type.getStrides()[axis]) / step;
+    elements.append(emit.unpack(emit.create<ReadOp>(vectorOf(type.getElementType(), step),
+                                                    state.lookUp(stage), index.emit(emit))));
+  }
+  return elements;
+}
+
+Value loadFragment(Distributor &state, TypedValue<StageType> stage, ArrayRef<Index> coordinates,
+                   FragmentType type) {
+  FragmentAddress at = fragmentAddress(state.emit, stage.getType(), coordinates, type);
+  return state.emit.create<FragmentLoadOp>(type, state.lookUp(stage), at.index, at.stride, at.unit,
+                                           at.columnMajor);
+}
+
+void distribute(Distributor &state, StageOp op) {
+  auto array = state.emit.getType<ArrayType>(op.getType().getSpan(), op.getType().getElementType(),
+                                             Space::Shared);
+  state.map(op, state.emit.create<AllocOp>(array, op.getOffsetAttr()).getResult());
+}
+
+void distribute(Distributor &state, StageWriteOp op) {
+  Reader source = state.readerOf(op.getTile());
+  forEachWindowRun(
+      state, op.getTile().getType(), op.getStage().getType(), op.getWindow(),
+      [&](const Share &window, const Run &run, ArrayRef<Index> coordinates, const Run &inTile) {
+        state.emit.branch(window.owns(run),
+                          [&] { writeStage(state, op.getStage(), coordinates, source(inTile)); });
+      });
+}
+
+void distribute(Distributor &state, StageReadOp op) {
+  Share share = state.shareOf(op);
+  Value array = op.getRest() ? state.takeArray(op.getRestMutable()[0]) : share.allocate();
+  auto fragment = dyn_cast<FragmentType>(share.elementType());
+  forEachWindowRun(
+      state, op.getType(), op.getStage().getType(), op.getWindow(),
+      [&](const Share &, const Run &run, ArrayRef<Index> coordinates, const Run &inTile) {
+        share.write(array, inTile,
+                    fragment ? Elements{loadFragment(state, op.getStage(), coordinates, fragment)}
+                             : readStage(state, op.getStage(), coordinates, run.axis, run.width));
+      });
+  state.define(op, array);
+}
+
+} // namespace iron

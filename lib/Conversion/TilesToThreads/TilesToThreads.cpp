@@ -1,0 +1,147 @@
+#include "Distributor.h"
+#include "iron/Analysis/ControlFlow.h"
+#include "iron/Transforms/Passes.h"
+
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+
+namespace iron {
+#define GEN_PASS_DEF_TILESTOTHREADSPASS
+#include "iron/Transforms/Passes.h.inc"
+
+namespace {
+
+/// A recipe nests the recipes of its operands, so a long chain is cut before it can use up the
+/// stack.
+constexpr int kMaxFusedDepth = 32;
+/// Running a recipe at each of its uses could take code exponential in its depth.
+constexpr int kMaxRecomputedDepth = 6;
+
+/// Whether a recipe for `tile` would run just once for each element.
+bool isReadOnce(Value tile) {
+  if (!tile.hasOneUse())
+    return tile.use_empty();
+  Operation *user = *tile.user_begin();
+  return !isa<BroadcastOp>(user) && enclosingLoop(user) == enclosingLoop(tile.getDefiningOp());
+}
+
+LogicalResult checkInput(Operation *op) {
+  if (isa<ConvertLayoutOp>(op) ||
+      (isa<DotOp>(op) && !llvm::all_of(op->getOperands().drop_back(), [](Value operand) {
+         return isa<StageType>(operand.getType());
+       })))
+    return op->emitOpError("must go through shared memory; run iron-stage first");
+  return success();
+}
+
+} // namespace
+
+Value Distributor::copyOf(Value tile) {
+  Share share = shareOf(tile);
+  Value array = share.allocate();
+  share.fill(array, readerOf(tile));
+  return array;
+}
+
+Value Distributor::arrayOf(Value tile) {
+  Value array = tiles.at(tile).array;
+  return array ? array : copyOf(tile);
+}
+
+Value Distributor::takeArray(OpOperand &use) {
+  Value tile = use.get();
+  bool lastUse = tile.hasOneUse() && tile.getParentBlock() == use.getOwner()->getBlock();
+  return lastUse ? arrayOf(tile) : copyOf(tile);
+}
+
+void Distributor::define(Value tile, Value array) {
+  map(tile, {});
+  tiles[tile] = {shareOf(tile).readerOf(array), array};
+}
+
+void Distributor::define(Value tile, Reader reader) {
+  int depth = 0;
+  for (Value operand : tile.getDefiningOp()->getOperands())
+    if (auto found = tiles.find(operand); found != tiles.end())
+      depth = std::max(depth, found->second.depth + 1);
+  map(tile, {});
+  tiles[tile] = {std::move(reader), nullptr, depth};
+
+  // Rearranging an array is as cheap as reading it.
+  bool cheap = depth <= 1 && !isElementwise(tile.getDefiningOp());
+  bool small = depth < kMaxRecomputedDepth && coordinateTiles.contains(tile);
+  if (depth > kMaxFusedDepth || !(cheap || small || isReadOnce(tile)))
+    define(tile, copyOf(tile));
+}
+
+SmallVector<Type> Distributor::convert(Type type) {
+  return isTile(type) ? SmallVector<Type>() : SmallVector<Type>{type};
+}
+
+/// Assigns the tiles that `op` passes to a loop's or a branch's variables. They may read those
+/// variables, so all are computed before any is overwritten.
+void Distributor::assignVariables(Operation *op) {
+  auto isAssignedHere = [&](Value array) {
+    return llvm::any_of(op->getOpOperands(),
+                        [&](OpOperand &use) { return assignments.lookup(&use) == array; });
+  };
+  SmallVector<std::tuple<Value, Value, Value>> copies;
+  for (OpOperand &use : op->getOpOperands()) {
+    Value variable = assignments.lookup(&use), tile = use.get();
+    if (!variable || tiles.at(tile).array == variable)
+      continue;
+    if (!op->hasTrait<OpTrait::IsTerminator>()) {
+      shareOf(tile).fill(variable, readerOf(tile));
+      continue;
+    }
+    Value source = arrayOf(tile);
+    copies.emplace_back(tile, variable, isAssignedHere(source) ? copyOf(tile) : source);
+  }
+  for (auto [tile, variable, source] : copies)
+    shareOf(tile).fill(variable, shareOf(tile).readerOf(source));
+}
+
+LogicalResult Distributor::rebuild(Operation *op) {
+  if (failed(checkInput(op)))
+    return failure();
+  if (isElementwise(op)) {
+    distributeElementwise(*this, op);
+    return success();
+  }
+  return TypeSwitch<Operation *, LogicalResult>(op)
+      .Case<SplatOp, IotaOp, BroadcastOp, ExpandDimsOp, TransposeOp, LoadOp, StoreOp, StageOp,
+            StageWriteOp, StageReadOp, DotOp>([&](auto known) {
+        distribute(*this, known);
+        return success();
+      })
+      .Default([&](Operation *) -> LogicalResult {
+        if (op->getNumRegions() == 0 && llvm::any_of(op->getResultTypes(), isTile))
+          return op->emitOpError("is not an op that Iron can do on tiles");
+        for (const Variable &variable : variablesOf(op)) {
+          if (!isTile(variable.values.front().getType()))
+            continue;
+          Value array = shareOf(variable.values.front()).allocate();
+          for (Value value : variable.values)
+            define(value, array);
+          for (OpOperand *source : variable.sources)
+            assignments[source] = array;
+        }
+        assignVariables(op);
+        return copy(op);
+      });
+}
+
+namespace {
+
+struct TilesToThreadsPass : impl::TilesToThreadsPassBase<TilesToThreadsPass> {
+  void runOnOperation() override {
+    KernelOp kernel = getOperation();
+    if (!requireTarget(kernel) || failed(requireLayouts(kernel)) || failed(requirePlan(kernel)) ||
+        failed(Distributor(kernel).run()))
+      signalPassFailure();
+  }
+};
+
+} // namespace
+} // namespace iron

@@ -1,0 +1,154 @@
+#include "iron/Dialect/Emitter.h"
+
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+using IntegerTest = arith::CmpIPredicate;
+using FloatTest = arith::CmpFPredicate;
+
+namespace iron {
+
+Num Num::like(Operand operand) const {
+  return operand.value ? Num(*emitter, operand.value) : emitter->constant(type(), operand.literal);
+}
+
+template <typename IntegerOp, typename FloatOp>
+Num Num::binary(Operand rhs) const {
+  Value other = like(rhs);
+  if (isa<FloatType>(type()))
+    return {*emitter, emitter->create<FloatOp>(value, other)};
+  return emitter->make<IntegerOp>(value, other);
+}
+
+Num Num::compare(IntegerTest integers, FloatTest floats, Operand rhs) const {
+  Value other = like(rhs);
+  if (isa<FloatType>(type()))
+    return emitter->make<arith::CmpFOp>(floats, value, other);
+  return emitter->make<arith::CmpIOp>(integers, value, other);
+}
+
+Num Num::operator+(Operand rhs) const { return binary<arith::AddIOp, arith::AddFOp>(rhs); }
+Num Num::operator-(Operand rhs) const { return binary<arith::SubIOp, arith::SubFOp>(rhs); }
+Num Num::operator*(Operand rhs) const { return binary<arith::MulIOp, arith::MulFOp>(rhs); }
+Num Num::operator/(Operand rhs) const { return binary<arith::DivUIOp, arith::DivFOp>(rhs); }
+Num Num::operator%(Operand rhs) const { return binary<arith::RemUIOp>(rhs); }
+Num Num::operator&(Operand rhs) const { return binary<arith::AndIOp>(rhs); }
+Num Num::operator|(Operand rhs) const { return binary<arith::OrIOp>(rhs); }
+Num Num::operator^(Operand rhs) const { return binary<arith::XOrIOp>(rhs); }
+Num Num::operator<<(Operand rhs) const { return binary<arith::ShLIOp>(rhs); }
+Num Num::operator>>(Operand rhs) const { return binary<arith::ShRUIOp>(rhs); }
+Num Num::shiftRightSigned(Operand rhs) const { return binary<arith::ShRSIOp>(rhs); }
+
+Num Num::operator<(Operand rhs) const { return compare(IntegerTest::slt, FloatTest::OLT, rhs); }
+Num Num::operator<=(Operand rhs) const { return compare(IntegerTest::sle, FloatTest::OLE, rhs); }
+Num Num::operator>(Operand rhs) const { return compare(IntegerTest::sgt, FloatTest::OGT, rhs); }
+Num Num::operator>=(Operand rhs) const { return compare(IntegerTest::sge, FloatTest::OGE, rhs); }
+Num Num::equals(Operand rhs) const { return compare(IntegerTest::eq, FloatTest::OEQ, rhs); }
+Num Num::differs(Operand rhs) const { return compare(IntegerTest::ne, FloatTest::UNE, rhs); }
+Num Num::below(Operand rhs) const { return compare(IntegerTest::ult, FloatTest::OLT, rhs); }
+
+Num Num::operator-() const {
+  return isa<FloatType>(type()) ? emitter->make<arith::NegFOp>(value) : like(0) - value;
+}
+
+Num Num::where(Value condition, Operand otherwise) const {
+  return emitter->make<arith::SelectOp>(condition, value, like(otherwise));
+}
+
+Num Num::unless(Value condition, Operand replacement) const {
+  return like(replacement).where(condition, value);
+}
+
+Num Num::as(Type other) const {
+  return other == type() ? *this : emitter->make<arith::BitcastOp>(other, value);
+}
+
+Num Emitter::constant(Type type, double value) {
+  if (isa<FloatType>(type))
+    return {*this, create<arith::ConstantOp>(getFloatAttr(type, value))};
+  APInt bits(64, static_cast<int64_t>(value), /*isSigned=*/true);
+  return {*this, create<arith::ConstantOp>(
+                     getIntegerAttr(type, bits.trunc(type.getIntOrFloatBitWidth())))};
+}
+
+Num Emitter::i32(int64_t value) { return constant(getI32Type(), static_cast<double>(value)); }
+
+void Emitter::repeat(int64_t count, function_ref<void(Num)> body, bool unroll) {
+  if (count == 1)
+    return body(i32(0));
+  Value first = i32(0), end = i32(count), step = i32(1);
+  auto loop = create<scf::ForOp>(first, end, step);
+  if (unroll)
+    loop->setAttr(kUnrollAttr, getUnitAttr());
+  InsertionGuard guard(*this);
+  setInsertionPoint(loop.getBody()->getTerminator());
+  body({*this, loop.getInductionVar()});
+}
+
+void Emitter::branch(Value condition, function_ref<void()> then, function_ref<void()> otherwise) {
+  if (matchPattern(condition, m_One()))
+    return then();
+  if (matchPattern(condition, m_Zero()))
+    return otherwise ? otherwise() : void();
+  auto choice = create<scf::IfOp>(condition, /*withElseRegion=*/static_cast<bool>(otherwise));
+  InsertionGuard guard(*this);
+  setInsertionPoint(choice.thenYield());
+  then();
+  if (otherwise) {
+    setInsertionPoint(choice.elseYield());
+    otherwise();
+  }
+}
+
+Value Emitter::guarded(Value condition, function_ref<Value()> then, Value otherwise) {
+  if (matchPattern(condition, m_One()))
+    return then();
+  auto choice = create<scf::IfOp>(otherwise.getType(), condition, /*withElseRegion=*/true);
+  InsertionGuard guard(*this);
+  setInsertionPointToEnd(choice.thenBlock());
+  create<scf::YieldOp>(then());
+  setInsertionPointToEnd(choice.elseBlock());
+  create<scf::YieldOp>(otherwise);
+  return choice.getResult(0);
+}
+
+Value Emitter::pack(ArrayRef<Value> elements) {
+  if (elements.size() == 1)
+    return elements.front();
+  auto width = static_cast<int64_t>(elements.size());
+  auto first = elements.front().getDefiningOp<vector::ExtractOp>();
+  auto isInPlace = [&](auto element) {
+    auto extract = element.value().template getDefiningOp<vector::ExtractOp>();
+    return extract && extract.getVector() == first.getVector() &&
+           std::cmp_equal(extract.getStaticPosition()[0], element.index());
+  };
+  if (first && first.getSourceVectorType().getNumElements() == width &&
+      llvm::all_of(llvm::enumerate(elements), isInPlace))
+    return first.getVector();
+  return create<vector::FromElementsOp>(vectorOf(elements.front().getType(), width), elements);
+}
+
+SmallVector<Value> Emitter::unpack(Value value) {
+  auto type = dyn_cast<VectorType>(value.getType());
+  if (!type)
+    return {value};
+  if (auto packed = value.getDefiningOp<vector::FromElementsOp>())
+    return packed.getElements();
+  SmallVector<Value> elements;
+  for (int64_t position = 0; position < type.getNumElements(); ++position)
+    elements.push_back(create<vector::ExtractOp>(value, position));
+  return elements;
+}
+
+Type vectorOf(Type element, int64_t width) {
+  return width == 1 ? element : VectorType::get({width}, element);
+}
+
+Value cloneWith(OpBuilder &builder, Operation *op, ValueRange operands, Type resultType) {
+  Operation *copy = builder.clone(*op);
+  copy->setOperands(operands);
+  copy->getResult(0).setType(resultType);
+  return copy->getResult(0);
+}
+
+} // namespace iron

@@ -1,0 +1,299 @@
+// Layouts are solved first, and the IR is rewritten after.
+//
+// An op that neither computes across elements nor touches memory ties its tiles' layouts together.
+// Anchors pick a layout in order of how much it matters to them, and the pick floods along those
+// ties until it meets a tile that has one already. Each use then says what it needs, and gets a
+// conversion if its tile has something else.
+//
+// Fragments flood less far, as they allow little: only over arithmetic that leads back to a dot.
+
+#include "iron/Analysis/ControlFlow.h"
+#include "iron/Analysis/Layouts.h"
+#include "iron/Dialect/Emitter.h"
+#include "iron/Transforms/Passes.h"
+
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+
+#include <bit>
+
+using namespace mlir;
+
+namespace iron {
+#define GEN_PASS_DEF_ASSIGNLAYOUTSPASS
+#include "iron/Transforms/Passes.h.inc"
+
+namespace {
+
+constexpr int64_t kMinThreads = 64, kMaxThreads = 256;
+constexpr int64_t kSumsAThread = 32, kElementsAThread = 8;
+
+SmallVector<Value> tilesOf(KernelOp kernel) {
+  SmallVector<Value> tiles;
+  auto collect = [&](ValueRange values) {
+    llvm::copy_if(values, std::back_inserter(tiles), [](Value v) { return isTile(v.getType()); });
+  };
+  kernel.walk<WalkOrder::PreOrder>([&](Operation *op) {
+    for (Region &region : op->getRegions())
+      collect(region.getArguments());
+    collect(op->getResults());
+  });
+  return tiles;
+}
+
+int64_t pickThreads(KernelOp kernel, ArrayRef<Value> tiles) {
+  if (kernel.getThreads())
+    return kernel.getThreadsAttr().getInt();
+  int64_t forDots = 0, forTiles = 1;
+  for (Value tile : tiles) {
+    int64_t elements = tileType(tile).getNumElements();
+    forTiles = std::max(forTiles, elements / kElementsAThread);
+    if (tile.getDefiningOp<DotOp>())
+      forDots = std::max(forDots, elements / kSumsAThread);
+  }
+  TargetAttr target = kernel.getTargetAttr();
+  int64_t wanted = std::clamp(forDots != 0 ? forDots : forTiles, kMinThreads, kMaxThreads);
+  wanted = std::max({kernel.getChoice("threads").value_or(wanted), target.getSubgroupSize(), 1L});
+  return static_cast<int64_t>(std::bit_floor<uint64_t>(std::min(wanted, target.getMaxThreads())));
+}
+
+bool tiesLayouts(Operation *op) {
+  return isElementwise(op) || isa<BroadcastOp, ExpandDimsOp, TransposeOp>(op);
+}
+
+/// What the operands of a tying op need, for its result to have `layout`.
+Attribute operandLayout(Operation *op, Attribute layout) {
+  auto blocked = dyn_cast<BlockedLayoutAttr>(layout);
+  if (!blocked)
+    return layout;
+  SmallVector<AxisLayoutAttr> axes(blocked.getAxes());
+  if (auto transpose = dyn_cast<TransposeOp>(op))
+    applyPermutationToVector(axes, invertPermutationVector(transpose.getPermutation()));
+  else if (auto expand = dyn_cast<ExpandDimsOp>(op))
+    axes.erase(axes.begin() + expand.getAxis());
+  return BlockedLayoutAttr::get(op->getContext(), axes);
+}
+
+BlockedLayoutAttr resultLayout(Operation *op, BlockedLayoutAttr layout) {
+  SmallVector<AxisLayoutAttr> axes(layout.getAxes());
+  if (auto transpose = dyn_cast<TransposeOp>(op))
+    applyPermutationToVector(axes, transpose.getPermutation());
+  else if (auto expand = dyn_cast<ExpandDimsOp>(op))
+    axes.insert(axes.begin() + expand.getAxis(), AxisLayoutAttr::getWhole(op->getContext()));
+  return BlockedLayoutAttr::get(op->getContext(), axes);
+}
+
+class LayoutAssigner {
+public:
+  LayoutAssigner(KernelOp kernel, SmallVector<Value> tiles)
+      : kernel(kernel), threads(kernel.getWorkgroupSizeAttr().getInt()), tiles(std::move(tiles)) {}
+
+  void solve() {
+    SmallVector<std::pair<Value, Attribute>> sums;
+    kernel.walk([&](DotOp dot) {
+      markLeadingToDot(dot.getAcc());
+      sums.emplace_back(dot, layouts[dot] = dotLayout(dot, kernel));
+    });
+    for (auto [sum, layout] : sums)
+      flood(sum, layout);
+
+    auto priority = [](Value tile) {
+      bool stored = llvm::any_of(tile.getUsers(), llvm::IsaPred<StoreOp>);
+      return std::tuple(tileType(tile).getNumElements(), tile.getDefiningOp<LoadOp>() != nullptr,
+                        stored);
+    };
+    SmallVector<Value> anchors = tiles;
+    llvm::stable_sort(anchors, [&](Value a, Value b) { return priority(a) > priority(b); });
+    for (Value tile : anchors)
+      if (claim(tile, defaultLayout(tile)))
+        flood(tile, layouts[tile]);
+  }
+
+  void rewrite() {
+    SmallVector<std::pair<OpOperand *, Attribute>> needs;
+    for (Value tile : tiles)
+      for (OpOperand &use : tile.getUses())
+        if (Attribute needed = layoutNeededBy(use))
+          needs.emplace_back(&use, needed);
+    for (Value tile : tiles)
+      if (Attribute layout = layouts.lookup(tile))
+        tile.setType(tileType(tile).cloneWithEncoding(layout));
+    for (auto [use, layout] : needs)
+      use->set(inLayout(use->get(), layout));
+    for (Value tile : llvm::reverse(tiles))
+      if (!layouts.contains(tile))
+        tile.getDefiningOp()->erase();
+  }
+
+private:
+  Attribute defaultLayout(Value tile) const { return memoryLayout(tileType(tile), threads); }
+
+  void markLeadingToDot(Value start) {
+    SmallVector<Value> pending{start};
+    while (!pending.empty()) {
+      Value tile = pending.pop_back_val();
+      if (!leadsToDot.insert(tile).second)
+        continue;
+      if (std::optional<Variable> variable = variableReadBy(tile))
+        for (OpOperand *source : variable->sources)
+          pending.push_back(source->get());
+      else if (Operation *op = tile.getDefiningOp(); op && fragmentMathOf(op))
+        llvm::append_range(pending, op->getOperands());
+    }
+  }
+
+  /// Gives `tile` its layout, unless it has one or needs none.
+  bool claim(Value tile, Attribute layout) {
+    return isTile(tile.getType()) && !recomputed.contains(tile) &&
+           layouts.try_emplace(tile, layout).second;
+  }
+
+  void flood(Value start, Attribute startLayout) {
+    SmallVector<Value> pending{start};
+    auto reach = [&](Value tile, Attribute layout) {
+      if (claim(tile, layout))
+        pending.push_back(tile);
+    };
+    while (!pending.empty()) {
+      Value tile = pending.pop_back_val();
+      if (isa<FragmentLayoutAttr>(startLayout))
+        spreadFragments(tile, reach);
+      else
+        spreadBlocked(tile, reach);
+    }
+  }
+
+  using Reach = function_ref<void(Value, Attribute)>;
+
+  /// The values of one variable take a layout together, so they cannot come to differ.
+  static void reachAll(const Variable &variable, Attribute layout, Reach reach) {
+    for (Value value : variable.values)
+      reach(value, layout);
+  }
+
+  void spreadFragments(Value tile, Reach reach) {
+    Attribute layout = layouts[tile];
+    for (OpOperand &use : tile.getUses()) {
+      Operation *user = use.getOwner();
+      if (std::optional<Variable> variable = variableAssignedBy(use)) {
+        if (llvm::any_of(variable->values, [&](Value v) { return leadsToDot.contains(v); }))
+          reachAll(*variable, layout, reach);
+      } else if (fragmentMathOf(user) && leadsToDot.contains(user->getResult(0))) {
+        reach(user->getResult(0), layout);
+      }
+    }
+  }
+
+  void spreadBlocked(Value tile, Reach reach) {
+    auto layout = cast<BlockedLayoutAttr>(layouts[tile]);
+    auto reachWhole = [&](Value other, Attribute otherLayout) {
+      if (std::optional<Variable> variable = variableReadBy(other))
+        reachAll(*variable, otherLayout, reach);
+      else
+        reach(other, otherLayout);
+    };
+    if (std::optional<Variable> variable = variableReadBy(tile)) {
+      reachAll(*variable, layout, reach);
+      for (OpOperand *source : variable->sources)
+        reachWhole(source->get(), layout);
+    } else if (auto dot = tile.getDefiningOp<DotOp>()) {
+      reachWhole(dot.getAcc(), layout);
+    } else if (Operation *op = tile.getDefiningOp(); tiesLayouts(op)) {
+      for (Value operand : op->getOperands())
+        reachWhole(operand, operandLayout(op, layout));
+    }
+    for (OpOperand &use : tile.getUses()) {
+      Operation *user = use.getOwner();
+      if (std::optional<Variable> variable = variableAssignedBy(use))
+        reachAll(*variable, layout, reach);
+      // A small tile's layout says nothing of the axes that a broadcast stretches.
+      else if (tiesLayouts(user) && !isa<BroadcastOp>(user))
+        reach(user->getResult(0), resultLayout(user, layout));
+    }
+  }
+
+  /// Null for a use by a tile that is to be computed again.
+  Attribute layoutNeededBy(OpOperand &use) {
+    Operation *user = use.getOwner();
+    Value tile = use.get();
+    if (std::optional<Variable> variable = variableAssignedBy(use))
+      return layouts[variable->values.front()];
+    if (tiesLayouts(user)) {
+      Attribute result = layouts.lookup(user->getResult(0));
+      return result ? operandLayout(user, result) : nullptr;
+    }
+    if (auto dot = dyn_cast<DotOp>(user); dot && &use == &dot.getAccMutable())
+      return layouts[dot];
+    Attribute own = layouts.lookup(tile);
+    if (isa<StoreOp>(user) && own && !suitsMemory(tileType(tile), own, threads))
+      own = nullptr;
+    return isa_and_nonnull<BlockedLayoutAttr>(own) ? own : defaultLayout(tile);
+  }
+
+  Value inLayout(Value tile, Attribute layout) {
+    if (!isTile(tile.getType()) || tileType(tile).getEncoding() == layout)
+      return tile;
+    if (Value known = converted.lookup({tile, layout}))
+      return known;
+
+    RankedTensorType type = tileType(tile).cloneWithEncoding(layout);
+    Operation *op = tile.getDefiningOp();
+    OpBuilder builder(tile.getContext());
+    Value result;
+    if (!layouts.contains(tile) && (isa<BlockedLayoutAttr>(layout) || isa<SplatOp>(op))) {
+      SmallVector<Value> operands = llvm::map_to_vector(
+          op->getOperands(), [&](Value v) { return inLayout(v, operandLayout(op, layout)); });
+      builder.setInsertionPoint(op);
+      result = cloneWith(builder, op, operands, type);
+    } else {
+      Value source = layouts.contains(tile) ? tile : inLayout(tile, defaultLayout(tile));
+      builder.setInsertionPointAfterValue(source);
+      result = builder.create<ConvertLayoutOp>(tile.getLoc(), type, source);
+    }
+    return converted[{tile, layout}] = result;
+  }
+
+  KernelOp kernel;
+  int64_t threads;
+  SmallVector<Value> tiles;
+  CoordinateTiles recomputed;
+  DenseSet<Value> leadsToDot;
+  DenseMap<Value, Attribute> layouts;
+  DenseMap<std::pair<Value, Attribute>, Value> converted;
+};
+
+struct AssignLayoutsPass : impl::AssignLayoutsPassBase<AssignLayoutsPass> {
+  void runOnOperation() override {
+    KernelOp kernel = getOperation();
+    TargetAttr target = requireTarget(kernel);
+    if (!target)
+      return signalPassFailure();
+    SmallVector<Value> tiles = tilesOf(kernel);
+    int64_t threads = pickThreads(kernel, tiles);
+    if (failed(check(kernel, tiles, threads)))
+      return signalPassFailure();
+    kernel.setWorkgroupSize(threads);
+    LayoutAssigner assigner(kernel, std::move(tiles));
+    assigner.solve();
+    assigner.rewrite();
+  }
+
+  static LogicalResult check(KernelOp kernel, ArrayRef<Value> tiles, int64_t threads) {
+    TargetAttr target = kernel.getTargetAttr();
+    if (threads > target.getMaxThreads())
+      return kernel.emitError("the kernel has ")
+             << threads << " threads, and the target allows " << target.getMaxThreads();
+    if (target.getSubgroupSize() != 0 && threads % target.getSubgroupSize() != 0)
+      return kernel.emitError() << threads << " threads do not fill subgroups of "
+                                << target.getSubgroupSize();
+    for (Value tile : tiles) {
+      if (kernel.getThreads())
+        return emitError(tile.getLoc(), "a kernel with 'threads' cannot use tiles");
+      if (tileType(tile).getEncoding())
+        return emitError(tile.getLoc(), "this tile has a layout already");
+    }
+    return success();
+  }
+};
+
+} // namespace
+} // namespace iron

@@ -1,0 +1,277 @@
+// Afterwards a small scalar is an i32 whose upper bits are zero, a vector is a list of words, and
+// an array holds words. Vectors remain only at accesses to shared and global memory.
+
+#include "SmallFloats.h"
+#include "iron/Transforms/Passes.h"
+#include "iron/Transforms/Rebuilder.h"
+
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+
+namespace iron {
+#define GEN_PASS_DEF_GATETYPESPASS
+#include "iron/Transforms/Passes.h.inc"
+
+namespace {
+
+bool isSmall(Type type) { return isScalar(type) && bytesOf(type) < kWordBytes; }
+
+int64_t bitsOf(Type type) { return bytesOf(type) * 8; }
+
+int64_t maskOf(Type type) { return (int64_t{1} << bitsOf(type)) - 1; }
+
+int64_t widthOf(Type type) {
+  auto vector = dyn_cast<VectorType>(type);
+  return vector ? vector.getNumElements() : 1;
+}
+
+Type accessedType(Operation *op) {
+  return isa<WriteOp>(op) ? op->getOperand(0).getType() : op->getResult(0).getType();
+}
+
+/// A private array that is ever accessed in less than a word gives each element a word.
+bool isUnpacked(Value array) {
+  auto type = cast<ArrayType>(array.getType());
+  return type.getSpace() == Space::Private && isSmall(type.getElementType()) &&
+         llvm::any_of(array.getUsers(),
+                      [](Operation *user) { return bytesOf(accessedType(user)) < kWordBytes; });
+}
+
+class TypeGate : public Rebuilder {
+public:
+  explicit TypeGate(KernelOp kernel) : Rebuilder(kernel), target(kernel.getTargetAttr()) {}
+
+private:
+  using Words = SmallVector<Value>;
+
+  SmallVector<Type> convert(Type type) override {
+    if (auto vector = dyn_cast<VectorType>(type))
+      return SmallVector<Type>(llvm::divideCeil(bytesOf(vector), kWordBytes),
+                               convert(vector.getElementType()).front());
+    return {isSmall(type) ? emit.getI32Type() : type};
+  }
+
+  LogicalResult rebuild(Operation *op) override {
+    if (auto write = dyn_cast<WriteOp>(op)) {
+      rebuildWrite(write);
+      return success();
+    }
+    if (isa<arith::ArithDialect, math::MathDialect>(op->getDialect()) &&
+        llvm::any_of(op->getResultTypes(), llvm::IsaPred<VectorType>))
+      return op->emitError("a vector can only be read, written, built and taken apart");
+    Words words =
+        TypeSwitch<Operation *, Words>(op)
+            .Case<AllocOp, BufferOp, ReadOp, PackedDotOp, arith::ConstantOp, arith::ExtFOp,
+                  arith::TruncFOp, arith::ExtSIOp, arith::ExtUIOp, arith::TruncIOp,
+                  arith::BitcastOp, vector::ExtractOp, vector::FromElementsOp, vector::BitCastOp>(
+                [&](auto known) { return lower(known); })
+            .Default([](Operation *) { return Words(); });
+    if (words.empty())
+      return copy(op);
+    map(op->getResult(0), words);
+    return success();
+  }
+
+  // Each `lower` gives the words of the op's result, or none if the op can stay as it is.
+
+  Words lower(arith::ConstantOp op) {
+    if (!isSmall(op.getType()))
+      return {};
+    auto real = dyn_cast<FloatAttr>(op.getValue());
+    APInt bits =
+        real ? real.getValue().bitcastToAPInt() : cast<IntegerAttr>(op.getValue()).getValue();
+    return {emit.i32(static_cast<int64_t>(bits.getZExtValue()))};
+  }
+
+  Words lower(arith::ExtFOp op) {
+    return {decodeSmallFloat(lookUp(op.getIn()), op.getIn().getType(), target)};
+  }
+
+  Words lower(arith::TruncFOp op) {
+    return {encodeSmallFloat(lookUp(op.getIn()), op.getType(), target)};
+  }
+
+  Words lower(arith::ExtUIOp op) {
+    Num in = lookUp(op.getIn());
+    return {in.type().isInteger(1) ? emit.i32(1).where(in, 0) : in};
+  }
+
+  Words lower(arith::ExtSIOp op) {
+    Num in = lookUp(op.getIn());
+    int64_t spare = 32 - bitsOf(op.getIn().getType());
+    Num wide =
+        in.type().isInteger(1) ? emit.i32(-1).where(in, 0) : (in << spare).shiftRightSigned(spare);
+    return {wide & maskOf(op.getType())};
+  }
+
+  Words lower(arith::TruncIOp op) {
+    Num in = lookUp(op.getIn());
+    return {op.getType().isInteger(1) ? (in & 1).differs(0) : in & maskOf(op.getType())};
+  }
+
+  Words lower(arith::BitcastOp op) {
+    return isSmall(op.getType()) ? Words{lookUp(op.getIn())} : Words();
+  }
+
+  Words lower(vector::ExtractOp op) {
+    return {element(lookUpAll(op.getVector()), op.getType(), op.getStaticPosition()[0])};
+  }
+
+  Words lower(vector::FromElementsOp op) {
+    return pack(lookUp(op.getElements()), op.getType().getElementType());
+  }
+
+  Words lower(vector::BitCastOp op) {
+    return retype(lookUpAll(op.getSource()), convert(op.getType()).front());
+  }
+
+  Words lower(PackedDotOp op) {
+    if (target.has("shaderIntegerDotProduct"))
+      return {};
+    Num sum = lookUp(op.getAcc());
+    for (int spare : {24, 16, 8, 0}) {
+      auto byte = [&](Value word) { return (lookUp(word) << spare).shiftRightSigned(24); };
+      Num lhs = byte(op.getLhs());
+      sum = sum + lhs * byte(op.getRhs());
+    }
+    return {sum};
+  }
+
+  Words lower(BufferOp op) { return {buffer(op.getResult(), wordType())}; }
+
+  Words lower(AllocOp op) {
+    ArrayType type = op.getType();
+    int64_t length = type.getLength();
+    if (isSmall(type.getElementType()) && !isUnpacked(op))
+      length = llvm::divideCeilSigned(length * bytesOf(type.getElementType()), kWordBytes);
+    Type element =
+        type.getSpace() == Space::Shared ? wordType() : convert(type.getElementType()).front();
+    return {emit.create<AllocOp>(emit.getType<ArrayType>(length, element, type.getSpace()),
+                                 op.getOffsetAttr())};
+  }
+
+  Words lower(ReadOp op) {
+    Value array = lookUp(op.getArray());
+    Num index = lookUp(op.getIndex());
+    Type type = op.getType();
+    SmallVector<Type> types = convert(type);
+    if (op.getArray().getType().getSpace() == Space::Private) {
+      bool unpacked = isUnpacked(op.getArray());
+      int64_t count = unpacked ? widthOf(type) : std::ssize(types);
+      Words words;
+      for (int64_t i = 0; i < count; ++i)
+        words.push_back(emit.create<ReadOp>(types.front(), array, index * count + i));
+      return unpacked ? pack(words, getElementTypeOrSelf(type)) : words;
+    }
+    if (bytesOf(type) >= kWordBytes) {
+      Value read = emit.create<ReadOp>(vectorOf(wordType(), std::ssize(types)), array, index);
+      return retype(emit.unpack(read), types.front());
+    }
+    if (Type narrow = storableType(op.getArray(), type))
+      return {emit.create<arith::ExtUIOp>(
+          wordType(), emit.create<ReadOp>(narrow, buffer(op.getArray(), narrow), index))};
+    auto [word, shift] = locate(index, type);
+    return {(emit(emit.create<ReadOp>(wordType(), array, word)) >> shift) & maskOf(type)};
+  }
+
+  void rebuildWrite(WriteOp op) {
+    Value array = lookUp(op.getArray());
+    Num index = lookUp(op.getIndex());
+    Type type = op.getValue().getType();
+    Words words(lookUpAll(op.getValue()));
+    if (op.getArray().getType().getSpace() == Space::Private) {
+      if (isUnpacked(op.getArray()))
+        words = llvm::map_to_vector(llvm::seq(widthOf(type)), [&](int64_t i) {
+          return element(lookUpAll(op.getValue()), getElementTypeOrSelf(type), i);
+        });
+      for (auto [i, word] : llvm::enumerate(words))
+        emit.create<WriteOp>(word, array, index * words.size() + i);
+    } else if (bytesOf(type) >= kWordBytes) {
+      emit.create<WriteOp>(emit.pack(retype(words, wordType())), array, index);
+    } else if (Type narrow = storableType(op.getArray(), type)) {
+      Value value = emit.create<arith::TruncIOp>(narrow, words.front());
+      emit.create<WriteOp>(value, buffer(op.getArray(), narrow), index);
+    } else {
+      // The rest of the word may be another thread's, or lie outside the tensor.
+      auto [word, shift] = locate(index, type);
+      emit.create<AtomicOp>(AtomicKind::And, (emit.i32(maskOf(type)) << shift) ^ -1, array, word);
+      emit.create<AtomicOp>(AtomicKind::Or, emit(words.front()) << shift, array, word);
+    }
+  }
+
+  Type wordType() { return emit.getI32Type(); }
+
+  Value buffer(Value old, Type element) {
+    return emit.create<BufferOp>(
+        emit.getType<ArrayType>(ShapedType::kDynamic, element, Space::Global),
+        old.getDefiningOp<BufferOp>().getNameAttr());
+  }
+
+  /// The integer as which the target can access less than a word of `array`, or null.
+  Type storableType(TypedValue<ArrayType> array, Type accessed) {
+    bool storable =
+        array.getType().getSpace() == Space::Global &&
+        target.has(bytesOf(accessed) == 1 ? "storageBuffer8BitAccess" : "storageBuffer16BitAccess");
+    return storable ? emit.getIntegerType(bitsOf(accessed)) : nullptr;
+  }
+
+  /// The word that holds the `index`th value of a type smaller than a word, and its first bit.
+  static std::pair<Num, Num> locate(Num index, Type type) {
+    int64_t perWord = kWordBytes / bytesOf(type);
+    return {index >> llvm::Log2_64(perWord), (index & (perWord - 1)) * bitsOf(type)};
+  }
+
+  Words retype(ArrayRef<Value> words, Type type) {
+    return llvm::map_to_vector(words, [&](Value word) -> Value {
+      if (word.getType().isInteger(1) && !type.isInteger(1))
+        return emit.i32(1).where(word, 0);
+      return type.isInteger(1) ? emit(word).differs(0) : emit(word).as(type);
+    });
+  }
+
+  Value element(ArrayRef<Value> words, Type type, int64_t position) {
+    if (!isSmall(type))
+      return words[position];
+    int64_t bit = position * bitsOf(type);
+    Value word = words[bit / 32];
+    Value part = (emit(word) >> (bit % 32)) & maskOf(type);
+    origins[part] = {word, bit % 32};
+    return part;
+  }
+
+  Words pack(ArrayRef<Value> elements, Type type) {
+    if (!isSmall(type))
+      return Words(elements);
+    Words words;
+    size_t perWord = kWordBytes / bytesOf(type);
+    for (; !elements.empty(); elements = elements.drop_front(std::min(perWord, elements.size()))) {
+      ArrayRef<Value> parts = elements.take_front(perWord);
+      // Parts that were all taken from one word, in order, are that word.
+      Value whole = parts.size() == perWord ? origins.lookup(parts.front()).first : nullptr;
+      Num word = emit.i32(0);
+      for (auto [i, part] : llvm::enumerate(parts)) {
+        int64_t bit = static_cast<int64_t>(i) * bitsOf(type);
+        if (origins.lookup(part) != std::pair(whole, bit))
+          whole = nullptr;
+        word = word | (emit(part) << bit);
+      }
+      words.push_back(whole ? whole : word);
+    }
+    return words;
+  }
+
+  TargetAttr target;
+  /// For a small value that was cut from a word: that word, and the value's first bit.
+  DenseMap<Value, std::pair<Value, int64_t>> origins;
+};
+
+struct GateTypesPass : impl::GateTypesPassBase<GateTypesPass> {
+  void runOnOperation() override {
+    if (!requireTarget(getOperation()) || failed(TypeGate(getOperation()).run()))
+      signalPassFailure();
+  }
+};
+
+} // namespace
+} // namespace iron

@@ -1,0 +1,79 @@
+#include "iron/Analysis/Memory.h"
+#include "iron/Transforms/Passes.h"
+
+using namespace mlir;
+
+namespace iron {
+#define GEN_PASS_DEF_PLANSHAREDPASS
+#include "iron/Transforms/Passes.h.inc"
+
+namespace {
+
+struct Allocation {
+  Operation *op;
+  int64_t bytes;
+  /// Positions in program order, both included.
+  size_t born, dies;
+  int64_t offset = 0;
+};
+
+SmallVector<Allocation> findAllocations(KernelOp kernel) {
+  // In post-order a loop follows its body, so a use inside it keeps a stage alive to its end.
+  DenseMap<Operation *, size_t> positions;
+  kernel.walk([&](Operation *op) { positions.try_emplace(op, positions.size()); });
+
+  SmallVector<Allocation> allocations;
+  kernel.walk([&](Operation *op) {
+    int64_t bytes = isa<StageOp, AllocOp>(op) ? sharedBytesOf(op->getResult(0).getType()) : 0;
+    if (bytes == 0)
+      return;
+    // An author places the barriers for an array, and cannot know of others that would share it.
+    if (isa<AllocOp>(op))
+      return allocations.push_back({op, bytes, 0, positions.size()});
+    size_t dies = positions[op];
+    for (Operation *user : op->getUsers())
+      dies = std::max(dies, positions[op->getBlock()->findAncestorOpInBlock(*user)]);
+    allocations.push_back({op, bytes, positions[op], dies});
+  });
+  return allocations;
+}
+
+/// The lowest offset at which `next` is clear of everything placed that lives when it does.
+int64_t firstFit(const Allocation &next, ArrayRef<Allocation> placed) {
+  int64_t offset = 0;
+  auto collides = [&](const Allocation &other) {
+    return other.born <= next.dies && next.born <= other.dies &&
+           other.offset < offset + next.bytes && offset < other.offset + other.bytes;
+  };
+  for (const auto *other = llvm::find_if(placed, collides); other != placed.end();
+       other = llvm::find_if(placed, collides))
+    offset = other->offset + other->bytes;
+  return offset;
+}
+
+struct PlanSharedPass : impl::PlanSharedPassBase<PlanSharedPass> {
+  void runOnOperation() override {
+    KernelOp kernel = getOperation();
+    TargetAttr target = requireTarget(kernel);
+    if (!target)
+      return signalPassFailure();
+
+    SmallVector<Allocation> allocations = findAllocations(kernel);
+    llvm::stable_sort(allocations, [](auto &a, auto &b) { return a.bytes > b.bytes; });
+    int64_t total = 0;
+    for (auto [index, allocation] : llvm::enumerate(allocations)) {
+      allocation.offset = firstFit(allocation, ArrayRef(allocations).take_front(index));
+      allocation.op->setAttr("offset", Builder(kernel).getI64IntegerAttr(allocation.offset));
+      total = std::max(total, allocation.offset + allocation.bytes);
+    }
+    kernel.setSharedBytes(total);
+    if (total > target.getSharedBytes()) {
+      kernel.emitError("the kernel needs ")
+          << total << " bytes of shared memory, and the target has " << target.getSharedBytes();
+      signalPassFailure();
+    }
+  }
+};
+
+} // namespace
+} // namespace iron
