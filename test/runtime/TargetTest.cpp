@@ -1,0 +1,122 @@
+#include "Settings.h"
+#include "Support.h"
+#include "iron/Manifest/Files.h"
+#include "iron/Manifest/Quirks.h"
+#include "iron/Manifest/Targets.h"
+
+namespace iron::rt::test {
+namespace {
+
+DeviceDescription withIds(const char *profile, uint32_t driver, uint32_t id) {
+  DeviceDescription device = resolveProfile(profile);
+  device.driverId = driver;
+  device.deviceId = id;
+  return device;
+}
+
+std::string report(const std::string &pinnableStages) {
+  return R"({"profiles": {"P": {"api-version": "1.3.280", "label": "Card", "capabilities": ["d"]}},
+    "capabilities": {"d": {
+      "features": {"A": {"shaderFloat16": true, "shaderInt8": false, "subgroupSizeControl": true,
+                         "computeFullSubgroups": true}},
+      "properties": {
+        "B": {"vendorID": 4098, "limits": {"maxComputeWorkGroupCount": [7, 8, 9],
+                                           "maxComputeSharedMemorySize": 65536}},
+        "C": {"driverID": "VK_DRIVER_ID_MESA_RADV", "minSubgroupSize": 32, "maxSubgroupSize": 64,
+              "subgroupSupportedStages": ["VK_SHADER_STAGE_COMPUTE_BIT"],
+              "subgroupSupportedOperations": ["VK_SUBGROUP_FEATURE_BASIC_BIT"],
+              "requiredSubgroupSizeStages": [)" +
+         pinnableStages + "]}}}}}";
+}
+
+TEST(Target, VulkanIsEveryFamilyWithTheFloorLast) {
+  std::vector<DeviceDescription> targets = resolveTarget("vulkan");
+  EXPECT_EQ(targets.back().name, "floor");
+  EXPECT_TRUE(std::ranges::is_sorted(targets, std::greater(), &DeviceDescription::tier));
+  std::set<uint32_t> widths;
+  for (const DeviceDescription &target : targets) {
+    widths.insert(target.preferredSubgroupSize);
+    std::string json = writeDeviceDescription(target);
+    EXPECT_EQ(writeDeviceDescription(resolveProfile(json)), json);
+    EXPECT_EQ(applyQuirks(target).features, target.features) << target.name;
+  }
+  EXPECT_EQ(widths, (std::set<uint32_t>{0, 4, 8, 16, 32}));
+}
+
+TEST(Target, ReadsAVulkanProfilesReport) {
+  ScratchFolder folder;
+  writeFileAtomically(folder / "card.json", report("\"VK_SHADER_STAGE_COMPUTE_BIT\""));
+  DeviceDescription device = resolveProfile(folder / "card.json");
+  EXPECT_EQ(device.name, "Card");
+  EXPECT_EQ(device.driverId, 3u);
+  EXPECT_EQ(device.features, (FeatureSet{"shaderFloat16", "subgroupBasic"}));
+  EXPECT_EQ(device.limit("maxComputeWorkGroupCountY"), 8u);
+  EXPECT_EQ(device.limit("maxComputeSharedMemorySize"), 65536u);
+  EXPECT_EQ(device.preferredSubgroupSize, 32u);
+  EXPECT_EQ(device.tier(), Tier::Subgroup);
+}
+
+TEST(Target, AWidthThatCannotBePinnedMeansPlain) {
+  DeviceDescription device = readTarget(report(""));
+  EXPECT_EQ(device.tier(), Tier::Plain);
+  EXPECT_TRUE(contains(device.whyNot(Tier::Subgroup), "can be pinned"));
+}
+
+TEST(Target, RefusesNonsense) {
+  EXPECT_ERROR(resolveTarget("nvidai"), INVALID_ARGUMENT, "neither a built-in profile (nvidia, ");
+  EXPECT_ERROR(resolveTarget("{}"), INVALID_ARGUMENT, "\"name\" is missing");
+  DeviceDescription device = resolveProfile("nvidia");
+  device.preferredSubgroupSize = 24;
+  EXPECT_ERROR(readTarget(writeDeviceDescription(device)), INVALID_ARGUMENT, "subgroup widths");
+}
+
+TEST(Quirks, SlowFragmentsAreNotChosenOnTheFeatureBit) {
+  DeviceDescription arc = withIds("intel-xe2", 6, 0x56A0), mali = withIds("nvidia", 9, 0xB8A20000);
+  arc.minSubgroupSize = 8;
+  mali.vendorId = 0x13B5;
+  for (const DeviceDescription &device : {arc, mali, withIds("amd-rdna3", 1, 0x73FF)}) {
+    EXPECT_TRUE(contains(applyQuirks(device).whyNot(Tier::Coopmat), "is slow"));
+    EXPECT_EQ(Settings{.tier = Tier::Coopmat}.restrict(device).tier(), Tier::Coopmat);
+  }
+  EXPECT_EQ(applyQuirks(withIds("amd-rdna3", 1, 0x747E)).tier(), Tier::Coopmat);
+}
+
+TEST(Quirks, TuringLosesOnlyBf16Fragments) {
+  DeviceDescription turing = applyQuirks(withIds("nvidia", 4, 0x1F02));
+  EXPECT_EQ(turing.tier(), Tier::Coopmat);
+  EXPECT_EQ(std::ranges::count(turing.fragments, "bf16", &FragmentShape::a), 0);
+  EXPECT_TRUE(applyQuirks(withIds("nvidia", 4, 0x2330)).has("shaderBFloat16CooperativeMatrix"));
+}
+
+TEST(Quirks, BrokenPathsStayOff) {
+  DeviceDescription wide = resolveProfile("lavapipe");
+  wide.minSubgroupSize = wide.maxSubgroupSize = 16;
+  EXPECT_TRUE(contains(applyQuirks(wide, true).whyNot(Tier::Coopmat), "crashes"));
+  EXPECT_EQ(applyQuirks(withIds("amd-rdna3", 14, 1), true).tier(), Tier::Plain);
+  EXPECT_TRUE(keepsLoopsRolled(wide));
+  EXPECT_FALSE(keepsLoopsRolled(resolveProfile("nvidia")));
+}
+
+TEST(Profile, LeavesNoMoreThanBothHave) {
+  DeviceDescription nvidia = resolveProfile("nvidia");
+  DeviceDescription floor = limitToProfile(nvidia, resolveProfile("floor"));
+  EXPECT_TRUE(floor.features.empty());
+  EXPECT_EQ(floor.limit("maxComputeSharedMemorySize"), 16384u);
+  EXPECT_EQ(floor.limit("minStorageBufferOffsetAlignment"), 256u);
+  EXPECT_EQ(floor.whyNot(Tier::Subgroup), "is ruled out by the profile floor");
+  EXPECT_EQ(limitToProfile(nvidia, resolveProfile("intel-xe2")).tier(), Tier::Subgroup);
+  EXPECT_EQ(limitToProfile(nvidia, resolveProfile("lavapipe")).tier(), Tier::Plain);
+}
+
+TEST(Settings, PickADeviceByIndexOrName) {
+  std::vector<std::string> names = {"Radeon RX 7800", "GeForce RTX 4090", "llvmpipe"};
+  auto pick = [&](const char *text) { return Settings{.device = text}.pick(names); };
+  EXPECT_EQ(pick(""), 0u);
+  EXPECT_EQ(pick("2"), 2u);
+  EXPECT_EQ(pick("geforce"), 1u);
+  EXPECT_EQ(pick("4090"), 1u);
+  EXPECT_ERROR(pick("7"), NO_DEVICE, "1  GeForce RTX 4090");
+}
+
+} // namespace
+} // namespace iron::rt::test
