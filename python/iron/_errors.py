@@ -1,5 +1,10 @@
 """The exceptions that Iron raises."""
 
+from typing import TYPE_CHECKING, Self
+
+if TYPE_CHECKING:
+    from ._source import Span
+
 
 class Error(Exception):
     """The base of every exception of Iron's own."""
@@ -15,3 +20,27 @@ class BundleError(Error):
 
 class DeviceError(Error):
     """There is no usable device, no variant fits the device, or the device failed."""
+
+
+class CompileError(Error):
+    """A kernel is wrong, or fits no target. Its text shows the author's line."""
+
+    def __init__(self, message: str, *notes: str) -> None:
+        super().__init__(message, *notes)
+        self._message = message
+        self._notes = notes
+        self._spans: tuple[Span, ...] = ()
+
+    def _at(self, *spans: "Span") -> Self:
+        """Sets the place, then the calls that led there, unless a closer place is known."""
+        self._spans = self._spans or spans
+        return self
+
+    def __str__(self) -> str:
+        lines = [self._message]
+        if self._spans:
+            lines = [f"{self._spans[0]}: error: {self._message}", self._spans[0].excerpt()]
+        lines += [f"note: {note}" for note in self._notes]
+        for call in dict.fromkeys(self._spans[1:]):
+            lines += [f"{call}: note: called from here", call.excerpt()]
+        return "\n".join(lines)

@@ -8,7 +8,8 @@ import pytest
 
 from iron._device import Device
 
-os.environ["IRON_VALIDATE"] = "1"
+# IRON_VALIDATE=0 is for a machine that has no layer.
+os.environ.setdefault("IRON_VALIDATE", "1")
 # lavapipe's subgroup width otherwise follows the processor.
 os.environ.setdefault("LP_NATIVE_VECTOR_WIDTH", "256")
 

@@ -9,9 +9,9 @@ import sys
 from collections.abc import Sequence
 
 from .._errors import ArgumentError, Error
-from . import devices
+from . import build, devices
 
-_SUBCOMMANDS = {"devices": devices}
+_SUBCOMMANDS = {"build": build, "devices": devices}
 
 _FAILED = 1
 _WRONG_CALL = 2

@@ -1,0 +1,192 @@
+// iron._compiler: builds any op by name, and compiles kernels to a bundle. Types, attributes and
+// locations cross as MLIR text, so a new op needs no change here. _compiler.pyi has the manual.
+
+#include "iron/Bundle/BundleBuilder.h"
+#include "iron/Manifest/Targets.h"
+#include "iron/Pipelines/Pipelines.h"
+
+#include "mlir/AsmParser/AsmParser.h"
+#include "mlir/IR/Verifier.h"
+
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+namespace py = pybind11;
+using namespace mlir;
+
+namespace {
+
+/// File, line, column, end line and end column.
+using Place = std::tuple<py::bytes, unsigned, unsigned, unsigned, unsigned>;
+using Texts = std::vector<std::string>;
+
+/// Innermost first, where the location is a chain of calls.
+std::vector<Place> placesOf(Location location) {
+  std::vector<Place> places;
+  auto add = [&](Location frame) {
+    if (auto range = frame->findInstanceOf<FileLineColRange>())
+      places.emplace_back(range.getFilename().str(), range.getStartLine(), range.getStartColumn(),
+                          range.getEndLine(), range.getEndColumn());
+  };
+  while (auto call = location->findInstanceOf<CallSiteLoc>()) {
+    add(call.getCallee());
+    location = call.getCaller();
+  }
+  add(location);
+  return places;
+}
+
+/// Owns a context and all that is built in it.
+class Module {
+public:
+  Module() : context(MLIRContext::Threading::DISABLED) {
+    DialectRegistry registry;
+    iron::registerDialects(registry);
+    context.appendDialectRegistry(registry);
+    context.loadDialect<iron::IronDialect>();
+    context.printOpOnDiagnostic(false);
+    context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) {
+      if (diagnostic.getSeverity() != DiagnosticSeverity::Error)
+        return;
+      messages.push_back({diagnostic.str(), diagnostic.getLocation()});
+      for (Diagnostic &note : diagnostic.getNotes())
+        messages.push_back({note.str(), note.getLocation()});
+    });
+    module = ModuleOp::create(UnknownLoc::get(&context));
+  }
+
+  Block *body() { return module->getBody(); }
+
+  Block *newBlock(const Texts &types) {
+    Block &block = looseBlocks.emplaceBlock();
+    for (const std::string &text : types)
+      block.addArgument(type(text), module->getLoc());
+    return &block;
+  }
+
+  Operation *append(Block *block, const std::string &name, const std::vector<Value> &operands,
+                    const Texts &types, const std::string &attributes,
+                    const std::vector<Block *> &regions, const std::string &location) {
+    std::optional<RegisteredOperationName> known = RegisteredOperationName::lookup(name, &context);
+    if (!known)
+      throw std::invalid_argument("no op is named " + name);
+    OperationState state(attribute<LocationAttr>(location), *known);
+    state.addOperands(operands);
+    state.addAttributes(attribute<DictionaryAttr>(attributes).getValue());
+    for (const std::string &text : types)
+      state.addTypes(type(text));
+    for (Block *region : regions) {
+      for (BlockArgument argument : region->getArguments())
+        argument.setLoc(state.location);
+      state.addRegion()->push_back(looseBlocks.getBlocks().remove(region));
+    }
+    block->push_back(Operation::create(state));
+    return &block->back();
+  }
+
+  std::string print() {
+    std::string text;
+    llvm::raw_string_ostream stream(text);
+    for (Operation &op : *body()) {
+      op.print(stream, OpPrintingFlags().useLocalScope());
+      stream << '\n';
+    }
+    return text;
+  }
+
+  py::list takeDiagnostics() {
+    py::list taken;
+    for (const Message &message : std::exchange(messages, {}))
+      taken.append(py::make_tuple(py::bytes(message.text), placesOf(message.location)));
+    return taken;
+  }
+
+private:
+  struct Message {
+    std::string text;
+    Location location;
+  };
+
+  Type type(const std::string &text) {
+    if (Type parsed = parseType(text, &context))
+      return parsed;
+    throw std::invalid_argument("cannot parse the type " + text);
+  }
+
+  template <typename Attr>
+  Attr attribute(const std::string &text) {
+    if (auto parsed = dyn_cast_or_null<Attr>(parseAttribute(text, &context)))
+      return parsed;
+    throw std::invalid_argument("cannot parse the attribute " + text);
+  }
+
+  MLIRContext context;
+  OwningOpRef<ModuleOp> module;
+  /// Blocks that no op has taken yet. A trace that fails leaves some here.
+  Region looseBlocks;
+  std::vector<Message> messages;
+};
+
+iron::BundleBuilder makeBundleBuilder(const Texts &targets) {
+  std::vector<iron::rt::DeviceDescription> devices;
+  for (const std::string &target : targets)
+    llvm::append_range(devices, iron::rt::resolveTarget(target));
+  return iron::BundleBuilder(std::move(devices));
+}
+
+bool addCandidates(iron::BundleBuilder &builder, const py::function &candidates) {
+  // An exception must not unwind through MLIR, so it ends the list and is thrown afterwards.
+  std::exception_ptr thrown;
+  auto candidate = [&](size_t index) -> iron::KernelOp {
+    py::gil_scoped_acquire acquire;
+    try {
+      if (!thrown)
+        return dyn_cast_or_null<iron::KernelOp>(candidates(index).cast<Operation *>());
+    } catch (...) {
+      thrown = std::current_exception();
+    }
+    return nullptr;
+  };
+  bool added = false;
+  {
+    py::gil_scoped_release release;
+    added = succeeded(builder.add(candidate));
+  }
+  if (thrown)
+    std::rethrow_exception(thrown);
+  return added;
+}
+
+template <typename Range>
+std::vector<Value> valuesOf(Range range) {
+  return {range.begin(), range.end()};
+}
+
+} // namespace
+
+PYBIND11_MODULE(_compiler, m) {
+  constexpr auto owned = py::return_value_policy::reference_internal;
+
+  py::class_<Value>(m, "Value", py::module_local()).def("is_used", [](Value value) {
+    return !value.use_empty();
+  });
+  py::class_<Block, std::unique_ptr<Block, py::nodelete>>(m, "Block", py::module_local())
+      .def("arguments", [](Block &block) { return valuesOf(block.getArguments()); });
+  py::class_<Operation, std::unique_ptr<Operation, py::nodelete>>(m, "Operation",
+                                                                  py::module_local())
+      .def("results", [](Operation &op) { return valuesOf(op.getResults()); })
+      .def("verify", [](Operation &op) { return succeeded(verify(&op)); });
+
+  py::class_<Module>(m, "Module", py::module_local())
+      .def(py::init<>())
+      .def("body", &Module::body, owned)
+      .def("new_block", &Module::newBlock, owned)
+      .def("append", &Module::append, owned)
+      .def("print", &Module::print)
+      .def("take_diagnostics", &Module::takeDiagnostics);
+
+  py::class_<iron::BundleBuilder>(m, "BundleBuilder", py::module_local())
+      .def(py::init(&makeBundleBuilder))
+      .def("add", &addCandidates)
+      .def("finish", [](iron::BundleBuilder &builder) { return py::bytes(builder.finish()); });
+}

@@ -1,0 +1,46 @@
+"""A generic builder over MLIR, and the compiler. Types, attributes and locations are MLIR text."""
+
+from collections.abc import Callable, Sequence
+
+type _Place = tuple[bytes, int, int, int, int]
+"""File, line, column, end line and end column."""
+
+class Value:
+    """Valid only while its module lives."""
+
+    def is_used(self) -> bool: ...
+
+class Block:
+    def arguments(self) -> list[Value]: ...
+
+class Operation:
+    def results(self) -> list[Value]: ...
+    def verify(self) -> bool:
+        """On failure, the module holds the diagnostics."""
+
+class Module:
+    def body(self) -> Block: ...
+    def new_block(self, types: Sequence[str], /) -> Block:
+        """A block to fill, and then to pass to `append`, once, as a region."""
+    def append(
+        self,
+        block: Block,
+        name: str,
+        operands: Sequence[Value],
+        types: Sequence[str],
+        attributes: str,
+        regions: Sequence[Block],
+        location: str,
+        /,
+    ) -> Operation: ...
+    def print(self) -> str: ...
+    def take_diagnostics(self) -> list[tuple[bytes, list[_Place]]]:
+        """The text of each error and note, and its chain of calls, innermost first."""
+
+class BundleBuilder:
+    def __init__(self, targets: Sequence[bytes], /) -> None:
+        """Takes names, paths or JSON text. Raises RuntimeError for a target it cannot read."""
+    def add(self, candidates: Callable[[int], Operation | None], /) -> bool:
+        """Compiles one entry at one setting. On failure, the kernels' module says why."""
+    def finish(self) -> bytes:
+        """Raises RuntimeError if the entries make no valid manifest."""

@@ -1,0 +1,232 @@
+"""The walk over expressions."""
+
+import ast
+import operator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from types import ModuleType
+from typing import Any
+
+from .._annotations import Dim, DTypeVar
+from .._dtypes import DType
+from .._errors import CompileError
+from .._language.operators import truth
+from .._language.promotion import as_operand
+from .._language.values import Tensor, Tile, describe, is_run_time, load_advice
+from .._source import Source
+from . import calls, control_flow
+from .function import Func
+from .ir import Place
+from .ir_builder import IRBuilder
+from .scope import Scope, Unavailable, suggestion
+
+_MAX_STEPS = 200_000
+
+_OPERATORS: dict[type[ast.AST], Callable[..., object]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.Pow: operator.pow,
+    ast.MatMult: operator.matmul,
+    ast.BitAnd: operator.and_,
+    ast.BitOr: operator.or_,
+    ast.BitXor: operator.xor,
+    ast.LShift: operator.lshift,
+    ast.RShift: operator.rshift,
+    ast.USub: operator.neg,
+    ast.UAdd: operator.pos,
+    ast.Invert: operator.invert,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Is: operator.is_,
+    ast.IsNot: operator.is_not,
+    ast.In: lambda item, items: item in items,
+    ast.NotIn: lambda item, items: item not in items,
+}
+
+
+@dataclass
+class Trace:
+    """What a kernel and the helpers that it inlines share."""
+
+    builder: IRBuilder
+    dtypes: Mapping[DTypeVar, DType]
+    steps: int = 0
+
+
+class ExpressionWalk(ABC):
+    """Evaluates the expressions of one call of one function."""
+
+    def __init__(
+        self, trace: Trace, source: Source, arguments: dict[str, object], callers: Place = ()
+    ) -> None:
+        self.trace = trace
+        self.builder = trace.builder
+        self.source = source
+        self.scope = Scope(source.function, arguments)
+        self.callers = callers
+
+    @abstractmethod
+    def inline(self, helper: Func, arguments: dict[str, object]) -> object: ...
+
+    @contextmanager
+    def at(self, node: ast.expr | ast.stmt) -> Iterator[None]:
+        """Ops and errors made inside belong to `node`."""
+        outer = self.builder.place
+        place = self.builder.place = (self.source.span(node), *self.callers)
+        self.trace.steps += 1
+        try:
+            if self.trace.steps > _MAX_STEPS:
+                raise CompileError(f"this kernel takes over {_MAX_STEPS} steps to unroll")
+            yield
+        except CompileError as error:
+            error._at(*place)
+            raise
+        finally:
+            self.builder.place = outer
+
+    def evaluate(self, node: ast.expr) -> object:
+        with self.at(node):
+            return self._resolved(self._evaluate(node))
+
+    def condition(self, node: ast.expr) -> Tile | bool:
+        """A bool if it is settled at compile time."""
+        with self.at(node):
+            return _truth(self.evaluate(node))
+
+    def operate(self, op: ast.AST, *operands: object) -> object:
+        if not isinstance(op, ast.Is | ast.IsNot):
+            for operand in operands:
+                if isinstance(operand, Tensor):
+                    as_operand(operand)
+        return calls.at_compile_time(_OPERATORS[type(op)], *operands)
+
+    def _evaluate(self, node: ast.expr) -> object:
+        match node:
+            case ast.Constant(value):
+                return value
+            case ast.Name(name):
+                return self.scope.lookup(name)
+            case ast.Tuple(items) | ast.List(items):
+                # Lists are tuples, so that no value can slip out of a loop inside one.
+                return self._sequence(items)
+            case ast.Attribute(owner, name):
+                return _attribute(self.evaluate(owner), name)
+            case ast.Subscript(owner, key):
+                return self._subscript(self.evaluate(owner), self.evaluate(key))
+            case ast.Slice(lower, upper, step):
+                return slice(*(part and self.evaluate(part) for part in (lower, upper, step)))
+            case ast.BinOp(left, op, right):
+                return self.operate(op, self.evaluate(left), self.evaluate(right))
+            case ast.UnaryOp(ast.Not(), operand):
+                holds = self.condition(operand)
+                return ~holds if isinstance(holds, Tile) else not holds
+            case ast.UnaryOp(unary, operand):
+                return self.operate(unary, self.evaluate(operand))
+            case ast.Compare(left, ops, rights):
+                return self._compare(self.evaluate(left), ops, rights)
+            case ast.BoolOp(joiner, items):
+                return self._join(joiner, items)
+            case ast.IfExp(test, body, orelse):
+                arms = (lambda: self.evaluate(body), lambda: self.evaluate(orelse))
+                return self._choose(self.condition(test), *arms)
+            case ast.Call():
+                return self._call(node)
+        raise CompileError("this kind of expression is not part of the kernel language")
+
+    def _resolved(self, value: object) -> object:
+        """What the signature's names mean inside the kernel."""
+        if isinstance(value, Dim):
+            return self.builder.dimension(value.name)
+        if isinstance(value, DTypeVar):
+            if value not in self.trace.dtypes:
+                raise CompileError(
+                    f"the dtype variable {value} is not the dtype of any of this kernel's tensors"
+                )
+            return self.trace.dtypes[value]
+        return value
+
+    def _sequence(self, nodes: Sequence[ast.expr]) -> tuple[object, ...]:
+        items: list[object] = []
+        for node in nodes:
+            if isinstance(node, ast.Starred):
+                with self.at(node):
+                    items += self.unpacked(self.evaluate(node.value))
+            else:
+                items.append(self.evaluate(node))
+        return tuple(items)
+
+    def unpacked(self, value: object) -> list[object]:
+        if not isinstance(value, tuple | list):
+            raise CompileError(f"expected a tuple, but found {describe(value)}")
+        return [self._resolved(item) for item in value]
+
+    def _subscript(self, owner: object, key: object) -> object:
+        if is_run_time(key) and not isinstance(owner, Tile | Tensor):
+            raise CompileError(f"cannot index {describe(owner)} with a run-time value")
+        return calls.at_compile_time(operator.getitem, owner, key)
+
+    def _compare(
+        self, left: object, ops: Sequence[ast.cmpop], rights: Sequence[ast.expr]
+    ) -> object:
+        right = self.evaluate(rights[0])
+        result = self.operate(ops[0], left, right)
+        if len(ops) == 1:
+            return result
+        return self._choose(
+            _truth(result), lambda: self._compare(right, ops[1:], rights[1:]), lambda: result
+        )
+
+    def _join(self, joiner: ast.boolop, items: Sequence[ast.expr]) -> object:
+        first = self.evaluate(items[0])
+        if len(items) == 1:
+            return first
+        arms = [lambda: self._join(joiner, items[1:]), lambda: first]
+        return self._choose(_truth(first), *(arms if isinstance(joiner, ast.And) else arms[::-1]))
+
+    def _choose(
+        self, holds: Tile | bool, if_true: Callable[[], object], if_false: Callable[[], object]
+    ) -> object:
+        if isinstance(holds, bool):
+            return if_true() if holds else if_false()
+        arms = (lambda: {"the result": if_true()}, lambda: {"the result": if_false()})
+        (result,) = control_flow.branch(self.builder, holds, arms, promote=True).values()
+        if isinstance(result, Unavailable):
+            raise CompileError(result.message, result.note)
+        return result
+
+    def _call(self, node: ast.Call) -> object:
+        callee, args, kwargs = self.evaluate(node.func), self._sequence(node.args), {}
+        for keyword in node.keywords:
+            if keyword.arg is None:
+                raise CompileError("a kernel cannot pass arguments with **")
+            kwargs[keyword.arg] = self.evaluate(keyword.value)
+        if isinstance(callee, Func):
+            return self.inline(callee, calls.bind(callee._source.function, args, kwargs))
+        return calls.call(callee, args, kwargs)
+
+
+def _truth(value: object) -> Tile | bool:
+    return truth(value) if isinstance(value, Tile) else bool(calls.at_compile_time(bool, value))
+
+
+def _attribute(owner: Any, name: str) -> object:
+    is_hidden = isinstance(owner, Tile | Tensor) and name.startswith("_")
+    missing = object()
+    value = missing if is_hidden else calls.at_compile_time(getattr, owner, name, missing)
+    if value is not missing:
+        return value
+    notes = suggestion(name, dir(owner))
+    if isinstance(owner, Tensor) and hasattr(Tile, name):
+        notes = [load_advice(owner)]
+    holder = owner.__name__ if isinstance(owner, ModuleType) else describe(owner)
+    raise CompileError(f"{holder} has no attribute {name}", *notes)

@@ -1,0 +1,108 @@
+"""Python's operators on tiles."""
+
+from .. import _dtypes
+from .._dtypes import i32
+from .._errors import CompileError
+from .builder import builder
+from .dot import dot
+from .promotion import as_operand, as_tile, common_dtype, convert, fits, float_dtype
+from .shapes import full, unify
+from .values import Operand, Tile, describe
+
+_COMPARISONS = {
+    "<": "less",
+    "<=": "less_equal",
+    ">": "greater",
+    ">=": "greater_equal",
+    "==": "equal",
+    "!=": "not_equal",
+}
+
+_INTEGERS = ("int", "uint")
+_NUMBERS = (*_INTEGERS, "float")
+_BITS = (*_INTEGERS, "bool")
+_ANY = (*_NUMBERS, "bool")
+
+_ARITHMETIC = {
+    "+": ("add", _ANY),
+    "-": ("subtract", _NUMBERS),
+    "*": ("multiply", _ANY),
+    "//": ("floor_divide", _INTEGERS),
+    "%": ("remainder", _INTEGERS),
+    "&": ("bitwise_and", _BITS),
+    "|": ("bitwise_or", _BITS),
+    "^": ("bitwise_xor", _BITS),
+    "iron.cdiv": ("ceil_divide", _INTEGERS),
+    "iron.maximum": ("maximum", _ANY),
+    "iron.minimum": ("minimum", _ANY),
+}
+"""Each operator's primitive, and the kinds of dtype that it takes."""
+
+_MAX_EXPONENT = 16
+
+
+def binary(symbol: str, first: object, second: object) -> Tile:
+    left, right = as_operand(first), as_operand(second)
+    if symbol in _COMPARISONS:
+        return _compare(_COMPARISONS[symbol], left, right)
+    if symbol == "/":
+        return builder().elementwise("divide", *unify(float_dtype(left, right), left, right))
+    if symbol == "@":
+        return dot(as_tile(left), as_tile(right))
+    if symbol == "**":
+        return _power(left, right)
+    if symbol not in _ARITHMETIC:
+        raise CompileError(f"{symbol} is not supported on run-time values")
+
+    function, kinds = _ARITHMETIC[symbol]
+    dtype = common_dtype(left, right)
+    if dtype.kind not in kinds:
+        notes = ["convert the operands with .astype"]
+        if kinds is _BITS:
+            notes = [f"{symbol} binds tighter than a comparison: write (a < b) {symbol} (c < d)"]
+        raise CompileError(f"{symbol} cannot be applied to {dtype.name} values", *notes)
+    if kinds is _INTEGERS and not isinstance(right, Tile) and right == 0:
+        raise CompileError("division by zero")
+    return builder().elementwise(function, *unify(dtype, left, right))
+
+
+def unary(symbol: str, tile: Tile) -> Tile:
+    if tile.dtype.kind not in (_BITS if symbol == "~" else _NUMBERS):
+        notes = ["to invert a mask, write ~mask"] if tile.dtype.kind == "bool" else []
+        raise CompileError(f"{symbol} cannot be applied to {tile.dtype.name} values", *notes)
+    if symbol == "+":
+        return tile
+    return builder().elementwise("invert" if symbol == "~" else "negative", tile)
+
+
+def truth(value: Tile) -> Tile:
+    """A scalar as the condition of a branch."""
+    if value.shape:
+        raise CompileError(
+            f"a condition must be a scalar, but this is {describe(value)}",
+            "choose element by element with iron.where, and combine masks with &, | and ~",
+        )
+    return convert(value, _dtypes.bool)
+
+
+def _compare(function: str, left: Operand, right: Operand) -> Tile:
+    dtype = common_dtype(left, right)
+    numbers = (operand for operand in (left, right) if not isinstance(operand, Tile))
+    if dtype.bits < 32 and not all(fits(number, dtype) for number in numbers):
+        dtype = i32  # As in NumPy, a u8 can be compared with 256.
+    return builder().compare(function, *unify(dtype, left, right))
+
+
+def _power(base: Operand, exponent: Operand) -> Tile:
+    if isinstance(exponent, Tile) or exponent not in range(_MAX_EXPONENT + 1):
+        raise CompileError(
+            f"the exponent must be a constant whole number from 0 to {_MAX_EXPONENT}, "
+            f"not {describe(exponent)}",
+            "iron.sqrt and iron.exp give other powers",
+        )
+    power = tile = convert(base, common_dtype(base, exponent))
+    if exponent == 0:
+        return full(tile.shape, 1, tile.dtype)
+    for _ in range(int(exponent) - 1):
+        power = power * tile
+    return power

@@ -1,0 +1,131 @@
+"""Which dtype an operation works in, and conversions to it.
+
+The rules are NumPy's, with f32 where NumPy would choose a 64-bit float. Python's numbers are weak:
+they take the dtype of the other operand if it is of their kind or a more general one.
+"""
+
+import functools
+
+import numpy as np
+
+from .. import _dtypes
+from .._annotations import Dim, checked_dtype
+from .._dtypes import DType, f32, i16, i32
+from .._errors import CompileError
+from .builder import builder
+from .values import Number, Operand, Tensor, Tile, describe, load_advice
+
+_GENERALITY = {"bool": 0, "int": 1, "uint": 1, "float": 2}
+
+
+def as_operand(value: object) -> Operand:
+    if isinstance(value, np.generic):
+        plain = value.item()
+        if isinstance(plain, bool | int | float) and value.itemsize < 8:
+            return builder().constant(plain, _dtypes.from_numpy(value.dtype))
+        value = plain
+    if isinstance(value, Tile | bool | int | float):
+        return value
+    if isinstance(value, Dim):
+        return builder().dimension(value.name)
+    notes = []
+    if isinstance(value, Tensor):
+        notes.append(load_advice(value))
+    elif isinstance(value, np.ndarray):
+        notes.append("a kernel reaches arrays only through its parameters")
+    raise CompileError(f"expected a tile or a number, but found {describe(value)}", *notes)
+
+
+def dtype_of(operand: Operand) -> DType:
+    """For a Python number, the dtype that it takes when nothing else decides."""
+    if isinstance(operand, Tile):
+        return operand.dtype
+    if isinstance(operand, bool):
+        return _dtypes.bool
+    return i32 if isinstance(operand, int) else f32
+
+
+def promote(first: DType, second: DType) -> DType:
+    narrow, wide = sorted((first, second), key=lambda t: (_GENERALITY[t.kind], t.bits))
+    if narrow is wide or narrow.kind == "bool":
+        return wide
+    if wide.kind == "float":
+        return wide if narrow.bits == 8 else f32
+    if narrow.kind == wide.kind or (wide.kind == "int" and wide.bits > narrow.bits):
+        return wide
+    if wide.bits == 32:
+        raise CompileError(
+            f"no 32-bit integer holds both {first.name} and {second.name}",
+            "convert one of them with .astype",
+        )
+    return i16 if wide.bits == 8 else i32
+
+
+def common_dtype(*operands: Operand) -> DType:
+    strong = (operand.dtype for operand in operands if isinstance(operand, Tile))
+    dtype = functools.reduce(promote, strong, _dtypes.bool)
+    for operand in operands:
+        if _GENERALITY[dtype_of(operand).kind] > _GENERALITY[dtype.kind]:
+            dtype = dtype_of(operand)
+    return dtype
+
+
+def float_dtype(*operands: Operand) -> DType:
+    """The dtype for a function whose result is a float."""
+    if all(dtype_of(operand).kind != "float" for operand in operands):
+        return f32
+    return common_dtype(*operands)
+
+
+def fits(number: Number, dtype: DType) -> bool:
+    """Whether a number can stand for an element. Floats round, but integers must be exact."""
+    if dtype.kind == "float":
+        return isinstance(number, float) or number.bit_length() < 1024
+    if dtype.kind == "bool":
+        return number in (0, 1)
+    limits = np.iinfo(dtype.numpy)
+    return limits.min <= number <= limits.max and number == int(number)
+
+
+def convert(operand: Operand, dtype: DType) -> Tile:
+    if isinstance(operand, Tile):
+        return operand if operand.dtype is dtype else builder().cast(operand, dtype)
+    if not fits(operand, dtype):
+        huge = isinstance(operand, int) and operand.bit_length() > 128
+        raise CompileError(
+            f"{'this integer' if huge else operand} does not fit in {dtype.name}",
+            "a Python number takes the dtype of what it is used with; convert that with .astype",
+        )
+    return builder().constant(operand, dtype)
+
+
+def as_tile(value: object) -> Tile:
+    operand = as_operand(value)
+    return convert(operand, dtype_of(operand))
+
+
+def astype(tile: Tile, dtype: object) -> Tile:
+    return convert(tile, checked_dtype(dtype))
+
+
+def as_index(value: object, role: str) -> Tile:
+    """An i32 scalar. `role` says what it is for, as in "an offset"."""
+    operand = as_operand(value)
+    kind = dtype_of(operand).kind
+    if isinstance(operand, Tile) and operand.shape:
+        raise CompileError(f"{role} must be one integer, not {describe(operand)}")
+    if kind not in ("int", "uint"):
+        notes = ["/ gives a float; divide integers with // or iron.cdiv"] if kind == "float" else []
+        raise CompileError(f"{role} must be an integer, not {describe(operand)}", *notes)
+    return convert(operand, i32)
+
+
+def as_constant_int(value: object, role: str) -> int:
+    if isinstance(value, int | np.integer) and not isinstance(value, bool):
+        return int(value)
+    if isinstance(value, Tile | Dim):
+        raise CompileError(
+            f"{role} must be known at compile time, but this is {describe(as_operand(value))}",
+            "use a number, a Const or a Tune; dimensions and loop counters are run-time values",
+        )
+    raise CompileError(f"{role} must be an integer, not {describe(value)}")

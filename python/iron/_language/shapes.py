@@ -1,0 +1,130 @@
+"""Making tiles, and changing their shapes."""
+
+import math
+from collections.abc import Sequence
+
+from .._annotations import checked_dtype
+from .._dtypes import DType, f32, i32
+from .._errors import CompileError
+from .builder import builder
+from .promotion import as_constant_int, as_operand, convert, dtype_of
+from .values import Operand, Shape, Tile, describe, format_shape
+
+type ShapeLike = int | Sequence[int]
+
+MAX_TILE_ELEMENTS = 1 << 20
+"""The dialect's kMaxTileElements."""
+
+
+def as_sequence(value: object) -> tuple[object, ...]:
+    """One value stands for a tuple of it."""
+    return tuple(value) if isinstance(value, tuple | list) else (value,)
+
+
+def as_shape(value: object) -> Shape:
+    shape = tuple(as_constant_int(size, "a tile's size") for size in as_sequence(value))
+    if any(size < 1 for size in shape):
+        raise CompileError(f"a tile's sizes must be at least 1, but these are {shape}")
+    if math.prod(shape) > MAX_TILE_ELEMENTS:
+        raise CompileError(
+            f"a tile has at most {MAX_TILE_ELEMENTS} elements, but this one is "
+            f"{format_shape(shape)}",
+            "a tile lives in one workgroup's registers; cover large tensors with a grid or a loop",
+        )
+    return shape
+
+
+def common_shape(*operands: Operand) -> Shape:
+    """The shape that NumPy's broadcasting gives."""
+    tiles = [operand for operand in operands if isinstance(operand, Tile) and operand.shape]
+    shape = []
+    for axis in range(-max((tile.ndim for tile in tiles), default=0), 0):
+        sizes = {tile.shape[axis] for tile in tiles if tile.ndim >= -axis} - {1}
+        if len(sizes) > 1:
+            raise CompileError(
+                "cannot broadcast " + " with ".join(describe(t, dtype=False) for t in tiles),
+                "shapes line up at their last axes, where sizes must be equal or 1; "
+                "v[:, None] makes a column of v",
+            )
+        shape.append(max(sizes, default=1))
+    return as_shape(shape)
+
+
+def broadcast_to(tile: Tile, shape: Shape) -> Tile:
+    if tile.shape == shape:
+        return tile
+    if not tile.shape:
+        return builder().splat(tile, shape)
+    while tile.ndim < len(shape):
+        tile = builder().expand_dims(tile, 0)
+    return tile if tile.shape == shape else builder().broadcast(tile, shape)
+
+
+def unify(dtype: DType, *operands: Operand) -> list[Tile]:
+    """The operands as tiles of one dtype and one shape."""
+    shape = common_shape(*operands)
+    return [broadcast_to(convert(operand, dtype), shape) for operand in operands]
+
+
+def transposed(tile: Tile) -> Tile:
+    return tile if tile.ndim < 2 else builder().transpose(tile, range(tile.ndim)[::-1])
+
+
+def indexed(tile: Tile, key: object) -> Tile:
+    indices = key if isinstance(key, tuple) else (key,)
+    for index in indices:
+        if not (index is None or index is ... or _is_whole_axis(index)):
+            raise CompileError(
+                "a tile takes only ':', '...' and None as indices",
+                "load the part that you need, or pick elements with iron.where",
+            )
+    named = sum(isinstance(index, slice) for index in indices)
+    if named > tile.ndim:
+        raise CompileError(f"{named} indices are too many for {describe(tile)}")
+    if sum(index is ... for index in indices) > 1:
+        raise CompileError("an index can have only one '...'")
+
+    axis, unnamed = 0, tile.ndim - named
+    for index in indices:
+        if index is None:
+            tile = builder().expand_dims(tile, axis) if tile.shape else builder().splat(tile, (1,))
+        axis += unnamed if index is ... else 1
+    return tile
+
+
+def _is_whole_axis(index: object) -> bool:
+    return isinstance(index, slice) and index.start is index.stop is index.step is None
+
+
+def zeros(shape: ShapeLike, dtype: DType = f32) -> Tile:
+    """A tile of zeros."""
+    return full(shape, 0, checked_dtype(dtype))
+
+
+def full(shape: ShapeLike, fill_value: Operand, dtype: DType | None = None) -> Tile:
+    """A tile with one value everywhere. By default it has that value's dtype."""
+    sizes, value = as_shape(shape), as_operand(fill_value)
+    if isinstance(value, Tile) and value.shape:
+        raise CompileError(f"iron.full takes one value to fill with, not {describe(value)}")
+    dtype = dtype_of(value) if dtype is None else checked_dtype(dtype)
+    return broadcast_to(convert(value, dtype), sizes)
+
+
+def arange(start: int, stop: int | None = None, step: int = 1, dtype: DType = i32) -> Tile:
+    """The numbers of Python's `range`, as a tile. The bounds must be known at compile time."""
+    bounds = (0, start, step) if stop is None else (start, stop, step)
+    if any(isinstance(bound, Tile) for bound in bounds):
+        raise CompileError(
+            "the bounds of iron.arange must be known at compile time",
+            "for a run-time start, write start + iron.arange(length)",
+        )
+    start, stop, step = (as_constant_int(bound, "a bound of iron.arange") for bound in bounds)
+    if step == 0:
+        raise CompileError("the step of iron.arange cannot be 0")
+    (length,) = as_shape(max(0, -((start - stop) // step)))
+    tile = builder().iota(length)
+    if step != 1:
+        tile = tile * step
+    if start != 0:
+        tile = tile + start
+    return tile.astype(dtype)

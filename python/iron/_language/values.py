@@ -1,0 +1,161 @@
+"""The values that exist only when a kernel runs. All others are ordinary Python objects."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+import numpy as np
+
+from .._annotations import Dim
+from .._dtypes import DType
+from .._errors import CompileError
+
+type Shape = tuple[int, ...]
+type Number = bool | int | float
+type Operand = Tile | Number
+type _Binary = Callable[[Tile, object], Tile]
+
+
+# The modules that give operators their meaning import this one, so it imports them late.
+def _operator(symbol: str, *, reflected: bool = False) -> _Binary:
+    def method(self: "Tile", other: object) -> "Tile":
+        from .operators import binary
+
+        return binary(symbol, other, self) if reflected else binary(symbol, self, other)
+
+    return method
+
+
+def _operators(symbol: str) -> tuple[_Binary, ...]:
+    return _operator(symbol), _operator(symbol, reflected=True)
+
+
+def _unary(symbol: str) -> Callable[["Tile"], "Tile"]:
+    def method(self: "Tile") -> "Tile":
+        from .operators import unary
+
+        return unary(symbol, self)
+
+    return method
+
+
+class Tile:
+    """An immutable array of fixed shape that a workgroup holds. With no axes, it is a scalar."""
+
+    __slots__ = ("_handle", "dtype", "shape")
+    __array_ufunc__ = None  # NumPy's scalars then defer to the reflected operators.
+
+    def __init__(self, handle: Any, dtype: DType, shape: Shape = ()) -> None:
+        self._handle = handle
+        self.dtype = dtype
+        self.shape = shape
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def T(self) -> "Tile":
+        """The tile with its axes reversed."""
+        from .shapes import transposed
+
+        return transposed(self)
+
+    def astype(self, dtype: DType) -> "Tile":
+        """Converts each element. Floats round to nearest even, and to integers toward zero."""
+        from .promotion import astype
+
+        return astype(self, dtype)
+
+    def __getitem__(self, key: object) -> "Tile":
+        from .shapes import indexed
+
+        return indexed(self, key)
+
+    def __iter__(self) -> NoReturn:
+        raise CompileError(f"cannot iterate over {describe(self)}")
+
+    def __bool__(self) -> NoReturn:
+        raise CompileError(f"the truth of {describe(self)} is not known at compile time")
+
+    def __repr__(self) -> str:
+        return f"<{describe(self)}>"
+
+    __add__, __radd__ = _operators("+")
+    __sub__, __rsub__ = _operators("-")
+    __mul__, __rmul__ = _operators("*")
+    __truediv__, __rtruediv__ = _operators("/")
+    __floordiv__, __rfloordiv__ = _operators("//")
+    __mod__, __rmod__ = _operators("%")
+    __pow__, __rpow__ = _operators("**")
+    __matmul__, __rmatmul__ = _operators("@")
+    __and__, __rand__ = _operators("&")
+    __or__, __ror__ = _operators("|")
+    __xor__, __rxor__ = _operators("^")
+    __lshift__, __rlshift__ = _operators("<<")
+    __rshift__, __rrshift__ = _operators(">>")
+    __lt__ = _operator("<")
+    __le__ = _operator("<=")
+    __gt__ = _operator(">")
+    __ge__ = _operator(">=")
+    __eq__ = _operator("==")  # type: ignore[assignment]
+    __ne__ = _operator("!=")  # type: ignore[assignment]
+    __neg__ = _unary("-")
+    __pos__ = _unary("+")
+    __invert__ = _unary("~")
+
+
+@dataclass(frozen=True, eq=False)
+class Tensor:
+    """A kernel's view of a caller's memory."""
+
+    _handle: Any
+    _name: str
+    _role: str
+    dtype: DType
+    shape: tuple[Tile | int, ...]
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    def __getitem__(self, key: object) -> NoReturn:
+        raise CompileError(f"cannot index {describe(self)}", load_advice(self))
+
+    def __bool__(self) -> NoReturn:
+        raise CompileError(f"{describe(self)} is neither true nor false", load_advice(self))
+
+
+def load_advice(tensor: Tensor) -> str:
+    return f"read a tile of it first: iron.load({tensor._name}, offsets, shape)"
+
+
+def is_run_time(value: object) -> bool:
+    """Whether a value is, or holds, one that exists only when the kernel runs."""
+    if isinstance(value, tuple | list):
+        return any(map(is_run_time, value))
+    return isinstance(value, Tile | Tensor | Dim)
+
+
+def format_shape(shape: Shape) -> str:
+    return "x".join(map(str, shape)) if len(shape) > 1 else f"{shape[0]}-element"
+
+
+def describe(value: object, *, dtype: bool = True) -> str:
+    """A noun phrase for errors, such as "a 64x32 f16 tile"."""
+    if isinstance(value, Tile):
+        kind = f"{value.dtype.name} " if dtype else ""
+        if not value.shape:
+            return f"a run-time {kind}scalar"
+        size = format_shape(value.shape)
+        article = "an" if size[0] == "8" or value.shape[0] in (11, 18) else "a"
+        return f"{article} {size} {kind}tile"
+    if isinstance(value, Tensor):
+        return f"the tensor {value._name}"
+    if isinstance(value, np.ndarray):
+        return "a NumPy array"
+    if isinstance(value, tuple):
+        return f"a tuple of length {len(value)}"
+    if value is None or isinstance(value, bool | int | float | str | DType | Dim | np.generic):
+        return repr(value)
+    return f"an object of type {type(value).__name__}"

@@ -1,0 +1,214 @@
+"""An author's slips: each gets a message, at the right place. These tests need no device."""
+
+import runpy
+import textwrap
+
+import pytest
+
+import iron
+from iron._frontend.compile import compile_bundle, every_instance
+
+HEADER = """\
+import math
+import numpy as np
+import iron
+M, N, Unused = iron.dims("M N Unused")
+def undecorated(x):
+    return x
+@iron.func
+def forever(x):
+    return forever(x)
+@iron.func
+def doubling(n):
+    return n and doubling(n - 1) + doubling(n - 1)
+"""
+KERNEL = """\
+@iron.kernel
+def k(x: iron.In[iron.f16, M, N], y: iron.Out[iron.f16, M, N], n: iron.i32):
+    t = iron.load(x, (0, 0), (64, 32))
+"""
+
+
+@pytest.fixture
+def error_of(tmp_path):
+    def compile_source(source):
+        path = tmp_path / "k.py"
+        path.write_text(HEADER + source, encoding="utf-8")
+        with pytest.raises(iron.CompileError) as caught:
+            kernel = runpy.run_path(str(path))["k"]
+            compile_bundle(every_instance([kernel._definition]), ["floor"])
+        return str(caught.value).replace(str(path), "k.py")
+
+    return compile_source
+
+
+def underlined(error):
+    _, line, carets, *_ = error.splitlines()
+    return line[carets.index("^") : len(carets)]
+
+
+# The code that the carets must underline is between « and ».
+SLIPS = [
+    ("s = «iron.dot(t, t)»", "inner sizes are 32 and 64; to multiply by the transpose"),
+    ("s = «t @ iron.zeros(32)»", "cannot multiply a 64x32 tile by a 32-element tile"),
+    ("s = «iron.dot(t, t.T, iron.zeros((64, 64), iron.f16))»", "but acc is a 64x64 f16 tile"),
+    ("s = «t + t.T»", "cannot broadcast a 64x32 tile with a 32x64 tile"),
+    ("s = «x + 1»", "read a tile of it first: iron.load(x,"),
+    ("s = «x.T»", "read a tile of it first"),
+    ("s = «x[0:64, 0:32]»", "cannot index the tensor x"),
+    ("«y[0, 0]» = 1", "iron.store(y, offsets, tile)"),
+    ("«t[0]» += 1", "a tile cannot be changed in place"),
+    ("s = «t[0]»", "a tile takes only ':', '...' and None"),
+    ("s = «t[:, :, :]»", "3 indices are too many"),
+    ("«t.astype(iron.f32)»", "assign the result to a variable"),
+    ("«iron.store(x, (0, 0), t)»", "cannot store to x, which is declared iron.In"),
+    ("s = «iron.load(y, (0, 0), (8, 8))»", "declare it iron.InOut"),
+    ("«iron.store(y, (0, 0), t @ t.T)»", "y holds f16, but the value to store is a 64x64 f32 tile"),
+    ("«iron.store(t, (0, 0), y)»", "takes a tensor parameter first"),
+    ("s = «iron.load(x, 0, (8, 8))»", "x has 2 axes, but the number of offsets is 1"),
+    ("s = «iron.load(x, (0, 0), 8)»", "x has 2 axes, but the tile's shape is (8,)"),
+    ("s = «iron.load(x, (n / 2, 0), (8, 8))»", "divide integers with // or iron.cdiv"),
+    ("s = «iron.load(x, (iron.arange(8), 0), (8, 8))»", "an offset must be one integer"),
+    ("s = «iron.load(x, (0, 0), (8, 8), mask=t)»", "it takes (tensor, offsets, shape, pad)"),
+    ("s = «iron.zeros((M, 8))»", "a tile's size must be known at compile time"),
+    ("s = «iron.zeros((0, 8))»", "must be at least 1"),
+    ("s = «iron.zeros((2048, 2048))»", "at most 1048576 elements"),
+    ("s = «iron.zeros(8, np.float32)»", "such as iron.f32, but found numpy.float32"),
+    ("s = «iron.arange(n, n + 8)»", "start + iron.arange(length)"),
+    ("s = «t.astype(iron.i64)»", "kernels cannot use i64"),
+    ("s = «t.astype(iron.i8) + 200»", "200 does not fit in i8"),
+    ("s = «n + 2**31»", "2147483648 does not fit in i32"),
+    ("s = «n // 0»", "division by zero"),
+    ("s = «1 / 0»", "ZeroDivisionError"),
+    ("s = «t % 2»", "% cannot be applied to f16 values"),
+    ("s = t > «0 & t» < 1", "binds tighter than a comparison"),
+    ("s = «t**0.5»", "the exponent must be a constant whole number"),
+    ("s = «np.exp(t)»", "write iron.exp"),
+    ("s = «math.sqrt(n)»", "write iron.sqrt"),
+    ("s = «float(n)»", "convert it with .astype(iron.f32)"),
+    ("s = «max(t, 0)»", "iron.maximum compares"),
+    ("s = «undecorated(t)»", "decorate undecorated with @iron.func"),
+    ("s = «k(x, y, n)»", "a kernel cannot call the kernel k"),
+    ("«print(t)»", "a kernel cannot print"),
+    ("s = «iron.zeroes»(8)", "did you mean zeros?"),
+    ("é = «undecorate»(t)", "did you mean undecorated?"),
+    ("s = «late»\nlate = 1", "late is read before it is assigned"),
+    ("s = «Unused»", "the dimension Unused is not an axis"),
+    ("s = «[t for _ in range(2)]»", "not part of the kernel language"),
+    ("i = «iron.program_id(0)»", "callers pass no grid"),
+    ("«i, j = iron.grid(M)»", "cannot unpack a run-time i32 scalar into 2 names"),
+    ("i = iron.grid(M)\nj = «iron.grid(N)»", "declared its grid already"),
+    ("if n:\n    i = «iron.grid(M)»", "inside a loop or a run-time branch"),
+    ("if «t > 0»:\n    pass", "choose element by element with iron.where"),
+    ("if n:\n    s = 1\nt = «s»", "s is assigned in only one branch"),
+    ("if n:\n    t = t.T\ns = «t»", "t is a 32x64 f16 tile in one branch, but a 64x32 f16 tile"),
+    ("if n:\n    «return»", "cannot return from inside"),
+    ("«return t»", "a kernel cannot return a value"),
+    ("«for i in range(n):»\n    t = t * n", "before the loop, but a 64x32 f32 tile after a trip"),
+    ("for i in range(n):\n    s = t\nt = «s»", "s gets its value inside a loop"),
+    ("for i in range(n):\n    t = i\ns = «t»", "but a run-time i32 scalar after a trip"),
+    ("s = (1,)\nfor i in range(n):\n    s = «s» + s", "so a loop cannot change it"),
+    ("for i in «range(0, n, 0)»:\n    pass", "the step of a range cannot be 0"),
+    ("for row in «t»:\n    pass", "cannot loop over a 64x32 f16 tile"),
+    ("«while n:»\n    pass", "while loops are not supported"),
+    ("«assert t.shape[0] == 8, 'too tall'»", "assertion failed: too tall"),
+    ("«assert n > 0»", "must be known at compile time"),
+]
+
+
+@pytest.mark.parametrize(("code", "message"), SLIPS, ids=[code for code, _ in SLIPS])
+def test_slip_in_a_body(code, message, error_of):
+    error = error_of(KERNEL + textwrap.indent(code.replace("«", "").replace("»", ""), "    "))
+    assert message in error
+    assert underlined(error) == code[code.index("«") + 1 : code.index("»")]
+
+
+@pytest.mark.parametrize(
+    ("parameters", "message"),
+    [
+        ("x", "x needs an annotation"),
+        ("x: iron.In", "x needs an annotation"),
+        ("x: float", "the scalar x must be iron.f32, iron.i32 or iron.u32"),
+        ("x: iron.f32 = 1.0", "x cannot have a default"),
+        ("*x", "cannot take *args"),
+        ("x: 'iron.In[iron.f32, Q]'", "cannot evaluate the annotation of x: name 'Q'"),
+        ("x: iron.In[iron.f32, M], M: iron.i32", "M names both a dimension and a parameter"),
+        ("x: iron.In[M, N]", "expected a dtype, such as iron.f32, but found M"),
+        ("x: iron.In[iron.u64, N]", "kernels cannot use u64"),
+        ("x: iron.In[iron.f32, iron.dims('Q')]", "iron.dims returns a tuple"),
+        ("x: iron.In[iron.f32, -1]", "an axis is a dimension"),
+        ("x: iron.Const[1, 'one']", "values of one type"),
+        ("x: iron.Const[math.inf]", "finite floats"),
+        ("x: iron.Tune[*range(99)], y: iron.Tune[*range(99)]", "the limit is 1024"),
+    ],
+)
+def test_slip_in_a_signature(parameters, message, error_of):
+    assert message in error_of(f"@iron.kernel\ndef k({parameters}):\n    pass\n")
+
+
+def test_an_error_shows_the_line_the_calls_and_the_setting(error_of):
+    source = """\
+@iron.func
+def scores(q, k):
+    return iron.dot(q, k)
+@iron.kernel
+def k(B: iron.Tune[128]):
+    s = scores(iron.zeros((64, 32)), iron.zeros((64, B)))
+"""
+    assert (
+        error_of(source)
+        == """\
+k.py:15:12: error: cannot multiply a 64x32 tile by a 64x128 tile
+    return iron.dot(q, k)
+           ^^^^^^^^^^^^^^
+note: the inner sizes are 32 and 64; to multiply the transpose, add .T to the first operand
+note: while compiling k with B=128
+k.py:18:9: note: called from here
+    s = scores(iron.zeros((64, 32)), iron.zeros((64, B)))
+        ^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^"""
+    )
+
+
+def test_the_compilers_own_errors_point_at_the_line(error_of):
+    source = """\
+@iron.func
+def spread(n):
+    return iron.grid((n * 0.5).astype(iron.i32))
+@iron.kernel
+def k(y: iron.Out[iron.i32, N]):
+    iron.store(y, spread(N), 1)
+"""
+    error = error_of(source)
+    assert error.startswith("k.py:15:")
+    assert "grid" in error.splitlines()[0]
+    assert "k.py:18:19: note: called from here" in error
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        ("s = forever(t)", "calls nest more than 32 deep"),
+        ("s = doubling(30)", "steps to unroll"),
+        ("s = t" + " + t" * 900, "nests deeper"),
+        ("for i in (0,) * 30_000: t = t + 1", "the limit of 50000 operations"),
+    ],
+    ids=["recursion", "unrolling", "nesting", "size"],
+)
+def test_absurd_kernels_are_refused(code, message, error_of):
+    error = error_of(f"{KERNEL}    {code}\n")
+    assert message in error
+    assert len(error.splitlines()) < 15
+
+
+def test_the_language_works_only_in_kernels():
+    @iron.func
+    def helper():
+        pass
+
+    with pytest.raises(iron.CompileError, match="only a kernel can call it"):
+        helper()
+    with pytest.raises(iron.CompileError, match="only inside a kernel"):
+        iron.zeros(8)
+    with pytest.raises(iron.CompileError, match="takes a function made by def"):
+        iron.kernel(lambda: None)
+    assert iron.cdiv(7, 2) == 4
