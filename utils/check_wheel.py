@@ -83,12 +83,10 @@ def install(wheel: Path, venv: Path, python: str | None, environment: dict[str, 
 
 
 def exercise(venv: Path, environment: dict[str, str]) -> None:
-    # The environment's loader, lavapipe and the libstdc++ that it needs stand in for a driver.
-    driver = venv / "driver"
-    driver.mkdir()
-    for name in ("libvulkan.so.1", "libstdc++.so.6", "libgcc_s.so.1"):
-        (driver / name).symlink_to(Path(sys.prefix, "lib", name))
-    environment = {**environment, "LD_LIBRARY_PATH": str(driver), "PATH": os.defpath}
+    # The environment's loader and lavapipe, with the libstdc++ they need, stand in for a driver.
+    driver = [f"{sys.prefix}/lib/{name}" for name in ("libstdc++.so.6", "libvulkan.so.1")]
+    environment = {**environment, "LD_PRELOAD": ":".join(driver), "PATH": os.defpath}
+    environment.pop("LD_LIBRARY_PATH", None)
     example = str(ROOT / "examples" / "01_matmul.py")
     for program, *arguments in (
         ["iron", "devices"],
