@@ -47,9 +47,6 @@ endfunction()
 
 function(iron_add_module name prefix library)
   file(GLOB sources CONFIGURE_DEPENDS bindings/${prefix}*.cpp)
-  if(NOT sources)
-    return()
-  endif()
   pybind11_add_module(${name} NO_EXTRAS ${sources})
   target_link_libraries(${name} PRIVATE ${library})
   # Bindings are templates that are slow to optimise and do little work.
@@ -62,14 +59,12 @@ iron_add_module(_runtime Runtime ironrt_static)
 iron_add_module(_compiler Compiler IronCompiler)
 
 # The build tree's iron-run links libironrt and the environment's libstdc++; the wheel's cannot.
-if(TARGET iron-run)
-  add_executable(iron-run-standalone EXCLUDE_FROM_ALL
-                 ${PROJECT_SOURCE_DIR}/tools/iron-run/iron-run.cpp)
-  target_link_libraries(iron-run-standalone PRIVATE iron_npy ironrt_static)
-  set_target_properties(iron-run-standalone PROPERTIES
-    OUTPUT_NAME iron-run RUNTIME_OUTPUT_DIRECTORY ${package})
-  iron_ship(iron-run-standalone)
-endif()
+add_executable(iron-run-standalone EXCLUDE_FROM_ALL
+               ${PROJECT_SOURCE_DIR}/tools/iron-run/iron-run.cpp)
+target_link_libraries(iron-run-standalone PRIVATE iron_npy ironrt_static)
+set_target_properties(iron-run-standalone PROPERTIES
+  OUTPUT_NAME iron-run RUNTIME_OUTPUT_DIRECTORY ${package})
+iron_ship(iron-run-standalone)
 
 # conda-forge has these only as shared libraries.
 foreach(library miniz::miniz SPIRV-Tools-shared)

@@ -35,6 +35,11 @@ for name in ("iron/_runtime", "iron/_compiler", "libminiz", "libSPIRV-Tools-shar
     assert any(name in path and path.startswith(sys.prefix) for path in mapped), name
 """
 
+COMPARE = """
+import numpy as np
+np.testing.assert_array_equal(np.load("y.npy"), np.load("x.npy") @ np.load("w.npy").T)
+"""
+
 
 def link_problems(binary: Path, carried: set[str]) -> list[str]:
     dump = subprocess.check_output(["llvm-readelf", "--dynamic", "-V", binary], text=True)
@@ -93,6 +98,7 @@ def exercise(venv: Path, environment: dict[str, str]) -> None:
         ["python", "-c", EXERCISE, example],
         ["iron", "build", example, "-o", "matmul.vkpack", "--target", "floor"],
         ["iron-run", "matmul.vkpack", "linear", "x=x.npy", "w=w.npy", "y=y.npy"],
+        ["python", "-c", COMPARE],
     ):
         subprocess.run([venv / "bin" / program, *arguments], cwd=venv, env=environment, check=True)
 
