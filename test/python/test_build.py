@@ -1,0 +1,197 @@
+"""`iron build`, and one bundle running everywhere."""
+
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import iron
+import lanes
+import processes
+from iron import bf16, f16, f32
+from iron._launch import Bundle
+from oracle import assert_product, random
+
+EXAMPLE = processes.ROOT / "examples" / "01_matmul.py"
+NO_DRIVER = {"VK_DRIVER_FILES": "/no/such/driver.json", "VK_ADD_DRIVER_FILES": None}
+
+SOURCE = """\
+import iron
+from helpers import N, imported, negate
+
+T = iron.dtype_var("T", iron.f16, iron.u8)
+
+@iron.kernel
+def flip(x: iron.InOut[T, N], mode: iron.Const["keep", "negate"], B: iron.Tune[64, 32]):
+    start = iron.grid(iron.cdiv(N, B)) * B
+    if mode == "negate":
+        iron.store(x, start, negate(iron.load(x, start, B)))
+
+@iron.kernel
+def count(y: iron.Out[iron.i32, 8]):
+    iron.store(y, 0, iron.arange(8))
+
+if __name__ == "__main__":
+    raise SystemExit("a build must not run this")
+"""
+HELPERS = """\
+import iron
+
+(N,) = iron.dims("N")
+
+@iron.func
+def negate(x):
+    return -x
+
+@iron.kernel
+def imported():
+    pass
+"""
+
+
+def build(*arguments, **settings):
+    return processes.run(sys.executable, "-m", "iron", "build", *arguments, **settings)
+
+
+def tool(name):
+    """A program from the build tree or, as the wheel installs them, from beside Python."""
+    return shutil.which(name) or shutil.which(name, path=Path(sys.executable).parent)
+
+
+def checkout_tool(name):
+    """A program that a checkout always builds, but the wheel leaves out."""
+    if any(Path(iron.__file__).parents[1].glob("iron_vulkan-*.dist-info")):
+        pytest.skip(f"{name} is not in the wheel")
+    return name
+
+
+@pytest.fixture
+def source(tmp_path):
+    (tmp_path / "helpers.py").write_text(HELPERS)
+    (tmp_path / "my kernels.py").write_text(SOURCE)
+    return tmp_path / "my kernels.py"
+
+
+def test_every_kernel_dtype_and_const_is_built_without_a_driver(source):
+    output = source.with_name("é.vkpack")
+    result = build(source, "-o", output, "--target", "floor", "--target", "nvidia", **NO_DRIVER)
+    assert (result.returncode, result.stderr) == (0, "")
+
+    bundle = Bundle(output)
+    flip, count = bundle.manifest["entries"]
+    assert (flip["name"], count["name"]) == ("flip", "count")
+    assert {variant["target"] for variant in flip["variants"]} == {"floor", "nvidia"}
+    assert bundle.launch("count", {}).outputs["y"].tolist() == list(range(8))
+    for dtype in (np.float16, np.uint8):
+        x = np.arange(70, dtype=dtype)
+        bundle.launch("flip", {"x": x})
+        bundle.launch("flip", {"x": x, "mode": "negate"})
+        np.testing.assert_array_equal(x, -np.arange(70, dtype=dtype))
+
+
+def test_native_is_this_device(source):
+    output = source.with_name("k.vkpack")
+    assert build(source, "-o", output, "--target", "native").returncode == 0
+    assert Bundle(output).launch("count", {}).outputs["y"].tolist() == list(range(8))
+    assert build(source, "-o", output, "--target", "native", **NO_DRIVER).returncode == 1
+
+
+def test_iron_compile_makes_the_same_bytes_from_the_emitted_ir(source):
+    compiler = checkout_tool("iron-compile")
+    ir, direct, indirect = map(source.with_name, ("k.mlir", "a.vkpack", "b.vkpack"))
+    assert build(source, "-o", direct).returncode == 0
+    assert build(source, "-o", ir, "--emit-ir").returncode == 0
+    result = processes.run(compiler, ir, "-o", indirect)
+    assert result.returncode == 0, result.stderr
+    assert direct.read_bytes() == indirect.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (SOURCE.replace("arange(8)", "zeros(8)"), "my kernels.py:14:5: error: y holds i32"),
+        (SOURCE.replace("(y: iron.Out[iron.i32, 8]", "(y"), "my kernels.py:13:11: error: y needs"),
+        (SOURCE.replace("iron.u8", "iron.u64"), 'my kernels.py", line 4'),
+        (SOURCE.replace("def count", "old = 1\ndef count"), "SyntaxError"),
+        (SOURCE + "old = count\n@iron.kernel\ndef count(): pass", "two kernels named count"),
+        ("import iron", "defines no function with @iron.kernel"),
+        ("raise SystemExit(0)", "cannot run"),
+    ],
+    ids=["body", "signature", "module", "syntax", "twice", "empty", "exit"],
+)
+def test_a_failed_build_leaves_the_old_bundle(text, message, source):
+    source.write_text(text)
+    output = source.with_name("k.vkpack")
+    output.write_text("old")
+    result = build(source, "-o", output, "--target", "floor")
+    assert result.returncode == 1
+    assert message in result.stderr
+    assert "iron/_" not in result.stderr
+    assert output.read_text() == "old"
+    assert not list(source.parent.glob(".*"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["missing.py", "-o", "k.vkpack"], "there is no file missing.py"),
+        (["my kernels.py", "-o", "no/k.vkpack"], "there is no folder no"),
+        (["my kernels.py", "-o", "."], "not a plain file"),
+        (["my kernels.py", "-o", "my kernels.py"], "would overwrite the source"),
+        (["my kernels.py", "-o", "k.vkpack", "--target", "nvidea"], "nvidea"),
+    ],
+)
+def test_wrong_calls(arguments, message, source):
+    result = build(*arguments, cwd=source.parent)
+    assert result.returncode == 2
+    assert message in result.stderr
+    assert not source.with_name("k.vkpack").exists()
+
+
+@pytest.fixture(scope="module")
+def everywhere(tmp_path_factory):
+    """The example, built once for the default target."""
+    path = tmp_path_factory.mktemp("bundle") / "matmul.vkpack"
+    result = build(EXAMPLE, "-o", path, **NO_DRIVER)
+    assert result.returncode == 0, result.stderr
+    return path
+
+
+@lanes.on(*lanes.TIERS, *lanes.WIDTHS)
+def test_one_bundle_runs_everywhere(lane, everywhere, rng):
+    bundle = Bundle(everywhere)
+    for dtype, (m, n, k) in (
+        (f16, (130, 136, 72)),
+        (f16, (37, 131, 65)),
+        (bf16, (9, 8, 40)),
+        (f32, (65, 7, 33)),
+    ):
+        x, w = random(rng, (m, k), dtype), random(rng, (n, k), dtype)
+        assert_product(bundle.launch("linear", {"x": x, "w": w}).outputs["y"], x, w.T)
+        variant = bundle.manifest["entries"][0]["variants"][lane.assert_ran(dtype).index]
+        if lane.width:
+            assert variant["requirements"]["subgroup_size"] == lane.width
+
+
+@pytest.mark.parametrize("lane", (lanes.COOPMAT, lanes.FLOOR, lanes.NARROW), ids=str)
+def test_iron_run_runs_it(lane, everywhere, rng, tmp_path):
+    lane.skip_unless_possible()
+    x, w = random(rng, (37, 65), f16), random(rng, (45, 65), f16)
+    np.save(tmp_path / "x.npy", x)
+    np.save(tmp_path / "w.npy", w)
+    command = tool("iron-run"), everywhere, "linear", "x=x.npy", "w=w.npy", "y=y.npy"
+    result = processes.run(*command, cwd=tmp_path, **lane.environment)
+    assert result.returncode == 0, result.stderr
+    assert f"chose {lane.expected_tier(f16)}" in result.stdout
+    assert_product(np.load(tmp_path / "y.npy"), x, w.T)
+
+
+@pytest.mark.parametrize("lane", (lanes.SUBGROUP, lanes.FLOOR, lanes.WIDE), ids=str)
+def test_the_c_example_runs_it(lane, everywhere):
+    lane.skip_unless_possible()
+    result = processes.run(checkout_tool("iron-example-launch"), everywhere, **lane.environment)
+    assert result.returncode == 0, result.stderr
+    assert f"chose {lane.tier}" in result.stdout
+    assert "7200 of 7200 results are right" in result.stdout
