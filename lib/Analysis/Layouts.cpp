@@ -104,7 +104,7 @@ BlockedLayoutAttr blockedDotLayout(DotOp dot, KernelOp kernel, int64_t threads) 
   width = std::min(width != 0 ? width : kLikelySubgroupSize, split.rows * split.columns);
   // Shared memory serves a wide read in fewer cycles when pairs of lanes want the same address,
   // so the lowest bit of a lane's number goes to one axis and the next bits to the other.
-  Split lanes{std::gcd(std::gcd(split.rows, width), kernel.getChoice("lane_rows").value_or(2))};
+  Split lanes{std::min<int64_t>({split.rows, width, 2})};
   lanes.columns = std::min(split.columns, width / lanes.rows);
   lanes.rows = width / lanes.columns;
   Split groups{split.rows / lanes.rows, split.columns / lanes.columns};

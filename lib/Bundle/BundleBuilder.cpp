@@ -37,38 +37,51 @@ bool runsTheSame(const rt::Variant &a, const rt::Variant &b) {
          sameText(a.grid, b.grid) && sameText(a.arguments, b.arguments);
 }
 
+/// How the tiers of one target fared.
+struct Coverage {
+  bool servesAnyCall = false;
+  SmallVector<std::string> misfits;
+};
+
 /// Adds a target's variant for aligned calls, if it has one, and then its variant for any call.
 LogicalResult addVariants(rt::Bundle &bundle, rt::Entry &entry, Candidates candidates,
-                          const rt::DeviceDescription &device, rt::Tier tier) {
-  KernelOp first = candidates(0);
-  TargetAttr target = targetFor(first.getContext(), device, tier);
+                          const rt::DeviceDescription &device, rt::Tier tier, Coverage &coverage) {
+  TargetAttr target = targetFor(candidates(0).getContext(), device, tier);
   for (bool aligned : {true, false}) {
     auto outcome = compileVariant(candidates, target, aligned);
     if (failed(outcome))
       return failure();
     if (auto *misfit = std::get_if<Misfit>(&*outcome)) {
-      if (tier != rt::Tier::Plain)
-        return success();
-      InFlightDiagnostic error = emitError(first.getLoc(), "'")
-                                 << first.getEntry() << "' does not fit the target " << device.name;
-      error.attachNote() << (candidates(1) ? "with its last choice of tuning values, " : "")
-                         << misfit->reason;
-      return error;
+      coverage.misfits.push_back(std::string("on ") + rt::tierName(tier) + ", " + misfit->reason);
+      break;
     }
 
     auto &[variant, binary] = std::get<CompiledVariant>(*outcome);
     // A lower tier's turn is still to come, and keeps the variants in order.
     if (variant.tier != rt::tierName(tier))
-      return success();
+      break;
     variant.target = device.name;
     variant.module = pathOf(binary);
     bundle.modules.try_emplace(variant.module, std::move(binary));
     if (llvm::none_of(entry.variants, [&](auto &other) { return runsTheSame(variant, other); }))
       entry.variants.push_back(variant);
-    if (variant.rules.empty())
+    if (variant.rules.empty()) {
+      coverage.servesAnyCall = true;
       break;
+    }
   }
   return success();
+}
+
+LogicalResult reportMisfit(Candidates candidates, StringRef target, const Coverage &coverage) {
+  bool tuned = candidates(1) != nullptr;
+  KernelOp kernel = candidates(0);
+  InFlightDiagnostic error = emitError(kernel.getLoc(), "'")
+                             << kernel.getEntry() << "' does not fit the target " << target
+                             << (tuned ? ", even with its last tuning values" : "");
+  for (const std::string &misfit : coverage.misfits)
+    error.attachNote() << misfit;
+  return error;
 }
 
 } // namespace
@@ -84,11 +97,15 @@ LogicalResult BundleBuilder::add(Candidates candidates) {
   if (failed(mergeSignature(*entry, first)))
     return failure();
 
+  SmallVector<Coverage> coverages(targets.size());
   for (rt::Tier tier : {rt::Tier::Coopmat, rt::Tier::Subgroup, rt::Tier::Plain})
-    for (const rt::DeviceDescription &device : targets)
+    for (auto [device, coverage] : llvm::zip(targets, coverages))
       if (tier <= std::min(device.tier(), usefulTier(first)) &&
-          failed(addVariants(bundle, *entry, candidates, device, tier)))
+          failed(addVariants(bundle, *entry, candidates, device, tier, coverage)))
         return failure();
+  for (auto [device, coverage] : llvm::zip(targets, coverages))
+    if (!coverage.servesAnyCall)
+      return reportMisfit(candidates, device.name, coverage);
   return success();
 }
 

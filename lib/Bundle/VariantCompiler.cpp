@@ -1,7 +1,6 @@
 #include "VariantCompiler.h"
 
 #include "Signature.h"
-#include "iron/Analysis/ControlFlow.h"
 #include "iron/Analysis/Layouts.h"
 #include "iron/Pipelines/Pipelines.h"
 #include "iron/Target/SPIRV.h"
@@ -45,10 +44,12 @@ struct Plan {
   std::string misfit;
 };
 
-FailureOr<Plan> plan(KernelOp candidate, TargetAttr target, bool aligned) {
+FailureOr<Plan> plan(KernelOp candidate, TargetAttr target, bool aligned, bool frugal) {
   OwningOpRef<ModuleOp> module = ModuleOp::create(candidate.getLoc());
   module->push_back(candidate.clone());
   kernelIn(*module).setTargetAttr(target);
+  if (frugal)
+    kernelIn(*module).setChoice("widen", 0);
   if (failed(run(*module, [&](OpPassManager &passes) { addSimplifyPasses(passes, aligned); })))
     return failure();
 
@@ -66,6 +67,25 @@ FailureOr<Plan> plan(KernelOp candidate, TargetAttr target, bool aligned) {
     result.misfit = "the kernel needs " + std::to_string(result.registers) +
                     " registers a thread, and the limit is " + std::to_string(kMaxRegisters);
   return result;
+}
+
+/// The first candidate that fits with registers to spare, or else the one that needs fewest. A
+/// `frugal` plan gives up speed to save shared memory.
+FailureOr<Plan> bestPlan(Candidates candidates, TargetAttr target, bool aligned, bool frugal) {
+  Plan best;
+  for (size_t index = 0; index < kMaxCandidates; ++index) {
+    KernelOp candidate = candidates(index);
+    if (!candidate)
+      break;
+    FailureOr<Plan> next = plan(candidate, target, aligned, frugal);
+    if (failed(next))
+      return failure();
+    if (!best.module || (next->module && next->registers < best.registers))
+      best = std::move(*next);
+    if (best.module && best.registers <= kComfortableRegisters)
+      break;
+  }
+  return best;
 }
 
 template <typename T>
@@ -112,22 +132,14 @@ FailureOr<CompiledVariant> lower(ModuleOp module) {
 FailureOr<std::variant<CompiledVariant, Misfit>> compileVariant(Candidates candidates,
                                                                 TargetAttr target, bool aligned) {
   using Outcome = std::variant<CompiledVariant, Misfit>;
-  Plan best;
-  for (size_t index = 0; index < kMaxCandidates; ++index) {
-    KernelOp candidate = candidates(index);
-    if (!candidate)
-      break;
-    FailureOr<Plan> next = plan(candidate, target, aligned);
-    if (failed(next))
-      return failure();
-    if (!best.module || (next->module && next->registers < best.registers))
-      best = std::move(*next);
-    if (best.module && best.registers <= kComfortableRegisters)
-      break;
-  }
-  if (!best.module)
-    return Outcome(Misfit{best.misfit});
-  FailureOr<CompiledVariant> compiled = lower(*best.module);
+  FailureOr<Plan> best = bestPlan(candidates, target, aligned, /*frugal=*/false);
+  if (succeeded(best) && !best->module)
+    best = bestPlan(candidates, target, aligned, /*frugal=*/true);
+  if (failed(best))
+    return failure();
+  if (!best->module)
+    return Outcome(Misfit{best->misfit});
+  FailureOr<CompiledVariant> compiled = lower(*best->module);
   if (failed(compiled))
     return failure();
   return Outcome(std::move(*compiled));

@@ -133,6 +133,12 @@ std::optional<int64_t> KernelOp::getChoice(StringRef name) {
   return std::nullopt;
 }
 
+void KernelOp::setChoice(StringRef name, int64_t value) {
+  NamedAttrList choices(getChoicesAttr());
+  choices.set(name, Builder(getContext()).getI64IntegerAttr(value));
+  setChoicesAttr(choices.getDictionary(getContext()));
+}
+
 LogicalResult DimOp::verify() {
   if (auto kernel = (*this)->getParentOfType<KernelOp>())
     for (auto parameter : kernel.getParameters().getAsRange<ParameterAttr>())

@@ -60,7 +60,7 @@ void passBarrier(BarrierOp barrier, Accesses &pending) {
 /// A barrier goes before the loads that precede `op`, so that the threads which arrive first do
 /// not wait on others that are still issuing them.
 Operation *barrierPlace(Operation *op, bool global) {
-  if (global || op->getParentOfType<KernelOp>().getChoice("late_barriers") == 1)
+  if (global)
     return op;
   while (op->getPrevNode() && (isa<LoadOp>(op->getPrevNode()) || isPure(op->getPrevNode())))
     op = op->getPrevNode();

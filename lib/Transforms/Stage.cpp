@@ -96,6 +96,7 @@ void stageConversion(ConvertLayoutOp convert, int64_t budget) {
 Type stagedElementType(DotOp dot) {
   Type element = dot.getOperandElementType();
   if (isa<FragmentLayoutAttr>(dot.getType().getEncoding()) ||
+      dot->getParentOfType<KernelOp>().getChoice("widen") == 0 ||
       (element.isInteger(8) && dot.getDepth() % kWordBytes == 0))
     return element;
   return dot.getType().getElementType();

@@ -45,6 +45,7 @@ def Iron_KernelOp : Iron_Op<"kernel", [
     }
     /// The compiler's choice `name`, if something has overridden its default.
     std::optional<int64_t> getChoice(::llvm::StringRef name);
+    void setChoice(::llvm::StringRef name, int64_t value);
   }];
 }
 
