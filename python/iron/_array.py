@@ -4,7 +4,7 @@ import math
 import operator
 from collections.abc import Iterator, Sequence
 from types import EllipsisType
-from typing import Any, SupportsIndex
+from typing import Any, NoReturn, SupportsIndex
 
 import numpy as np
 from numpy.typing import NDArray
@@ -97,6 +97,10 @@ class Array:
 
     def __bool__(self) -> bool:
         return bool(self.numpy())
+
+    def __eq__(self, other: object) -> NoReturn:
+        # Python's default compares identities, so equal arrays would quietly differ.
+        raise TypeError("device arrays cannot be compared; compare their .numpy() copies")
 
     def __getitem__(self, key: _Index | tuple[_Index, ...]) -> "Array":
         shape, strides, offset, axis = [], [], self._offset, 0
@@ -209,6 +213,18 @@ def asarray(data: object, dtype: DType | None = None) -> Array:
     device = current_device()
     if isinstance(data, Array) and data._device is device and dtype in (None, data.dtype):
         return data
+    if data is None:  # NumPy would make a NaN of it.
+        raise ArgumentError("cannot make an array of None")
     host = as_host_array(data)
     wanted = None if dtype is None else dtype.numpy
-    return upload(np.asarray(data if host is None else host, wanted), device)
+    try:
+        converted = np.asarray(data if host is None else host, wanted)
+    except (ValueError, TypeError, OverflowError) as error:
+        raise ArgumentError(
+            f"cannot make an array of this {type(data).__name__}: {error}"
+        ) from None
+    if host is None and converted.dtype == np.float64:
+        raise ArgumentError(
+            "Python's floats are f64, which Iron does not have; pass dtype=iron.f32"
+        )
+    return upload(converted, device)

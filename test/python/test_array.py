@@ -100,3 +100,26 @@ def test_unknown_dtypes_are_refused():
         iron.asarray(np.zeros(3, np.complex64))
     with pytest.raises(iron.ArgumentError, match=r"such as iron\.f32"):
         iron.asarray([1], np.float32)
+
+
+@pytest.mark.parametrize(
+    ("data", "dtype", "message"),
+    [
+        ([[1.0, 2.0]], None, r"pass dtype=iron\.f32"),
+        (None, iron.f32, "an array of None"),
+        ([[1], [1, 2]], None, "this list: .*inhomogeneous"),
+        ("abc", iron.f32, "this str: .*'abc'"),
+        ([300], iron.i8, "this list: .*300"),
+        ([{}], iron.f32, "this list: .*dict"),
+    ],
+)
+def test_data_that_makes_no_array_is_refused(data, dtype, message):
+    with pytest.raises(iron.ArgumentError, match=message):
+        iron.asarray(data, dtype)
+
+
+def test_comparisons_are_refused_rather_than_false():
+    array = iron.asarray([1, 2], iron.i32)
+    for compare in (lambda: array == array[:], lambda: array[0] != 1, lambda: 1 in array):
+        with pytest.raises(TypeError, match=r"\.numpy\(\)"):
+            compare()
