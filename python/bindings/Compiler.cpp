@@ -46,11 +46,13 @@ public:
     context.loadDialect<iron::IronDialect>();
     context.printOpOnDiagnostic(false);
     context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) {
-      if (diagnostic.getSeverity() != DiagnosticSeverity::Error)
+      DiagnosticSeverity severity = diagnostic.getSeverity();
+      if (severity != DiagnosticSeverity::Error && severity != DiagnosticSeverity::Warning)
         return;
-      messages.push_back({diagnostic.str(), diagnostic.getLocation()});
+      Report &report = (severity == DiagnosticSeverity::Error ? errors : warnings).emplace_back();
+      report.push_back({diagnostic.str(), diagnostic.getLocation()});
       for (Diagnostic &note : diagnostic.getNotes())
-        messages.push_back({note.str(), note.getLocation()});
+        report.push_back({note.str(), note.getLocation()});
     });
     module = ModuleOp::create(UnknownLoc::get(&context));
   }
@@ -96,8 +98,15 @@ public:
 
   py::list takeDiagnostics() {
     py::list taken;
-    for (const Message &message : std::exchange(messages, {}))
-      taken.append(py::make_tuple(py::bytes(message.text), placesOf(message.location)));
+    for (const Report &report : std::exchange(errors, {}))
+      taken += listOf(report);
+    return taken;
+  }
+
+  py::list takeWarnings() {
+    py::list taken;
+    for (const Report &report : std::exchange(warnings, {}))
+      taken.append(listOf(report));
     return taken;
   }
 
@@ -106,6 +115,15 @@ private:
     std::string text;
     Location location;
   };
+  /// An error or a warning, and then its notes.
+  using Report = std::vector<Message>;
+
+  static py::list listOf(const Report &report) {
+    py::list messages;
+    for (const Message &message : report)
+      messages.append(py::make_tuple(py::bytes(message.text), placesOf(message.location)));
+    return messages;
+  }
 
   Type type(const std::string &text) {
     if (Type parsed = parseType(text, &context))
@@ -124,7 +142,7 @@ private:
   OwningOpRef<ModuleOp> module;
   /// Blocks that no op has taken yet. A trace that fails leaves some here.
   Region looseBlocks;
-  std::vector<Message> messages;
+  std::vector<Report> errors, warnings;
 };
 
 iron::BundleBuilder makeBundleBuilder(const Texts &targets) {
@@ -183,7 +201,8 @@ PYBIND11_MODULE(_compiler, m) {
       .def("new_block", &Module::newBlock, owned)
       .def("append", &Module::append, owned)
       .def("print", &Module::print)
-      .def("take_diagnostics", &Module::takeDiagnostics);
+      .def("take_diagnostics", &Module::takeDiagnostics)
+      .def("take_warnings", &Module::takeWarnings);
 
   py::class_<iron::BundleBuilder>(m, "BundleBuilder", py::module_local())
       .def(py::init(&makeBundleBuilder))

@@ -36,6 +36,8 @@ class Module:
     def print(self) -> str: ...
     def take_diagnostics(self) -> list[tuple[bytes, list[_Place]]]:
         """The text of each error and note, and its chain of calls, innermost first."""
+    def take_warnings(self) -> list[list[tuple[bytes, list[_Place]]]]:
+        """Each warning and its notes, in the same form."""
 
 class BundleBuilder:
     def __init__(self, targets: Sequence[bytes], /) -> None:
