@@ -36,16 +36,19 @@ public:
   explicit ExpressionParser(Expression &result) : result(result), rest(result.source) {}
 
   void parse() {
-    parseOr();
+    result.batch = acceptBatch();
+    if (!result.batch)
+      parseOr();
     skipSpace();
     if (!rest.empty())
-      refuse("expected an operator");
+      refuse(result.batch ? batchStandsAlone : "expected an operator");
   }
 
 private:
   using Op = Expression::Op;
   using Operator = std::pair<std::string_view, Op>;
   static constexpr unsigned maxDepth = 64, maxSteps = 1024;
+  static constexpr std::string_view batchStandsAlone = "batch(...) must be a whole axis";
 
   [[noreturn]] void refuse(std::string_view problem) const {
     fail(IRON_ERROR_BAD_BUNDLE, "bad expression \"", result.source.substr(0, 200), "\": ", problem,
@@ -178,6 +181,17 @@ private:
     return name;
   }
 
+  bool acceptBatch() {
+    std::string_view start = rest;
+    if (!accept("batch") || !accept("(")) {
+      rest = start;
+      return false;
+    }
+    addInput({Reference::Kind::Name, parseName(), 0});
+    expect(")");
+    return true;
+  }
+
   uint32_t parseAtom() {
     if (accept("(")) {
       uint32_t inner = nested(&ExpressionParser::parseOr);
@@ -206,6 +220,8 @@ private:
       expect(",");
       return addInput({Reference::Kind::Stride, std::move(tensor), parseAxis(IRON_MAX_RANK)});
     }
+    if (function == "batch")
+      refuse(batchStandsAlone);
     if (function != "cdiv" && function != "min" && function != "max")
       refuse(concat("unknown function ", function));
     Op op = function == "cdiv" ? Op::CeilDivide : function == "min" ? Op::Min : Op::Max;

@@ -59,6 +59,11 @@ const std::string &JsonNode::string() const {
   return json.get_ref<const std::string &>();
 }
 
+bool JsonNode::boolean() const {
+  expect(json.is_boolean(), "true or false");
+  return json.get<bool>();
+}
+
 uint64_t JsonNode::uint64() const {
   expect(json.is_number_unsigned(), "a whole number");
   return json.get<uint64_t>();

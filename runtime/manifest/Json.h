@@ -24,6 +24,7 @@ public:
   std::vector<std::pair<std::string, JsonNode>> members() const;
 
   const std::string &string() const;
+  bool boolean() const;
   uint64_t uint64() const;
   uint32_t uint32() const;
   Value value() const;

@@ -49,9 +49,16 @@ private:
         refuse("const ", parameter.name, " has a value that is not finite");
     if (parameter.shape.size() > IRON_MAX_RANK)
       refuse(parameter.name, " has more than ", IRON_MAX_RANK, " axes");
-    for (const Expression &extent : parameter.shape)
-      if (auto name = extent.bareName(); name && !entry.findParameter(*name))
+    if (parameter.optional && parameter.kind != ParameterKind::Tensor)
+      refuse(parameter.name, " is optional, which only a tensor can be");
+    for (const Expression &extent : parameter.shape) {
+      auto name = extent.bareName();
+      bool isDimension = name && !entry.findParameter(*name);
+      if (isDimension)
         dimensions.insert(*name);
+      if (extent.isBatch() && (!isDimension || &extent != parameter.shape.data()))
+        refuse(extent.text(), " of ", parameter.name, " must be a first axis and name a dimension");
+    }
   }
 
   bool isTensor(std::string_view name) const {
@@ -83,12 +90,18 @@ private:
            (use == Use::Argument && expression.bareName());
   }
 
+  void verifyExpression(const Expression &expression, Use use) const {
+    if (expression.isBatch() && use != Use::Shape)
+      refuse(expression.text(), " is outside a shape");
+    for (const Reference &reference : expression.references())
+      if (!canRead(reference, expression, use))
+        refuse("\"", expression.text(), "\" reads ", reference.text(),
+               ", which is not an integer known there");
+  }
+
   void verifyExpressions(const std::vector<Expression> &expressions, Use use) const {
     for (const Expression &expression : expressions)
-      for (const Reference &reference : expression.references())
-        if (!canRead(reference, expression, use))
-          refuse("\"", expression.text(), "\" reads ", reference.text(),
-                 ", which is not an integer known there");
+      verifyExpression(expression, use);
   }
 
   void verifyVariant(const Variant &variant) const {
@@ -108,6 +121,15 @@ private:
     verifyExpressions(variant.rules, Use::Selection);
     verifyExpressions(variant.grid, Use::Selection);
     verifyExpressions(variant.arguments, Use::Argument);
+    for (const Check &check : variant.checks)
+      verifyExpression(check.condition, Use::Selection);
+    for (const auto &[first, second] : variant.mayAlias)
+      if (!isTensor(first) || !isTensor(second) || first == second)
+        refuse("may_alias names ", first, " and ", second, ", which are not two tensors");
+    if (variant.cost) {
+      verifyExpression(variant.cost->flops, Use::Selection);
+      verifyExpression(variant.cost->bytes, Use::Selection);
+    }
   }
 
   const Entry &entry;

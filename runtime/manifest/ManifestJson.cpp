@@ -54,6 +54,8 @@ Parameter readParameter(const JsonNode &node) {
     parameter.role = readEnum<Role>(node["role"], roleNames);
     parameter.shape = readList(node["shape"], readExpression);
   }
+  if (auto optional = node.find("optional"))
+    parameter.optional = optional->boolean();
   return parameter;
 }
 
@@ -83,6 +85,17 @@ Requirements readRequirements(const JsonNode &node) {
   return requirements;
 }
 
+Check readCheck(const JsonNode &node) {
+  return {readExpression(node["condition"]), node["message"].string()};
+}
+
+std::pair<std::string, std::string> readPair(const JsonNode &node) {
+  auto names = readList(node, &JsonNode::string);
+  if (names.size() != 2)
+    node.refuse("expected two names");
+  return {names[0], names[1]};
+}
+
 Variant readVariant(const JsonNode &node) {
   Variant variant;
   variant.tier = node["tier"].string();
@@ -104,6 +117,12 @@ Variant readVariant(const JsonNode &node) {
   variant.bindings = readList(node["bindings"], &JsonNode::string);
   variant.arguments = readList(node["arguments"], readExpression);
   variant.module = node["module"].string();
+  if (auto checks = node.find("checks"))
+    variant.checks = readList(*checks, readCheck);
+  if (auto pairs = node.find("may_alias"))
+    variant.mayAlias = readList(*pairs, readPair);
+  if (auto cost = node.find("cost"))
+    variant.cost = Cost{readExpression((*cost)["flops"]), readExpression((*cost)["bytes"])};
   return variant;
 }
 
@@ -130,6 +149,8 @@ Json writeParameter(const Parameter &parameter) {
     json["role"] = roleNames[static_cast<size_t>(parameter.role)];
     json["shape"] = writeList(parameter.shape, &Expression::text);
   }
+  if (parameter.optional)
+    json["optional"] = true;
   return json;
 }
 
@@ -145,17 +166,24 @@ Json writeRequirements(const Requirements &requirements) {
 }
 
 Json writeVariant(const Variant &variant) {
-  return {{"tier", variant.tier},
-          {"target", variant.target},
-          {"constants", makeJson(variant.constants)},
-          {"tuning", makeJson(variant.tuning)},
-          {"requirements", writeRequirements(variant.requirements)},
-          {"rules", writeList(variant.rules, &Expression::text)},
-          {"workgroup_size", variant.workgroupSize},
-          {"grid", writeList(variant.grid, &Expression::text)},
-          {"bindings", variant.bindings},
-          {"arguments", writeList(variant.arguments, &Expression::text)},
-          {"module", variant.module}};
+  Json json = {{"tier", variant.tier},
+               {"target", variant.target},
+               {"constants", makeJson(variant.constants)},
+               {"tuning", makeJson(variant.tuning)},
+               {"requirements", writeRequirements(variant.requirements)},
+               {"rules", writeList(variant.rules, &Expression::text)},
+               {"workgroup_size", variant.workgroupSize},
+               {"grid", writeList(variant.grid, &Expression::text)},
+               {"bindings", variant.bindings},
+               {"arguments", writeList(variant.arguments, &Expression::text)},
+               {"module", variant.module}};
+  for (const Check &check : variant.checks)
+    json["checks"].push_back({{"condition", check.condition.text()}, {"message", check.message}});
+  for (const auto &[first, second] : variant.mayAlias)
+    json["may_alias"].push_back(Json::array({first, second}));
+  if (variant.cost)
+    json["cost"] = {{"flops", variant.cost->flops.text()}, {"bytes", variant.cost->bytes.text()}};
+  return json;
 }
 
 Json writeEntry(const Entry &entry) {

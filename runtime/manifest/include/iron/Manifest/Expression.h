@@ -39,8 +39,10 @@ public:
   const std::string &text() const { return source; }
   /// Each value that it reads, once.
   const std::vector<Reference> &references() const { return inputs; }
-  /// The name, if the expression is nothing else.
+  /// The name, if the expression is nothing else or is `batch(name)`.
   std::optional<std::string_view> bareName() const;
+  /// Whether it is `batch(name)`, which only a tensor's first axis may be.
+  bool isBatch() const { return batch; }
   /// Throws Error on overflow or division by zero.
   int64_t evaluate(const Scope &scope) const;
 
@@ -58,6 +60,7 @@ private:
   std::vector<Reference> inputs;
   /// Operands come before their users, so the last node is the root.
   std::vector<Node> nodes;
+  bool batch = false;
 };
 
 } // namespace iron::rt

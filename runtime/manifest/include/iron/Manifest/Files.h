@@ -12,6 +12,10 @@ namespace iron::rt {
 std::string readFile(const std::string &path, uint64_t maxBytes = uint64_t{1} << 30);
 /// Readers see the old file or the whole new one.
 void writeFileAtomically(const std::string &path, std::string_view bytes);
+/// Throws what writeFileAtomically would, as far as that can be known ahead.
+void checkWritable(const std::string &path);
+/// Whether both paths lead to one file, which need not exist yet.
+bool isSameFile(const std::string &first, const std::string &second);
 
 } // namespace iron::rt
 

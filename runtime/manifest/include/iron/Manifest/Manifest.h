@@ -27,6 +27,8 @@ struct Parameter {
   std::vector<Expression> shape;
   /// Consts only. The first is the default.
   std::vector<Value> values;
+  /// Tensors only. The variant's constant of the same name says whether it is there.
+  bool optional = false;
 };
 
 struct Requirements {
@@ -38,6 +40,17 @@ struct Requirements {
   std::vector<FragmentShape> fragments;
   /// Keys that the reader did not know. They make the variant ineligible, and are not written.
   std::vector<std::string> unknown;
+};
+
+/// A condition that a call must meet, and what to tell the caller if it does not.
+struct Check {
+  Expression condition;
+  std::string message;
+};
+
+/// The work of one dispatch.
+struct Cost {
+  Expression flops, bytes;
 };
 
 struct Variant {
@@ -55,6 +68,10 @@ struct Variant {
   std::vector<Expression> arguments;
   /// A key of Bundle::modules.
   std::string module;
+  std::vector<Check> checks;
+  /// Pairs of tensors that may be the very same view.
+  std::vector<std::pair<std::string, std::string>> mayAlias;
+  std::optional<Cost> cost;
 };
 
 struct Entry {
