@@ -13,8 +13,8 @@ from .._dtypes import DType
 from .._errors import CompileError
 from .._language import maths
 from .._language.values import Tile, describe, is_run_time
-from .control_flow import make_range
 from .function import Function
+from .loops import make_range
 
 _ITERATORS: tuple[object, ...] = (enumerate, zip, reversed)
 _CONVERSIONS: dict[object, str] = {int: "iron.i32", float: "iron.f32", bool: "iron.bool"}

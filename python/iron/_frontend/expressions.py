@@ -16,7 +16,9 @@ from .._language.operators import truth
 from .._language.promotion import as_operand
 from .._language.values import Tensor, Tile, describe, is_run_time, load_advice
 from .._source import Source
-from . import calls, control_flow
+from . import calls
+from .branches import Branch
+from .exits import RESULT
 from .function import Func
 from .ir import Place
 from .ir_builder import IRBuilder
@@ -198,8 +200,10 @@ class ExpressionWalk(ABC):
     ) -> object:
         if isinstance(holds, bool):
             return if_true() if holds else if_false()
-        arms = (lambda: {"the result": if_true()}, lambda: {"the result": if_false()})
-        (result,) = control_flow.branch(self.builder, holds, arms, promote=True).values()
+        branch = Branch(self.builder, holds, {})
+        branch.extend(0, lambda _: {RESULT: if_true()})
+        branch.extend(1, lambda _: {RESULT: if_false()})
+        result = branch.merge(promote=True)[RESULT]
         if isinstance(result, Unavailable):
             raise CompileError(result.message, result.note)
         return result

@@ -13,6 +13,7 @@ from . import mlir_text
 from .ir import Module, Place
 
 _MAX_OPS = 50_000
+_MAX_CONTROL_DEPTH = 64
 
 # Integers are signless, so the op carries the sign.
 _COLUMN = {"float": 0, "int": 1, "uint": 2, "bool": 3}
@@ -57,6 +58,7 @@ class IRBuilder(Builder):
         self._block = block
         self._dims = dims
         self._op_count = 0
+        self._guards: list[tuple[Block, Tile]] = []
 
     def constant(self, value: Number, dtype: DType) -> Tile:
         return self._tile("arith.constant", [], dtype, (), value=mlir_text.number(value, dtype))
@@ -164,6 +166,11 @@ class IRBuilder(Builder):
 
     @contextmanager
     def inside(self, block: Block) -> Iterator[None]:
+        if self.control_depth >= _MAX_CONTROL_DEPTH:
+            raise CompileError(
+                f"run-time loops and branches nest more than {_MAX_CONTROL_DEPTH} deep",
+                "an elif, and whatever follows a conditional return, break or continue, counts too",
+            )
         outer, self._block = self._block, block
         self.control_depth += 1
         try:
@@ -184,6 +191,30 @@ class IRBuilder(Builder):
 
     def branch(self, condition: Tile, arms: Sequence[Block], like: Sequence[Tile]) -> list[Tile]:
         return _tiles(self._op("scf.if", [condition], _types(like), arms), like)
+
+    def end_trip(self, again: Tile, results: Sequence[Tile]) -> None:
+        self._op("scf.condition", [again, *results])
+
+    def repeat(self, initial: Sequence[Tile], body: Block, like: Sequence[Tile]) -> list[Tile]:
+        """Runs `body` at least once. The first results of its `end_trip` start the next trip."""
+        back, results = self.new_block(like)
+        with self.inside(back):
+            self.end_block(results[: len(initial)])
+        return _tiles(self._op("scf.while", initial, _types(like), [body, back]), like)
+
+    def return_unless(self, condition: Tile) -> None:
+        self._guards.append((self._block, condition))
+        self._block, _ = self.new_block()
+
+    def end_kernel(self) -> None:
+        """Closes the branch that each `return_unless` opened."""
+        for outer, condition in reversed(self._guards):
+            arms = [self._block, self.new_block()[0]]
+            for arm in arms:
+                with self.inside(arm):
+                    self.end_block([])
+            self._block = outer
+            self.branch(condition, arms, [])
 
     def _filled(self, value: Number, like: Tile) -> Tile:
         scalar = self.constant(value, like.dtype)

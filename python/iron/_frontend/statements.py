@@ -1,32 +1,27 @@
 """The walk over statements."""
 
 import ast
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import deque
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 from .._errors import CompileError
 from .._language.values import Tensor, Tile, describe
-from . import control_flow
-from .control_flow import Range, Variables
+from . import exits
+from .branches import Branch
+from .exits import BROKE, CONTINUED, RESULT, RETURNED, Variables
 from .expressions import ExpressionWalk
 from .function import Func
-from .scope import assigned_names
+from .loops import Loop, Range, never_ends
+from .scope import Unavailable, assigned_names
 
 _MAX_CALL_DEPTH = 32
 
 _REFUSALS: dict[type[ast.stmt], tuple[str, ...]] = {
-    ast.While: ("while loops are not supported", "loop with for and range"),
-    ast.Break: ("break is not supported", "put the rest of the loop's body under an if"),
-    ast.Continue: ("continue is not supported", "put the rest of the loop's body under an if"),
     ast.FunctionDef: ("a kernel cannot define a function", "define it outside, with @iron.func"),
     ast.Import: ("a kernel cannot import", "import at the top of the file"),
     ast.ImportFrom: ("a kernel cannot import", "import at the top of the file"),
 }
-
-
-@dataclass(frozen=True)
-class Returned:
-    value: object
 
 
 class FunctionWalk(ExpressionWalk):
@@ -34,9 +29,13 @@ class FunctionWalk(ExpressionWalk):
 
     def run(self) -> object:
         """Returns what the function does."""
-        self._entry_depth = self.builder.control_depth
-        returned = self._block(self.source.definition.body)
-        return returned and returned.value
+        code, body = self.source.function.__code__, self.source.definition.body
+        self._dead_after: Mapping[str, Collection[str]] = {
+            RETURNED: (*code.co_varnames, *code.co_cellvars)
+        }
+        self.scope.variables.update(exits.at_entry())
+        self._block([*body, ast.copy_location(ast.Return(), body[-1])])
+        return self.scope.variables[RESULT]
 
     def inline(self, helper: Func, arguments: dict[str, object]) -> object:
         if len(self.callers) >= _MAX_CALL_DEPTH:
@@ -46,14 +45,18 @@ class FunctionWalk(ExpressionWalk):
             )
         return FunctionWalk(self.trace, helper._source, arguments, self.builder.place).run()
 
-    def _block(self, statements: Sequence[ast.stmt]) -> Returned | None:
-        for statement in statements:
-            with self.at(statement):
-                if returned := self._statement(statement):
-                    return returned
-        return None
+    def _block(self, statements: Iterable[ast.stmt]) -> None:
+        rest = deque(statements)
+        while rest and not exits.has_left(self.scope.variables):
+            if exits.undecided(self.scope.variables):
+                self._unless_left(lambda: self._block(rest))
+                return
+            with self.at(statement := rest.popleft()):
+                self._statement(statement, rest)
+                if isinstance(result := self.scope.variables[RESULT], Unavailable):
+                    raise CompileError(result.message, result.note)
 
-    def _statement(self, node: ast.stmt) -> Returned | None:
+    def _statement(self, node: ast.stmt, rest: deque[ast.stmt]) -> None:
         match node:
             case ast.Pass() | ast.AnnAssign(value=None):
                 pass
@@ -73,17 +76,27 @@ class FunctionWalk(ExpressionWalk):
                 self._check_assignable(target)
                 self._assign(target, self.operate(op, self.evaluate(target), self.evaluate(value)))
             case ast.If():
-                return self._if(node)
+                self._if(node, rest)
+            case ast.For(orelse=[_, *_]) | ast.While(orelse=[_, *_]):
+                raise CompileError(
+                    "a loop in a kernel cannot have an else",
+                    "set a variable before the break, and test it after the loop",
+                )
             case ast.For():
-                return self._for(node)
+                self._for(node)
+            case ast.While():
+                self._while(node)
+            case ast.Break():
+                self._leave(BROKE)
+            case ast.Continue():
+                self._leave(CONTINUED)
             case ast.Return():
-                return self._return(node)
+                self._return(node)
             case ast.Assert():
                 self._assert(node)
             case _:
                 general = ("this kind of statement is not part of the kernel language",)
                 raise CompileError(*_REFUSALS.get(type(node), general))
-        return None
 
     def _assign(self, target: ast.expr, value: object) -> None:
         self._check_assignable(target)
@@ -111,31 +124,67 @@ class FunctionWalk(ExpressionWalk):
                 )
             raise CompileError("a kernel can assign only to variables")
 
-    def _if(self, node: ast.If) -> Returned | None:
+    def _if(self, node: ast.If, rest: deque[ast.stmt]) -> None:
         holds = self.condition(node.test)
         if isinstance(holds, bool):
-            return self._block(node.body if holds else node.orelse)
-        before = self.scope.variables
+            rest.extendleft(reversed(node.body if holds else node.orelse))
+            return
+        branch = self._branch(
+            holds, lambda: self._block(node.body), lambda: self._block(node.orelse)
+        )
+        staying = [arm for arm in (0, 1) if not exits.has_left(branch.outcomes[arm])]
+        if len(staying) == 1:
+            # What follows belongs to that arm, and needs no flag.
+            branch.extend(staying[0], self._tracer(lambda: self._block(rest)))
+            rest.clear()
+        self.scope.variables = branch.merge()
 
-        def arm(statements: Sequence[ast.stmt]) -> Variables:
+    def _branch(self, holds: Tile, *arms: Callable[[], None]) -> Branch:
+        branch = Branch(self.builder, holds, self.scope.variables)
+        for index, arm in enumerate(arms):
+            branch.extend(index, self._tracer(arm))
+        return branch
+
+    def _tracer(self, walk: Callable[[], None]) -> Callable[[Variables], Variables]:
+        """`walk`, as a function from the variables before it to those after."""
+
+        def trace(before: Variables) -> Variables:
             self.scope.variables = dict(before)
-            self._block(statements)
+            walk()
             return self.scope.variables
 
-        arms = (lambda: arm(node.body), lambda: arm(node.orelse))
-        self.scope.variables = control_flow.branch(self.builder, holds, arms)
-        return None
+        return trace
 
-    def _for(self, node: ast.For) -> Returned | None:
-        if node.orelse:
-            raise CompileError("a loop in a kernel cannot have an else")
+    def _unless_left(self, walk: Callable[[], None]) -> None:
+        """Traces `walk` for the paths that have taken no exit, with one branch for each flag."""
+        if not (undecided := exits.undecided(self.scope.variables)):
+            walk()
+            return
+        flag, taken = undecided
+
+        def stay() -> None:
+            self.scope.variables.update(exits.not_taking(flag))
+            self._unless_left(walk)
+
+        self.scope.variables = self._branch(taken, lambda: self._leave(flag), stay).merge()
+
+    def _leave(self, flag: str) -> None:
+        self.scope.variables.update(exits.taking(flag, self._dead_after[flag]))
+
+    @contextmanager
+    def _in_loop(
+        self, dead_after_break: Collection[str], dead_after_continue: Collection[str]
+    ) -> Iterator[None]:
+        outer = self._dead_after
+        self._dead_after = {**outer, BROKE: dead_after_break, CONTINUED: dead_after_continue}
+        yield
+        self._dead_after = outer
+
+    def _for(self, node: ast.For) -> None:
         items = self.evaluate(node.iter)
         if isinstance(items, tuple | list):
-            for item in self.unpacked(items):
-                self._assign(node.target, item)
-                if returned := self._block(node.body):
-                    return returned
-            return None
+            self._unroll(node, self.unpacked(items))
+            return
         if not isinstance(items, Range):
             with self.at(node.iter):
                 raise CompileError(
@@ -144,26 +193,56 @@ class FunctionWalk(ExpressionWalk):
         if not isinstance(node.target, ast.Name):
             with self.at(node.target):
                 raise CompileError("a loop over a range takes one name")
+        loop = Loop(self.builder, self.scope.variables, assigned_names(node.body), node.target.id)
+        with self._in_loop(loop.temporaries, loop.temporaries):
+            self.scope.variables = loop.over(items, self._tracer(lambda: self._block(node.body)))
+
+    def _unroll(self, node: ast.For, items: Sequence[object]) -> None:
+        rest = deque(items)
+
+        def trip() -> None:
+            self._assign(node.target, rest.popleft())
+            self._block(node.body)
+            self.scope.variables.update(exits.arriving(CONTINUED, self.scope.variables))
+
+        with self._in_loop((), ()):
+            while rest and not exits.has_left(self.scope.variables):
+                self._unless_left(trip)
+        self.scope.variables.update(exits.arriving(BROKE, self.scope.variables))
+
+    def _while(self, node: ast.While) -> None:
+        """Traced as `while True`, with a `break` where the condition fails."""
+        assigned = assigned_names(node.body)
+        loop = Loop(self.builder, self.scope.variables, assigned)
 
         def body() -> None:
-            self._block(node.body)
+            self._block([*node.body, ast.copy_location(ast.Continue(), node)])
+            self.scope.variables.update(loop.settled(self.scope.variables))
 
-        assigned = assigned_names(node.body)
-        control_flow.loop(self.builder, self.scope, items, node.target.id, assigned, body)
-        return None
+        def trip() -> None:
+            holds = self.condition(node.test)
+            if holds is True:
+                body()
+            elif holds is False:
+                self._leave(BROKE)
+            else:
+                branch = self._branch(holds, body, lambda: self._leave(BROKE))
+                can_end = any(branch.outcomes[0][flag] is not False for flag in (BROKE, RETURNED))
+                if not can_end and not _may_change(node.test, assigned):
+                    raise never_ends()
+                self.scope.variables = branch.merge()
 
-    def _return(self, node: ast.Return) -> Returned:
-        if self.builder.control_depth > self._entry_depth:
-            raise CompileError(
-                "cannot return from inside a loop or a run-time branch",
-                "put the rest of the function under an if or an else",
-            )
+        with self._in_loop((), loop.temporaries):
+            self.scope.variables = loop.until_exit(self._tracer(trip))
+
+    def _return(self, node: ast.Return) -> None:
         value = node.value and self.evaluate(node.value)
         if value is not None and not self.callers:
             raise CompileError(
                 "a kernel cannot return a value", "store its results to an iron.Out tensor"
             )
-        return Returned(value)
+        self._leave(RETURNED)
+        self.scope.variables[RESULT] = value
 
     def _assert(self, node: ast.Assert) -> None:
         holds = self.condition(node.test)
@@ -172,3 +251,12 @@ class FunctionWalk(ExpressionWalk):
         if not holds:
             detail = f": {self.evaluate(node.msg)}" if node.msg else ""
             raise CompileError(f"assertion failed{detail}")
+
+
+def _may_change(condition: ast.expr, assigned: Collection[str]) -> bool:
+    """Whether a loop's condition reads memory, or a variable that its body assigns."""
+    return any(
+        isinstance(node, ast.Call | ast.Subscript)
+        or (isinstance(node, ast.Name) and node.id in assigned)
+        for node in ast.walk(condition)
+    )

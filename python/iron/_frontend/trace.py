@@ -38,6 +38,7 @@ def trace(module: Module, kernel: Definition, constants: Settings, tuning: Setti
     try:
         with builder.activated():
             FunctionWalk(Trace(builder, dtypes), kernel.source, arguments).run()
+            builder.end_kernel()
     except RecursionError:
         raise CompileError("this kernel nests deeper than Python's stack allows")._at(
             span
