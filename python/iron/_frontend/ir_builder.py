@@ -1,18 +1,20 @@
 """The builder that emits the `iron`, `arith`, `math` and `scf` dialects."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from .. import _dtypes
 from .._compiler import Block, Value
-from .._dtypes import DType, f32, i32, u8
+from .._dtypes import DType, f32, i32
 from .._errors import CompileError
-from .._language.builder import Builder
-from .._language.values import Number, Shape, Tensor, Tile
+from .._language.builder import Combiner
+from .._language.values import LocalArray, Number, Shape, Table, Tensor, Tile
 from . import mlir_text
-from .ir import Module, Place
+from .ir_launch import LaunchOps
+from .ir_tensors import TensorOps
+from .ir_threads import ThreadOps
+from .ir_writer import stored_dtype
 
-_MAX_OPS = 50_000
 _MAX_CONTROL_DEPTH = 64
 
 # Integers are signless, so the op carries the sign.
@@ -30,6 +32,8 @@ _ELEMENTWISE = {
     "bitwise_and": ("", "arith.andi", "arith.andi", "arith.andi"),
     "bitwise_or": ("", "arith.ori", "arith.ori", "arith.ori"),
     "bitwise_xor": ("", "arith.xori", "arith.xori", "arith.xori"),
+    "left_shift": ("", "arith.shli", "arith.shli"),
+    "right_shift": ("", "arith.shrsi", "arith.shrui"),
     "negative": ("arith.negf",),
     "absolute": ("math.absf", "math.absi"),
     "exp": ("math.exp",),
@@ -49,44 +53,9 @@ _PREDICATES = {
 }
 
 
-class IRBuilder(Builder):
-    def __init__(self, module: Module, block: Block, place: Place, dims: set[str]) -> None:
-        super().__init__()
-        self.place = place
-        """Where the walk is, which new ops take as their location."""
-        self._module = module
-        self._block = block
-        self._dims = dims
-        self._op_count = 0
-        self._guards: list[tuple[Block, Tile]] = []
-
+class IRBuilder(LaunchOps, TensorOps, ThreadOps):
     def constant(self, value: Number, dtype: DType) -> Tile:
         return self._tile("arith.constant", [], dtype, (), value=mlir_text.number(value, dtype))
-
-    def dimension(self, name: str) -> Tile:
-        if name not in self._dims:
-            raise CompileError(
-                f"the dimension {name} is not an axis of any of this kernel's tensors",
-                "a call gives a dimension its size through a tensor's shape",
-            )
-        return self._tile("iron.dim", [], i32, (), name=mlir_text.string(name))
-
-    def grid(self, extents: Sequence[Tile]) -> None:
-        self._op("iron.grid", extents)
-
-    def program_id(self, axis: int) -> Tile:
-        return self._tile("iron.program_id", [], i32, (), axis=str(axis))
-
-    def load(self, tensor: Tensor, offsets: Sequence[Tile], shape: Shape, pad: Tile | None) -> Tile:
-        stored = _stored_dtype(tensor)
-        pads = [] if pad is None else [self.cast(pad, stored)]
-        segments = mlir_text.dense_array("i32", [1, len(offsets), len(pads)])
-        operands: list[Tile | Tensor] = [tensor, *offsets, *pads]
-        tile = self._tile("iron.load", operands, stored, shape, operandSegmentSizes=segments)
-        return self.cast(tile, tensor.dtype)
-
-    def store(self, tensor: Tensor, offsets: Sequence[Tile], tile: Tile) -> None:
-        self._op("iron.store", [self.cast(tile, _stored_dtype(tensor)), tensor, *offsets])
 
     def splat(self, scalar: Tile, shape: Shape) -> Tile:
         return self._tile("iron.splat", [scalar], scalar.dtype, shape)
@@ -105,6 +74,34 @@ class IRBuilder(Builder):
         shape = tuple(tile.shape[axis] for axis in permutation)
         order = mlir_text.dense_array("i64", permutation)
         return self._tile("iron.transpose", [tile], tile.dtype, shape, permutation=order)
+
+    def reshape(self, tile: Tile, shape: Shape) -> Tile:
+        return self._tile("iron.reshape", [tile], tile.dtype, shape)
+
+    def slice(self, tile: Tile, ranges: Sequence[range]) -> Tile:
+        starts = mlir_text.dense_array("i64", (part.start for part in ranges))
+        steps = mlir_text.dense_array("i64", (p.step if len(p) > 1 else 1 for p in ranges))
+        shape = tuple(map(len, ranges))
+        return self._tile("iron.slice", [tile], tile.dtype, shape, starts=starts, steps=steps)
+
+    def concatenate(self, tiles: Sequence[Tile], axis: int) -> Tile:
+        shape = list(tiles[0].shape)
+        shape[axis] = sum(tile.shape[axis] for tile in tiles)
+        return self._tile("iron.concat", tiles, tiles[0].dtype, tuple(shape), axis=str(axis))
+
+    def take(self, tile: Tile, indices: Sequence[Tile]) -> Tile:
+        return self._tile("iron.take", [tile, *indices], tile.dtype, indices[0].shape)
+
+    def lookup(self, table: Table, index: Tile) -> Tile:
+        stored = stored_dtype(table.dtype)
+        elements = mlir_text.dense_elements(table._bytes, stored)
+        found = self._tile("iron.lookup", [index], stored, index.shape, table=elements)
+        return self.cast(found, table.dtype)
+
+    def bitcast(self, tile: Tile, dtype: DType) -> Tile:
+        if mlir_text.value_type(tile.dtype) == mlir_text.value_type(dtype):
+            return Tile(tile._handle, dtype, tile.shape)
+        return self._tile("arith.bitcast", [tile], dtype, tile.shape)
 
     def cast(self, tile: Tile, dtype: DType) -> Tile:
         source = tile.dtype
@@ -154,15 +151,46 @@ class IRBuilder(Builder):
         operands = [condition, if_true, if_false]
         return self._tile("arith.select", operands, if_true.dtype, if_true.shape)
 
+    def reduce(self, function: Combiner, tile: Tile, axis: int) -> Tile:
+        kind = mlir_text.combiner(function, tile.dtype)
+        shape = tile.shape[:axis] + tile.shape[axis + 1 :]
+        return self._tile("iron.reduce", [tile], tile.dtype, shape, kind=kind, axis=str(axis))
+
+    def scan(self, function: Combiner, tile: Tile, axis: int) -> Tile:
+        kind = mlir_text.combiner(function, tile.dtype)
+        return self._tile("iron.scan", [tile], tile.dtype, tile.shape, kind=kind, axis=str(axis))
+
     def dot(self, left: Tile, right: Tile, acc: Tile) -> Tile:
         return self._tile("iron.dot", [left, right, acc], acc.dtype, acc.shape)
+
+    def update(
+        self,
+        function: Combiner,
+        target: Tensor | LocalArray,
+        indices: Sequence[Tile],
+        value: Tile,
+        expected: Tile | None,
+    ) -> Tile | None:
+        if isinstance(target, Tensor):
+            return self._update_tensor(function, target, indices, value, expected)
+        return self._update_array(function, target, indices, value, expected)
+
+    def _guarded(self, condition: Tile, body: Callable[[], list[Tile]]) -> list[Tile]:
+        arms = [self.new_block()[0] for _ in range(2)]
+        with self.inside(arms[0]):
+            self.end_block(results := body())
+        with self.inside(arms[1]):
+            self.end_block([self._filled(0, result) for result in results])
+        return self.branch(condition, arms, results)
 
     # Control flow: fill each block, and then make the op that holds it.
 
     def new_block(self, like: Sequence[Tile] = ()) -> tuple[Block, list[Tile]]:
         """A block, and its arguments, which have the types of `like`."""
         block = self._module.handle.new_block(_types(like))
-        return block, _tiles(block.arguments(), like)
+        arguments = block.arguments()
+        self._nested.update(arguments)
+        return block, _tiles(arguments, like)
 
     @contextmanager
     def inside(self, block: Block) -> Iterator[None]:
@@ -215,36 +243,6 @@ class IRBuilder(Builder):
                     self.end_block([])
             self._block = outer
             self.branch(condition, arms, [])
-
-    def _filled(self, value: Number, like: Tile) -> Tile:
-        scalar = self.constant(value, like.dtype)
-        return self.splat(scalar, like.shape) if like.shape else scalar
-
-    def _tile(
-        self, op: str, operands: Sequence[Tile | Tensor], dtype: DType, shape: Shape, **attrs: str
-    ) -> Tile:
-        (result,) = self._op(op, operands, [mlir_text.value_type(dtype, shape)], [], **attrs)
-        return Tile(result, dtype, shape)
-
-    def _op(
-        self,
-        op: str,
-        operands: Sequence[Tile | Tensor],
-        types: Sequence[str] = (),
-        regions: Sequence[Block] = (),
-        /,
-        **attrs: str,
-    ) -> list[Value]:
-        self._op_count += 1
-        if self._op_count > _MAX_OPS:
-            raise CompileError(f"this kernel grows past the limit of {_MAX_OPS} operations")
-        values = [operand._handle for operand in operands]
-        made = self._module.append(self._block, self.place, op, values, types, attrs, regions)
-        return made.results()
-
-
-def _stored_dtype(tensor: Tensor) -> DType:
-    return u8 if tensor.dtype.kind == "bool" else tensor.dtype
 
 
 def _types(tiles: Sequence[Tile]) -> list[str]:

@@ -9,8 +9,22 @@ import numpy as np
 
 from .._annotations import Setting
 from .._dtypes import DType
-from .._language.values import Number, Shape
+from .._language.builder import Combiner
+from .._language.values import Number, Shape, Space
 from .._source import Span
+
+# The numbers of the dialect's Combine enum.
+_COMBINERS: dict[Combiner, int] = {
+    "add": 0,
+    "multiply": 1,
+    "minimum": 2,
+    "maximum": 3,
+    "bitwise_and": 6,
+    "bitwise_or": 7,
+    "bitwise_xor": 8,
+    "exchange": 9,
+}
+_UNSIGNED_COMBINERS: dict[Combiner, int] = {**_COMBINERS, "minimum": 4, "maximum": 5}
 
 
 def string(text: str | bytes) -> str:
@@ -25,6 +39,14 @@ def array(items: Iterable[str]) -> str:
 
 def dense_array(element: str, values: Iterable[int]) -> str:
     return f"array<{element}: {', '.join(map(str, values))}>"
+
+
+def dense_elements(data: bytes, dtype: DType) -> str:
+    return f'dense<"0x{data.hex()}"> : {value_type(dtype, (8 * len(data) // dtype.bits,))}'
+
+
+def combiner(function: Combiner, dtype: DType) -> str:
+    return f"{(_UNSIGNED_COMBINERS if dtype.kind == 'uint' else _COMBINERS)[function]} : i32"
 
 
 def dictionary(attributes: Mapping[str, str]) -> str:
@@ -61,6 +83,10 @@ def value_type(dtype: DType, shape: Shape = ()) -> str:
 
 def tensor_type(dtype: DType, rank: int) -> str:
     return f"!iron.tensor<{'?x' * rank}{_stored_element(dtype)}>"
+
+
+def array_type(dtype: DType, length: int, space: Space) -> str:
+    return f"!iron.array<{length}x{_stored_element(dtype)}, {space}>"
 
 
 def _stored_element(dtype: DType) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any, Literal, NoReturn
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from .._errors import CompileError
 type Shape = tuple[int, ...]
 type Number = bool | int | float
 type Operand = Tile | Number
+type Space = Literal["private", "shared"]
 type _Binary = Callable[[Tile, object], Tile]
 
 
@@ -114,6 +115,10 @@ class Tensor:
     _role: str
     dtype: DType
     shape: tuple[Tile | int, ...]
+    _strides: tuple[Tile | int, ...] | None = None
+    """A view's. The builder knows a parameter's."""
+    _exists: Tile | bool = True
+    """False for a view such as `t[i]` with `i` outside `t`, which has a shape but no elements."""
 
     @property
     def ndim(self) -> int:
@@ -124,6 +129,37 @@ class Tensor:
 
     def __bool__(self) -> NoReturn:
         raise CompileError(f"{describe(self)} is neither true nor false", load_advice(self))
+
+
+@dataclass(frozen=True, eq=False)
+class LocalArray:
+    """Memory that a thread, or a workgroup, has for itself."""
+
+    _handle: Any
+    _space: Space
+    dtype: DType
+    shape: Shape
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Constant data, made by `iron.constant`."""
+
+    _bytes: bytes
+    dtype: DType
+    shape: Shape
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def _elements(self) -> np.ndarray[Any, Any]:
+        return np.frombuffer(self._bytes, self.dtype.numpy)
 
 
 def load_advice(tensor: Tensor) -> str:

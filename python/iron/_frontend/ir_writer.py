@@ -1,0 +1,102 @@
+"""Appends ops to a kernel, for each part of `IRBuilder`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from .._compiler import Block, Value
+from .._dtypes import DType, u8
+from .._errors import CompileError
+from .._language.builder import Builder
+from .._language.values import LocalArray, Number, Shape, Tensor, Tile
+from . import mlir_text
+from .ir import Module, Place
+
+_MAX_OPS = 50_000
+
+type Operands = Sequence[Tile | Tensor | LocalArray]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to make a scalar again."""
+
+    op: str
+    operands: Sequence[Value]
+    type: str
+    attributes: Mapping[str, str]
+
+
+class IRWriter(Builder):
+    def __init__(
+        self,
+        module: Module,
+        block: Block,
+        place: Place,
+        dims: set[str],
+        threads: int | None = None,
+        simd: int | None = None,
+    ) -> None:
+        super().__init__(threads, simd)
+        self.place = place
+        """Where the walk is, which new ops take as their location."""
+        self._module = module
+        self._block = self._kernel_block = block
+        self._dims: dict[str, Tile | None] = dict.fromkeys(dims)
+        self._op_count = 0
+        self._guards: list[tuple[Block, Tile]] = []
+        self._recipes: dict[Value, Recipe] = {}
+        """Of each scalar that arithmetic made inside a loop or a branch."""
+        self._nested: set[Value] = set()
+        """Every value inside a loop or a branch."""
+
+    def _filled(self, value: Number, like: Tile) -> Tile:
+        scalar = self.constant(value, like.dtype)
+        return self.splat(scalar, like.shape) if like.shape else scalar
+
+    def _tile(
+        self, op: str, operands: Operands, dtype: DType, shape: Shape, /, **attrs: str
+    ) -> Tile:
+        result_type = mlir_text.value_type(dtype, shape)
+        (result,) = self._op(op, operands, [result_type], **attrs)
+        if result in self._nested and not shape and op.startswith("arith."):
+            self._recipes[result] = Recipe(op, [o._handle for o in operands], result_type, attrs)
+        return Tile(result, dtype, shape)
+
+    def _op(
+        self,
+        op: str,
+        operands: Operands,
+        types: Sequence[str] = (),
+        regions: Sequence[Block] = (),
+        /,
+        **attrs: str,
+    ) -> list[Value]:
+        values = [operand._handle for operand in operands]
+        return self._append(self._block, op, values, types, regions, attrs)
+
+    def _outer_op(
+        self, op: str, operands: Sequence[Value], types: Sequence[str] = (), /, **attrs: str
+    ) -> list[Value]:
+        """An op of the kernel itself, which lands before any loop or branch that is open."""
+        return self._append(self._kernel_block, op, operands, types, [], attrs)
+
+    def _append(
+        self,
+        block: Block,
+        op: str,
+        operands: Sequence[Value],
+        types: Sequence[str],
+        regions: Sequence[Block],
+        attrs: Mapping[str, str],
+    ) -> list[Value]:
+        self._op_count += 1
+        if self._op_count > _MAX_OPS:
+            raise CompileError(f"this kernel grows past the limit of {_MAX_OPS} operations")
+        made = self._module.append(block, self.place, op, operands, types, attrs, regions).results()
+        if block is not self._kernel_block:
+            self._nested.update(made)
+        return made
+
+
+def stored_dtype(dtype: DType) -> DType:
+    return u8 if dtype.kind == "bool" else dtype
