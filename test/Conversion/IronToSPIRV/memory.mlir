@@ -1,0 +1,72 @@
+// RUN: iron-opt %s -split-input-file --convert-iron-to-spirv | FileCheck %s
+
+#floor = #iron.target<shared_bytes = 16384, max_threads = 128>
+!shared = !iron.array<64xi32, shared>
+
+// The arena's unit is its widest access, and a word is a component of one.
+// CHECK-LABEL: spirv.module Logical GLSL450
+// CHECK: @arena : !spirv.ptr<!spirv.array<32 x vector<4xi32>>, Workgroup>
+// CHECK: spirv.Variable : !spirv.ptr<!spirv.array<8 x f32>, Function>
+iron.kernel @arena() attributes {target = #floor, workgroup_size = 64, shared_bytes = 512} {
+  %i = iron.thread_id
+  %own = iron.alloc : !iron.array<8xf32, private>
+  %s = iron.alloc at 256 : !shared
+  // CHECK: spirv.IAdd %{{.*}}, %cst16_
+  // CHECK: spirv.Load "Workgroup" %{{.*}} : vector<4xi32>
+  %v = iron.read %s[%i] : !shared -> vector<4xi32>
+  // CHECK: spirv.ControlBarrier <Workgroup>, <Workgroup>, <AcquireRelease|WorkgroupMemory>
+  iron.barrier
+  // CHECK: %[[WORD:.*]] = spirv.IAdd %{{.*}}, %cst64_
+  // CHECK: spirv.ShiftRightLogical %[[WORD]], %cst2_
+  // CHECK: spirv.BitwiseAnd %[[WORD]], %cst3_
+  // CHECK: spirv.Store "Workgroup" %{{.*}} : i32
+  iron.write %i, %s[%i] : i32 -> !shared
+  // CHECK: spirv.AtomicAnd <Workgroup>
+  %and = iron.atomic and %i, %s[%i] : !shared
+  // CHECK: spirv.AtomicOr <Device>
+  %y = iron.buffer "y" : !iron.array<?xi32, global>
+  %or = iron.atomic or %i, %y[%i] : !iron.array<?xi32, global>
+  // CHECK: spirv.ControlBarrier {{.*}} <AcquireRelease|UniformMemory|WorkgroupMemory>
+  iron.barrier global
+}
+
+// -----
+
+#target = #iron.target<shared_bytes = 16384, max_threads = 128, subgroup_size = 8>
+!shared = !iron.array<256xi32, shared>
+!words = !iron.array<?xi32, global>
+!lhs = !iron.fragment<8x8xi8, lhs>
+!rhs = !iron.fragment<8x8xi8, rhs>
+!acc = !iron.fragment<8x8xi32, acc>
+
+// Fragments bring the Vulkan memory model, in which ordered accesses must say that they are.
+// CHECK-LABEL: spirv.module Logical Vulkan
+// CHECK-SAME: VulkanMemoryModel{{.*}}CooperativeMatrixKHR, Int8
+// CHECK: @arena : !spirv.ptr<!spirv.array<128 x vector<2xi32>>, Workgroup>
+iron.kernel @fragments() attributes {target = #target, workgroup_size = 8, shared_bytes = 1024} {
+  %i = iron.subgroup_id
+  %s = iron.alloc at 0 : !shared
+  // CHECK: spirv.KHR.CooperativeMatrixLoad {{.*}} <RowMajor>, <NonPrivatePointer> {{.*}} MatrixA>
+  %a = iron.fragment_load %s[%i] stride 2 unit 8 : !shared -> !lhs
+  // CHECK: spirv.KHR.CooperativeMatrixLoad {{.*}} <ColumnMajor>, {{.*}} MatrixB>
+  %b = iron.fragment_load %s[%i] stride 2 unit 8 column_major : !shared -> !rhs
+  // CHECK: spirv.CompositeConstruct {{.*}} !spirv.coopmatrix<8x8xi32, Subgroup, MatrixAcc>
+  %c = iron.fragment_splat %i : !acc
+  // CHECK: spirv.KHR.CooperativeMatrixMulAdd {{.*}} <ASigned|BSigned|CSigned|ResultSigned>
+  %d = iron.fragment_dot %a, %b, %c : !lhs, !rhs -> !acc
+  // CHECK: spirv.IMul {{.*}} !spirv.coopmatrix
+  %e = iron.fragment_math mul %d, %c : !acc
+  // A stride of 3 runs of 16 bytes is 6 of this arena's units.
+  // CHECK: spirv.KHR.CooperativeMatrixStore {{.*}} %cst6_i32, <RowMajor>, <NonPrivatePointer>
+  iron.fragment_store %e, %s[%i] stride 3 unit 16 : !acc -> !shared
+  // CHECK: spirv.ControlBarrier {{.*}}UniformMemory|WorkgroupMemory|MakeAvailable|MakeVisible>
+  iron.barrier global
+  %x = iron.buffer "x" : !words
+  %y = iron.buffer "y" : !words
+  // CHECK: spirv.Load "StorageBuffer" %{{[0-9]+}} : i32
+  %v = iron.read %x[%i] : !words -> i32
+  // CHECK: spirv.Store "StorageBuffer" {{.*}} ["NonPrivatePointer"]
+  iron.write %v, %y[%i] : i32 -> !words
+  // CHECK: spirv.AtomicOr <QueueFamily>
+  %old = iron.atomic or %v, %y[%i] : !words
+}

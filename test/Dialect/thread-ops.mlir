@@ -1,0 +1,61 @@
+// RUN: iron-opt %s | iron-opt | FileCheck %s
+// RUN: iron-opt %s --mlir-print-op-generic | iron-opt | FileCheck %s
+
+// CHECK-LABEL: @threads
+iron.kernel @threads(scalar "i" %i: i32) threads 64 {
+  // CHECK: %[[T:.*]] = iron.thread_id
+  %t = iron.thread_id
+  // CHECK: %[[S:.*]] = iron.subgroup_id
+  %s = iron.subgroup_id
+  // CHECK: iron.barrier{{$}}
+  iron.barrier
+  // CHECK: iron.barrier global
+  iron.barrier global
+  // CHECK: %[[OWN:.*]] = iron.alloc : !iron.array<64xi32, private>
+  %own = iron.alloc : !iron.array<64xi32, private>
+  // CHECK: %[[ALL:.*]] = iron.alloc at 32 : !iron.array<64xi32, shared>
+  %all = iron.alloc at 32 : !iron.array<64xi32, shared>
+  // CHECK: %[[V:.*]] = iron.read %[[OWN]][%i] : !iron.array<64xi32, private> -> vector<4xi32>
+  %v = iron.read %own[%i] : !iron.array<64xi32, private> -> vector<4xi32>
+  // CHECK: iron.write %[[V]], %[[ALL]][%i] : vector<4xi32> -> !iron.array<64xi32, shared>
+  iron.write %v, %all[%i] : vector<4xi32> -> !iron.array<64xi32, shared>
+  // CHECK: iron.atomic and %[[T]], %[[ALL]][%i] : !iron.array<64xi32, shared>
+  %and = iron.atomic and %t, %all[%i] : !iron.array<64xi32, shared>
+  // CHECK: iron.atomic or %[[T]], %[[ALL]][%i] : !iron.array<64xi32, shared>
+  %or = iron.atomic or %t, %all[%i] : !iron.array<64xi32, shared>
+  // CHECK: iron.packed_dot %[[T]], %[[S]], %i
+  %dot = iron.packed_dot %t, %s, %i
+}
+
+!lhs = !iron.fragment<8x16xf16, lhs>
+!rhs = !iron.fragment<16x16xf16, rhs>
+!acc = !iron.fragment<8x16xf32, acc>
+!halves = !iron.array<512xf16, shared>
+!floats = !iron.array<512xf32, shared>
+
+// CHECK-LABEL: @fragments
+iron.kernel @fragments(scalar "i" %i: i32, scalar "v" %v: f32) threads 64 {
+  %in = iron.alloc : !halves
+  %out = iron.alloc : !floats
+  // CHECK: %[[A:.*]] = iron.fragment_load %{{.*}}[%i] stride 3 unit 16
+  // CHECK-SAME: : !iron.array<512xf16, shared> -> !iron.fragment<8x16xf16, lhs>
+  %a = iron.fragment_load %in[%i] stride 3 unit 16 : !halves -> !lhs
+  // CHECK: %[[B:.*]] = iron.fragment_load %{{.*}}[%i] stride 3 unit 16 column_major :
+  %b = iron.fragment_load %in[%i] stride 3 unit 16 column_major : !halves -> !rhs
+  // CHECK: %[[C:.*]] = iron.fragment_splat %v : !iron.fragment<8x16xf32, acc>
+  %c = iron.fragment_splat %v : !acc
+  // CHECK: %[[D:.*]] = iron.fragment_dot %[[A]], %[[B]], %[[C]] : !iron.fragment<8x16xf16, lhs>,
+  // CHECK-SAME: !iron.fragment<16x16xf16, rhs> -> !iron.fragment<8x16xf32, acc>
+  %d = iron.fragment_dot %a, %b, %c : !lhs, !rhs -> !acc
+  // CHECK: iron.fragment_math add %[[D]], %[[C]] : !iron.fragment<8x16xf32, acc>
+  // CHECK: iron.fragment_math sub
+  // CHECK: iron.fragment_math mul
+  // CHECK: iron.fragment_math div
+  %add = iron.fragment_math add %d, %c : !acc
+  %sub = iron.fragment_math sub %d, %c : !acc
+  %mul = iron.fragment_math mul %d, %c : !acc
+  %div = iron.fragment_math div %d, %c : !acc
+  // CHECK: iron.fragment_store %[[D]], %{{.*}}[%i] stride 5 unit 16 column_major
+  // CHECK-SAME: : !iron.fragment<8x16xf32, acc> -> !iron.array<512xf32, shared>
+  iron.fragment_store %d, %out[%i] stride 5 unit 16 column_major : !acc -> !floats
+}

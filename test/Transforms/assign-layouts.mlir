@@ -1,0 +1,121 @@
+// RUN: iron-opt %s --iron-assign-layouts --mlir-print-local-scope | FileCheck %s
+
+#plain = #iron.target<shared_bytes = 16384, max_threads = 128>
+#coopmat = #iron.target<shared_bytes = 49152, max_threads = 1024, subgroup_size = 32,
+                        fragments = [<16, 8, 8, f16 -> f32>, <16, 16, 16, f16 -> f32>]>
+!matrix = !iron.tensor<?x?xf32>
+!halves = tensor<64x64xf16>
+!sums = tensor<64x64xf32>
+
+// CHECK-LABEL: @own_threads
+// CHECK-SAME: workgroup_size = 48
+iron.kernel @own_threads() threads 48 attributes {target = #plain} {}
+
+// CHECK-LABEL: @chosen_threads
+// CHECK-SAME: workgroup_size = 512
+iron.kernel @chosen_threads() attributes {target = #coopmat, choices = {threads = 512}} {}
+
+// Threads are capped by the target, and each moves 16 bytes beside its neighbour's.
+// CHECK-LABEL: @elementwise
+// CHECK-SAME: workgroup_size = 128
+// CHECK: iron.load {{.*}} -> [[TILE:tensor<64x64xf32, #iron.blocked<<lanes 8 by 16>, <vector 4, lanes 16 by 1>>>]]
+// CHECK-NEXT: math.exp %{{.*}} : [[TILE]]
+// CHECK-NEXT: iron.store {{.*}} : [[TILE]]
+iron.kernel @elementwise(inout "x" %x: !matrix ["M", "N"], scalar "i" %i: i32)
+    attributes {target = #plain} {
+  %a = iron.load %x[%i, %i] : !matrix -> !sums
+  %b = math.exp %a : !sums
+  iron.store %b, %x[%i, %i] : !sums -> !matrix
+}
+
+// A transpose swaps the layout's axes, which then no longer suit a store.
+// CHECK-LABEL: @transposed
+// CHECK: iron.load {{.*}} #iron.blocked<[[ROWS:<[^>]*>]], [[COLUMNS:<[^>]*>]]>>
+// CHECK: %[[T:.*]] = iron.transpose {{.*}} -> tensor<64x64xf32, #iron.blocked<[[COLUMNS]], [[ROWS]]>>
+// CHECK: %[[C:.*]] = iron.convert_layout %[[T]] {{.*}} -> {{.*}} #iron.blocked<[[ROWS]], [[COLUMNS]]>>
+// CHECK: iron.store %[[C]]
+iron.kernel @transposed(inout "x" %x: !matrix ["M", "N"], scalar "i" %i: i32)
+    attributes {target = #plain} {
+  %a = iron.load %x[%i, %i] : !matrix -> !sums
+  %t = iron.transpose %a [1, 0] : !sums -> !sums
+  iron.store %t, %x[%i, %i] : !sums -> !matrix
+}
+
+// The larger tile chooses, and the row is loaded as it will be needed.
+// CHECK-LABEL: @largest_first
+// CHECK: iron.load {{.*}} -> tensor<1x64xf32, [[LAYOUT:#iron.blocked<<lanes 8 by 16>, .*>]]>
+// CHECK: iron.load {{.*}} -> tensor<64x64xf32, [[LAYOUT]]>
+// CHECK-NOT: iron.convert_layout
+iron.kernel @largest_first(inout "x" %x: !matrix ["M", "N"], scalar "i" %i: i32)
+    attributes {target = #plain} {
+  %row = iron.load %x[%i, %i] : !matrix -> tensor<1x64xf32>
+  %a = iron.load %x[%i, %i] : !matrix -> !sums
+  %rows = iron.broadcast %row : tensor<1x64xf32> -> !sums
+  %b = arith.addf %a, %rows : !sums
+  iron.store %b, %x[%i, %i] : !sums -> !matrix
+}
+
+// CHECK-LABEL: @coordinates_are_recomputed
+// CHECK-COUNT-2: iron.iota
+// CHECK-NOT: iron.convert_layout
+iron.kernel @coordinates_are_recomputed(out "y" %y: !iron.tensor<?x?xi32> ["M", "N"],
+                                        scalar "i" %i: i32) attributes {target = #plain} {
+  %iota = iron.iota : tensor<64xi32>
+  %row = iron.expand_dims %iota at 0 : tensor<64xi32> -> tensor<1x64xi32>
+  %column = iron.expand_dims %iota at 1 : tensor<64xi32> -> tensor<64x1xi32>
+  %rows = iron.broadcast %row : tensor<1x64xi32> -> tensor<64x64xi32>
+  %columns = iron.broadcast %column : tensor<64x1xi32> -> tensor<64x64xi32>
+  %sum = arith.addi %rows, %columns : tensor<64x64xi32>
+  iron.store %sum, %y[%i, %i] : tensor<64x64xi32> -> !iron.tensor<?x?xi32>
+}
+
+// The largest shape wins. Fragments cover the loop and its scaling, but not the maths after it.
+// CHECK-LABEL: @fragments
+// CHECK: iron.splat %w : [[SUMS:tensor<64x64xf32, #iron.fragments<<16, 16, 16, f16 -> f32>, subgroups 2 by 2>>]]
+// CHECK: %[[LOOP:.*]] = scf.for {{.*}} -> ([[SUMS]])
+// CHECK-NEXT: arith.mulf {{.*}} : [[SUMS]]
+// CHECK-NEXT: iron.dot {{.*}} -> [[SUMS]]
+// CHECK-NEXT: scf.yield
+// CHECK: %[[BLOCKED:.*]] = iron.convert_layout %[[LOOP]] : [[SUMS]] -> {{.*}} #iron.blocked
+// CHECK: math.exp %[[BLOCKED]]
+iron.kernel @fragments(out "y" %y: !matrix ["M", "N"], scalar "i" %i: i32, scalar "v" %v: f16,
+                       scalar "w" %w: f32) attributes {target = #coopmat} {
+  %a = iron.splat %v : !halves
+  %scale = iron.splat %w : !sums
+  %sum = scf.for %k = %i to %i step %i iter_args(%acc = %scale) -> !sums : i32 {
+    %scaled = arith.mulf %acc, %scale : !sums
+    %next = iron.dot %a, %a, %scaled : !halves, !halves -> !sums
+    scf.yield %next : !sums
+  }
+  %result = math.exp %sum : !sums
+  iron.store %result, %y[%i, %i] : !sums -> !matrix
+}
+
+// CHECK-LABEL: @only_listed_shapes_that_divide
+// CHECK: iron.dot {{.*}} -> tensor<64x64xf32, #iron.fragments<<16, 8, 8, f16 -> f32>
+// CHECK: iron.dot {{.*}} -> tensor<64x64xf32, #iron.blocked<
+// CHECK: iron.dot {{.*}} -> tensor<64x64xf32, #iron.blocked<
+iron.kernel @only_listed_shapes_that_divide(scalar "v" %v: f16, scalar "w" %w: f32)
+    attributes {target = #coopmat} {
+  %c = iron.splat %w : !sums
+  %a8 = iron.splat %v : tensor<64x8xf16>
+  %b8 = iron.splat %v : tensor<8x64xf16>
+  %0 = iron.dot %a8, %b8, %c : tensor<64x8xf16>, tensor<8x64xf16> -> !sums
+  %a4 = iron.splat %v : tensor<64x4xf16>
+  %b4 = iron.splat %v : tensor<4x64xf16>
+  %1 = iron.dot %a4, %b4, %c : tensor<64x4xf16>, tensor<4x64xf16> -> !sums
+  %2 = iron.dot %c, %c, %c : !sums, !sums -> !sums
+}
+
+// The dot chooses before the load of its accumulator does.
+// CHECK-LABEL: @dot_first
+// CHECK: iron.load {{.*}} -> [[SUMS:tensor<64x64xf32, .*>]]
+// CHECK-NEXT: iron.dot {{.*}} -> [[SUMS]]
+// CHECK-NEXT: iron.store {{.*}} : [[SUMS]]
+iron.kernel @dot_first(inout "y" %y: !matrix ["M", "N"], scalar "i" %i: i32, scalar "v" %v: f16)
+    attributes {target = #plain} {
+  %a = iron.splat %v : !halves
+  %acc = iron.load %y[%i, %i] : !matrix -> !sums
+  %sum = iron.dot %a, %a, %acc : !halves, !halves -> !sums
+  iron.store %sum, %y[%i, %i] : !sums -> !matrix
+}

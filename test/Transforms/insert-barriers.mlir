@@ -1,0 +1,105 @@
+// RUN: iron-opt %s --iron-insert-barriers | FileCheck %s --implicit-check-not=iron.barrier
+
+!tile = tensor<64xi32>
+!stage = !iron.stage<64xi32, [1]>
+!buffer = !iron.array<?xi32, global>
+!view = !iron.tensor<?xi32>
+
+// CHECK-LABEL: @hazards
+iron.kernel @hazards() {
+  %t = iron.iota : !tile
+  %s = iron.stage at 0 : !stage
+  // CHECK: iron.stage_write
+  iron.stage_write %t, %s : !tile -> !stage
+  // CHECK-NEXT: iron.barrier{{$}}
+  // CHECK-NEXT: iron.stage_read
+  // CHECK-NEXT: iron.stage_read
+  %0 = iron.stage_read %s : !stage -> !tile
+  %1 = iron.stage_read %s : !stage -> !tile
+  // CHECK-NEXT: iron.barrier{{$}}
+  // CHECK-NEXT: iron.stage_write
+  iron.stage_write %t, %s : !tile -> !stage
+  // CHECK-NEXT: iron.barrier{{$}}
+  // CHECK-NEXT: iron.stage_write
+  iron.stage_write %t, %s : !tile -> !stage
+}
+
+// CHECK-LABEL: @bytes_not_names
+iron.kernel @bytes_not_names() {
+  %t = iron.iota : !tile
+  %a = iron.stage at 0 : !stage
+  %beside = iron.stage at 256 : !stage
+  %overlapping = iron.stage at 496 : !stage
+  // CHECK: iron.stage_write
+  // CHECK-NEXT: iron.stage_write
+  iron.stage_write %t, %a : !tile -> !stage
+  iron.stage_write %t, %beside : !tile -> !stage
+  // CHECK-NEXT: iron.barrier{{$}}
+  // CHECK-NEXT: iron.stage_write
+  iron.stage_write %t, %overlapping : !tile -> !stage
+}
+
+!square = tensor<8x8xi32>
+!operand = !iron.stage<8x8xi32, [8, 1]>
+
+// CHECK-LABEL: @back_edge
+// CHECK: scf.for
+// CHECK-NEXT: iron.barrier{{$}}
+// CHECK-NEXT: iron.stage_write
+// CHECK-NEXT: iron.barrier{{$}}
+// CHECK-NEXT: iron.dot
+iron.kernel @back_edge(scalar "n" %n: i32) {
+  %t = iron.splat %n : !square
+  %s = iron.stage at 0 : !operand
+  scf.for %k = %n to %n step %n : i32 {
+    iron.stage_write %t, %s : !square -> !operand
+    %d = iron.dot %s, %s, %t : !operand, !operand -> !square
+  }
+}
+
+// A barrier in a branch or a loop may never run, so it covers nothing after it.
+// CHECK-LABEL: @may_be_skipped
+// CHECK: scf.if
+// CHECK-NEXT: iron.barrier
+// CHECK: scf.for
+// CHECK-NEXT: iron.barrier
+// CHECK: }
+// CHECK-NEXT: iron.barrier
+// CHECK-NEXT: iron.stage_read
+iron.kernel @may_be_skipped(scalar "c" %c: i1, scalar "n" %n: i32) {
+  %t = iron.iota : !tile
+  %s = iron.stage at 0 : !stage
+  iron.stage_write %t, %s : !tile -> !stage
+  scf.if %c {
+    %0 = iron.stage_read %s : !stage -> !tile
+  }
+  scf.for %k = %n to %n step %n : i32 {
+    %1 = iron.stage_read %s : !stage -> !tile
+  }
+  %2 = iron.stage_read %s : !stage -> !tile
+}
+
+// CHECK-LABEL: @tensors
+iron.kernel @tensors(scalar "n" %n: i32) {
+  %xs = iron.buffer "x" : !buffer
+  %ys = iron.buffer "y" : !buffer
+  %x = iron.view %xs[%n] sizes [%n] strides [%n] : !buffer -> !view
+  %y = iron.view %ys[%n] sizes [%n] strides [%n] : !buffer -> !view
+  // CHECK: iron.load
+  // CHECK-NEXT: iron.store
+  %t = iron.load %x[%n] : !view -> !tile
+  iron.store %t, %y[%n] : !tile -> !view
+  // A barrier for shared memory alone does not order tensors.
+  // CHECK-NEXT: iron.barrier{{$}}
+  iron.barrier
+  // CHECK-NEXT: iron.barrier global
+  // CHECK-NEXT: iron.load
+  %u = iron.load %y[%n] : !view -> !tile
+}
+
+// CHECK-LABEL: @thread_level
+iron.kernel @thread_level(scalar "n" %n: i32) threads 64 {
+  %x = iron.buffer "x" : !buffer
+  iron.write %n, %x[%n] : i32 -> !buffer
+  %v = iron.read %x[%n] : !buffer -> i32
+}

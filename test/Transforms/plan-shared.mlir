@@ -1,0 +1,58 @@
+// RUN: iron-opt %s -split-input-file -verify-diagnostics --iron-plan-shared | FileCheck %s
+
+#target = #iron.target<shared_bytes = 768, max_threads = 128>
+!small = !iron.stage<64xf32, [1]>
+!large = !iron.stage<128xf32, [1]>
+
+// CHECK-LABEL: @one_after_another
+// CHECK-SAME: shared_bytes = 512
+// CHECK-COUNT-2: iron.stage at 0 :
+iron.kernel @one_after_another() attributes {target = #target} {
+  %a = iron.stage : !small
+  %0 = iron.stage_read %a : !small -> tensor<64xf32>
+  %b = iron.stage : !large
+  %1 = iron.stage_read %b : !large -> tensor<128xf32>
+}
+
+// The larger is placed first, and a plan may use the target's last byte.
+// CHECK-LABEL: @together
+// CHECK-SAME: shared_bytes = 768
+// CHECK: iron.stage at 512 :
+// CHECK: iron.stage at 0 :
+iron.kernel @together() attributes {target = #target} {
+  %a = iron.stage : !small
+  %b = iron.stage : !large
+  %0 = iron.stage_read %a : !small -> tensor<64xf32>
+}
+
+// The next trip reads %a again.
+// CHECK-LABEL: @alive_through_a_loop
+// CHECK: iron.stage at 0 :
+// CHECK: iron.stage at 256 :
+iron.kernel @alive_through_a_loop(scalar "n" %n: i32) attributes {target = #target} {
+  %a = iron.stage : !small
+  scf.for %k = %n to %n step %n : i32 {
+    %0 = iron.stage_read %a : !small -> tensor<64xf32>
+    %b = iron.stage : !small
+  }
+}
+
+// Arrays never share bytes, and start on multiples of 16.
+// CHECK-LABEL: @arrays
+// CHECK-SAME: shared_bytes = 48
+// CHECK: iron.alloc at 0 : !iron.array<9xf16, shared>
+// CHECK: iron.alloc at 32 : !iron.array<1xi8, shared>
+// CHECK: iron.alloc : !iron.array<4096xf32, private>
+iron.kernel @arrays() attributes {target = #target} {
+  %a = iron.alloc : !iron.array<9xf16, shared>
+  %b = iron.alloc : !iron.array<1xi8, shared>
+  %c = iron.alloc : !iron.array<4096xf32, private>
+}
+
+// -----
+
+#target = #iron.target<shared_bytes = 768, max_threads = 128>
+// expected-error @below {{the kernel needs 784 bytes of shared memory, and the target has 768}}
+iron.kernel @too_large() attributes {target = #target} {
+  %a = iron.stage : !iron.stage<193xf32, [1]>
+}

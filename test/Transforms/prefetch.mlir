@@ -1,0 +1,84 @@
+// RUN: iron-opt %s --iron-specialize --iron-prefetch | FileCheck %s
+
+!x = !iron.tensor<?xf16>
+!tile = tensor<64xf16>
+!stage = !iron.stage<64xf16, [1]>
+
+// CHECK-LABEL: @one_trip_ahead
+// CHECK: %[[FIRST:.*]] = iron.argument "first"
+// CHECK: %[[STEP:.*]] = iron.argument "step"
+// CHECK: %[[AT:.*]] = arith.muli %[[FIRST]], %[[FIRST]]
+// CHECK: %[[AHEAD:.*]] = iron.load %{{.*}}[%[[AT]]]
+// CHECK: scf.for %[[K:.*]] = %[[FIRST]] {{.*}} iter_args(%[[TILE:.*]] = %[[AHEAD]])
+// CHECK-NOT: iron.load
+// CHECK: %[[WORK:.*]] = arith.negf %[[TILE]]
+// CHECK: iron.stage_write %[[WORK]]
+// CHECK: %[[K1:.*]] = arith.addi %[[K]], %[[STEP]]
+// CHECK: %[[AT1:.*]] = arith.muli %[[K1]], %[[K1]]
+// CHECK: %[[NEXT:.*]] = iron.load %{{.*}}[%[[AT1]]]
+// CHECK: iron.stage_read
+// CHECK: scf.yield %[[NEXT]]
+iron.kernel @one_trip_ahead(in "x" %x: !x ["N"], scalar "first" %first: i32,
+                            scalar "end" %end: i32, scalar "step" %step: i32) {
+  scf.for %k = %first to %end step %step : i32 {
+    %at = arith.muli %k, %k : i32
+    %tile = iron.load %x[%at] : !x -> !tile
+    %work = arith.negf %tile : !tile
+    %s = iron.stage : !stage
+    iron.stage_write %work, %s : !tile -> !stage
+    %read = iron.stage_read %s : !stage -> !tile
+  }
+}
+
+// CHECK-LABEL: @written_tensor
+// CHECK-NOT: iron.load
+// CHECK: scf.for
+// CHECK-NEXT: iron.load
+iron.kernel @written_tensor(inout "x" %x: !x ["N"], scalar "n" %n: i32) {
+  %s = iron.stage : !stage
+  scf.for %k = %n to %n step %n : i32 {
+    %tile = iron.load %x[%k] : !x -> !tile
+    iron.stage_write %tile, %s : !tile -> !stage
+    %read = iron.stage_read %s : !stage -> !tile
+    iron.store %read, %x[%n] : !tile -> !x
+  }
+}
+
+// CHECK-LABEL: @feeds_more_than_stages
+// CHECK-NOT: iron.load
+// CHECK: scf.for
+// CHECK-NEXT: iron.load
+iron.kernel @feeds_more_than_stages(in "x" %x: !x ["N"], out "y" %y: !x ["N"], scalar "n" %n: i32) {
+  %s = iron.stage : !stage
+  scf.for %k = %n to %n step %n : i32 {
+    %tile = iron.load %x[%k] : !x -> !tile
+    iron.stage_write %tile, %s : !tile -> !stage
+    iron.store %tile, %y[%k] : !tile -> !x
+  }
+}
+
+// CHECK-LABEL: @carried_offset
+// CHECK-NOT: iron.load
+// CHECK: scf.for
+// CHECK-NEXT: iron.load
+iron.kernel @carried_offset(in "x" %x: !x ["N"], scalar "n" %n: i32) {
+  %s = iron.stage : !stage
+  %last = scf.for %k = %n to %n step %n iter_args(%at = %n) -> i32 : i32 {
+    %tile = iron.load %x[%at] : !x -> !tile
+    iron.stage_write %tile, %s : !tile -> !stage
+    scf.yield %k : i32
+  }
+}
+
+// CHECK-LABEL: @turned_off
+// CHECK-NOT: iron.load
+// CHECK: scf.for
+// CHECK-NEXT: iron.load
+iron.kernel @turned_off(in "x" %x: !x ["N"], scalar "n" %n: i32)
+    attributes {choices = {prefetch = 0}} {
+  %s = iron.stage : !stage
+  scf.for %k = %n to %n step %n : i32 {
+    %tile = iron.load %x[%k] : !x -> !tile
+    iron.stage_write %tile, %s : !tile -> !stage
+  }
+}

@@ -1,0 +1,101 @@
+// RUN: iron-opt %s --iron-stage | FileCheck %s
+
+#target = #iron.target<shared_bytes = 49152, max_threads = 1024, subgroup_size = 32>
+#rows = #iron.blocked<<lanes 8 by 8>, <vector 4, lanes 8 by 1>>
+#columns = #iron.blocked<<vector 4, lanes 8 by 1>, <lanes 8 by 8>>
+!a = tensor<32x32xf16, #rows>
+!b = tensor<32x32xf16, #columns>
+!sums = tensor<32x32xf32, #rows>
+!fragments = tensor<32x32xf32, #iron.fragments<<16, 16, 16, f16 -> f32>, subgroups 2 by 1>>
+
+// Each stage keeps its tile's order, with rows of an odd number of 16-byte units.
+// CHECK-LABEL: @fragment_dot
+// CHECK-NOT: arith.extf
+// CHECK: %[[A:.*]] = iron.stage : !iron.stage<32x32xf16, [40, 1]>
+// CHECK: iron.stage_write %{{.*}}, %[[A]]
+// CHECK: %[[B:.*]] = iron.stage : !iron.stage<32x32xf16, [1, 40]>
+// CHECK: iron.stage_write %{{.*}}, %[[B]]
+// CHECK: iron.dot %[[A]], %[[B]],
+iron.kernel @fragment_dot(scalar "v" %v: f16, scalar "w" %w: f32)
+    attributes {target = #target, workgroup_size = 64} {
+  %a = iron.splat %v : !a
+  %b = iron.transpose %a [1, 0] : !a -> !b
+  %c = iron.splat %w : !fragments
+  %d = iron.dot %a, %b, %c : !a, !b -> !fragments
+}
+
+// Operands are widened on their way in, and one that the loop leaves alone is written before it.
+// CHECK-LABEL: @blocked_dot
+// CHECK: %[[WIDE:.*]] = arith.extf
+// CHECK: %[[A:.*]] = iron.stage : !iron.stage<32x32xf32, [36, 1]>
+// CHECK: iron.stage_write %[[WIDE]], %[[A]]
+// CHECK: scf.for
+// CHECK: arith.extf
+// CHECK: %[[B:.*]] = iron.stage : !iron.stage<32x32xf32, [1, 36]>
+// CHECK: iron.dot %[[A]], %[[B]],
+iron.kernel @blocked_dot(scalar "v" %v: f16, scalar "w" %w: f32, scalar "n" %n: i32)
+    attributes {target = #target, workgroup_size = 64} {
+  %a = iron.splat %v : !a
+  %c = iron.splat %w : !sums
+  scf.for %k = %n to %n step %n : i32 {
+    %b = iron.splat %v : !b
+    %d = iron.dot %a, %b, %c : !a, !b -> !sums
+  }
+}
+
+// CHECK-LABEL: @widening_turned_off
+// CHECK: iron.dot {{.*}} : !iron.stage<32x32xf16,
+iron.kernel @widening_turned_off(scalar "v" %v: f16, scalar "w" %w: f32)
+    attributes {target = #target, workgroup_size = 64, choices = {widen = 0}} {
+  %a = iron.splat %v : !a
+  %c = iron.splat %w : !sums
+  %d = iron.dot %a, %a, %c : !a, !a -> !sums
+}
+
+!bytes = tensor<32x32xi8, #rows>
+
+// CHECK-LABEL: @bytes_stay_packed
+// CHECK: iron.dot {{.*}} : !iron.stage<32x32xi8, [48, 1]>
+iron.kernel @bytes_stay_packed(scalar "v" %v: i8, scalar "w" %w: i32)
+    attributes {target = #target, workgroup_size = 64} {
+  %a = iron.splat %v : !bytes
+  %c = iron.splat %w : tensor<32x32xi32, #rows>
+  %d = iron.dot %a, %a, %c : !bytes, !bytes -> tensor<32x32xi32, #rows>
+}
+
+// CHECK-LABEL: @small_change
+// CHECK: %[[TILE:.*]] = iron.splat
+// CHECK-NEXT: %[[S:.*]] = iron.stage : !iron.stage<32x32xf16, [40, 1]>
+// CHECK-NEXT: iron.stage_write %[[TILE]], %[[S]] :
+// CHECK-NEXT: %[[MOVED:.*]] = iron.stage_read %[[S]] :
+// CHECK-NEXT: arith.negf %[[MOVED]]
+iron.kernel @small_change(scalar "v" %v: f16) attributes {target = #target, workgroup_size = 64} {
+  %a = iron.splat %v : !a
+  %b = iron.convert_layout %a : !a -> !b
+  %c = arith.negf %b : !b
+}
+
+// CHECK-LABEL: @change_in_rounds
+// CHECK: scf.for %[[ROUND:.*]] = %c0{{.*}} to %c4{{.*}} iter_args(%[[REST:.*]] = %
+// CHECK-NEXT: iron.stage_write {{.*}} window %[[ROUND]] {{.*}} !iron.stage<32x128xf32, [132, 1]>
+// CHECK-NEXT: iron.stage_read {{.*}} window %[[ROUND]] of %[[REST]]
+// CHECK: } {iron.unroll}
+iron.kernel @change_in_rounds(scalar "v" %v: f32)
+    attributes {target = #target, workgroup_size = 64} {
+  %a = iron.splat %v : tensor<128x128xf32, #rows>
+  %b = iron.convert_layout %a : tensor<128x128xf32, #rows> -> tensor<128x128xf32, #columns>
+}
+
+!single = tensor<64xf16, #iron.blocked<<lanes 64 by 1>>>
+
+// Otherwise two threads would write one word.
+// CHECK-LABEL: @single_halves_take_a_word
+// CHECK: arith.extui {{.*}} to tensor<64xi32,
+// CHECK: iron.stage : !iron.stage<64xi32, [1]>
+// CHECK: arith.trunci {{.*}} to tensor<64xi16,
+// CHECK: arith.bitcast {{.*}} to tensor<64xf16,
+iron.kernel @single_halves_take_a_word(scalar "v" %v: f16)
+    attributes {target = #target, workgroup_size = 64} {
+  %a = iron.splat %v : !single
+  %b = iron.convert_layout %a : !single -> tensor<64xf16, #iron.blocked<<vector 2, lanes 32 by 1>>>
+}
