@@ -9,7 +9,7 @@ from .._dtypes import DType, f32, i32
 from .._errors import CompileError
 from .._language.builder import Combiner
 from .._language.values import LocalArray, Number, Shape, Table, Tensor, Tile
-from . import mlir_text
+from . import ir_maths, mlir_text
 from .ir_launch import LaunchOps
 from .ir_tensors import TensorOps
 from .ir_threads import ThreadOps
@@ -36,10 +36,8 @@ _ELEMENTWISE = {
     "right_shift": ("", "arith.shrsi", "arith.shrui"),
     "negative": ("arith.negf",),
     "absolute": ("math.absf", "math.absi"),
-    "exp": ("math.exp",),
-    "tanh": ("math.tanh",),
-    "erf": ("math.erf",),
-    "sqrt": ("math.sqrt",),
+    "power": ("math.powf", "math.ipowi", "math.ipowi"),
+    **{function: (op,) for function, op in ir_maths.FLOAT_OPS.items()},
 }
 
 # The numbers of arith's CmpFPredicate, and of its signed and unsigned CmpIPredicate.
@@ -127,6 +125,16 @@ class IRBuilder(LaunchOps, TensorOps, ThreadOps):
         first, last, kind = operands[0], operands[-1], operands[0].dtype.kind
         apply = self.elementwise
         match function, kind:
+            case "isnan" | "isinf", _:
+                return self._tile(f"math.{function}", operands, _dtypes.bool, first.shape)
+            case "sign", _:
+                return ir_maths.sign(first)
+            case "floor_divide", "float":
+                return ir_maths.floor_divide(first, last)
+            case "remainder", "float":
+                return ir_maths.remainder(first, last)
+            case "power", "uint":
+                operands = first, ir_maths.signed_exponent(last)
             case "negative", "int" | "uint":
                 return apply("subtract", self._filled(0, first), first)
             case "invert", _:

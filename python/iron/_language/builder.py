@@ -176,6 +176,7 @@ class Builder(ABC):
         """Applies a function, under NumPy's name, to operands of the result's dtype.
 
         The count of a `left_shift` or `right_shift` is from 0 to one less than the width.
+        `isnan` and `isinf` give bool. NumPy lacks `rsqrt`, `fma`, `erf`, `erfinv` and `sigmoid`.
         """
 
     @abstractmethod

@@ -1,12 +1,12 @@
 """Python's operators on tiles."""
 
 from .. import _dtypes
-from .._dtypes import i32
+from .._dtypes import f32, i32
 from .._errors import CompileError
 from .builder import builder
 from .dot import dot
 from .promotion import as_operand, as_tile, common_dtype, convert, fits, float_dtype
-from .shapes import full, unify
+from .shapes import unify
 from .values import Operand, Tile, describe
 
 _COMPARISONS = {
@@ -27,8 +27,8 @@ _ARITHMETIC = {
     "+": ("add", _ANY),
     "-": ("subtract", _NUMBERS),
     "*": ("multiply", _ANY),
-    "//": ("floor_divide", _INTEGERS),
-    "%": ("remainder", _INTEGERS),
+    "//": ("floor_divide", _NUMBERS),
+    "%": ("remainder", _NUMBERS),
     "&": ("bitwise_and", _BITS),
     "|": ("bitwise_or", _BITS),
     "^": ("bitwise_xor", _BITS),
@@ -38,7 +38,8 @@ _ARITHMETIC = {
 }
 """Each operator's primitive, and the kinds of dtype that it takes."""
 
-_MAX_EXPONENT = 16
+_MULTIPLIED_EXPONENTS = (1, 2, 3, 4)
+"""Beyond these, the roundings of a product add up to more than the error of pow."""
 
 
 def binary(symbol: str, first: object, second: object) -> Tile:
@@ -61,7 +62,8 @@ def binary(symbol: str, first: object, second: object) -> Tile:
         if kinds is _BITS:
             notes = [f"{symbol} binds tighter than a comparison: write (a < b) {symbol} (c < d)"]
         raise CompileError(f"{symbol} cannot be applied to {dtype.name} values", *notes)
-    if kinds is _INTEGERS and not isinstance(right, Tile) and right == 0:
+    divides_integers = symbol in ("//", "%", "iron.cdiv") and dtype.kind != "float"
+    if divides_integers and not isinstance(right, Tile) and right == 0:
         raise CompileError("division by zero")
     return builder().elementwise(function, *unify(dtype, left, right))
 
@@ -94,15 +96,18 @@ def _compare(function: str, left: Operand, right: Operand) -> Tile:
 
 
 def _power(base: Operand, exponent: Operand) -> Tile:
-    if isinstance(exponent, Tile) or exponent not in range(_MAX_EXPONENT + 1):
-        raise CompileError(
-            f"the exponent must be a constant whole number from 0 to {_MAX_EXPONENT}, "
-            f"not {describe(exponent)}",
-            "iron.sqrt and iron.exp give other powers",
-        )
-    power = tile = convert(base, common_dtype(base, exponent))
-    if exponent == 0:
-        return full(tile.shape, 1, tile.dtype)
-    for _ in range(int(exponent) - 1):
-        power = power * tile
-    return power
+    dtype = common_dtype(base, exponent)
+    if dtype.kind == "bool":
+        raise CompileError("** cannot be applied to bool values", "convert them with .astype")
+    if not isinstance(exponent, Tile):
+        if exponent < 0 and dtype.kind != "float":
+            raise CompileError(
+                "an integer cannot be raised to a negative power",
+                "convert it with .astype(iron.f32)",
+            )
+        if exponent in _MULTIPLIED_EXPONENTS:
+            power = factor = convert(convert(base, dtype), f32 if dtype.kind == "float" else dtype)
+            for _ in range(int(exponent) - 1):
+                power = power * factor
+            return convert(power, dtype)
+    return builder().elementwise("power", *unify(dtype, base, exponent))

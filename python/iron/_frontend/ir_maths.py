@@ -1,0 +1,62 @@
+"""NumPy's maths functions in terms of the IR's."""
+
+from .._dtypes import f32
+from .._language.builder import builder
+from .._language.maths import abs, isnan, minimum, round, where
+from .._language.promotion import convert
+from .._language.shapes import unify
+from .._language.values import Operand, Tile
+
+_SAME_NAMES = (
+    *("exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "sqrt", "rsqrt", "erf"),
+    *("floor", "ceil", "trunc", "fma", "copysign", "sin", "cos", "tan", "sinh", "cosh", "tanh"),
+)
+_INVERTED = ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")
+
+FLOAT_OPS = {
+    **{name: f"math.{name}" for name in _SAME_NAMES},
+    **{f"arc{name}": f"math.a{name}" for name in _INVERTED},
+    "rint": "math.roundeven",
+    "fmod": "arith.remf",
+    "erfinv": "iron.erfinv",
+    "sigmoid": "iron.sigmoid",
+}
+"""The op for each primitive that only floats have."""
+
+
+def sign(x: Tile) -> Tile:
+    unit = convert(x > 0, x.dtype) - convert(x < 0, x.dtype)
+    return where(isnan(x), x, unit) if x.dtype.kind == "float" else unit
+
+
+def floor_divide(dividend: Tile, divisor: Tile) -> Tile:
+    a, b = convert(dividend, f32), convert(divisor, f32)
+    rest, is_short = _truncated_remainder(a, b)
+    # Vulkan does not promise to divide by more than 2**126.
+    scale = where(abs(b) > 2.0**126, 0.25, 1.0)
+    quotient = round((a - rest) * scale / (b * scale)) - convert(is_short, f32)
+    signed = _apply("copysign", quotient, a * _apply("copysign", 1.0, b))
+    return convert(where(b == 0, a / b, signed), dividend.dtype)
+
+
+def remainder(dividend: Tile, divisor: Tile) -> Tile:
+    a, b = convert(dividend, f32), convert(divisor, f32)
+    rest, is_short = _truncated_remainder(a, b)
+    return convert(_apply("copysign", where(is_short, rest + b, rest), b), dividend.dtype)
+
+
+def signed_exponent(exponent: Tile) -> Tile:
+    """An exponent with its top bit clear that gives the same wrapped power as an unsigned one."""
+    # From here on the powers of an even base are zero, and those of an odd one repeat.
+    period = 2 ** (exponent.dtype.bits - 2)
+    return minimum(exponent, exponent % period + period)
+
+
+def _truncated_remainder(a: Tile, b: Tile) -> tuple[Tile, Tile]:
+    """C's remainder, and where its sign is not Python's."""
+    rest = _apply("fmod", a, b)
+    return rest, (rest != 0) & ((rest < 0) != (b < 0))
+
+
+def _apply(function: str, *operands: Operand) -> Tile:
+    return builder().elementwise(function, *unify(f32, *operands))
