@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _runtime
-from ._device import Device, current_device
+from ._device import Device, current_device, is_interpreting
 from ._dtypes import DType, from_numpy
 from ._errors import ArgumentError, DeviceError
+from ._interpreter.no_device import NO_DEVICE
 
 type HostArray = NDArray[Any]
 type _Index = SupportsIndex | slice | EllipsisType | None
@@ -167,7 +168,7 @@ def empty(shape: Sequence[int], dtype: DType, device: Device) -> Array:
     size = math.prod(shape) * dtype.numpy.itemsize
     if size > _MAX_BYTES:
         raise DeviceError(f"a {dtype.name} array of shape {tuple(shape)} fits in no memory")
-    return Array(device, _runtime.Buffer(device.handle, size), dtype, shape, strides)
+    return Array(device, device.new_buffer(size), dtype, shape, strides)
 
 
 def upload(host: HostArray, device: Device, name: str = "the array") -> Array:
@@ -210,7 +211,7 @@ def asarray(data: object, dtype: DType | None = None) -> Array:
     """
     if dtype is not None and not isinstance(dtype, DType):
         raise ArgumentError(f"dtype must be one of Iron's, such as iron.f32, not {dtype!r}")
-    device = current_device()
+    device = NO_DEVICE if is_interpreting() else current_device()
     if isinstance(data, Array) and data._device is device and dtype in (None, data.dtype):
         return data
     if data is None:  # NumPy would make a NaN of it.

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from . import _runtime
+from ._errors import ArgumentError
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,9 @@ class Device:
         )
         self.info = DeviceInfo(**self.handle.info())
 
+    def new_buffer(self, size: int) -> _runtime.Buffer:
+        return _runtime.Buffer(self.handle, size)
+
     def __enter__(self) -> Self:
         _entered.set((*_entered.get(), self))
         return self
@@ -60,6 +64,14 @@ class Device:
 _entered: ContextVar[tuple[Device, ...]] = ContextVar("iron_devices", default=())
 _default: Device | None = None
 _default_lock = threading.Lock()
+
+
+def is_interpreting() -> bool:
+    """Whether `IRON_INTERPRET` asks for kernels to run on NumPy."""
+    value = os.environ.get("IRON_INTERPRET", "")
+    if value not in ("", "0", "1"):
+        raise ArgumentError(f"IRON_INTERPRET must be 0 or 1, but is {value!r}")
+    return value == "1"
 
 
 def list_devices() -> list[DeviceInfo]:

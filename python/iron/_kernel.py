@@ -11,6 +11,7 @@ import numpy as np
 
 from ._annotations import DTypeVar, Out, Setting, SettingAnnotation, TensorAnnotation, Tune
 from ._array import Array, as_host_array
+from ._device import is_interpreting
 from ._dtypes import DType, from_numpy
 from ._errors import ArgumentError, CompileError
 from ._frontend.definition import Definition
@@ -35,6 +36,8 @@ class Kernel(Function):
 
         They are device arrays if any argument is one, and NumPy arrays otherwise.
         """
+        if is_interpreting():
+            return self._interpret(*args, **kwargs)
         try:
             bundle, arguments = self._prepare(*args, **kwargs)
         except CompileError as error:
@@ -45,6 +48,18 @@ class Kernel(Function):
 
     def __repr__(self) -> str:
         return f"<iron.kernel {self._name}>"
+
+    def _interpret(self, /, *args: object, **kwargs: object) -> Any:
+        """As a call, but on NumPy."""
+        from ._interpreter.launch import launch
+        from ._interpreter.rewrite import authors_frames
+
+        arguments = self._bind(args, kwargs)
+        try:
+            outputs = launch(self._definition, self._constants(arguments), arguments)
+        except CompileError as error:
+            raise error.with_traceback(authors_frames(error.__traceback__)) from None
+        return outputs[0] if len(outputs) == 1 else tuple(outputs) or None
 
     def _prepare(self, /, *args: object, **kwargs: object) -> tuple[Bundle, Arguments]:
         """The bundle that a call would launch, and its arguments by name."""

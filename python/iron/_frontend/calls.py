@@ -33,10 +33,12 @@ def call(callee: object, args: Sequence[object], kwargs: Mapping[str, object]) -
     if not callable(callee):
         raise CompileError(f"cannot call {describe(callee)}")
     if callee is print:
-        raise CompileError("a kernel cannot print", "store the value to an iron.Out tensor")
+        raise CompileError(
+            "a kernel cannot print", "IRON_INTERPRET=1 runs it on NumPy, where it can"
+        )
     if callee is range and not kwargs:
         return make_range(*args)
-    if _is_in_language(callee):
+    if is_in_language(callee):
         bind(callee, args, kwargs)
         return callee(*args, **kwargs)
     if callee in _ITERATORS and all(isinstance(arg, tuple) for arg in args):
@@ -83,7 +85,7 @@ def bind(
 _signature = functools.lru_cache(maxsize=256)(inspect.signature)
 
 
-def _is_in_language(callee: object) -> bool:
+def is_in_language(callee: object) -> bool:
     return str(getattr(callee, "__module__", "")).startswith(_language.__name__)
 
 

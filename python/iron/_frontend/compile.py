@@ -9,6 +9,7 @@ from .._errors import ArgumentError, CompileError
 from .._signature import Settings, combinations
 from .definition import Definition
 from .ir import Module
+from .observer import Observer
 from .trace import trace
 
 type Instance = tuple[Definition, Settings]
@@ -38,7 +39,7 @@ def emit_ir(instances: Iterable[Instance]) -> str:
     module = Module()
     for kernel, constants in instances:
         for tuning in combinations(kernel.tunes):
-            _trace(module, kernel, constants, tuning)
+            trace_candidate(module, kernel, constants, tuning)
     return module.handle.print()
 
 
@@ -47,18 +48,26 @@ def _add(bundle: _compiler.BundleBuilder, kernel: Definition, constants: Setting
 
     @functools.cache
     def candidate(index: int) -> _compiler.Operation | None:
-        return _trace(module, kernel, constants, tunings[index]) if index < len(tunings) else None
+        return (
+            trace_candidate(module, kernel, constants, tunings[index])
+            if index < len(tunings)
+            else None
+        )
 
     candidate(0)  # Most slips show here, before the compiler starts.
     if not bundle.add(candidate):
         raise module.failure(kernel.source.span(kernel.source.definition))
 
 
-def _trace(
-    module: Module, kernel: Definition, constants: Settings, tuning: Settings
+def trace_candidate(
+    module: Module,
+    kernel: Definition,
+    constants: Settings,
+    tuning: Settings,
+    observer: Observer | None = None,
 ) -> _compiler.Operation:
     try:
-        return trace(module, kernel, constants, tuning)
+        return trace(module, kernel, constants, tuning, observer or Observer())
     except CompileError as error:
         if settings := {**constants, **tuning}:
             values = ", ".join(f"{name}={value}" for name, value in settings.items())

@@ -22,6 +22,7 @@ from .exits import RESULT
 from .function import Func
 from .ir import Place
 from .ir_builder import IRBuilder
+from .observer import Observer
 from .scope import Scope, Unavailable, suggestion
 
 _MAX_STEPS = 200_000
@@ -62,6 +63,7 @@ class Trace:
 
     builder: IRBuilder
     dtypes: Mapping[DTypeVar, DType]
+    observer: Observer
     steps: int = 0
 
 
@@ -98,7 +100,9 @@ class ExpressionWalk(ABC):
 
     def evaluate(self, node: ast.expr) -> object:
         with self.at(node):
-            return self._resolved(self._evaluate(node))
+            value = self._resolved(self._evaluate(node))
+        self.trace.observer.saw(node, value)
+        return value
 
     def condition(self, node: ast.expr) -> Tile | bool:
         """A bool if it is settled at compile time."""
@@ -215,7 +219,8 @@ class ExpressionWalk(ABC):
                 raise CompileError("a kernel cannot pass arguments with **")
             kwargs[keyword.arg] = self.evaluate(keyword.value)
         if isinstance(callee, Func):
-            return self.inline(callee, calls.bind(callee._source.function, args, kwargs))
+            with self.trace.observer.within(node):
+                return self.inline(callee, calls.bind(callee._source.function, args, kwargs))
         return calls.call(callee, args, kwargs)
 
 

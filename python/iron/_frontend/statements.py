@@ -57,6 +57,8 @@ class FunctionWalk(ExpressionWalk):
                     raise CompileError(result.message, result.note)
 
     def _statement(self, node: ast.stmt, rest: deque[ast.stmt]) -> None:
+        if self.trace.observer.hides(node):
+            return
         match node:
             case ast.Pass() | ast.AnnAssign(value=None):
                 pass
@@ -201,8 +203,9 @@ class FunctionWalk(ExpressionWalk):
         rest = deque(items)
 
         def trip() -> None:
-            self._assign(node.target, rest.popleft())
-            self._block(node.body)
+            with self.trace.observer.within(node, len(items) - len(rest)):
+                self._assign(node.target, rest.popleft())
+                self._block(node.body)
             self.scope.variables.update(exits.arriving(CONTINUED, self.scope.variables))
 
         with self._in_loop((), ()):

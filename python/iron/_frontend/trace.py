@@ -13,13 +13,16 @@ from .definition import Definition
 from .expressions import Trace
 from .ir import Module
 from .ir_builder import IRBuilder
+from .observer import Observer
 from .statements import FunctionWalk
 
 type _Passed = TensorAnnotation | DType
 """A parameter that is passed at run time."""
 
 
-def trace(module: Module, kernel: Definition, constants: Settings, tuning: Settings) -> Operation:
+def trace(
+    module: Module, kernel: Definition, constants: Settings, tuning: Settings, observer: Observer
+) -> Operation:
     """Appends the op to the module, and verifies it."""
     signature, span = kernel.signature, kernel.source.span(kernel.source.definition)
     dtypes = {var: BY_NAME[str(constants[name])] for name, var in signature.dtype_vars.items()}
@@ -30,14 +33,15 @@ def trace(module: Module, kernel: Definition, constants: Settings, tuning: Setti
     }
 
     body = module.handle.new_block([_type(annotation, dtypes) for annotation in passed.values()])
-    builder = IRBuilder(module, body, (span,), {dim.name for dim in signature.dims})
+    builder = observer.builder_type()(module, body, (span,), {dim.name for dim in signature.dims})
     arguments: dict[str, object] = {name: constants[name] for name in signature.consts}
     arguments.update(tuning)
     for (name, annotation), value in zip(passed.items(), body.arguments(), strict=True):
         arguments[name] = _argument(builder, name, annotation, value, dtypes)
     try:
         with builder.activated():
-            FunctionWalk(Trace(builder, dtypes), kernel.source, arguments).run()
+            observer.start(arguments)
+            FunctionWalk(Trace(builder, dtypes, observer), kernel.source, arguments).run()
             builder.end_kernel()
     except RecursionError:
         raise CompileError("this kernel nests deeper than Python's stack allows")._at(

@@ -1,0 +1,101 @@
+"""What a rewritten function calls, to get the compiled kernel's meaning."""
+
+import builtins
+import os
+import sys
+from collections.abc import Callable, Iterator
+from types import FunctionType
+from typing import Any
+
+from .._annotations import Dim, DTypeVar
+from .._dtypes import BY_NAME, i32
+from .._frontend import calls
+from .._frontend.function import Func
+from .._frontend.loops import Range
+from .._language.promotion import as_operand, convert
+from .._language.values import Tile
+from .._signature import Settings
+from .._source import Source
+from .outline import Type, Types
+from .rewrite import program_of
+from .tiles import KnownTile, known
+
+_NOT_THE_AUTHORS = (
+    "iron._*",
+    "numpy",
+    "numpy.*",
+    "contextlib",
+    "functools",
+    "threading",
+    "weakref",
+)
+
+
+class Activation:
+    """One call of a kernel or a helper, by one thread."""
+
+    def __init__(self, source: Source, types: Types, constants: Settings) -> None:
+        self._program = program_of(source)
+        self._constants = constants
+        self._types = {0: types}
+        """Those in force at each depth of `for` loops."""
+
+    def function(self) -> FunctionType:
+        return self._program.function(self)
+
+    def value(self, number: int, value: object) -> object:
+        """Gives an expression the type that the trace found.
+
+        The two differ where the trace merged a Python number with the values of other paths.
+        """
+        site = self._program.sites[number]
+        return _as_type(self.resolved(value), self._types[site.depth].of.get(site.node))
+
+    def resolved(self, value: object) -> object:
+        """What the signature's names mean inside the kernel."""
+        if type(value) is Tile:
+            return KnownTile(value._handle, value.dtype, value.shape)
+        if isinstance(value, DTypeVar):
+            return BY_NAME[str(self._constants[value.name])]
+        return as_operand(value) if isinstance(value, Dim) else value
+
+    def callee(self, number: int, callee: Any) -> Callable[..., object]:
+        if isinstance(callee, Func):
+            site = self._program.sites[number]
+            types = self._types[site.depth].inner[site.node, 0]
+            return Activation(callee._source, types, self._constants).function()
+        if calls.is_in_language(callee):
+            return callee  # type: ignore[no-any-return]
+        return lambda *args, **kwargs: calls.call(callee, args, kwargs)
+
+    def trips(self, number: int, items: Any) -> Iterator[object]:
+        site = self._program.sites[number]
+        outer = self._types[site.depth + 1] = self._types[site.depth]
+        if isinstance(items, Range):
+            start, stop, step = (_as_int(bound) for bound in (items.start, items.stop, items.step))
+            if step:
+                yield from (known(index, i32) for index in range(start, stop, step))
+            return
+        for trip, item in enumerate(items):
+            self._types[site.depth + 1] = outer.inner[site.node, trip]
+            yield item
+
+    def breakpoint(self) -> Callable[..., object]:
+        """Python's own, except that pdb's `step` passes over Iron's code."""
+        if "PYTHONBREAKPOINT" in os.environ or sys.breakpointhook is not sys.__breakpointhook__:
+            return builtins.breakpoint
+        import pdb
+
+        return pdb.Pdb(skip=_NOT_THE_AUTHORS).set_trace
+
+
+def _as_int(bound: Tile | int) -> int:
+    return int(bound._handle) if isinstance(bound, Tile) else bound
+
+
+def _as_type(value: Any, wanted: Type) -> object:
+    if wanted is None:
+        return value
+    if isinstance(wanted, tuple):
+        return tuple(_as_type(*pair) for pair in zip(value, wanted, strict=True))
+    return convert(as_operand(value), wanted)

@@ -1,0 +1,113 @@
+"""One interpreted call, from its arguments to its results."""
+
+import contextlib
+import dataclasses
+import itertools
+import warnings
+from collections.abc import Mapping
+
+import numpy as np
+
+from .._array import Array, upload
+from .._dtypes import i32
+from .._errors import CompileError
+from .._frontend.compile import trace_candidate
+from .._frontend.definition import Definition
+from .._frontend.ir import Module
+from .._language.values import Tensor, Tile
+from .._launch import Arguments
+from .._signature import Settings, combinations
+from .activation import Activation
+from .calls import Call
+from .numerics import Values
+from .numpy_builder import Left, NumpyBuilder
+from .outline import Outline
+from .reports import counted, element
+from .rewrite import spans_of
+from .staging import Staging
+from .tensors import Memory, View
+from .tiles import known
+from .workgroup import Thread, Workgroup
+
+
+def launch(kernel: Definition, constants: Settings, arguments: Arguments) -> list[Array | Values]:
+    """Runs a kernel at its first `Tune` values, and returns the outputs that were left out."""
+    given = {n: a for n, a in arguments.items() if isinstance(a, Array | np.ndarray)}
+    staging = Staging(given)
+    call = Call(kernel, constants, staging.arrays, arguments)
+    written = [name for name in given if call.tensors[name].role != "in"]
+    for name in written:
+        staging.check_writable(name)
+    overlaps = list(staging.overlaps(written))
+    memories = {name: Memory(name, staging.copy_of(name)) for name in given}
+    memories |= {name: Memory(name, array) for name, array in call.made.items()}
+    for name, other, is_same in overlaps:
+        if is_same:
+            memories[other] = memories[name]
+
+    dispatches = list(call.dispatches(memories))
+    outline = Outline(call.values, {name: view.strides for name, view in dispatches[0].items()})
+    trace_candidate(Module(), kernel, constants, next(combinations(kernel.tunes)), outline)
+    for name, other, is_same in overlaps:
+        if not is_same or {name, other} not in outline.aliases:
+            raise call.refusal(f"{name} is an output, and overlaps {other}; pass a copy")
+    if outline.refusals:
+        raise call.refusal(outline.refusals[0])
+
+    for views in dispatches:
+        _dispatch(kernel, constants, outline, views)
+    for name, tensor in call.tensors.items():
+        if tensor.role == "out":
+            _check_written(kernel, name, memories[name], is_made=name in call.made)
+    for name in written:
+        staging.commit(name, memories[name].array)
+    device = next((array._device for array in given.values() if isinstance(array, Array)), None)
+    return [upload(array, device) if device else array for array in call.made.values()]
+
+
+def _dispatch(
+    kernel: Definition, constants: Settings, outline: Outline, views: Mapping[str, View]
+) -> None:
+    threads, simd = outline.host.threads, outline.host.simd
+    with np.errstate(all="ignore"):
+        arguments = {name: _argument(name, outline, views) for name in outline.arguments}
+    ordered = [arguments[name] for name in kernel.signature.parameters]
+    count = kernel.source.function.__code__.co_argcount
+    keywords = dict(list(zip(kernel.signature.parameters, ordered, strict=True))[count:])
+
+    def run(thread: Thread) -> None:
+        builder = NumpyBuilder(thread, outline.values, threads, simd)
+        function = Activation(kernel.source, outline.types, constants).function()
+        with builder.activated(), np.errstate(all="ignore"), contextlib.suppress(Left):
+            function(*ordered[:count], **keywords)
+
+    for place in itertools.product(*map(range, outline.grid)):
+        Workgroup(place, threads or 1).run(run)
+
+
+def _argument(name: str, outline: Outline, views: Mapping[str, View]) -> object:
+    traced = outline.arguments[name]
+    if isinstance(traced, Tile):
+        return known(outline.values[name], traced.dtype)
+    if not isinstance(traced, Tensor):
+        return traced
+    axes = zip(traced.shape, views[name].sizes, strict=True)
+    shape = tuple(known(size, i32) if isinstance(axis, Tile) else size for axis, size in axes)
+    return dataclasses.replace(traced, _handle=views[name], shape=shape)
+
+
+def _check_written(kernel: Definition, name: str, memory: Memory, *, is_made: bool) -> None:
+    """A caller's own output keeps its values there, which may be meant, so that only warns."""
+    missed = memory.unwritten()
+    if not len(missed):
+        return
+    spans = spans_of(memory.last_write) or [kernel.source.parameter_span(name)]
+    message = (
+        f"nothing wrote {counted(len(missed), 'element')} of the output {name}, "
+        f"from {element(name, missed[0])} to {element(name, missed[-1])}"
+    )
+    note = "cover it with the grid and the stores, or declare it iron.InOut to keep its old values"
+    if is_made:
+        raise CompileError(message, note)._at(*spans)
+    text = f"{message}\nnote: {note}"
+    warnings.warn_explicit(text, RuntimeWarning, spans[0].file, spans[0].line)

@@ -1,0 +1,61 @@
+"""Arithmetic on NumPy arrays, as a device does it. The caller silences NumPy's warnings."""
+
+import math
+import statistics
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._dtypes import DType
+
+type Values = NDArray[Any]
+
+
+def cast(values: Values, dtype: DType) -> Values:
+    if dtype.name == "bf16":
+        # ml_dtypes converts well only from f32.
+        values = values.astype(np.float32)
+    elif _is_float(values) and dtype.kind != "float":
+        values = values.astype(np.float64)
+    return values.astype(dtype.numpy)
+
+
+def elementwise(function: str, dtype: DType, *operands: Values) -> Values:
+    """Floats are worked out in f64 and rounded once, which is the correctly rounded result."""
+    apply: Callable[..., Any] = _FUNCTIONS.get(function) or getattr(np, function)
+    if dtype.kind != "float":
+        return np.asarray(apply(*operands), dtype.numpy)
+    result = np.asarray(apply(*(operand.astype(np.float64) for operand in operands)))
+    return result if result.dtype == np.bool_ else cast(result, dtype)
+
+
+def combine(function: str, old: Values, new: Values, expected: Values | None) -> Values:
+    """What an atomic leaves in an element."""
+    if function != "exchange":
+        return np.asarray(getattr(np, function)(old, new))
+    return new if expected is None or old.tobytes() == expected.tobytes() else old
+
+
+def _is_float(values: Values) -> bool:
+    return values.dtype.kind not in "iub"
+
+
+def _erfinv(x: float) -> float:
+    if not abs(x) < 1:
+        return math.copysign(math.inf, x) if abs(x) == 1 else math.nan
+    if abs(x) < 1e-5:  # Here 1 - x has lost too much of x.
+        return x * math.sqrt(math.pi) / 2
+    return math.copysign(statistics.NormalDist().inv_cdf((1 - abs(x)) / 2) / math.sqrt(2), x)
+
+
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "ceil_divide": lambda x, y: x // y + (x % y != 0),
+    "erf": np.vectorize(math.erf, otypes=[np.float64]),
+    "erfinv": np.vectorize(_erfinv, otypes=[np.float64]),
+    "fma": lambda x, y, z: x * y + z,
+    "rsqrt": lambda x: 1 / np.sqrt(x),
+    "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
+}
+"""Those that NumPy lacks."""
