@@ -61,10 +61,6 @@ def checked_dtype(dtype: object) -> DType:
         name = getattr(dtype, "__name__", None)
         found = f"{dtype.__module__}.{name}".removeprefix("builtins.") if name else repr(dtype)
         raise CompileError(f"expected a dtype, such as iron.f32, but found {found}")
-    if dtype.bits == 64:
-        raise CompileError(
-            f"kernels cannot use {dtype.name}", "integers in kernels have at most 32 bits"
-        )
     return dtype
 
 

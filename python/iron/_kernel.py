@@ -5,7 +5,7 @@ import dataclasses
 import sys
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Self, overload
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from ._dtypes import DType, from_numpy
 from ._errors import ArgumentError, CompileError
 from ._frontend.definition import Definition
 from ._frontend.function import Function
+from ._language.threads import checked_workgroup
 from ._launch import Arguments, Bundle, device_for
 from ._signature import Settings, Signature
 
@@ -23,10 +24,22 @@ from ._signature import Settings, Signature
 class Kernel(Function):
     """A kernel, made by `@iron.kernel`."""
 
-    def __init__(self, function: Callable[..., object], enclosing: Mapping[str, Any]) -> None:
+    def __init__(
+        self,
+        function: Callable[..., object],
+        enclosing: Mapping[str, Any],
+        threads: object = None,
+        simd: object = None,
+    ) -> None:
         super().__init__(function, "@iron.kernel")
         signature = Signature(self._source, enclosing)
-        self._definition = Definition(self._name, self._source, signature, signature.tunes)
+        try:
+            threads, simd = checked_workgroup(threads, simd)
+        except CompileError as error:
+            raise error._at(self._source.span(self._source.definition)) from None
+        self._definition = Definition(
+            self._name, self._source, signature, signature.tunes, threads=threads, simd=simd
+        )
         self._accepted = [name for name in signature.parameters if name not in signature.tunes]
         self._bundles: dict[tuple[Setting, ...], Bundle] = {}
         self._lock = threading.Lock()
@@ -171,12 +184,30 @@ def _listed_value(name: str, value: object, listed: Sequence[Setting]) -> Settin
     raise ArgumentError(f"{name} is {value!r}, but must be one of {', '.join(map(repr, listed))}")
 
 
-def kernel(function: Callable[..., object], /) -> Kernel:
+type _Decorator = Callable[[Callable[..., object]], Kernel]
+
+
+@overload
+def kernel(function: Callable[..., object], /) -> Kernel: ...
+@overload
+def kernel(*, threads: int | None = None, simd: int | None = None) -> _Decorator: ...
+def kernel(
+    function: Callable[..., object] | None = None,
+    /,
+    *,
+    threads: int | None = None,
+    simd: int | None = None,
+) -> Kernel | _Decorator:
     """Makes a kernel of a function. Each parameter's annotation says what it is.
 
-    A call compiles it for the device, once for each setting of its dtypes and consts.
+    A call compiles it for the device, once for each setting of its dtypes and consts. With
+    `threads`, it says what each of that many threads does, and `simd` fixes a SIMD group's width.
     """
-    try:
-        return Kernel(function, sys._getframe(1).f_locals)
-    except CompileError as error:
-        raise error.with_traceback(None) from None
+
+    def decorate(function: Callable[..., object], depth: int = 1) -> Kernel:
+        try:
+            return Kernel(function, sys._getframe(depth).f_locals, threads, simd)
+        except CompileError as error:
+            raise error.with_traceback(None) from None
+
+    return decorate if function is None else decorate(function, depth=2)

@@ -17,3 +17,5 @@ class Definition:
     """The signature's, unless a test or a benchmark has overridden them."""
     choices: Mapping[str, int] = field(default_factory=dict)
     """Overrides of the compiler's own choices."""
+    threads: int | None = None
+    simd: int | None = None

@@ -14,7 +14,7 @@ from .._dtypes import DType
 from .._errors import CompileError
 from .._language.operators import truth
 from .._language.promotion import as_operand
-from .._language.values import Tensor, Tile, describe, is_run_time, load_advice
+from .._language.values import LocalArray, Table, Tensor, Tile, describe, is_run_time, load_advice
 from .._source import Source
 from . import calls
 from .branches import Branch
@@ -112,7 +112,7 @@ class ExpressionWalk(ABC):
     def operate(self, op: ast.AST, *operands: object) -> object:
         if not isinstance(op, ast.Is | ast.IsNot):
             for operand in operands:
-                if isinstance(operand, Tensor):
+                if isinstance(operand, Tensor | LocalArray):
                     as_operand(operand)
         return calls.at_compile_time(_OPERATORS[type(op)], *operands)
 
@@ -177,8 +177,11 @@ class ExpressionWalk(ABC):
         return [self._resolved(item) for item in value]
 
     def _subscript(self, owner: object, key: object) -> object:
-        if is_run_time(key) and not isinstance(owner, Tile | Tensor):
-            raise CompileError(f"cannot index {describe(owner)} with a run-time value")
+        if is_run_time(key) and not isinstance(owner, Tile | Tensor | LocalArray | Table):
+            raise CompileError(
+                f"cannot index {describe(owner)} with a run-time value",
+                "iron.constant makes a table of numbers that run-time values can index",
+            )
         return calls.at_compile_time(operator.getitem, owner, key)
 
     def _compare(
@@ -229,7 +232,7 @@ def _truth(value: object) -> Tile | bool:
 
 
 def _attribute(owner: Any, name: str) -> object:
-    is_hidden = isinstance(owner, Tile | Tensor) and name.startswith("_")
+    is_hidden = isinstance(owner, Tile | Tensor | LocalArray | Table) and name.startswith("_")
     missing = object()
     value = missing if is_hidden else calls.at_compile_time(getattr, owner, name, missing)
     if value is not missing:

@@ -13,7 +13,7 @@ from . import ir_maths, mlir_text
 from .ir_launch import LaunchOps
 from .ir_tensors import TensorOps
 from .ir_threads import ThreadOps
-from .ir_writer import stored_dtype
+from .ir_writer import Recipe, stored_dtype
 
 _MAX_CONTROL_DEPTH = 64
 
@@ -220,13 +220,20 @@ class IRBuilder(LaunchOps, TensorOps, ThreadOps):
 
     def end_block(self, results: Sequence[Tile]) -> None:
         self._op("scf.yield", results)
+        self._yielded[self._block] = results
 
     def loop(self, bounds: Sequence[Tile], initial: Sequence[Tile], body: Block) -> list[Tile]:
         """`bounds` are the start, the stop and a positive step."""
         return _tiles(self._op("scf.for", [*bounds, *initial], _types(initial), [body]), initial)
 
     def branch(self, condition: Tile, arms: Sequence[Block], like: Sequence[Tile]) -> list[Tile]:
-        return _tiles(self._op("scf.if", [condition], _types(like), arms), like)
+        types = _types(like)
+        results = self._op("scf.if", [condition], types, arms)
+        given = (self._yielded.pop(arm) for arm in arms)
+        for result, result_type, *choices in zip(results, types, *given, strict=True):
+            operands = [tile._handle for tile in (condition, *choices)]
+            self._remember(result, Recipe("arith.select", operands, result_type, {}))
+        return _tiles(results, like)
 
     def end_trip(self, again: Tile, results: Sequence[Tile]) -> None:
         self._op("scf.condition", [again, *results])

@@ -44,10 +44,11 @@ class IRWriter(Builder):
         self._dims: dict[str, Tile | None] = dict.fromkeys(dims)
         self._op_count = 0
         self._guards: list[tuple[Block, Tile]] = []
-        self._recipes: dict[Value, Recipe] = {}
-        """Of each scalar that arithmetic made inside a loop or a branch."""
         self._nested: set[Value] = set()
-        """Every value inside a loop or a branch."""
+        """Each value that is inside a loop or a branch, or is arithmetic on a branch's result."""
+        self._recipes: dict[Value, Recipe] = {}
+        """How to make those again without the branch, where that can be done."""
+        self._yielded: dict[Block, Sequence[Tile]] = {}
 
     def _filled(self, value: Number, like: Tile) -> Tile:
         scalar = self.constant(value, like.dtype)
@@ -58,9 +59,15 @@ class IRWriter(Builder):
     ) -> Tile:
         result_type = mlir_text.value_type(dtype, shape)
         (result,) = self._op(op, operands, [result_type], **attrs)
-        if result in self._nested and not shape and op.startswith("arith."):
-            self._recipes[result] = Recipe(op, [o._handle for o in operands], result_type, attrs)
+        if not shape and op.startswith("arith."):
+            values = [operand._handle for operand in operands]
+            if not self._nested.isdisjoint([result, *values]):
+                self._remember(result, Recipe(op, values, result_type, attrs))
         return Tile(result, dtype, shape)
+
+    def _remember(self, value: Value, recipe: Recipe) -> None:
+        self._nested.add(value)
+        self._recipes[value] = recipe
 
     def _op(
         self,

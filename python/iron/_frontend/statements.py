@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import contextmanager
 
 from .._errors import CompileError
-from .._language.values import Tensor, Tile, describe
+from .._language.values import LocalArray, OldValue, Table, Tensor, Tile, describe
 from . import exits
 from .branches import Branch
 from .exits import BROKE, CONTINUED, RESULT, RETURNED, Variables
@@ -63,7 +63,8 @@ class FunctionWalk(ExpressionWalk):
             case ast.Pass() | ast.AnnAssign(value=None):
                 pass
             case ast.Expr(value):
-                if isinstance(result := self.evaluate(value), Tile):
+                result = self.evaluate(value)
+                if isinstance(result, Tile) and not isinstance(result, OldValue):
                     raise CompileError(
                         f"this gives {describe(result)}, which is not used",
                         "nothing changes a tile in place; assign the result to a variable",
@@ -74,6 +75,13 @@ class FunctionWalk(ExpressionWalk):
                     self._assign(target, result)
             case ast.AnnAssign(target, _, ast.expr() as value):
                 self._assign(target, self.evaluate(value))
+            case ast.AugAssign(ast.Subscript() as target, op, value):
+                owner, key = self._element(target)
+                with self.at(target):
+                    old = owner[key]
+                new = self.operate(op, old, self.evaluate(value))
+                with self.at(target):
+                    owner[key] = new
             case ast.AugAssign(target, op, value):
                 self._check_assignable(target)
                 self._assign(target, self.operate(op, self.evaluate(target), self.evaluate(value)))
@@ -101,6 +109,11 @@ class FunctionWalk(ExpressionWalk):
                 raise CompileError(*_REFUSALS.get(type(node), general))
 
     def _assign(self, target: ast.expr, value: object) -> None:
+        if isinstance(target, ast.Subscript):
+            owner, key = self._element(target)
+            with self.at(target):
+                owner[key] = value
+            return
         self._check_assignable(target)
         if isinstance(target, ast.Name):
             self.scope.variables[target.id] = value
@@ -110,21 +123,22 @@ class FunctionWalk(ExpressionWalk):
             for part, item in zip(target.elts, self.unpacked(value), strict=True):
                 self._assign(part, item)
 
-    def _check_assignable(self, target: ast.expr) -> None:
-        if isinstance(target, ast.Name | ast.Tuple | ast.List):
-            return
+    def _element(self, target: ast.Subscript) -> tuple[Tile | Tensor | LocalArray | Table, object]:
+        """What `owner[key] = ...` assigns to, with each part evaluated once."""
         with self.at(target):
-            owner = self.evaluate(target.value) if isinstance(target, ast.Subscript) else None
-            if isinstance(owner, Tensor):
+            owner = self.evaluate(target.value)
+            if not isinstance(owner, Tile | Tensor | LocalArray | Table):
                 raise CompileError(
                     f"cannot assign to part of {describe(owner)}",
-                    f"write a tile to it: iron.store({owner._name}, offsets, tile)",
+                    "only tensors, and arrays from iron.private_alloc or "
+                    "iron.threadgroup_alloc, change in place",
                 )
-            if isinstance(owner, Tile):
-                raise CompileError(
-                    "a tile cannot be changed in place", "make a new one with iron.where"
-                )
-            raise CompileError("a kernel can assign only to variables")
+            return owner, self.evaluate(target.slice)
+
+    def _check_assignable(self, target: ast.expr) -> None:
+        if not isinstance(target, ast.Name | ast.Tuple | ast.List):
+            with self.at(target):
+                raise CompileError("a kernel can assign only to variables and elements")
 
     def _if(self, node: ast.If, rest: deque[ast.stmt]) -> None:
         holds = self.condition(node.test)

@@ -33,7 +33,8 @@ def trace(
     }
 
     body = module.handle.new_block([_type(annotation, dtypes) for annotation in passed.values()])
-    builder = observer.builder_type()(module, body, (span,), {dim.name for dim in signature.dims})
+    dims = {dim.name for dim in signature.dims}
+    builder = observer.builder_type()(module, body, (span,), dims, kernel.threads, kernel.simd)
     arguments: dict[str, object] = {name: constants[name] for name in signature.consts}
     arguments.update(tuning)
     for (name, annotation), value in zip(passed.items(), body.arguments(), strict=True):
@@ -55,6 +56,9 @@ def trace(
     for key, values in (("constants", constants), ("tuning", tuning), ("choices", kernel.choices)):
         if values:
             attributes[key] = mlir_text.settings(values)
+    for key, count in (("threads", kernel.threads), ("simd", kernel.simd)):
+        if count:
+            attributes[key] = str(count)
     op = module.append(module.handle.body(), (span,), "iron.kernel", [], [], attributes, [body])
     if not op.verify():
         raise module.failure(span)

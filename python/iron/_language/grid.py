@@ -1,5 +1,7 @@
 """The grid of workgroups, and each one's place in it."""
 
+from collections.abc import Sequence
+
 from .._errors import CompileError
 from .builder import builder
 from .promotion import as_constant_int, as_index
@@ -11,21 +13,32 @@ _MAX_AXES = 3
 def grid(*extents: Tile | int) -> Tile | tuple[Tile, ...]:
     """Declares how many workgroups run, and returns this one's place: a tuple, or one value."""
     current = builder()
+    current.grid(as_extents("grid", extents))
+    current.has_grid = True
+    place = tuple(current.program_id(axis) for axis in range(len(extents)))
+    return place if len(place) > 1 else place[0]
+
+
+def as_extents(name: str, extents: Sequence[object]) -> list[Tile]:
     if not 1 <= len(extents) <= _MAX_AXES:
         raise CompileError(f"a grid has one to three extents, not {len(extents)}")
     if any(isinstance(extent, tuple) for extent in extents):
-        raise CompileError("iron.grid takes each extent as an argument of its own, not a tuple")
-    if current.control_depth:
-        raise CompileError("iron.grid cannot be called inside a loop or a run-time branch")
-    if current.has_grid:
+        raise CompileError(f"iron.{name} takes each extent as an argument of its own, not a tuple")
+    check_outermost(name)
+    if builder().has_grid:
         raise CompileError(
             "this kernel has declared its grid already",
             "iron.program_id(axis) gives the workgroup's place again",
         )
-    current.grid([as_index(extent, "a grid's extent") for extent in extents])
-    current.has_grid = True
-    place = tuple(current.program_id(axis) for axis in range(len(extents)))
-    return place if len(place) > 1 else place[0]
+    return [as_index(extent, "a grid's extent") for extent in extents]
+
+
+def check_outermost(name: str) -> None:
+    if builder().control_depth:
+        raise CompileError(
+            f"iron.{name} cannot be called inside a loop or a run-time branch",
+            "move it to the top of the kernel, before any return that a run-time value decides",
+        )
 
 
 def program_id(axis: int) -> Tile:

@@ -7,6 +7,7 @@ from .builder import builder
 from .dot import dot
 from .promotion import as_operand, as_tile, common_dtype, convert, fits, float_dtype
 from .shapes import unify
+from .shifts import shift
 from .values import Operand, Tile, describe
 
 _COMPARISONS = {
@@ -52,8 +53,8 @@ def binary(symbol: str, first: object, second: object) -> Tile:
         return dot(as_tile(left), as_tile(right))
     if symbol == "**":
         return _power(left, right)
-    if symbol not in _ARITHMETIC:
-        raise CompileError(f"{symbol} is not supported on run-time values")
+    if symbol in ("<<", ">>"):
+        return shift(symbol, left, right)
 
     function, kinds = _ARITHMETIC[symbol]
     dtype = common_dtype(left, right)

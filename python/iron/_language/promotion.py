@@ -9,11 +9,11 @@ import functools
 import numpy as np
 
 from .. import _dtypes
-from .._annotations import Dim, checked_dtype
+from .._annotations import MAX_INDEX, Dim, checked_dtype
 from .._dtypes import DType, f32, i16, i32
 from .._errors import CompileError
 from .builder import builder
-from .values import Number, Operand, Tensor, Tile, describe, load_advice
+from .values import LocalArray, Number, Operand, Table, Tensor, Tile, describe, load_advice
 
 _GENERALITY = {"bool": 0, "int": 1, "uint": 1, "float": 2}
 
@@ -28,8 +28,12 @@ def as_operand(value: object) -> Operand:
         return value
     if isinstance(value, Dim):
         return builder().dimension(value.name)
+    if isinstance(value, Table):
+        return value[...]
     notes = []
-    if isinstance(value, Tensor):
+    if isinstance(value, LocalArray):
+        notes.append("index it to read an element")
+    elif isinstance(value, Tensor):
         notes.append(load_advice(value))
     elif isinstance(value, np.ndarray):
         notes.append("a kernel reaches arrays only through its parameters")
@@ -53,9 +57,9 @@ def promote(first: DType, second: DType) -> DType:
         return wide if narrow.bits == 8 else f32
     if narrow.kind == wide.kind or (wide.kind == "int" and wide.bits > narrow.bits):
         return wide
-    if wide.bits == 32:
+    if wide.bits >= 32:
         raise CompileError(
-            f"no 32-bit integer holds both {first.name} and {second.name}",
+            f"no {wide.bits}-bit integer holds both {first.name} and {second.name}",
             "convert one of them with .astype",
         )
     return i16 if wide.bits == 8 else i32
@@ -108,16 +112,40 @@ def astype(tile: Tile, dtype: object) -> Tile:
     return convert(tile, checked_dtype(dtype))
 
 
+def widened(tile: Tile) -> Tile:
+    """In the dtype that its sums have."""
+    if tile.dtype.bits >= 32:
+        return tile
+    return convert(tile, f32 if tile.dtype.kind == "float" else i32)
+
+
 def as_index(value: object, role: str) -> Tile:
     """An i32 scalar. `role` says what it is for, as in "an offset"."""
     operand = as_operand(value)
-    kind = dtype_of(operand).kind
     if isinstance(operand, Tile) and operand.shape:
         raise CompileError(f"{role} must be one integer, not {describe(operand)}")
+    return as_indices(operand, role)
+
+
+def as_indices(operand: Operand, role: str) -> Tile:
+    """An i32 tile of any shape."""
+    kind = dtype_of(operand).kind
     if kind not in ("int", "uint"):
         notes = ["/ gives a float; divide integers with // or iron.cdiv"] if kind == "float" else []
+        if kind == "bool" and isinstance(operand, Tile) and operand.shape:
+            notes = ["a mask cannot index; choose elements with iron.where"]
         raise CompileError(f"{role} must be an integer, not {describe(operand)}", *notes)
+    if isinstance(operand, Tile) and operand.dtype.bits == 64:
+        # Dropping the high bits would bring a far index back inside.
+        operand = _clamped(operand, "minimum", MAX_INDEX)
+        operand = _clamped(operand, "maximum", -MAX_INDEX) if kind == "int" else operand
     return convert(operand, i32)
+
+
+def _clamped(tile: Tile, function: str, limit: int) -> Tile:
+    bound = builder().constant(limit, tile.dtype)
+    bounds = builder().splat(bound, tile.shape) if tile.shape else bound
+    return builder().elementwise(function, tile, bounds)
 
 
 def as_constant_int(value: object, role: str) -> int:

@@ -1,19 +1,20 @@
 """Making tiles, and changing their shapes."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from .._annotations import checked_dtype
 from .._dtypes import DType, f32, i32
 from .._errors import CompileError
 from .builder import builder
 from .promotion import as_constant_int, as_operand, convert, dtype_of
-from .values import Operand, Shape, Tile, describe, format_shape
+from .values import Operand, Shape, Tensor, Tile, describe, format_shape
 
 type ShapeLike = int | Sequence[int]
 
 MAX_TILE_ELEMENTS = 1 << 20
 """The dialect's kMaxTileElements."""
+MAX_VECTOR_ELEMENTS = 256
 
 
 def as_sequence(value: object) -> tuple[object, ...]:
@@ -30,6 +31,12 @@ def as_shape(value: object) -> Shape:
             f"a tile has at most {MAX_TILE_ELEMENTS} elements, but this one is "
             f"{format_shape(shape)}",
             "a tile lives in one workgroup's registers; cover large tensors with a grid or a loop",
+        )
+    if builder().threads and math.prod(shape) > MAX_VECTOR_ELEMENTS:
+        raise CompileError(
+            f"in a kernel with threads, a tile has at most {MAX_VECTOR_ELEMENTS} elements, "
+            f"but this one is {format_shape(shape)}",
+            "each thread has tiles of its own; leave out threads= to have the workgroup share them",
         )
     return shape
 
@@ -66,34 +73,19 @@ def unify(dtype: DType, *operands: Operand) -> list[Tile]:
     return [broadcast_to(convert(operand, dtype), shape) for operand in operands]
 
 
-def transposed(tile: Tile) -> Tile:
-    return tile if tile.ndim < 2 else builder().transpose(tile, range(tile.ndim)[::-1])
-
-
-def indexed(tile: Tile, key: object) -> Tile:
-    indices = key if isinstance(key, tuple) else (key,)
-    for index in indices:
-        if not (index is None or index is ... or _is_whole_axis(index)):
-            raise CompileError(
-                "a tile takes only ':', '...' and None as indices",
-                "load the part that you need, or pick elements with iron.where",
-            )
-    named = sum(isinstance(index, slice) for index in indices)
-    if named > tile.ndim:
-        raise CompileError(f"{named} indices are too many for {describe(tile)}")
-    if sum(index is ... for index in indices) > 1:
-        raise CompileError("an index can have only one '...'")
-
-    axis, unnamed = 0, tile.ndim - named
-    for index in indices:
-        if index is None:
-            tile = builder().expand_dims(tile, axis) if tile.shape else builder().splat(tile, (1,))
-        axis += unnamed if index is ... else 1
+def with_unit_axes(tile: Tile, axes: Iterable[int]) -> Tile:
+    """Adds axes of size 1, at rising places in the result."""
+    for axis in axes:
+        tile = builder().expand_dims(tile, axis) if tile.shape else builder().splat(tile, (1,))
     return tile
 
 
-def _is_whole_axis(index: object) -> bool:
-    return isinstance(index, slice) and index.start is index.stop is index.step is None
+def as_axis(value: object, owner: Tile | Tensor) -> int:
+    axis = as_constant_int(value, "an axis")
+    if not -owner.ndim <= axis < owner.ndim:
+        note = f"its axes are 0 to {owner.ndim - 1}" if owner.ndim > 1 else None
+        raise CompileError(f"{describe(owner)} has no axis {axis}", *filter(None, [note]))
+    return axis % owner.ndim
 
 
 def zeros(shape: ShapeLike, dtype: DType = f32) -> Tile:

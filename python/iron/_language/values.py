@@ -1,6 +1,6 @@
 """The values that exist only when a kernel runs. All others are ordinary Python objects."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NoReturn
 
@@ -13,6 +13,8 @@ from .._errors import CompileError
 type Shape = tuple[int, ...]
 type Number = bool | int | float
 type Operand = Tile | Number
+type Axes = int | Sequence[int] | None
+type Indexable = Tile | Tensor | Table
 type Space = Literal["private", "shared"]
 type _Binary = Callable[[Tile, object], Tile]
 
@@ -40,6 +42,18 @@ def _unary(symbol: str) -> Callable[["Tile"], "Tile"]:
     return method
 
 
+def _reduction(name: str) -> Callable[..., "Tile"]:
+    def method(self: "Tile", axis: Axes = None, *, keepdims: bool = False) -> "Tile":
+        from . import reductions
+
+        result: Tile = getattr(reductions, name)(self, axis, keepdims=keepdims)
+        return result
+
+    method.__name__ = name
+    method.__doc__ = f"As `iron.{name}`."
+    return method
+
+
 class Tile:
     """An immutable array of fixed shape that a workgroup holds. With no axes, it is a scalar."""
 
@@ -58,9 +72,31 @@ class Tile:
     @property
     def T(self) -> "Tile":
         """The tile with its axes reversed."""
-        from .shapes import transposed
+        return self.transpose()
 
-        return transposed(self)
+    def transpose(self, *axes: object) -> "Tile":
+        """As `iron.transpose`."""
+        from .rearrange import permuted, spread_arguments
+
+        return permuted(self, spread_arguments(axes))
+
+    def reshape(self, *shape: object) -> "Tile":
+        """As `iron.reshape`."""
+        from .rearrange import reshaped, spread_arguments
+
+        return reshaped(self, spread_arguments(shape))
+
+    def view(self, dtype: DType) -> "Tile":
+        """The same bits as another dtype. A change of width scales the last axis."""
+        from .rearrange import viewed
+
+        return viewed(self, dtype)
+
+    def cumsum(self, axis: int | None = None) -> "Tile":
+        """As `iron.cumsum`."""
+        from .reductions import cumsum
+
+        return cumsum(self, axis)
 
     def astype(self, dtype: DType) -> "Tile":
         """Converts each element. Floats round to nearest even, and to integers toward zero."""
@@ -69,9 +105,12 @@ class Tile:
         return astype(self, dtype)
 
     def __getitem__(self, key: object) -> "Tile":
-        from .shapes import indexed
+        from .indexing import indexed
 
         return indexed(self, key)
+
+    def __setitem__(self, key: object, value: object) -> NoReturn:
+        raise CompileError("a tile cannot be changed in place", "make a new one with iron.where")
 
     def __iter__(self) -> NoReturn:
         raise CompileError(f"cannot iterate over {describe(self)}")
@@ -81,6 +120,15 @@ class Tile:
 
     def __repr__(self) -> str:
         return f"<{describe(self)}>"
+
+    sum = _reduction("sum")
+    prod = _reduction("prod")
+    max = _reduction("max")
+    min = _reduction("min")
+    any = _reduction("any")
+    all = _reduction("all")
+    argmax = _reduction("argmax")
+    argmin = _reduction("argmin")
 
     __add__, __radd__ = _operators("+")
     __sub__, __rsub__ = _operators("-")
@@ -106,6 +154,12 @@ class Tile:
     __invert__ = _unary("~")
 
 
+class OldValue(Tile):
+    """What an atomic returns. Unlike any other tile, it is no slip to leave it unused."""
+
+    __slots__ = ()
+
+
 @dataclass(frozen=True, eq=False)
 class Tensor:
     """A kernel's view of a caller's memory."""
@@ -124,8 +178,37 @@ class Tensor:
     def ndim(self) -> int:
         return len(self.shape)
 
-    def __getitem__(self, key: object) -> NoReturn:
-        raise CompileError(f"cannot index {describe(self)}", load_advice(self))
+    @property
+    def T(self) -> "Tensor":
+        """The view with the axes reversed."""
+        return self.transpose()
+
+    def transpose(self, *axes: object) -> "Tensor":
+        """As `iron.transpose`."""
+        from .rearrange import spread_arguments
+        from .views import transposed
+
+        return transposed(self, spread_arguments(axes))
+
+    def reshape(self, *shape: object) -> "Tensor":
+        """As `iron.reshape`. A call whose strides would need a copy is refused."""
+        from .rearrange import spread_arguments
+        from .views import reshaped
+
+        return reshaped(self, spread_arguments(shape))
+
+    def __getitem__(self, key: object) -> "Tile | Tensor":
+        from .memory import read_subscript
+
+        return read_subscript(self, key)
+
+    def __setitem__(self, key: object, value: object) -> None:
+        from .memory import write_subscript
+
+        write_subscript(self, key, value)
+
+    def __iter__(self) -> NoReturn:
+        raise CompileError(f"cannot iterate over {describe(self)}", load_advice(self))
 
     def __bool__(self) -> NoReturn:
         raise CompileError(f"{describe(self)} is neither true nor false", load_advice(self))
@@ -144,6 +227,22 @@ class LocalArray:
     def ndim(self) -> int:
         return len(self.shape)
 
+    def __getitem__(self, key: object) -> Tile:
+        from .arrays import read_element
+
+        return read_element(self, key)
+
+    def __setitem__(self, key: object, value: object) -> None:
+        from .arrays import write_element
+
+        write_element(self, key, value)
+
+    def __iter__(self) -> NoReturn:
+        raise CompileError(f"cannot iterate over {describe(self)}", "loop over a range")
+
+    def __bool__(self) -> NoReturn:
+        raise CompileError(f"{describe(self)} is neither true nor false", "index it first")
+
 
 @dataclass(frozen=True)
 class Table:
@@ -161,6 +260,17 @@ class Table:
     def _elements(self) -> np.ndarray[Any, Any]:
         return np.frombuffer(self._bytes, self.dtype.numpy)
 
+    def __getitem__(self, key: object) -> Tile:
+        from .indexing import indexed
+
+        return indexed(self, key)
+
+    def __setitem__(self, key: object, value: object) -> NoReturn:
+        raise CompileError("a constant table cannot be changed")
+
+    def __iter__(self) -> NoReturn:
+        raise CompileError(f"cannot iterate over {describe(self)}", "loop over a range")
+
 
 def load_advice(tensor: Tensor) -> str:
     return f"read a tile of it first: iron.load({tensor._name}, offsets, shape)"
@@ -170,7 +280,7 @@ def is_run_time(value: object) -> bool:
     """Whether a value is, or holds, one that exists only when the kernel runs."""
     if isinstance(value, tuple | list):
         return any(map(is_run_time, value))
-    return isinstance(value, Tile | Tensor | Dim)
+    return isinstance(value, Tile | Tensor | LocalArray | Dim)
 
 
 def format_shape(shape: Shape) -> str:
@@ -187,7 +297,11 @@ def describe(value: object, *, dtype: bool = True) -> str:
         article = "an" if size[0] == "8" or value.shape[0] in (11, 18) else "a"
         return f"{article} {size} {kind}tile"
     if isinstance(value, Tensor):
-        return f"the tensor {value._name}"
+        return f"{'the tensor' if value._strides is None else 'a view of'} {value._name}"
+    if isinstance(value, LocalArray):
+        return f"a {value._space} array of shape {value.shape}"
+    if isinstance(value, Table):
+        return f"a constant table of shape {value.shape}"
     if isinstance(value, np.ndarray):
         return "a NumPy array"
     if isinstance(value, tuple):
