@@ -123,15 +123,19 @@ bool isElementwise(Operation *op) {
          isTile(op->getResult(0).getType());
 }
 
-bool CoordinateTiles::contains(Value tile) {
-  if (auto found = known.find(tile); found != known.end())
-    return found->second;
-  Operation *op = tile.getDefiningOp();
-  bool result =
-      op &&
-      (isElementwise(op) || isa<SplatOp, IotaOp, BroadcastOp, ExpandDimsOp, TransposeOp>(op)) &&
-      llvm::all_of(op->getOperands(), [&](Value v) { return !isTile(v.getType()) || contains(v); });
-  return known[tile] = result;
+CoordinateTiles::CoordinateTiles(KernelOp kernel) {
+  constexpr int maxDepth = 32;
+  kernel.walk([&](Operation *op) {
+    if (!isElementwise(op) &&
+        !isa<SplatOp, IotaOp, BroadcastOp, ExpandDimsOp, SqueezeOp, TransposeOp>(op))
+      return;
+    int depth = 0;
+    for (Value operand : op->getOperands())
+      if (isTile(operand.getType()))
+        depth = std::max(depth, depths.lookup_or(operand, maxDepth) + 1);
+    if (depth <= maxDepth)
+      depths[op->getResult(0)] = depth;
+  });
 }
 
 std::optional<FragmentMath> fragmentMathOf(Operation *op) {
@@ -186,6 +190,35 @@ unsigned fastAxisOf(RankedTensorType tile) {
     if (merit(axis) >= merit(best))
       best = axis;
   return best;
+}
+
+int64_t shuffleWidth(TargetAttr target) {
+  return target.has("subgroupShuffle") ? std::max<int64_t>(target.getSubgroupSize(), 1) : 1;
+}
+
+AxisSplit splitAxis(AxisLayoutAttr axis, TargetAttr target) {
+  int64_t width = shuffleWidth(target), shuffledBits = 0;
+  auto remainder = [&](int64_t count, int64_t stride) {
+    shuffledBits |= ((count - 1) * stride) & (width - 1);
+    int64_t shuffled = std::clamp<int64_t>(width / stride, 1, count);
+    return std::pair(count / shuffled, stride * shuffled);
+  };
+  auto [lanes, laneStride] = remainder(axis.getLanes(), axis.getLaneStride());
+  auto [groups, groupStride] = remainder(axis.getGroups(), axis.getGroupStride());
+  return {shuffledBits, makeAxis(axis.getContext(), 1, lanes, laneStride, groups, groupStride)};
+}
+
+BlockedLayoutAttr withAxis(BlockedLayoutAttr layout, size_t axis, AxisLayoutAttr replacement) {
+  SmallVector<AxisLayoutAttr> axes(layout.getAxes());
+  axes[axis] = replacement;
+  llvm::erase(axes, AxisLayoutAttr());
+  return BlockedLayoutAttr::get(layout.getContext(), axes);
+}
+
+BlockedLayoutAttr shortVectorLayout(RankedTensorType tile) {
+  AxisLayoutAttr axis = makeAxis(tile.getContext(), kMaxAccessBytes, 1, 1);
+  return BlockedLayoutAttr::get(tile.getContext(),
+                                SmallVector<AxisLayoutAttr>(tile.getRank(), axis));
 }
 
 BlockedLayoutAttr memoryLayout(RankedTensorType tile, int64_t threads) {

@@ -4,18 +4,20 @@ using namespace mlir;
 
 namespace iron {
 
-StringAttr bufferNameOf(Value memory) {
+StringAttr memoryNameOf(Value memory) {
   if (auto view = memory.getDefiningOp<ViewOp>())
     memory = view.getBuffer();
   auto buffer = memory.getDefiningOp<BufferOp>();
-  return buffer ? buffer.getNameAttr() : nullptr;
+  if (!buffer)
+    return nullptr;
+  return buffer.getAliases() ? buffer.getAliasesAttr() : buffer.getNameAttr();
 }
 
-DenseSet<StringAttr> writtenBuffers(KernelOp kernel) {
+DenseSet<StringAttr> writtenMemories(KernelOp kernel) {
   DenseSet<StringAttr> names;
   kernel.walk([&](MemoryEffectOpInterface op) {
     for (Value operand : op->getOperands())
-      if (StringAttr name = bufferNameOf(operand))
+      if (StringAttr name = memoryNameOf(operand))
         if (op.getEffectOnValue<MemoryEffects::Write>(operand))
           names.insert(name);
   });
@@ -29,6 +31,12 @@ int64_t sharedBytesOf(Type type) {
   else if (auto array = dyn_cast<ArrayType>(type); array && array.getSpace() == Space::Shared)
     bytes = array.getLength() * bytesOf(array.getElementType());
   return llvm::divideCeilSigned(bytes, kMaxAccessBytes) * kMaxAccessBytes;
+}
+
+int64_t reservedBytesOf(Operation *op) {
+  bool reserves =
+      isa<AllocOp>(op) || (isa<StageOp>(op) && !op->getParentOfType<KernelOp>().getThreads());
+  return reserves ? sharedBytesOf(op->getResult(0).getType()) : 0;
 }
 
 } // namespace iron

@@ -13,72 +13,115 @@ namespace {
 
 /// No access is wider than 16 elements, so nothing is gained by knowing more.
 constexpr int64_t kLargestMultiple = kMaxAccessBytes;
-/// Values that share operands would take exponential time, and space, without a limit.
-constexpr int kMaxDepth = 12;
+/// Values that share operands would take exponential time and space, were visits not limited.
+constexpr int kMaxVisits = 256;
+constexpr size_t kMaxExpressionLength = 1024;
 
-int64_t multipleWithin(Value value, int depth) {
+int64_t multipleOf(Value value, int &visitsLeft) {
   APInt literal;
   if (matchPattern(value, m_ConstantInt(&literal)))
-    return std::gcd(literal.getSExtValue(), kLargestMultiple);
-  if (depth == 0)
+    return std::gcd(literal.getSExtValue() % kLargestMultiple, kLargestMultiple);
+  if (--visitsLeft < 0)
     return 1;
-  auto of = [&](Value operand) { return multipleWithin(operand, depth - 1); };
+  auto of = [&](Value operand) { return multipleOf(operand, visitsLeft); };
+  auto lesserOf = [&](Value a, Value b) {
+    int64_t first = of(a);
+    return first == 1 ? 1 : std::min(first, of(b));
+  };
   if (scf::ForOp loop = scf::getForInductionVarOwner(value))
-    return std::min(of(loop.getLowerBound()), of(loop.getStep()));
+    return lesserOf(loop.getLowerBound(), loop.getStep());
 
   Operation *op = value.getDefiningOp();
   if (!op)
     return 1;
   if (auto argument = dyn_cast<ArgumentOp>(op))
     return std::gcd(argument.getMultipleOfAttr().getInt(), kLargestMultiple);
-  if (isa<arith::MulIOp>(op))
-    return std::min(of(op->getOperand(0)) * of(op->getOperand(1)), kLargestMultiple);
-  if (isa<arith::AndIOp>(op))
-    return std::max(of(op->getOperand(0)), of(op->getOperand(1)));
+  if (isa<arith::MulIOp, arith::AndIOp>(op)) {
+    int64_t rhs = of(op->getOperand(1)), lhs = of(op->getOperand(0));
+    return isa<arith::MulIOp>(op) ? std::min(lhs * rhs, kLargestMultiple) : std::max(lhs, rhs);
+  }
   if (isa<arith::AddIOp, arith::SubIOp, arith::MinSIOp, arith::MaxSIOp, arith::SelectOp>(op)) {
     ValueRange sides = op->getOperands().take_back(2);
-    return std::min(of(sides[0]), of(sides[1]));
+    return lesserOf(sides[0], sides[1]);
   }
   return 1;
 }
 
-std::optional<std::string> expressionWithin(Value value, int depth) {
+/// How the manifest writes `op`, with {0}, {1} and {2} for its operands. Empty if it cannot.
+StringRef formatOf(Operation *op) {
+  // The host's integers have 64 bits and true values, so they need no signs and no casts.
+  if (auto compare = dyn_cast<arith::CmpIOp>(op)) {
+    constexpr std::array formats{"({0} == {1})", "({0} != {1})", "({0} < {1})", "({0} <= {1})",
+                                 "({0} > {1})",  "({0} >= {1})", "({0} < {1})", "({0} <= {1})",
+                                 "({0} > {1})",  "({0} >= {1})"};
+    return formats[static_cast<size_t>(compare.getPredicate())];
+  }
+  bool logical = op->getResult(0).getType().isInteger(1);
+  bool keepsValue =
+      op->getResult(0).getType().isInteger(32) || isa<arith::ExtUIOp, arith::ExtSIOp>(op);
+  return llvm::StringSwitch<StringRef>(op->getName().getStringRef())
+      .Case("arith.addi", "({0} + {1})")
+      .Case("arith.subi", "({0} - {1})")
+      .Case("arith.muli", "({0} * {1})")
+      .Cases("arith.floordivsi", "arith.divui", "({0} // {1})")
+      .Case("arith.remui", "({0} % {1})")
+      .Cases("arith.ceildivsi", "arith.ceildivui", "cdiv({0}, {1})")
+      .Cases("arith.minsi", "arith.minui", "min({0}, {1})")
+      .Cases("arith.maxsi", "arith.maxui", "max({0}, {1})")
+      .Case("arith.select", "(({0} and {1}) + ((not {0}) and {2}))")
+      .Case("arith.andi", logical ? "({0} and {1})" : "")
+      .Case("arith.ori", logical ? "({0} or {1})" : "")
+      .Case("arith.xori", logical ? "({0} != {1})" : "")
+      .Cases("arith.extui", "arith.extsi", "arith.trunci", keepsValue ? "{0}" : "")
+      .Default("");
+}
+
+std::optional<std::string> expressionOf(Value value, int &visitsLeft) {
   APInt literal;
   if (matchPattern(value, m_ConstantInt(&literal)))
-    return std::to_string(literal.getSExtValue());
+    return std::to_string(literal.getBitWidth() == 1 ? int64_t{literal.isOne()}
+                                                     : literal.getSExtValue());
   Operation *op = value.getDefiningOp();
-  if (!op || depth == 0)
+  if (!op || --visitsLeft < 0 || !isa<IntegerType>(value.getType()))
     return std::nullopt;
+  if (auto scalar = op->getAttrOfType<StringAttr>(kScalarAttr))
+    return scalar.str();
   if (auto argument = dyn_cast<ArgumentOp>(op)) {
-    if (argument.getExpression().starts_with("grid_base("))
+    StringRef text = argument.getExpression();
+    if (text.starts_with("grid_base("))
       return std::nullopt;
-    return argument.getExpression().str();
+    return parenthesized(text);
   }
 
-  const char *format = llvm::StringSwitch<const char *>(op->getName().getStringRef())
-                           .Case("arith.addi", "({0} + {1})")
-                           .Case("arith.subi", "({0} - {1})")
-                           .Case("arith.muli", "({0} * {1})")
-                           .Case("arith.floordivsi", "({0} // {1})")
-                           .Case("arith.ceildivsi", "cdiv({0}, {1})")
-                           .Case("arith.minsi", "min({0}, {1})")
-                           .Case("arith.maxsi", "max({0}, {1})")
-                           .Default(nullptr);
-  if (!format)
+  StringRef format = formatOf(op);
+  if (format.empty())
     return std::nullopt;
-  std::optional<std::string> lhs = expressionWithin(op->getOperand(0), depth - 1);
-  std::optional<std::string> rhs = expressionWithin(op->getOperand(1), depth - 1);
-  if (!lhs || !rhs)
-    return std::nullopt;
-  return llvm::formatv(format, *lhs, *rhs).str();
+  std::array<std::string, 3> operands;
+  for (auto [text, operand] : llvm::zip(operands, op->getOperands())) {
+    std::optional<std::string> known = expressionOf(operand, visitsLeft);
+    if (!known || known->size() > kMaxExpressionLength)
+      return std::nullopt;
+    text = std::move(*known);
+  }
+  return llvm::formatv(/*Validate=*/false, format.data(), operands[0], operands[1], operands[2])
+      .str();
 }
 
 } // namespace
 
-int64_t knownMultiple(Value value) { return multipleWithin(value, kMaxDepth); }
+int64_t knownMultiple(Value value) {
+  int visitsLeft = kMaxVisits;
+  return multipleOf(value, visitsLeft);
+}
 
 std::optional<std::string> hostExpression(Value value) {
-  return expressionWithin(value, kMaxDepth);
+  int visitsLeft = kMaxVisits;
+  return expressionOf(value, visitsLeft);
+}
+
+std::string parenthesized(StringRef expression) {
+  bool isAtom = expression.find_first_of("+-*/%<>=") == StringRef::npos;
+  return isAtom ? expression.str() : ("(" + expression + ")").str();
 }
 
 } // namespace iron

@@ -24,8 +24,16 @@ std::string pathOf(ArrayRef<uint32_t> binary) {
 
 /// The highest tier that could differ from those below it.
 rt::Tier usefulTier(KernelOp kernel) {
-  bool hasDot = kernel.walk([](DotOp) { return WalkResult::interrupt(); }).wasInterrupted();
-  return hasDot ? rt::Tier::Coopmat : rt::Tier::Plain;
+  rt::Tier tier = rt::Tier::Plain;
+  kernel.walk([&](Operation *op) {
+    if (isa<DotOp>(op) && !kernel.getThreads())
+      tier = rt::Tier::Coopmat;
+    else if (isa<ReduceOp, PackedDotOp, WorkgroupReduceOp, SimdReduceOp, SimdScanOp, SimdShuffleOp,
+                 SimdSizeOp, SimdLaneOp, SimdIdOp>(op) &&
+             !(isa<ReduceOp>(op) && kernel.getThreads()))
+      tier = std::max(tier, rt::Tier::Subgroup);
+  });
+  return tier;
 }
 
 bool runsTheSame(const rt::Variant &a, const rt::Variant &b) {
@@ -35,6 +43,15 @@ bool runsTheSame(const rt::Variant &a, const rt::Variant &b) {
   return a.module == b.module && a.requirements.subgroupSize == b.requirements.subgroupSize &&
          a.constants == b.constants && a.bindings == b.bindings && sameText(a.rules, b.rules) &&
          sameText(a.grid, b.grid) && sameText(a.arguments, b.arguments);
+}
+
+std::optional<Misfit> exceededLimit(const rt::Variant &variant,
+                                    const rt::DeviceDescription &device) {
+  for (const auto &[name, needed] : variant.requirements.limits)
+    if (needed > device.limit(name))
+      return Misfit{"the kernel needs " + name + " to be " + std::to_string(needed) +
+                    ", and the target has " + std::to_string(device.limit(name))};
+  return std::nullopt;
 }
 
 /// How the tiers of one target fared.
@@ -51,6 +68,9 @@ LogicalResult addVariants(rt::Bundle &bundle, rt::Entry &entry, Candidates candi
     auto outcome = compileVariant(candidates, target, aligned);
     if (failed(outcome))
       return failure();
+    if (auto *compiled = std::get_if<CompiledVariant>(&*outcome))
+      if (std::optional<Misfit> excess = exceededLimit(compiled->variant, device))
+        *outcome = *excess;
     if (auto *misfit = std::get_if<Misfit>(&*outcome)) {
       coverage.misfits.push_back(std::string("on ") + rt::tierName(tier) + ", " + misfit->reason);
       break;
@@ -73,15 +93,14 @@ LogicalResult addVariants(rt::Bundle &bundle, rt::Entry &entry, Candidates candi
   return success();
 }
 
-LogicalResult reportMisfit(Candidates candidates, StringRef target, const Coverage &coverage) {
+void reportMisfit(Candidates candidates, StringRef target, const Coverage &coverage, bool fatal) {
   bool tuned = candidates(1) != nullptr;
   KernelOp kernel = candidates(0);
-  InFlightDiagnostic error = emitError(kernel.getLoc(), "'")
-                             << kernel.getEntry() << "' does not fit the target " << target
-                             << (tuned ? ", even with its last tuning values" : "");
+  InFlightDiagnostic report = fatal ? emitError(kernel.getLoc()) : emitWarning(kernel.getLoc());
+  report << "'" << kernel.getEntry() << "' does not fit the target " << target
+         << (tuned ? ", even with its last tuning values" : "");
   for (const std::string &misfit : coverage.misfits)
-    error.attachNote() << misfit;
-  return error;
+    report.attachNote() << misfit;
 }
 
 } // namespace
@@ -103,16 +122,21 @@ LogicalResult BundleBuilder::add(Candidates candidates) {
       if (tier <= std::min(device.tier(), usefulTier(first)) &&
           failed(addVariants(bundle, *entry, candidates, device, tier, coverage)))
         return failure();
+  bool fatal = llvm::none_of(coverages, [](const Coverage &c) { return c.servesAnyCall; });
   for (auto [device, coverage] : llvm::zip(targets, coverages))
     if (!coverage.servesAnyCall)
-      return reportMisfit(candidates, device.name, coverage);
-  return success();
+      reportMisfit(candidates, device.name, coverage, fatal);
+  return failure(fatal);
 }
 
 LogicalResult BundleBuilder::add(ModuleOp module) {
   llvm::MapVector<std::pair<Attribute, Attribute>, SmallVector<KernelOp>> instances;
-  for (KernelOp kernel : module.getOps<KernelOp>())
+  for (Operation &op : module.getOps()) {
+    auto kernel = dyn_cast<KernelOp>(op);
+    if (!kernel)
+      return op.emitOpError("is not an iron.kernel");
     instances[{kernel.getEntryAttr(), kernel.getConstantsAttr()}].push_back(kernel);
+  }
   if (instances.empty())
     return emitError(module.getLoc(), "there is no iron.kernel here");
   for (ArrayRef<KernelOp> kernels : llvm::make_second_range(instances))

@@ -33,6 +33,7 @@ FailureOr<rt::Parameter> describe(KernelOp kernel, unsigned index, const rt::Val
   parameter.kind = view ? rt::ParameterKind::Tensor : rt::ParameterKind::Scalar;
   if (attribute.getRole() == Role::Out || attribute.getRole() == Role::InOut)
     parameter.role = attribute.getRole() == Role::Out ? rt::Role::Out : rt::Role::InOut;
+  parameter.optional = view && constants.contains(parameter.name);
   parameter.dtype = attribute.getDtype().empty() ? nameOf(element) : attribute.getDtype().str();
 
   auto variable = constants.find(parameter.dtype);
@@ -50,10 +51,18 @@ FailureOr<rt::Parameter> describe(KernelOp kernel, unsigned index, const rt::Val
   return parameter;
 }
 
+/// Whether the tensor that a call passes settles the constant `name`, so the caller need not.
+bool settles(const rt::Parameter &tensor, StringRef name) {
+  return tensor.dtype == name || (tensor.optional && tensor.name == name) ||
+         llvm::any_of(tensor.shape, [&](const rt::Expression &axis) {
+           return withoutBatch(axis.text()) == name;
+         });
+}
+
 bool agree(const rt::Parameter &a, const rt::Parameter &b) {
   auto text = [](const rt::Expression &axis) { return axis.text(); };
   return a.name == b.name && a.kind == b.kind && a.role == b.role && a.dtype == b.dtype &&
-         std::ranges::equal(a.shape, b.shape, {}, text, text);
+         a.optional == b.optional && std::ranges::equal(a.shape, b.shape, {}, text, text);
 }
 
 } // namespace
@@ -88,7 +97,7 @@ LogicalResult mergeSignature(rt::Entry &entry, KernelOp kernel) {
     parameters.push_back(std::move(*parameter));
   }
   for (const auto &[name, value] : *constants)
-    if (llvm::none_of(parameters, [&](const rt::Parameter &p) { return p.dtype == name; }))
+    if (llvm::none_of(parameters, [&](const rt::Parameter &p) { return settles(p, name); }))
       parameters.push_back({.name = name, .kind = rt::ParameterKind::Const});
 
   if (entry.variants.empty())

@@ -1,4 +1,5 @@
 #include "VariantCompiler.h"
+#include "iron/Manifest/Error.h"
 
 #include "Signature.h"
 #include "iron/Analysis/Layouts.h"
@@ -32,9 +33,17 @@ int64_t registersNeeded(KernelOp kernel) {
     for (Type type : op->getResultTypes())
       if (auto tile = dyn_cast<RankedTensorType>(type))
         total += registersFor(tile, kernel.getTargetAttr());
+      else if (auto array = dyn_cast<ArrayType>(type);
+               array && array.getSpace() == Space::Private && isScalar(array.getElementType()))
+        total += array.getLength();
     most = std::max(most, total);
   });
   return most;
+}
+
+bool haveSameSignature(KernelOp a, KernelOp b) {
+  return a.getParameters() == b.getParameters() && a.getConstants() == b.getConstants() &&
+         llvm::equal(a.getBody()->getArgumentTypes(), b.getBody()->getArgumentTypes());
 }
 
 struct Plan {
@@ -77,6 +86,8 @@ FailureOr<Plan> bestPlan(Candidates candidates, TargetAttr target, bool aligned,
     KernelOp candidate = candidates(index);
     if (!candidate)
       break;
+    if (!haveSameSignature(candidate, candidates(0)))
+      return candidate.emitError("tuning candidates must have the same parameters");
     FailureOr<Plan> next = plan(candidate, target, aligned, frugal);
     if (failed(next))
       return failure();
@@ -88,12 +99,30 @@ FailureOr<Plan> bestPlan(Candidates candidates, TargetAttr target, bool aligned,
   return best;
 }
 
-template <typename T>
-std::vector<T> stringsOf(Operation *op, StringRef name) {
-  std::vector<T> strings;
-  for (StringRef text : op->getAttrOfType<ArrayAttr>(name).getAsValueRange<StringAttr>())
-    strings.emplace_back(text.str());
-  return strings;
+/// Fills in what the host needs to launch a module.
+void describeLaunch(rt::Variant &variant, spirv::ModuleOp module) {
+  auto list = [&](StringRef name) {
+    std::vector<std::string> strings;
+    if (auto array = module->getAttrOfType<DictionaryAttr>(kLaunchAttr).getAs<ArrayAttr>(name))
+      for (StringRef text : array.getAsValueRange<StringAttr>())
+        strings.emplace_back(text);
+    return strings;
+  };
+  auto expressions = [&](StringRef name) {
+    std::vector<std::string> texts = list(name);
+    return std::vector<rt::Expression>(texts.begin(), texts.end());
+  };
+  variant.rules = expressions("rules");
+  variant.grid = expressions("grid");
+  variant.bindings = list("bindings");
+  variant.arguments = expressions("arguments");
+  if (std::vector<rt::Expression> cost = expressions("cost"); cost.size() == 2)
+    variant.cost = {cost[0], cost[1]};
+  std::vector<std::string> checks = list("checks"), aliases = list("may_alias");
+  for (size_t i = 0; i + 1 < checks.size(); i += 2)
+    variant.checks.push_back({rt::Expression(checks[i]), checks[i + 1]});
+  for (size_t i = 0; i + 1 < aliases.size(); i += 2)
+    variant.mayAlias.emplace_back(aliases[i], aliases[i + 1]);
 }
 
 rt::Tier tierOf(const rt::Requirements &requirements) {
@@ -115,16 +144,17 @@ FailureOr<CompiledVariant> lower(ModuleOp module) {
     return failure();
 
   ModuleFacts facts = inspect(*binary, subgroupSize);
-  return CompiledVariant{{.tier = rt::tierName(tierOf(facts.requirements)),
-                          .constants = std::move(*constants),
-                          .tuning = std::move(*tuning),
-                          .requirements = std::move(facts.requirements),
-                          .rules = stringsOf<rt::Expression>(lowered, kRulesAttr),
-                          .workgroupSize = facts.workgroupSize,
-                          .grid = stringsOf<rt::Expression>(lowered, kGridAttr),
-                          .bindings = stringsOf<std::string>(lowered, kBindingsAttr),
-                          .arguments = stringsOf<rt::Expression>(lowered, kArgumentsAttr)},
-                         std::move(*binary)};
+  rt::Variant variant{.tier = rt::tierName(tierOf(facts.requirements)),
+                      .constants = std::move(*constants),
+                      .tuning = std::move(*tuning),
+                      .requirements = std::move(facts.requirements),
+                      .workgroupSize = facts.workgroupSize};
+  try {
+    describeLaunch(variant, lowered);
+  } catch (const rt::Error &error) {
+    return emitError(lowered.getLoc(), error.what());
+  }
+  return CompiledVariant{std::move(variant), std::move(*binary)};
 }
 
 } // namespace

@@ -8,21 +8,37 @@ using FloatTest = arith::CmpFPredicate;
 
 namespace iron {
 
+namespace {
+
+bool isFloat(Type type) { return isa<FloatType>(getElementTypeOrSelf(type)); }
+
+Type withElement(Type type, Type element) {
+  auto tile = dyn_cast<RankedTensorType>(type);
+  return tile ? tile.clone(element) : element;
+}
+
+} // namespace
+
 Num Num::like(Operand operand) const {
-  return operand.value ? Num(*emitter, operand.value) : emitter->constant(type(), operand.literal);
+  Value other = operand.value;
+  if (!other)
+    other = emitter->constant(getElementTypeOrSelf(type()), operand.literal);
+  if (isa<RankedTensorType>(type()) && !isa<RankedTensorType>(other.getType()))
+    other = emitter->create<SplatOp>(withElement(type(), other.getType()), other);
+  return {*emitter, other};
 }
 
 template <typename IntegerOp, typename FloatOp>
 Num Num::binary(Operand rhs) const {
   Value other = like(rhs);
-  if (isa<FloatType>(type()))
+  if (isFloat(type()))
     return {*emitter, emitter->create<FloatOp>(value, other)};
   return emitter->make<IntegerOp>(value, other);
 }
 
 Num Num::compare(IntegerTest integers, FloatTest floats, Operand rhs) const {
   Value other = like(rhs);
-  if (isa<FloatType>(type()))
+  if (isFloat(type()))
     return emitter->make<arith::CmpFOp>(floats, value, other);
   return emitter->make<arith::CmpIOp>(integers, value, other);
 }
@@ -48,7 +64,7 @@ Num Num::differs(Operand rhs) const { return compare(IntegerTest::ne, FloatTest:
 Num Num::below(Operand rhs) const { return compare(IntegerTest::ult, FloatTest::OLT, rhs); }
 
 Num Num::operator-() const {
-  return isa<FloatType>(type()) ? emitter->make<arith::NegFOp>(value) : like(0) - value;
+  return isFloat(type()) ? emitter->make<arith::NegFOp>(value) : like(0) - value;
 }
 
 Num Num::where(Value condition, Operand otherwise) const {
@@ -61,6 +77,57 @@ Num Num::unless(Value condition, Operand replacement) const {
 
 Num Num::as(Type other) const {
   return other == type() ? *this : emitter->make<arith::BitcastOp>(other, value);
+}
+
+Num Num::resized(Type element) const {
+  unsigned from = getElementTypeOrSelf(type()).getIntOrFloatBitWidth();
+  unsigned to = element.getIntOrFloatBitWidth();
+  auto integers = [&](unsigned bits) { return withElement(type(), emitter->getIntegerType(bits)); };
+  if (from == to)
+    return as(withElement(type(), element));
+  Value bits = as(integers(from));
+  return (to > from ? emitter->make<arith::ExtUIOp>(integers(to), bits)
+                    : emitter->make<arith::TruncIOp>(integers(to), bits))
+      .as(withElement(type(), element));
+}
+
+Num Num::combine(Combine kind, Operand rhs) const {
+  switch (kind) {
+  case Combine::Add:
+    return *this + rhs;
+  case Combine::Mul:
+    return *this * rhs;
+  case Combine::Min:
+    return binary<arith::MinSIOp, arith::MinimumFOp>(rhs);
+  case Combine::Max:
+    return binary<arith::MaxSIOp, arith::MaximumFOp>(rhs);
+  case Combine::UMin:
+    return binary<arith::MinUIOp>(rhs);
+  case Combine::UMax:
+    return binary<arith::MaxUIOp>(rhs);
+  case Combine::And:
+    return *this & rhs;
+  case Combine::Or:
+    return *this | rhs;
+  case Combine::Xor:
+    return *this ^ rhs;
+  case Combine::Exchange:
+    return like(rhs);
+  }
+  llvm_unreachable("every kind is handled");
+}
+
+Num Emitter::identity(Combine kind, Type type) {
+  if (kind == Combine::Min || kind == Combine::Max) {
+    bool lowest = kind == Combine::Max;
+    if (isFloat(type))
+      return constant(type, lowest ? -HUGE_VAL : HUGE_VAL);
+    APInt largest = APInt::getSignedMaxValue(type.getIntOrFloatBitWidth());
+    return {*this, create<arith::ConstantOp>(getIntegerAttr(type, lowest ? ~largest : largest))};
+  }
+  if (kind == Combine::UMin || kind == Combine::And)
+    return constant(type, -1);
+  return constant(type, kind == Combine::Mul ? 1 : 0);
 }
 
 Num Emitter::constant(Type type, double value) {
@@ -83,6 +150,19 @@ void Emitter::repeat(int64_t count, function_ref<void(Num)> body, bool unroll) {
   InsertionGuard guard(*this);
   setInsertionPoint(loop.getBody()->getTerminator());
   body({*this, loop.getInductionVar()});
+}
+
+Num Emitter::carry(int64_t count, Value initial, function_ref<Value(Num, Num)> body, bool unroll) {
+  if (count <= 1)
+    return {*this, count == 0 ? initial : body(i32(0), {*this, initial})};
+  Value first = i32(0), end = i32(count), step = i32(1);
+  auto loop = create<scf::ForOp>(first, end, step, initial);
+  if (unroll)
+    loop->setAttr(kUnrollAttr, getUnitAttr());
+  InsertionGuard guard(*this);
+  setInsertionPointToEnd(loop.getBody());
+  create<scf::YieldOp>(body({*this, loop.getInductionVar()}, {*this, loop.getRegionIterArg(0)}));
+  return {*this, loop.getResult(0)};
 }
 
 void Emitter::branch(Value condition, function_ref<void()> then, function_ref<void()> otherwise) {

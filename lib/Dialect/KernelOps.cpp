@@ -40,6 +40,15 @@ ParseResult parseClause(OpAsmParser &parser, OperationState &state, StringRef ke
   return parser.parseAttribute(value, keyword, state.attributes);
 }
 
+template <typename Op>
+LogicalResult verifyView(Op view, Type sourceElement) {
+  if (std::cmp_not_equal(view.getSizes().size(), view.getType().getRank()))
+    return view.emitOpError("needs a size and a stride for each axis");
+  if (sourceElement != view.getType().getElementType())
+    return view.emitOpError("cannot change the element type");
+  return success();
+}
+
 LogicalResult verifyParameter(KernelOp kernel, ParameterAttr parameter, Type type) {
   auto fail = [&] { return kernel.emitOpError("parameter ") << parameter.getName() << " "; };
   if (parameter.getRole() == Role::Scalar)
@@ -67,6 +76,7 @@ ParseResult KernelOp::parse(OpAsmParser &parser, OperationState &state) {
       parseClause<DictionaryAttr>(parser, state, "constants") ||
       parseClause<DictionaryAttr>(parser, state, "tuning") ||
       parseClause<IntegerAttr>(parser, state, "threads") ||
+      parseClause<IntegerAttr>(parser, state, "simd") ||
       parser.parseOptionalAttrDictWithKeyword(state.attributes) ||
       parser.parseRegion(*body, arguments))
     return failure();
@@ -98,8 +108,10 @@ void KernelOp::print(OpAsmPrinter &printer) {
     printer << " tuning " << getTuningAttr();
   if (std::optional<uint64_t> threads = getThreads())
     printer << " threads " << *threads;
+  if (std::optional<uint64_t> simd = getSimd())
+    printer << " simd " << *simd;
   printer.printOptionalAttrDictWithKeyword(
-      (*this)->getAttrs(), {"entry", "parameters", "constants", "tuning", "threads"});
+      (*this)->getAttrs(), {"entry", "parameters", "constants", "tuning", "threads", "simd"});
   printer << ' ';
   printer.printRegion(getBodyRegion(), /*printEntryBlockArgs=*/false);
 }
@@ -123,6 +135,9 @@ LogicalResult KernelOp::verify() {
   }
   if (llvm::hasNItemsOrMore(getBody()->getOps<GridOp>(), 2))
     return emitOpError("declares its grid twice");
+  if (getSimd() &&
+      (!getThreads() || !llvm::isPowerOf2_64(*getSimd()) || *getThreads() % *getSimd() != 0))
+    return emitOpError("needs 'simd' to be a power of two that divides 'threads'");
   return success();
 }
 
@@ -139,12 +154,39 @@ void KernelOp::setChoice(StringRef name, int64_t value) {
   setChoicesAttr(choices.getDictionary(getContext()));
 }
 
+void KernelOp::describeLaunch(StringRef name, ArrayRef<std::string> strings) {
+  NamedAttrList launch(getLaunchAttr());
+  launch.set(name, Builder(getContext()).getStrArrayAttr(SmallVector<StringRef>(strings)));
+  setLaunchAttr(launch.getDictionary(getContext()));
+}
+
+StringRef withoutBatch(StringRef axis) {
+  return axis.consume_front("batch(") ? axis.drop_back() : axis;
+}
+
 LogicalResult DimOp::verify() {
   if (auto kernel = (*this)->getParentOfType<KernelOp>())
     for (auto parameter : kernel.getParameters().getAsRange<ParameterAttr>())
-      if (llvm::is_contained(parameter.getShape(), getNameAttr()))
-        return success();
+      for (StringRef axis : parameter.getShape().getAsValueRange<StringAttr>())
+        if (withoutBatch(axis) == getName())
+          return success();
   return emitOpError() << getNameAttr() << " is not an axis of any parameter";
+}
+
+LogicalResult StrideOp::verify() {
+  if (std::cmp_greater_equal(getAxis(), getTensor().getType().getRank()))
+    return emitOpError("has no axis ") << getAxis();
+  return success();
+}
+
+LogicalResult MayAliasOp::verify() {
+  auto parameters = getParentOp().getParameters().getAsRange<ParameterAttr>();
+  for (StringAttr name : {getFirstAttr(), getSecondAttr()})
+    if (llvm::none_of(parameters, [&](ParameterAttr parameter) {
+          return parameter.getName() == name && parameter.getRole() != Role::Scalar;
+        }))
+      return emitOpError() << name << " is not a tensor parameter";
+  return success();
 }
 
 LogicalResult GridOp::verify() {
@@ -159,12 +201,10 @@ LogicalResult BufferOp::verify() {
   return success();
 }
 
-LogicalResult ViewOp::verify() {
-  if (std::cmp_not_equal(getSizes().size(), getType().getRank()))
-    return emitOpError("needs a size and a stride for each axis");
-  if (getBuffer().getType().getElementType() != getType().getElementType())
-    return emitOpError("cannot change the element type");
-  return success();
+LogicalResult ViewOp::verify() { return verifyView(*this, getBuffer().getType().getElementType()); }
+
+LogicalResult SubviewOp::verify() {
+  return verifyView(*this, getSource().getType().getElementType());
 }
 
 } // namespace iron

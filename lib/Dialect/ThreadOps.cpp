@@ -1,4 +1,4 @@
-#include "iron/Dialect/Dialect.h"
+#include "Verifiers.h"
 
 using namespace mlir;
 
@@ -46,8 +46,16 @@ LogicalResult WriteOp::verify() {
 LogicalResult AtomicOp::verify() {
   if (getArray().getType().getSpace() == Space::Private)
     return emitOpError("needs a shared or global array");
+  if (failed(verifyAtomic(*this, getKind(), getType(), getExpected())))
+    return failure();
   return verifyAccess(*this, getArray().getType(), getType());
 }
+
+LogicalResult WorkgroupReduceOp::verify() { return verifyReduction(*this, getKind(), getType()); }
+
+LogicalResult SimdReduceOp::verify() { return verifyReduction(*this, getKind(), getType()); }
+
+LogicalResult SimdScanOp::verify() { return verifyReduction(*this, getKind(), getType()); }
 
 LogicalResult FragmentLoadOp::verify() {
   return verifyFragmentAccess(*this, getArray().getType(), getType(), getUnitAttr().getInt(),

@@ -1,33 +1,39 @@
-#include "iron/Dialect/Dialect.h"
+#include "Verifiers.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
+
+#include <set>
 
 using namespace mlir;
 
 namespace iron {
 namespace {
 
-ArrayRef<int64_t> shapeOf(Type type) {
-  if (auto stage = dyn_cast<StageType>(type))
-    return stage.getShape();
-  return cast<RankedTensorType>(type).getShape();
-}
-
-Type elementOf(Type type) {
-  if (auto stage = dyn_cast<StageType>(type))
-    return stage.getElementType();
-  return getElementTypeOrSelf(type);
-}
-
-LogicalResult verifyAccess(Operation *op, ViewType tensor, ValueRange offsets, Type accessed) {
-  if (std::cmp_not_equal(offsets.size(), tensor.getRank()))
-    return op->emitOpError("needs ") << tensor.getRank() << " offsets, but has " << offsets.size();
-  if (elementOf(accessed) != tensor.getElementType())
-    return op->emitOpError("moves ")
-           << elementOf(accessed) << ", but the tensor holds " << tensor.getElementType();
-  if (isTile(accessed) && std::cmp_not_equal(shapeOf(accessed).size(), tensor.getRank()))
-    return op->emitOpError("needs a tile of the tensor's rank, ") << tensor.getRank();
+LogicalResult verifyShape(Operation *op, ArrayRef<int64_t> expected) {
+  if (shapeOf(op->getResult(0).getType()) != expected)
+    return op->emitOpError("must give the shape [") << expected << "]";
   return success();
+}
+
+LogicalResult verifyAxis(Operation *op, uint64_t axis, size_t rank) {
+  return axis < rank ? success() : op->emitOpError("has no axis ") << axis;
+}
+
+/// `resize` turns the source's shape into the result's.
+template <typename Op>
+LogicalResult verifyAlongAxis(Op op, function_ref<void(SmallVector<int64_t> &)> resize) {
+  SmallVector<int64_t> shape(op.getSource().getType().getShape());
+  if (failed(verifyAxis(op, op.getAxis(), shape.size())) ||
+      failed(verifyReduction(op, op.getKind(), elementOf(op.getType()))))
+    return failure();
+  resize(shape);
+  return verifyShape(op, shape);
+}
+
+void readStages(Operation *op, SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {
+  for (OpOperand &operand : op->getOpOperands())
+    if (isa<StageType>(operand.get().getType()))
+      effects.emplace_back(MemoryEffects::Read::get(), &operand);
 }
 
 LogicalResult verifyWindow(Operation *op, RankedTensorType tile, StageType stage, bool windowed) {
@@ -42,19 +48,6 @@ LogicalResult verifyWindow(Operation *op, RankedTensorType tile, StageType stage
 }
 
 } // namespace
-
-LogicalResult LoadOp::verify() {
-  return verifyAccess(*this, getTensor().getType(), getOffsets(), getType());
-}
-
-LogicalResult StoreOp::verify() {
-  if (auto argument = dyn_cast<BlockArgument>(getTensor())) {
-    auto kernel = dyn_cast<KernelOp>(argument.getOwner()->getParentOp());
-    if (kernel && kernel.getParameter(argument.getArgNumber()).getRole() == Role::In)
-      return emitOpError("writes to a tensor that is declared 'in'");
-  }
-  return verifyAccess(*this, getTensor().getType(), getOffsets(), getValue().getType());
-}
 
 LogicalResult IotaOp::verify() {
   if (getType().getRank() != 1 || !getType().getElementType().isInteger(32))
@@ -71,22 +64,95 @@ LogicalResult BroadcastOp::verify() {
 
 LogicalResult ExpandDimsOp::verify() {
   SmallVector<int64_t> expected(getSource().getType().getShape());
-  if (getAxis() > expected.size())
-    return emitOpError("has no axis ") << getAxis();
+  if (failed(verifyAxis(*this, getAxis(), expected.size() + 1)))
+    return failure();
   expected.insert(expected.begin() + getAxis(), 1);
-  if (getType().getShape() != ArrayRef(expected))
-    return emitOpError("must give the shape [") << expected << "]";
-  return success();
+  return verifyShape(*this, expected);
+}
+
+LogicalResult SqueezeOp::verify() {
+  SmallVector<int64_t> expected(getSource().getType().getShape());
+  if (getAxis() >= expected.size() || expected[getAxis()] != 1)
+    return emitOpError("has no axis of size 1 at ") << getAxis();
+  expected.erase(expected.begin() + getAxis());
+  return verifyShape(*this, expected);
 }
 
 LogicalResult TransposeOp::verify() {
   ArrayRef<int64_t> shape = getSource().getType().getShape();
-  if (getPermutation().size() != shape.size() || !isPermutationVector(getPermutation()))
+  if (!llvm::equal(llvm::seq<int64_t>(std::ssize(shape)),
+                   std::set(getPermutation().begin(), getPermutation().end())) ||
+      getPermutation().size() != shape.size())
     return emitOpError("needs a permutation of the source's axes");
-  SmallVector<int64_t> expected = applyPermutation(shape, getPermutation());
-  if (getType().getShape() != ArrayRef(expected))
-    return emitOpError("must give the shape [") << expected << "]";
+  return verifyShape(*this, applyPermutation(shape, getPermutation()));
+}
+
+LogicalResult ReshapeOp::verify() {
+  if (getSource().getType().getNumElements() != getType().getNumElements())
+    return emitOpError("cannot change the number of elements");
   return success();
+}
+
+LogicalResult SliceOp::verify() {
+  ArrayRef<int64_t> from = getSource().getType().getShape(), to = getType().getShape();
+  if (!llvm::all_equal({from.size(), to.size(), getStarts().size(), getSteps().size()}))
+    return emitOpError("needs a start and a step for each axis, and keeps the rank");
+  for (auto [size, count, start, step] : llvm::zip(from, to, getStarts(), getSteps())) {
+    auto inside = [size](int64_t index) { return index >= 0 && index < size; };
+    if (!inside(start) || (count > 1 && (step < -size || step > size)) ||
+        !inside(start + (count - 1) * step))
+      return emitOpError("reaches outside the source");
+  }
+  return success();
+}
+
+LogicalResult ConcatOp::verify() {
+  SmallVector<int64_t> shape(getType().getShape());
+  if (failed(verifyAxis(*this, getAxis(), shape.size())))
+    return failure();
+  int64_t total = 0;
+  for (Type part : getParts().getTypes()) {
+    if (shapeOf(part).size() == shape.size())
+      total += shape[getAxis()] = shapeOf(part)[getAxis()];
+    if (shapeOf(part) != ArrayRef(shape))
+      return emitOpError("needs parts that match the result on every other axis");
+  }
+  shape[getAxis()] = total;
+  return verifyShape(*this, shape);
+}
+
+LogicalResult TakeOp::verify() {
+  if (elementOf(getSource().getType()) != elementOf(getType()))
+    return emitOpError("cannot change the element type");
+  return verifyIndices(*this, getIndices(), shapeOf(getSource().getType()).size(), getType());
+}
+
+void TakeOp::getEffects(SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {
+  readStages(*this, effects);
+}
+
+LogicalResult LookupOp::verify() {
+  auto table = dyn_cast<DenseIntOrFPElementsAttr>(getTable());
+  if (!table || table.getType().getRank() != 1 || table.empty() || table.size() > kMaxTableLength ||
+      table.getElementType() != elementOf(getType()))
+    return emitOpError("needs a dense table of one axis, with 1 to ")
+           << kMaxTableLength << " elements of the result's type";
+  return success();
+}
+
+LogicalResult ReduceOp::verify() {
+  return verifyAlongAxis(*this, [&](auto &shape) { shape.erase(shape.begin() + getAxis()); });
+}
+
+LogicalResult PartialReduceOp::verify() {
+  return verifyAlongAxis(*this, [&](auto &shape) {
+    if (shapeOf(getType()).size() == shape.size())
+      shape[getAxis()] = shapeOf(getType())[getAxis()];
+  });
+}
+
+LogicalResult ScanOp::verify() {
+  return verifyAlongAxis(*this, [](auto &) {});
 }
 
 int64_t DotOp::getDepth() { return shapeOf(getLhs().getType())[1]; }
@@ -112,9 +178,7 @@ LogicalResult DotOp::verify() {
 }
 
 void DotOp::getEffects(SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {
-  for (OpOperand &operand : (*this)->getOpOperands())
-    if (isa<StageType>(operand.get().getType()))
-      effects.emplace_back(MemoryEffects::Read::get(), &operand);
+  readStages(*this, effects);
 }
 
 LogicalResult ConvertLayoutOp::verify() {

@@ -43,7 +43,7 @@ FailureOr<Enum> parseClosingEnum(AsmParser &parser) {
 
 bool isScalar(Type type) {
   if (auto integer = dyn_cast<IntegerType>(type))
-    return integer.isSignless() && llvm::is_contained({1U, 8U, 16U, 32U}, integer.getWidth());
+    return integer.isSignless() && llvm::is_contained({1U, 8U, 16U, 32U, 64U}, integer.getWidth());
   return type.isF32() || type.isF16() || type.isBF16();
 }
 
@@ -111,7 +111,9 @@ void StageType::print(AsmPrinter &printer) const {
 
 LogicalResult StageType::verify(ErrorSource emitError, ArrayRef<int64_t> shape, Type element,
                                 ArrayRef<int64_t> strides) {
-  if (!isScalar(element) || strides.size() != shape.size() || !llvm::is_contained(strides, 1))
+  auto isInRange = [](int64_t n) { return n > 0 && n <= kMaxTileElements * kMaxAccessBytes; };
+  if (!isScalar(element) || strides.size() != shape.size() || !llvm::is_contained(strides, 1) ||
+      !llvm::all_of(llvm::concat<const int64_t>(shape, strides), isInRange))
     return emitError() << "a stage needs a scalar type and a stride an axis, one of them 1";
   return success();
 }
@@ -153,8 +155,9 @@ void ArrayType::print(AsmPrinter &printer) const {
 }
 
 LogicalResult ArrayType::verify(ErrorSource emitError, int64_t length, Type element, Space space) {
-  if (space == Space::Global ? !ShapedType::isDynamic(length) : length <= 0)
-    return emitError() << "a global array has length '?', and any other a positive length";
+  if (space == Space::Global ? !ShapedType::isDynamic(length)
+                             : length <= 0 || length > kMaxTileElements)
+    return emitError() << "a global array has length '?', and any other 1 to " << kMaxTileElements;
   if (!isScalar(element) && !(space == Space::Private && isa<FragmentType>(element)))
     return emitError() << "a " << stringifySpace(space) << " array cannot hold " << element;
   return success();

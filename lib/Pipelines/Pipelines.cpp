@@ -26,8 +26,12 @@ void registerDialects(DialectRegistry &registry) {
 
 void addSimplifyPasses(OpPassManager &module, bool aligned) {
   OpPassManager &kernel = module.nest<KernelOp>();
+  kernel.addPass(createCheckInputPass());
   kernel.addPass(createSpecializePass({aligned}));
+  kernel.addPass(createDescribeLaunchPass());
   kernel.addPass(createCanonicalizerPass());
+  kernel.addPass(createCheckUniformityPass());
+  kernel.addPass(createExpandTilesPass());
   kernel.addPass(createFoldTilesPass());
   kernel.addPass(createCSEPass());
 }
@@ -35,6 +39,8 @@ void addSimplifyPasses(OpPassManager &module, bool aligned) {
 void addPlanPasses(OpPassManager &module) {
   OpPassManager &kernel = module.nest<KernelOp>();
   kernel.addPass(createAssignLayoutsPass());
+  kernel.addPass(createLowerCollectivesPass());
+  kernel.addPass(createSplitReductionsPass());
   kernel.addPass(createStagePass());
   kernel.addPass(createPrefetchPass());
   kernel.addPass(createPlanSharedPass());
@@ -44,6 +50,7 @@ void addLowerPasses(OpPassManager &module) {
   OpPassManager &kernel = module.nest<KernelOp>();
   kernel.addPass(createInsertBarriersPass());
   kernel.addPass(createTilesToThreadsPass());
+  kernel.addPass(createExpandAtomicsPass());
   kernel.addPass(createWidenArithmeticPass());
   kernel.addPass(createExpandMathPass());
   kernel.addPass(createGateTypesPass());

@@ -18,6 +18,10 @@ StringRef featureFor(Capability capability) {
   switch (capability) {
   case Capability::Float16:
     return "shaderFloat16";
+  case Capability::Int64:
+    return "shaderInt64";
+  case Capability::GroupNonUniformShuffle:
+    return "subgroupShuffle";
   case Capability::Int8:
     return "shaderInt8";
   case Capability::StorageBuffer16BitAccess:

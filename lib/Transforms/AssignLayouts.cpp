@@ -40,6 +40,15 @@ SmallVector<Value> tilesOf(KernelOp kernel) {
   return tiles;
 }
 
+bool usesLongIntegers(KernelOp kernel) {
+  auto isLong = [](Type type) { return getElementTypeOrSelf(type).isInteger(64); };
+  return kernel
+      .walk([&](Operation *op) -> WalkResult {
+        return failure(llvm::any_of(op->getResultTypes(), isLong));
+      })
+      .wasInterrupted();
+}
+
 int64_t pickThreads(KernelOp kernel, ArrayRef<Value> tiles) {
   if (kernel.getThreads())
     return kernel.getThreadsAttr().getInt();
@@ -56,36 +65,50 @@ int64_t pickThreads(KernelOp kernel, ArrayRef<Value> tiles) {
   return static_cast<int64_t>(std::bit_floor<uint64_t>(std::min(wanted, target.getMaxThreads())));
 }
 
-bool tiesLayouts(Operation *op) {
-  return isElementwise(op) || isa<BroadcastOp, ExpandDimsOp, TransposeOp>(op);
+/// Whether an operand's layout follows from that of its op's result, and the other way round.
+bool tiesLayouts(OpOperand &use) {
+  Operation *op = use.getOwner();
+  if (isa<TakeOp>(op))
+    return use.getOperandNumber() != 0;
+  return isElementwise(op) || isa<BroadcastOp, ExpandDimsOp, SqueezeOp, TransposeOp, GatherOp>(op);
 }
 
-/// What the operands of a tying op need, for its result to have `layout`.
+BlockedLayoutAttr withNewAxis(BlockedLayoutAttr layout, size_t axis) {
+  SmallVector<AxisLayoutAttr> axes(layout.getAxes());
+  axes.insert(axes.begin() + axis, AxisLayoutAttr::getWhole(layout.getContext()));
+  return BlockedLayoutAttr::get(layout.getContext(), axes);
+}
+
+/// What the tied operands of `op` need, for its result to have `layout`.
 Attribute operandLayout(Operation *op, Attribute layout) {
   auto blocked = dyn_cast<BlockedLayoutAttr>(layout);
-  if (!blocked)
-    return layout;
-  SmallVector<AxisLayoutAttr> axes(blocked.getAxes());
   if (auto transpose = dyn_cast<TransposeOp>(op))
-    applyPermutationToVector(axes, invertPermutationVector(transpose.getPermutation()));
-  else if (auto expand = dyn_cast<ExpandDimsOp>(op))
-    axes.erase(axes.begin() + expand.getAxis());
-  return BlockedLayoutAttr::get(op->getContext(), axes);
+    return BlockedLayoutAttr::get(
+        op->getContext(),
+        applyPermutation(blocked.getAxes(), invertPermutationVector(transpose.getPermutation())));
+  if (auto expand = dyn_cast<ExpandDimsOp>(op))
+    return withAxis(blocked, expand.getAxis(), nullptr);
+  if (auto squeeze = dyn_cast<SqueezeOp>(op))
+    return withNewAxis(blocked, squeeze.getAxis());
+  return layout;
 }
 
 BlockedLayoutAttr resultLayout(Operation *op, BlockedLayoutAttr layout) {
-  SmallVector<AxisLayoutAttr> axes(layout.getAxes());
   if (auto transpose = dyn_cast<TransposeOp>(op))
-    applyPermutationToVector(axes, transpose.getPermutation());
-  else if (auto expand = dyn_cast<ExpandDimsOp>(op))
-    axes.insert(axes.begin() + expand.getAxis(), AxisLayoutAttr::getWhole(op->getContext()));
-  return BlockedLayoutAttr::get(op->getContext(), axes);
+    return BlockedLayoutAttr::get(op->getContext(),
+                                  applyPermutation(layout.getAxes(), transpose.getPermutation()));
+  if (auto expand = dyn_cast<ExpandDimsOp>(op))
+    return withNewAxis(layout, expand.getAxis());
+  if (isa<SqueezeOp, ReduceOp>(op))
+    return withAxis(layout, op->getAttrOfType<IntegerAttr>("axis").getInt(), nullptr);
+  return layout;
 }
 
 class LayoutAssigner {
 public:
   LayoutAssigner(KernelOp kernel, SmallVector<Value> tiles)
-      : kernel(kernel), threads(kernel.getWorkgroupSizeAttr().getInt()), tiles(std::move(tiles)) {}
+      : kernel(kernel), threads(kernel.getWorkgroupSizeAttr().getInt()), tiles(std::move(tiles)),
+        recomputed(kernel) {}
 
   void solve() {
     SmallVector<std::pair<Value, Attribute>> sums;
@@ -114,6 +137,10 @@ public:
       for (OpOperand &use : tile.getUses())
         if (Attribute needed = layoutNeededBy(use))
           needs.emplace_back(&use, needed);
+    // A reduction's result lies where its operand leaves it, whatever its users would like.
+    for (auto [use, layout] : needs)
+      if (auto reduce = dyn_cast<ReduceOp>(use->getOwner()); reduce && isTile(reduce.getType()))
+        layouts[reduce] = resultLayout(reduce, cast<BlockedLayoutAttr>(layout));
     for (Value tile : tiles)
       if (Attribute layout = layouts.lookup(tile))
         tile.setType(tileType(tile).cloneWithEncoding(layout));
@@ -197,17 +224,21 @@ private:
         reachWhole(source->get(), layout);
     } else if (auto dot = tile.getDefiningOp<DotOp>()) {
       reachWhole(dot.getAcc(), layout);
-    } else if (Operation *op = tile.getDefiningOp(); tiesLayouts(op)) {
-      for (Value operand : op->getOperands())
-        reachWhole(operand, operandLayout(op, layout));
+    } else if (Operation *op = tile.getDefiningOp()) {
+      for (OpOperand &operand : op->getOpOperands())
+        if (tiesLayouts(operand))
+          reachWhole(operand.get(), operandLayout(op, layout));
     }
     for (OpOperand &use : tile.getUses()) {
       Operation *user = use.getOwner();
       if (std::optional<Variable> variable = variableAssignedBy(use))
         reachAll(*variable, layout, reach);
       // A small tile's layout says nothing of the axes that a broadcast stretches.
-      else if (tiesLayouts(user) && !isa<BroadcastOp>(user))
+      else if ((tiesLayouts(use) && !isa<BroadcastOp>(user)) || isa<ReduceOp>(user))
         reach(user->getResult(0), resultLayout(user, layout));
+      else if (isa<ScatterOp, UpdateOp>(user))
+        for (Value other : user->getOperands())
+          reachWhole(other, layout);
     }
   }
 
@@ -217,12 +248,15 @@ private:
     Value tile = use.get();
     if (std::optional<Variable> variable = variableAssignedBy(use))
       return layouts[variable->values.front()];
-    if (tiesLayouts(user)) {
+    if (tiesLayouts(use)) {
       Attribute result = layouts.lookup(user->getResult(0));
       return result ? operandLayout(user, result) : nullptr;
     }
     if (auto dot = dyn_cast<DotOp>(user); dot && &use == &dot.getAccMutable())
       return layouts[dot];
+    // Indices go with the values, and a store may be worth a conversion.
+    if (isa<ScatterOp, UpdateOp>(user))
+      tile = user->getOperand(0);
     Attribute own = layouts.lookup(tile);
     if (isa<StoreOp>(user) && own && !suitsMemory(tileType(tile), own, threads))
       own = nullptr;
@@ -272,6 +306,11 @@ struct AssignLayoutsPass : impl::AssignLayoutsPassBase<AssignLayoutsPass> {
     if (failed(check(kernel, tiles, threads)))
       return signalPassFailure();
     kernel.setWorkgroupSize(threads);
+    if (kernel.getThreads()) {
+      for (Value tile : tiles)
+        tile.setType(tileType(tile).cloneWithEncoding(shortVectorLayout(tileType(tile))));
+      return;
+    }
     LayoutAssigner assigner(kernel, std::move(tiles));
     assigner.solve();
     assigner.rewrite();
@@ -285,9 +324,12 @@ struct AssignLayoutsPass : impl::AssignLayoutsPassBase<AssignLayoutsPass> {
     if (target.getSubgroupSize() != 0 && threads % target.getSubgroupSize() != 0)
       return kernel.emitError() << threads << " threads do not fill subgroups of "
                                 << target.getSubgroupSize();
+    if (!target.has("shaderInt64") && usesLongIntegers(kernel))
+      return kernel.emitError("the kernel uses 64-bit integers, and the target lacks shaderInt64");
     for (Value tile : tiles) {
-      if (kernel.getThreads())
-        return emitError(tile.getLoc(), "a kernel with 'threads' cannot use tiles");
+      if (kernel.getThreads() && tileType(tile).getNumElements() > kMaxShortVector)
+        return emitError(tile.getLoc(), "in a kernel with 'threads', a tile has at most ")
+               << kMaxShortVector << " elements";
       if (tileType(tile).getEncoding())
         return emitError(tile.getLoc(), "this tile has a layout already");
     }

@@ -46,9 +46,10 @@ private:
   using Words = SmallVector<Value>;
 
   SmallVector<Type> convert(Type type) override {
-    if (auto vector = dyn_cast<VectorType>(type))
-      return SmallVector<Type>(llvm::divideCeil(bytesOf(vector), kWordBytes),
-                               convert(vector.getElementType()).front());
+    if (auto vector = dyn_cast<VectorType>(type)) {
+      Type part = convert(vector.getElementType()).front();
+      return SmallVector<Type>(llvm::divideCeil(bytesOf(vector), bytesOf(part)), part);
+    }
     return {isSmall(type) ? emit.getI32Type() : type};
   }
 
@@ -62,8 +63,8 @@ private:
       return op->emitError("a vector can only be read, written, built and taken apart");
     Words words =
         TypeSwitch<Operation *, Words>(op)
-            .Case<AllocOp, BufferOp, ReadOp, PackedDotOp, arith::ConstantOp, arith::ExtFOp,
-                  arith::TruncFOp, arith::ExtSIOp, arith::ExtUIOp, arith::TruncIOp,
+            .Case<AllocOp, BufferOp, ReadOp, PackedDotOp, LookupOp, ShuffleOp, arith::ConstantOp,
+                  arith::ExtFOp, arith::TruncFOp, arith::ExtSIOp, arith::ExtUIOp, arith::TruncIOp,
                   arith::BitcastOp, vector::ExtractOp, vector::FromElementsOp, vector::BitCastOp>(
                 [&](auto known) { return lower(known); })
             .Default([](Operation *) { return Words(); });
@@ -94,20 +95,46 @@ private:
 
   Words lower(arith::ExtUIOp op) {
     Num in = lookUp(op.getIn());
-    return {in.type().isInteger(1) ? emit.i32(1).where(in, 0) : in};
+    if (in.type().isInteger(1))
+      in = emit.i32(1).where(in, 0);
+    return {op.getType().isInteger(64) ? in.resized(op.getType()) : in};
   }
 
   Words lower(arith::ExtSIOp op) {
     Num in = lookUp(op.getIn());
     int64_t spare = 32 - bitsOf(op.getIn().getType());
-    Num wide =
+    Num word =
         in.type().isInteger(1) ? emit.i32(-1).where(in, 0) : (in << spare).shiftRightSigned(spare);
-    return {wide & maskOf(op.getType())};
+    return {op.getType().isInteger(64) ? emit.make<arith::ExtSIOp>(op.getType(), word)
+                                       : word & maskOf(op.getType())};
   }
 
   Words lower(arith::TruncIOp op) {
-    Num in = lookUp(op.getIn());
+    Num in = lookUp(op.getIn()).resized(wordType());
     return {op.getType().isInteger(1) ? (in & 1).differs(0) : in & maskOf(op.getType())};
+  }
+
+  Words lower(ShuffleOp op) {
+    Words words = retype(lookUpAll(op.getValue()), wordType());
+    for (Value &word : words)
+      word = emit.create<ShuffleOp>(word, lookUp(op.getLane()), op.getIsXor());
+    return retype(words, convert(op.getType()).front());
+  }
+
+  /// The table becomes words, with a zero at the end for every index that is outside it.
+  Words lower(LookupOp op) {
+    auto table = cast<DenseElementsAttr>(op.getTable());
+    unsigned bits = table.getElementType().getIntOrFloatBitWidth();
+    Num index = lookUp(op.getIndex()).combine(Combine::UMin, table.size());
+    Words words;
+    for (unsigned first = 0; first < bits; first += 32) {
+      SmallVector<int32_t> column;
+      for (APInt entry : table.bitcast(emit.getIntegerType(bits)).getValues<APInt>())
+        column.push_back(static_cast<int32_t>(entry.getZExtValue() >> first));
+      column.push_back(0);
+      words.push_back(emit.create<LookupOp>(wordType(), index, emit.getI32TensorAttr(column)));
+    }
+    return retype(words, convert(op.getType()).front());
   }
 
   Words lower(arith::BitcastOp op) {
@@ -143,7 +170,7 @@ private:
   Words lower(AllocOp op) {
     ArrayType type = op.getType();
     int64_t length = type.getLength();
-    if (isSmall(type.getElementType()) && !isUnpacked(op))
+    if (type.getSpace() == Space::Shared || (isSmall(type.getElementType()) && !isUnpacked(op)))
       length = llvm::divideCeilSigned(length * bytesOf(type.getElementType()), kWordBytes);
     Type element =
         type.getSpace() == Space::Shared ? wordType() : convert(type.getElementType()).front();
@@ -165,7 +192,8 @@ private:
       return unpacked ? pack(words, getElementTypeOrSelf(type)) : words;
     }
     if (bytesOf(type) >= kWordBytes) {
-      Value read = emit.create<ReadOp>(vectorOf(wordType(), std::ssize(types)), array, index);
+      Value read =
+          emit.create<ReadOp>(vectorOf(wordType(), bytesOf(type) / kWordBytes), array, index);
       return retype(emit.unpack(read), types.front());
     }
     if (Type narrow = storableType(op.getArray(), type))
@@ -195,17 +223,17 @@ private:
     } else {
       // The rest of the word may be another thread's, or lie outside the tensor.
       auto [word, shift] = locate(index, type);
-      emit.create<AtomicOp>(AtomicKind::And, (emit.i32(maskOf(type)) << shift) ^ -1, array, word);
-      emit.create<AtomicOp>(AtomicKind::Or, emit(words.front()) << shift, array, word);
+      emit.create<AtomicOp>(Combine::And, (emit.i32(maskOf(type)) << shift) ^ -1, array, word,
+                            nullptr);
+      emit.create<AtomicOp>(Combine::Or, emit(words.front()) << shift, array, word, nullptr);
     }
   }
 
   Type wordType() { return emit.getI32Type(); }
 
   Value buffer(Value old, Type element) {
-    return emit.create<BufferOp>(
-        emit.getType<ArrayType>(ShapedType::kDynamic, element, Space::Global),
-        old.getDefiningOp<BufferOp>().getNameAttr());
+    return cloneWith(emit, old.getDefiningOp(), {},
+                     emit.getType<ArrayType>(ShapedType::kDynamic, element, Space::Global));
   }
 
   /// The integer as which the target can access less than a word of `array`, or null.
@@ -222,12 +250,21 @@ private:
     return {index >> llvm::Log2_64(perWord), (index & (perWord - 1)) * bitsOf(type)};
   }
 
-  Words retype(ArrayRef<Value> words, Type type) {
-    return llvm::map_to_vector(words, [&](Value word) -> Value {
-      if (word.getType().isInteger(1) && !type.isInteger(1))
-        return emit.i32(1).where(word, 0);
-      return type.isInteger(1) ? emit(word).differs(0) : emit(word).as(type);
-    });
+  /// The same bits as values of `type`. An i64 is two words, the low one first.
+  Words retype(ArrayRef<Value> values, Type type) {
+    Words words, result;
+    for (Value value : values) {
+      Num part = emit(value);
+      words.push_back(part.type().isInteger(1) ? emit.i32(1).where(part, 0)
+                                               : part.resized(wordType()));
+      if (part.type().isInteger(64))
+        words.push_back((part >> 32).resized(wordType()));
+    }
+    for (size_t i = 0; i < words.size(); ++i) {
+      Num part = type.isInteger(1) ? emit(words[i]).differs(0) : emit(words[i]).resized(type);
+      result.push_back(type.isInteger(64) ? part | (emit(words[++i]).resized(type) << 32) : part);
+    }
+    return result;
   }
 
   Value element(ArrayRef<Value> words, Type type, int64_t position) {

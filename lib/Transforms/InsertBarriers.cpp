@@ -2,6 +2,7 @@
 // any access that conflicts with one of them. A loop's body is walked a second time, to meet the
 // accesses that its own end leaves behind.
 
+#include "iron/Analysis/ControlFlow.h"
 #include "iron/Analysis/Memory.h"
 #include "iron/Transforms/Passes.h"
 
@@ -18,10 +19,12 @@ struct Access {
   StringAttr buffer;
   int64_t begin, end;
   bool writes;
+  /// Accesses of one kind, if they have one, need no order among themselves.
+  const void *kind = nullptr;
 
   bool conflictsWith(const Access &other) const {
-    return (writes || other.writes) && buffer == other.buffer && begin < other.end &&
-           other.begin < end;
+    return (!kind || kind != other.kind) && (writes || other.writes) && buffer == other.buffer &&
+           begin < other.end && other.begin < end;
   }
   bool operator==(const Access &) const = default;
 };
@@ -32,6 +35,34 @@ void merge(Accesses &into, const Accesses &from) {
   for (const Access &access : from)
     if (!llvm::is_contained(into, access))
       into.push_back(access);
+}
+
+/// Whether every trip of `loop` moves a store's window clear of where the others put it.
+bool advancesPast(StoreOp store, scf::ForOp loop, Operation *outermost) {
+  auto isFixed = [&](Value v) { return !outermost->isAncestor(v.getParentBlock()->getParentOp()); };
+  std::optional<int64_t> step = getConstantIntValue(loop.getStep());
+  auto tile = dyn_cast<RankedTensorType>(store.getValue().getType());
+  if (!step || !isFixed(store.getTensor()) || !isFixed(loop.getLowerBound()))
+    return false;
+  return llvm::any_of(llvm::enumerate(store.getOffsets()), [&](auto axis) {
+    Value offset = axis.value();
+    if (auto sum = offset.getDefiningOp<arith::AddIOp>())
+      offset = isFixed(sum.getLhs()) ? sum.getRhs() : isFixed(sum.getRhs()) ? sum.getLhs() : offset;
+    return offset == loop.getInductionVar() && *step >= (tile ? tile.getDimSize(axis.index()) : 1);
+  });
+}
+
+const void *kindOf(Operation *op) {
+  if (auto update = dyn_cast<UpdateOp>(op); update && update.getKind() != Combine::Exchange)
+    return update.getKindAttr().getAsOpaquePointer();
+  auto store = dyn_cast<StoreOp>(op);
+  SmallVector<Operation *> loops;
+  for (Operation *loop = enclosingLoop(op); loop; loop = enclosingLoop(loop))
+    loops.push_back(loop);
+  auto keepsApart = [&](Operation *loop) {
+    return isa<scf::ForOp>(loop) && advancesPast(store, cast<scf::ForOp>(loop), loops.back());
+  };
+  return store && llvm::all_of(loops, keepsApart) ? op : nullptr;
 }
 
 Accesses accessesOf(Operation *op) {
@@ -46,8 +77,8 @@ Accesses accessesOf(Operation *op) {
     if (auto stage = operand.getDefiningOp<StageOp>()) {
       int64_t begin = stage.getOffsetAttr().getInt();
       accesses.push_back({nullptr, begin, begin + sharedBytesOf(stage.getType()), writes});
-    } else if (StringAttr name = bufferNameOf(operand)) {
-      accesses.push_back({name, 0, 1, writes});
+    } else if (StringAttr name = memoryNameOf(operand)) {
+      accesses.push_back({name, 0, 1, writes, kindOf(op)});
     }
   }
   return accesses;
@@ -67,44 +98,50 @@ Operation *barrierPlace(Operation *op, bool global) {
   return op;
 }
 
-void visit(Region &region, Accesses &pending);
+struct BarrierPlacer {
 
-void visit(Operation *op, Accesses &pending) {
-  if (auto barrier = dyn_cast<BarrierOp>(op))
-    return passBarrier(barrier, pending);
-  if (auto choice = dyn_cast<scf::IfOp>(op)) {
-    Accesses otherwise = pending;
-    visit(choice.getThenRegion(), pending);
-    visit(choice.getElseRegion(), otherwise);
-    return merge(pending, otherwise);
-  }
-  if (op->getNumRegions() != 0) {
-    for (size_t known = SIZE_MAX; known != pending.size();) {
-      known = pending.size();
-      Accesses inside = pending;
-      for (Region &region : op->getRegions()) {
-        visit(region, inside);
-        merge(pending, inside);
-      }
+  void visit(Operation *op, Accesses &pending) {
+    if (auto barrier = dyn_cast<BarrierOp>(op))
+      return passBarrier(barrier, pending);
+    if (auto choice = dyn_cast<scf::IfOp>(op)) {
+      Accesses otherwise = pending;
+      visit(choice.getThenRegion(), pending);
+      visit(choice.getElseRegion(), otherwise);
+      return merge(pending, otherwise);
     }
-    return;
+    if (op->getNumRegions() != 0) {
+      // Starting from what an earlier walk found keeps nested loops from taking exponential time.
+      merge(pending, leftBy[op]);
+      for (size_t known = SIZE_MAX; known != pending.size();) {
+        known = pending.size();
+        Accesses inside = pending;
+        for (Region &region : op->getRegions()) {
+          visit(region, inside);
+          merge(pending, inside);
+        }
+      }
+      leftBy[op] = pending;
+      return;
+    }
+
+    Accesses accesses = accessesOf(op);
+    bool shared = false, global = false;
+    for (const Access &access : accesses)
+      if (llvm::any_of(pending, [&](const Access &other) { return access.conflictsWith(other); }))
+        (access.buffer ? global : shared) = true;
+    if (shared || global)
+      passBarrier(OpBuilder(barrierPlace(op, global)).create<BarrierOp>(op->getLoc(), global),
+                  pending);
+    merge(pending, accesses);
   }
 
-  Accesses accesses = accessesOf(op);
-  bool shared = false, global = false;
-  for (const Access &access : accesses)
-    if (llvm::any_of(pending, [&](const Access &other) { return access.conflictsWith(other); }))
-      (access.buffer ? global : shared) = true;
-  if (shared || global)
-    passBarrier(OpBuilder(barrierPlace(op, global)).create<BarrierOp>(op->getLoc(), global),
-                pending);
-  merge(pending, accesses);
-}
+  void visit(Region &region, Accesses &pending) {
+    for (Operation &op : region.getOps())
+      visit(&op, pending);
+  }
 
-void visit(Region &region, Accesses &pending) {
-  for (Operation &op : region.getOps())
-    visit(&op, pending);
-}
+  DenseMap<Operation *, Accesses> leftBy;
+};
 
 struct InsertBarriersPass : impl::InsertBarriersPassBase<InsertBarriersPass> {
   void runOnOperation() override {
@@ -115,7 +152,7 @@ struct InsertBarriersPass : impl::InsertBarriersPassBase<InsertBarriersPass> {
     if (failed(requirePlan(kernel)))
       return signalPassFailure();
     Accesses pending;
-    visit(kernel.getBodyRegion(), pending);
+    BarrierPlacer().visit(kernel.getBodyRegion(), pending);
   }
 };
 

@@ -24,7 +24,7 @@ SmallVector<Allocation> findAllocations(KernelOp kernel) {
 
   SmallVector<Allocation> allocations;
   kernel.walk([&](Operation *op) {
-    int64_t bytes = isa<StageOp, AllocOp>(op) ? sharedBytesOf(op->getResult(0).getType()) : 0;
+    int64_t bytes = reservedBytesOf(op);
     if (bytes == 0)
       return;
     // An author places the barriers for an array, and cannot know of others that would share it.

@@ -40,10 +40,7 @@ LogicalResult requireLayouts(KernelOp kernel) {
 }
 
 LogicalResult requirePlan(KernelOp kernel) {
-  auto isPlaced = [](Operation *op) {
-    return !isa<StageOp, AllocOp>(op) || sharedBytesOf(op->getResult(0).getType()) == 0 ||
-           op->getAttr("offset");
-  };
+  auto isPlaced = [](Operation *op) { return reservedBytesOf(op) == 0 || op->getAttr("offset"); };
   return requireOfEachOp(kernel, isPlaced, "has no offset; run iron-plan-shared first");
 }
 

@@ -15,14 +15,15 @@ namespace {
 
 /// Collects the ops of `loop` that `op` needs, and then `op`, unless they need more than the
 /// induction variable and what the loop leaves alone.
-bool collectAddressing(Operation *op, scf::ForOp loop, SetVector<Operation *> &ops) {
+bool collectAddressing(Operation *op, scf::ForOp loop, SetVector<Operation *> &ops,
+                       int depthLeft = 64) {
   for (Value operand : op->getOperands()) {
     if (operand == loop.getInductionVar() || loop.isDefinedOutsideOfLoop(operand))
       continue;
     Operation *source = operand.getDefiningOp();
-    if (!source || source->getNumRegions() != 0 || !isMemoryEffectFree(source))
+    if (depthLeft == 0 || !source || source->getNumRegions() != 0 || !isMemoryEffectFree(source))
       return false;
-    if (!ops.contains(source) && !collectAddressing(source, loop, ops))
+    if (!ops.contains(source) && !collectAddressing(source, loop, ops, depthLeft - 1))
       return false;
   }
   ops.insert(op);
@@ -39,7 +40,7 @@ Operation *lastStageWrite(LoadOp load) {
       return nullptr;
     if (isa<StageWriteOp>(user))
       last = last && user->isBeforeInBlock(last) ? last : user;
-    else if (isElementwise(user) || isa<TransposeOp, BroadcastOp, ExpandDimsOp>(user))
+    else if (isElementwise(user) || isa<TransposeOp, BroadcastOp, ExpandDimsOp, SqueezeOp>(user))
       users.insert(user->user_begin(), user->user_end());
     else
       return nullptr;
@@ -79,7 +80,7 @@ void prefetch(scf::ForOp loop, const DenseSet<StringAttr> &written) {
   SmallVector<Prefetched> loads;
   for (LoadOp load : loop.getOps<LoadOp>()) {
     Prefetched candidate{load, {}, lastStageWrite(load)};
-    if (candidate.lastWrite && !written.contains(bufferNameOf(load.getTensor())) &&
+    if (candidate.lastWrite && !written.contains(memoryNameOf(load.getTensor())) &&
         collectAddressing(load, loop, candidate.addressing))
       loads.push_back(std::move(candidate));
   }
@@ -109,9 +110,9 @@ void prefetch(scf::ForOp loop, const DenseSet<StringAttr> &written) {
 
 struct PrefetchPass : impl::PrefetchPassBase<PrefetchPass> {
   void runOnOperation() override {
-    if (getOperation().getChoice("prefetch") == 0)
+    if (getOperation().getThreads() || getOperation().getChoice("prefetch") == 0)
       return;
-    DenseSet<StringAttr> written = writtenBuffers(getOperation());
+    DenseSet<StringAttr> written = writtenMemories(getOperation());
     SmallVector<scf::ForOp> loops;
     getOperation().walk([&](scf::ForOp loop) { loops.push_back(loop); });
     for (scf::ForOp loop : loops)

@@ -3,6 +3,7 @@
 #include "iron/Dialect/Emitter.h"
 #include "iron/Transforms/Passes.h"
 
+#include "llvm/ADT/EquivalenceClasses.h"
 #include "llvm/Support/FormatVariadic.h"
 
 #include <map>
@@ -16,12 +17,23 @@ namespace iron {
 
 namespace {
 
+/// Whether a subview's last axis runs along its source's.
+bool keepsRows(SubviewOp subview) {
+  auto stride = subview.getStrides().empty()
+                    ? nullptr
+                    : subview.getStrides().back().getDefiningOp<StrideOp>();
+  return stride && stride.getTensor() == subview.getSource() &&
+         std::cmp_equal(stride.getAxis() + 1, subview.getSource().getType().getRank());
+}
+
 /// The elements in the widest access that a loop would make to `tensor`, were it aligned.
 int64_t widestAccessInLoops(Value tensor) {
   int64_t widest = 1;
   for (Operation *user : tensor.getUsers()) {
     Type accessed;
-    if (auto load = dyn_cast<LoadOp>(user))
+    if (auto subview = dyn_cast<SubviewOp>(user); subview && keepsRows(subview))
+      widest = std::max(widest, widestAccessInLoops(subview));
+    else if (auto load = dyn_cast<LoadOp>(user))
       accessed = load.getType();
     else if (auto store = dyn_cast<StoreOp>(user))
       accessed = store.getValue().getType();
@@ -45,11 +57,10 @@ public:
         continue;
       ParameterAttr parameter = kernel.getParameter(tensor.getArgNumber());
       size_t last = parameter.getShape().size() - 1;
-      StringRef rowLength = cast<StringAttr>(parameter.getShape()[last]);
-      int64_t literal = 0;
-      if (rowLength.getAsInteger(10, literal))
+      StringRef rowLength = withoutBatch(cast<StringAttr>(parameter.getShape()[last]));
+      if (std::optional<int64_t> fixed = fixedValueOf(rowLength); !fixed)
         assumeMultiple(rowLength.str(), multiple);
-      else if (literal % multiple != 0)
+      else if (*fixed % multiple != 0)
         continue;
       unitStrides.push_back(strideOf(parameter, last));
       assumeMultiple(offsetOf(parameter), multiple);
@@ -58,7 +69,8 @@ public:
     }
   }
 
-  LogicalResult run() {
+  void run() {
+    recordAliases();
     for (BlockArgument argument : kernel.getBody()->getArguments()) {
       ParameterAttr parameter = kernel.getParameter(argument.getArgNumber());
       auto view = dyn_cast<ViewType>(argument.getType());
@@ -80,7 +92,7 @@ public:
     kernel.getBody()->eraseArguments(0, kernel.getBody()->getNumArguments());
     kernel.setParametersAttr(emit.getArrayAttr({}));
     recordRules();
-    return recordGrid();
+    foldViews();
   }
 
 private:
@@ -96,10 +108,20 @@ private:
     multiples[expression] = std::max(multiples[expression], multiple);
   }
 
-  Value makeInteger(StringRef expression) {
+  /// The value of a literal, of a dimension that a constant fixes, or of a stride taken to be 1.
+  std::optional<int64_t> fixedValueOf(StringRef expression) {
     int64_t literal = 1;
     if (llvm::is_contained(unitStrides, expression) || !expression.getAsInteger(10, literal))
-      return emit.i32(literal);
+      return literal;
+    if (DictionaryAttr constants = kernel.getConstantsAttr())
+      if (auto fixed = constants.getAs<IntegerAttr>(expression))
+        return fixed.getValue().getSExtValue();
+    return std::nullopt;
+  }
+
+  Value makeInteger(StringRef expression) {
+    if (std::optional<int64_t> fixed = fixedValueOf(expression))
+      return emit.i32(*fixed);
     auto multiple = multiples.find(expression.str());
     return emit.create<ArgumentOp>(emit.getI32Type(), expression,
                                    multiple == multiples.end() ? 1 : multiple->second);
@@ -108,58 +130,79 @@ private:
   Value makeView(ParameterAttr parameter, ViewType type) {
     auto array =
         emit.getType<ArrayType>(ShapedType::kDynamic, type.getElementType(), Space::Global);
-    Value buffer = emit.create<BufferOp>(array, parameter.getName());
+    Value buffer =
+        emit.create<BufferOp>(array, parameter.getName(), aliasesOf(parameter.getName()));
     Value offset = makeInteger(offsetOf(parameter));
     SmallVector<Value> sizes, strides;
     for (StringRef size : parameter.getShape().getAsValueRange<StringAttr>()) {
-      sizes.push_back(makeInteger(size));
+      sizes.push_back(makeInteger(withoutBatch(size)));
       strides.push_back(makeInteger(strideOf(parameter, strides.size())));
     }
     return emit.create<ViewOp>(type, buffer, offset, sizes, strides);
   }
 
-  /// Every scalar arrives as one word.
+  /// A scalar arrives as one word, or as two.
   Value makeScalar(ParameterAttr parameter, Type type) {
-    bool isFloat = isa<FloatType>(type);
-    Type wordType = isFloat ? Type(emit.getF32Type()) : emit.getI32Type();
-    Value word = emit.create<ArgumentOp>(wordType, parameter.getName().getValue());
-    if (type == wordType)
-      return word;
-    return isFloat ? emit.make<arith::TruncFOp>(type, word)
-                   : emit.make<arith::TruncIOp>(type, word);
+    StringRef name = parameter.getName();
+    if (isa<FloatType>(type)) {
+      Value word = emit.create<ArgumentOp>(emit.getF32Type(), name);
+      return type.isF32() ? word : emit.create<arith::TruncFOp>(type, word);
+    }
+    Num scalar = emit.make<ArgumentOp>(emit.getI32Type(), name).resized(type);
+    if (type.isInteger(64)) {
+      Num high = emit.make<ArgumentOp>(emit.getI32Type(), name.str() + " // 4294967296");
+      scalar = scalar | (high.resized(type) << 32);
+    }
+    if (!type.isInteger(32))
+      Value(scalar).getDefiningOp()->setAttr(kScalarAttr, parameter.getName());
+    return scalar;
+  }
+
+  void recordAliases() {
+    SmallVector<std::string> pairs;
+    for (MayAliasOp op : llvm::make_early_inc_range(kernel.getOps<MayAliasOp>())) {
+      aliases.unionSets(op.getFirst(), op.getSecond());
+      pairs.append({op.getFirst().str(), op.getSecond().str()});
+      op.erase();
+    }
+    if (!pairs.empty())
+      kernel.describeLaunch("may_alias", pairs);
+  }
+
+  StringAttr aliasesOf(StringRef name) {
+    return aliases.contains(name) ? emit.getStringAttr(aliases.getLeaderValue(name)) : nullptr;
   }
 
   void recordRules() {
-    SmallVector<Attribute> rules;
+    SmallVector<std::string> rules;
     for (const std::string &stride : unitStrides)
-      rules.push_back(emit.getStringAttr(stride + " == 1"));
-    for (const auto &[expression, multiple] : multiples) {
-      bool compound = StringRef(expression).contains(' ') && !expression.starts_with("stride(");
-      rules.push_back(emit.getStringAttr(
-          llvm::formatv(compound ? "({0}) % {1} == 0" : "{0} % {1} == 0", expression, multiple)));
-    }
+      rules.push_back(stride + " == 1");
+    for (const auto &[expression, multiple] : multiples)
+      rules.push_back(llvm::formatv("{0} % {1} == 0", parenthesized(expression), multiple));
     if (!rules.empty())
-      kernel.setRulesAttr(emit.getArrayAttr(rules));
+      kernel.describeLaunch("rules", rules);
   }
 
-  LogicalResult recordGrid() {
-    for (GridOp grid : llvm::make_early_inc_range(kernel.getOps<GridOp>())) {
-      SmallVector<Attribute> extents;
-      for (Value extent : grid.getExtents()) {
-        std::optional<std::string> expression = hostExpression(extent);
-        if (!expression)
-          return grid.emitError("the host must work out the grid, so it can use only dimensions, "
-                                "integer scalars and constants, with + - * // cdiv min and max");
-        extents.push_back(emit.getStringAttr(*expression));
-      }
-      kernel.setGridAttr(emit.getArrayAttr(extents));
-      grid.erase();
-    }
-    return success();
+  /// Afterwards every tensor is the result of an `iron.view`.
+  void foldViews() {
+    kernel.walk([&](Operation *op) {
+      if (!isa<StrideOp, SubviewOp>(op) || !op->getOperand(0).getDefiningOp<ViewOp>())
+        return;
+      auto source = op->getOperand(0).getDefiningOp<ViewOp>();
+      emit.setInsertionPoint(op);
+      if (auto stride = dyn_cast<StrideOp>(op))
+        stride.replaceAllUsesWith(source.getStrides()[stride.getAxis()]);
+      else if (auto subview = dyn_cast<SubviewOp>(op))
+        subview->replaceAllUsesWith(emit.create<ViewOp>(
+            subview.getType(), source.getBuffer(), emit(source.getOffset()) + subview.getOffset(),
+            subview.getSizes(), subview.getStrides()));
+      op->erase();
+    });
   }
 
   KernelOp kernel;
   Emitter emit;
+  llvm::EquivalenceClasses<StringRef> aliases;
   SmallVector<std::string> unitStrides;
   std::map<std::string, int64_t> multiples;
 };
@@ -171,8 +214,7 @@ struct SpecializePass : impl::SpecializePassBase<SpecializePass> {
     Specializer specializer(getOperation());
     if (aligned)
       specializer.assumeAlignment();
-    if (failed(specializer.run()))
-      signalPassFailure();
+    specializer.run();
   }
 };
 

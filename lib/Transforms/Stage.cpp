@@ -3,6 +3,8 @@
 #include "iron/Dialect/Emitter.h"
 #include "iron/Transforms/Passes.h"
 
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+
 #include <numeric>
 
 using namespace mlir;
@@ -19,7 +21,7 @@ constexpr int64_t kConversionBytes = 18L * 1024;
 /// Rows of an odd number of 16-byte units start in different banks.
 StageType paddedStage(ArrayRef<int64_t> shape, Type element, unsigned fastAxis) {
   int64_t unit = kMaxAccessBytes / bytesOf(element), stride = shape[fastAxis];
-  if (ShapedType::getNumElements(shape) > stride)
+  if (ShapedType::getNumElements(shape) > stride && stride > 1)
     stride = (llvm::divideCeilSigned(stride, unit) | 1) * unit;
   SmallVector<int64_t> strides(shape.size(), 1);
   for (unsigned axis = shape.size(); axis-- > 0;) {
@@ -45,50 +47,70 @@ StageType windowFor(RankedTensorType from, RankedTensorType to, int64_t budget) 
   return stage();
 }
 
-Value castElements(Emitter &emit, Value tile, Type element) {
-  RankedTensorType from = tileType(tile), to = from.clone(element);
-  unsigned fromBits = from.getElementTypeBitWidth(), toBits = to.getElementTypeBitWidth();
-  if (fromBits == toBits)
-    return emit(tile).as(to);
-  Value bits = emit(tile).as(from.clone(emit.getIntegerType(fromBits)));
-  Type resized = from.clone(emit.getIntegerType(toBits));
-  return (toBits > fromBits ? emit.make<arith::ExtUIOp>(resized, bits)
-                            : emit.make<arith::TruncIOp>(resized, bits))
-      .as(to);
+/// Two threads must not write one word, so elements that a thread holds singly take a word each.
+Type carrierFor(RankedTensorType tile) {
+  Type element = tile.getElementType();
+  bool sharesWords = sharesOf(tile)[fastAxisOf(tile)].vector * bytesOf(element) < kWordBytes;
+  return element.isInteger(1) || sharesWords ? IntegerType::get(tile.getContext(), 32) : element;
 }
 
-Value exchange(Emitter &emit, Value tile, RankedTensorType to, int64_t budget) {
-  StageType type = windowFor(tileType(tile), to, budget);
-  Value stage = emit.create<StageOp>(type, nullptr);
-  int64_t rounds = to.getNumElements() / ShapedType::getNumElements(type.getShape());
-  if (rounds == 1) {
-    emit.create<StageWriteOp>(tile, stage, nullptr);
-    return emit.create<StageReadOp>(to, stage, nullptr, nullptr);
-  }
-  Value blank = emit.create<SplatOp>(to, emit.constant(to.getElementType(), 0));
-  Value first = emit.i32(0), end = emit.i32(rounds), step = emit.i32(1);
-  auto loop = emit.create<scf::ForOp>(
-      first, end, step, blank, [&](OpBuilder &body, Location at, Value round, ValueRange rest) {
-        body.create<StageWriteOp>(at, tile, stage, round);
-        Value next = body.create<StageReadOp>(at, to, stage, round, rest[0]);
-        body.create<scf::YieldOp>(at, next);
-      });
-  loop->setAttr(kUnrollAttr, emit.getUnitAttr());
-  return loop.getResult(0);
+/// Builds a result from each window's visit to a stage. `window` is null if the tile fits whole.
+using WindowReader = function_ref<Value(TypedValue<StageType> stage, Value window, Value soFar)>;
+
+Value throughStage(Emitter &emit, Value tile, StageType type, Type result, WindowReader read) {
+  TypedValue<StageType> stage = emit.create<StageOp>(type, nullptr);
+  int64_t rounds = tileType(tile).getNumElements() / ShapedType::getNumElements(type.getShape());
+  auto visit = [&](Value window, Value soFar) {
+    emit.create<StageWriteOp>(tile, stage, window);
+    return read(stage, window, soFar);
+  };
+  if (rounds == 1)
+    return visit(nullptr, nullptr);
+  Value blank = emit.constant(getElementTypeOrSelf(result), 0);
+  return emit.carry(rounds, isTile(result) ? emit.create<SplatOp>(result, blank) : blank, visit);
 }
 
 void stageConversion(ConvertLayoutOp convert, int64_t budget) {
   Emitter emit(convert);
-  RankedTensorType from = convert.getSource().getType();
-  // Two threads must not write one word, so elements that a thread holds singly take a word each.
-  Type element = from.getElementType(), carrier = element;
-  if (element.isInteger(1) ||
-      sharesOf(from)[fastAxisOf(from)].vector * bytesOf(element) < kWordBytes)
-    carrier = emit.getI32Type();
-  Value moved = exchange(emit, castElements(emit, convert.getSource(), carrier),
-                         convert.getType().clone(carrier), budget);
-  convert.replaceAllUsesWith(castElements(emit, moved, element));
+  Type carrier = carrierFor(convert.getSource().getType());
+  Value source = emit(convert.getSource()).resized(carrier);
+  RankedTensorType to = convert.getType().clone(carrier);
+  Value moved = throughStage(emit, source, windowFor(tileType(source), to, budget), to,
+                             [&](Value stage, Value window, Value soFar) -> Value {
+                               return emit.create<StageReadOp>(to, stage, window, soFar);
+                             });
+  convert.replaceAllUsesWith(Value(emit(moved).resized(convert.getType().getElementType())));
   convert.erase();
+}
+
+/// An index lies in one window, and reads as zero from the others.
+Value takeFromWindow(Emitter &emit, TakeOp take, Type result, TypedValue<StageType> stage,
+                     Value window, Value soFar) {
+  SmallVector<Value> indices(take.getIndices());
+  if (!window)
+    return emit.create<TakeOp>(result, stage, indices);
+  ArrayRef<int64_t> shape = stage.getType().getShape();
+  SmallVector<int64_t> counts = *computeShapeRatio(tileType(take.getSource()).getShape(), shape);
+  for (auto [index, size, count, inside] :
+       llvm::zip(indices, shape, counts, computeStrides(counts)))
+    index = emit(index) - emit(window) / inside % count * size;
+  Type bits = emit.getIntegerType(getElementTypeOrSelf(result).getIntOrFloatBitWidth());
+  Num taken = emit.make<TakeOp>(result, stage, indices).resized(bits);
+  return (taken | emit(soFar).resized(bits)).as(result);
+}
+
+void stageTake(TakeOp take, int64_t budget) {
+  Emitter emit(take);
+  Type carrier = carrierFor(tileType(take.getSource())), result = carrier;
+  if (auto tile = dyn_cast<RankedTensorType>(take.getType()))
+    result = tile.clone(carrier);
+  Value source = emit(take.getSource()).resized(carrier);
+  Value taken = throughStage(emit, source, windowFor(tileType(source), tileType(source), budget),
+                             result, [&](TypedValue<StageType> stage, Value window, Value soFar) {
+                               return takeFromWindow(emit, take, result, stage, window, soFar);
+                             });
+  take.replaceAllUsesWith(Value(emit(taken).resized(getElementTypeOrSelf(take.getType()))));
+  take.erase();
 }
 
 /// The type in which a dot reads its operands. Without fragments it reads each one many times, so
@@ -125,6 +147,10 @@ struct StagePass : impl::StagePassBase<StagePass> {
       return signalPassFailure();
     int64_t budget = std::min(kConversionBytes, target.getSharedBytes() * 9 / 16);
     kernel.walk([&](ConvertLayoutOp convert) { stageConversion(convert, budget); });
+    kernel.walk([&](TakeOp take) {
+      if (isTile(take.getSource().getType()))
+        stageTake(take, budget);
+    });
     kernel.walk([&](DotOp dot) {
       Type element = stagedElementType(dot);
       for (OpOperand *operand : {&dot.getLhsMutable(), &dot.getRhsMutable()})

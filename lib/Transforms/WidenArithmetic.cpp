@@ -13,8 +13,8 @@ bool isSmall(Type type) { return type.isIntOrFloat() && type.getIntOrFloatBitWid
 
 /// Whether `op` only moves, extends or rounds bits, or is logic on booleans.
 bool staysSmall(Operation *op) {
-  if (isa<arith::ConstantOp, arith::SelectOp, arith::BitcastOp, arith::ExtFOp, arith::ExtSIOp,
-          arith::ExtUIOp, arith::TruncFOp, arith::TruncIOp>(op))
+  if (isa<LookupOp, arith::ConstantOp, arith::SelectOp, arith::BitcastOp, arith::ExtFOp,
+          arith::ExtSIOp, arith::ExtUIOp, arith::TruncFOp, arith::TruncIOp>(op))
     return true;
   return isa<arith::AndIOp, arith::OrIOp, arith::XOrIOp>(op) &&
          op->getResult(0).getType().isInteger(1);

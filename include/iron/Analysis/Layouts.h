@@ -18,10 +18,12 @@ bool isElementwise(mlir::Operation *op);
 /// compute again, in any layout, than to keep or to move.
 class CoordinateTiles {
 public:
-  bool contains(mlir::Value tile);
+  explicit CoordinateTiles(KernelOp kernel);
+  bool contains(mlir::Value tile) const { return depths.contains(tile); }
 
 private:
-  llvm::DenseMap<mlir::Value, bool> known;
+  /// The longest chain of ops behind each.
+  llvm::DenseMap<mlir::Value, int> depths;
 };
 
 /// The arithmetic that `op` would be on fragments, if they have it.
@@ -47,6 +49,25 @@ int64_t registersFor(mlir::RankedTensorType tile, TargetAttr target);
 
 /// The axis along which a thread, or failing that its neighbour, holds adjacent elements.
 unsigned fastAxisOf(mlir::RankedTensorType tile);
+
+/// The widest group of threads that can exchange values by shuffles: 1 if there are none.
+int64_t shuffleWidth(TargetAttr target);
+
+/// The threads along one axis, split by how they can combine what they hold.
+struct AxisSplit {
+  /// The bits of a thread's number that shuffles can cross.
+  int64_t shuffledBits;
+  /// The threads that are left apart after that, with one element each.
+  AxisLayoutAttr rest;
+};
+
+AxisSplit splitAxis(AxisLayoutAttr axis, TargetAttr target);
+
+/// `layout` with one axis replaced, or dropped if `replacement` is null.
+BlockedLayoutAttr withAxis(BlockedLayoutAttr layout, size_t axis, AxisLayoutAttr replacement);
+
+/// The layout of a thread-level kernel's tiles: each thread has all of its own.
+BlockedLayoutAttr shortVectorLayout(mlir::RankedTensorType tile);
 
 /// The layout for moving a tile to or from memory whose last axis is contiguous.
 BlockedLayoutAttr memoryLayout(mlir::RankedTensorType tile, int64_t threads);

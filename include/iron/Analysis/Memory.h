@@ -7,14 +7,18 @@
 
 namespace iron {
 
-/// The name of the parameter behind a specialised tensor, or behind a global array.
-mlir::StringAttr bufferNameOf(mlir::Value memory);
+/// The parameter behind a specialised tensor or a global array, or null. Parameters that may be
+/// the same memory give the same name.
+mlir::StringAttr memoryNameOf(mlir::Value memory);
 
-/// The names of the parameters that `kernel` writes.
-llvm::DenseSet<mlir::StringAttr> writtenBuffers(KernelOp kernel);
+/// The names of the memories that `kernel` writes.
+llvm::DenseSet<mlir::StringAttr> writtenMemories(KernelOp kernel);
 
 /// The bytes of shared memory that a stage or an array takes, in multiples of 16.
 int64_t sharedBytesOf(mlir::Type type);
+
+/// The bytes of shared memory that `op` reserves, if any.
+int64_t reservedBytesOf(mlir::Operation *op);
 
 } // namespace iron
 

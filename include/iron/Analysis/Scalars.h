@@ -13,6 +13,12 @@ int64_t knownMultiple(mlir::Value value);
 /// `value` in the manifest's expression language, if the host can work it out.
 std::optional<std::string> hostExpression(mlir::Value value);
 
+/// Names the scalar parameter that an op rebuilds from its words.
+constexpr llvm::StringLiteral kScalarAttr = "iron.scalar";
+
+/// A manifest expression, fit to be an operand.
+std::string parenthesized(llvm::StringRef expression);
+
 } // namespace iron
 
 #endif

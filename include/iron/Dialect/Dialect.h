@@ -23,6 +23,12 @@ constexpr int64_t kWordBytes = 4;
 /// The most elements in one tile.
 constexpr int64_t kMaxTileElements = 1 << 20;
 
+/// The most elements in a tile of a thread-level kernel, which each thread holds whole.
+constexpr int64_t kMaxShortVector = 256;
+
+/// The most elements in a constant table.
+constexpr int64_t kMaxTableLength = 4096;
+
 /// Marks an `scf.for` that indexes a thread's registers, which the driver should unroll.
 constexpr llvm::StringLiteral kUnrollAttr = "iron.unroll";
 
@@ -34,6 +40,9 @@ bool isTile(mlir::Type type);
 
 /// The bytes that a scalar or vector takes in memory. An `i1` takes a word.
 int64_t bytesOf(mlir::Type type);
+
+/// A parameter's axis without the `batch(...)` that may enclose it.
+llvm::StringRef withoutBatch(llvm::StringRef axis);
 
 } // namespace iron
 

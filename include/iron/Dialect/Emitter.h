@@ -9,7 +9,7 @@ namespace iron {
 
 class Emitter;
 
-/// A scalar SSA value whose operators emit `arith` ops. A C++ number beside it takes its type.
+/// A scalar or tile whose operators emit `arith` ops. A number or scalar beside it takes its type.
 /// Integers compare as signed and shift right as unsigned; the named methods do the rest.
 class Num {
 public:
@@ -66,6 +66,9 @@ public:
   Num unless(mlir::Value condition, Operand replacement) const;
   /// The same bits as another type of the same width.
   Num as(mlir::Type other) const;
+  /// The same bits, cut short or extended with zeros, as another element type.
+  Num resized(mlir::Type element) const;
+  Num combine(Combine kind, Operand rhs) const;
 
 private:
   template <typename IntegerOp, typename FloatOp = IntegerOp>
@@ -85,6 +88,8 @@ public:
   Num operator()(mlir::Value value) { return {*this, value}; }
   Num constant(mlir::Type type, double value);
   Num i32(int64_t value);
+  /// The value that leaves any other as it is when they combine.
+  Num identity(Combine kind, mlir::Type type);
   Num truth(bool value) { return constant(getI1Type(), value ? 1 : 0); }
 
   template <typename Op, typename... Args>
@@ -94,6 +99,10 @@ public:
 
   /// Runs `body` for 0 up to `count`, as a loop unless there is one trip.
   void repeat(int64_t count, llvm::function_ref<void(Num)> body, bool unroll = true);
+
+  /// As `repeat`, with one value that each trip takes and gives.
+  Num carry(int64_t count, mlir::Value initial, llvm::function_ref<mlir::Value(Num, Num)> body,
+            bool unroll = true);
 
   /// A branch, unless the condition is a constant.
   void branch(mlir::Value condition, llvm::function_ref<void()> then,

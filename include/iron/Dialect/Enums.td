@@ -21,7 +21,8 @@ def Iron_FragmentUse : Iron_Enum<"FragmentUse", "a fragment's place in a multipl
 def Iron_FragmentMath : Iron_Enum<"FragmentMath", "arithmetic that fragments have of their own",
                                   ["Add", "Sub", "Mul", "Div"]>;
 
-def Iron_AtomicKind : Iron_Enum<"AtomicKind", "how an atomic combines old and new",
-                                ["And", "Or"]>;
+// `min` and `max` are signed for integers, and pass NaN on for floats. `exchange` takes the second.
+def Iron_Combine : Iron_Enum<"Combine", "how two values make one",
+    ["Add", "Mul", "Min", "Max", "UMin", "UMax", "And", "Or", "Xor", "Exchange"]>;
 
 #endif

@@ -11,7 +11,13 @@ def Iron_KernelOp : Iron_Op<"kernel", [
     calls. Those that differ only in `tuning` are candidates, best first: each target gets the
     first that fits it.
 
-    A kernel with `threads` is written at the thread level. Otherwise the compiler picks the count.
+    A constant may be named after a dtype variable, after a dimension, which it fixes, or after a
+    tensor, which is then optional and present if it is `true`. The caller passes any other by name.
+    A tensor's first axis may be `"batch(M)"`, which takes any number of leading axes as `M`.
+
+    A kernel with `threads` is written at the thread level, where a tile is a short vector that each
+    thread has for itself. `simd` fixes the width that its `iron.simd_*` ops see. Without `threads`,
+    the compiler picks the count.
 
     ```mlir
     iron.kernel @scale(in "x" %x: !iron.tensor<?xf16> ["N"] as "T",
@@ -23,18 +29,19 @@ def Iron_KernelOp : Iron_Op<"kernel", [
     ```
 
     The other attributes belong to the compiler. `target` and `choices` steer the passes, which
-    fill in `workgroup_size`, `rules`, `grid` and `shared_bytes`.
+    fill in `workgroup_size`, `shared_bytes`, and in `launch` what the manifest needs: rules, grid,
+    checks and cost.
   }];
   let arguments = (ins StrAttr:$entry,
                        TypedArrayAttrBase<Iron_ParameterAttr, "parameters">:$parameters,
                        OptionalAttr<DictionaryAttr>:$constants,
                        OptionalAttr<DictionaryAttr>:$tuning,
                        OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$threads,
+                       OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$simd,
                        OptionalAttr<Iron_TargetAttr>:$target,
                        OptionalAttr<DictionaryAttr>:$choices,
                        OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$workgroup_size,
-                       OptionalAttr<StrArrayAttr>:$rules,
-                       OptionalAttr<StrArrayAttr>:$grid,
+                       OptionalAttr<DictionaryAttr>:$launch,
                        OptionalAttr<I64Attr>:$shared_bytes);
   let regions = (region SizedRegion<1>:$bodyRegion);
   let hasCustomAssemblyFormat = 1;
@@ -46,6 +53,8 @@ def Iron_KernelOp : Iron_Op<"kernel", [
     /// The compiler's choice `name`, if something has overridden its default.
     std::optional<int64_t> getChoice(::llvm::StringRef name);
     void setChoice(::llvm::StringRef name, int64_t value);
+    /// Sets one list of strings in `launch`.
+    void describeLaunch(::llvm::StringRef name, ::llvm::ArrayRef<std::string> strings);
   }];
 }
 
@@ -61,6 +70,78 @@ def Iron_DimOp : Iron_Op<"dim", [Pure]> {
   let arguments = (ins StrAttr:$name);
   let results = (outs I32:$result);
   let assemblyFormat = "$name attr-dict";
+  let hasVerifier = 1;
+}
+
+def Iron_StrideOp : Iron_Op<"stride", [Pure]> {
+  let summary = "the distance in elements between neighbours on an axis of a tensor";
+  let description = [{
+    ```mlir
+    %s = iron.stride %x, 0 : !iron.tensor<?x?xf16>
+    ```
+  }];
+  let arguments = (ins Iron_ViewType:$tensor, ConfinedAttr<I64Attr, [IntNonNegative]>:$axis);
+  let results = (outs I32:$result);
+  let assemblyFormat = "$tensor `,` $axis attr-dict `:` qualified(type($tensor))";
+  let hasVerifier = 1;
+}
+
+def Iron_SubviewOp : Iron_Op<"subview", [Pure, SameVariadicOperandSize]> {
+  let summary = "another view of a tensor's memory";
+  let description = [{
+    Its first element is `offset` elements past the source's. Accesses check the new sizes alone, so
+    each element within them must be one of the source's.
+
+    ```mlir
+    %row = iron.subview %x[%offset] sizes [%k] strides [%one]
+        : !iron.tensor<?x?xf16> -> !iron.tensor<?xf16>
+    ```
+  }];
+  let arguments = (ins Iron_ViewType:$source, I32:$offset, Variadic<I32>:$sizes,
+                       Variadic<I32>:$strides);
+  let results = (outs Iron_ViewType:$result);
+  let assemblyFormat = [{
+    $source `[` $offset `]` `sizes` `[` $sizes `]` `strides` `[` $strides `]` attr-dict
+    `:` qualified(type($source)) `->` qualified(type($result))
+  }];
+  let hasVerifier = 1;
+}
+
+def Iron_RequireOp : Iron_Op<"require", [HasParent<"KernelOp">]> {
+  let summary = "refuses a launch unless a condition holds";
+  let description = [{
+    The host works the condition out, as it does the grid, and may use strides too.
+
+    ```mlir
+    iron.require %divides, "HQ must be a multiple of HK"
+    ```
+  }];
+  let arguments = (ins I1:$condition, StrAttr:$message);
+  let assemblyFormat = "$condition `,` $message attr-dict";
+}
+
+def Iron_CostOp : Iron_Op<"cost", [HasParent<"KernelOp">]> {
+  let summary = "states the work of a whole launch";
+  let description = [{
+    The host works both out, in 64 bits. Without this op the compiler estimates them.
+
+    ```mlir
+    iron.cost flops %flops bytes %bytes
+    ```
+  }];
+  let arguments = (ins I32:$flops, I32:$bytes);
+  let assemblyFormat = "`flops` $flops `bytes` $bytes attr-dict";
+}
+
+def Iron_MayAliasOp : Iron_Op<"may_alias", [HasParent<"KernelOp">]> {
+  let summary = "lets two tensor parameters be the same view";
+  let description = [{
+    ```mlir
+    iron.may_alias "x", "y"
+    ```
+  }];
+  let arguments = (ins StrAttr:$first, StrAttr:$second);
+  let assemblyFormat = "$first `,` $second attr-dict";
   let hasVerifier = 1;
 }
 
@@ -121,13 +202,15 @@ def Iron_ArgumentOp : Iron_Op<"argument", [Pure]> {
 def Iron_BufferOp : Iron_Op<"buffer", [Pure]> {
   let summary = "the memory behind a tensor parameter";
   let description = [{
+    Buffers that may be the same memory name one of their number in `aliases`.
+
     ```mlir
     %x = iron.buffer "x" : !iron.array<?xf16, global>
     ```
   }];
-  let arguments = (ins StrAttr:$name);
+  let arguments = (ins StrAttr:$name, OptionalAttr<StrAttr>:$aliases);
   let results = (outs Iron_ArrayType:$result);
-  let assemblyFormat = "$name attr-dict `:` qualified(type($result))";
+  let assemblyFormat = "$name (`aliases` $aliases^)? attr-dict `:` qualified(type($result))";
   let hasVerifier = 1;
 }
 

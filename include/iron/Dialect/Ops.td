@@ -6,5 +6,8 @@ include "mlir/Interfaces/InferTypeOpInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
 include "iron/Dialect/KernelOps.td"
+include "iron/Dialect/TensorOps.td"
 include "iron/Dialect/TileOps.td"
+include "iron/Dialect/StageOps.td"
 include "iron/Dialect/ThreadOps.td"
+include "iron/Dialect/CollectiveOps.td"

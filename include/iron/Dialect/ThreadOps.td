@@ -82,20 +82,42 @@ def Iron_WriteOp : Iron_Op<"write"> {
   let hasVerifier = 1;
 }
 
-def Iron_AtomicOp : Iron_Op<"atomic"> {
-  let summary = "combines a value into a word of a shared or global array, indivisibly";
+def Iron_AtomicOp : Iron_Op<"atomic", [
+    AllTypesMatch<["value", "result"]>,
+    OptionalTypesMatchWith<"expected has the value's type", "value", "expected", "$_self">]> {
+  let summary = "combines a value into an element of a shared or global array, indivisibly";
   let description = [{
-    It returns the word's old value.
+    It returns the old value. With `expected`, an `exchange` happens only if the old value has those
+    bits. Elements are at most 32 bits.
 
     ```mlir
-    %old = iron.atomic or %bits, %y[%i] : !iron.array<?xi32, global>
+    %old = iron.atomic add %one, %counts[%i] : i32 -> !iron.array<256xi32, shared>
     ```
   }];
-  let arguments = (ins Iron_AtomicKind:$kind, I32:$value,
-                       Arg<Iron_ArrayType, "", [MemRead, MemWrite]>:$array, I32:$index);
-  let results = (outs I32:$result);
-  let assemblyFormat = "$kind $value `,` $array `[` $index `]` attr-dict `:` qualified(type($array))";
+  let arguments = (ins Iron_Combine:$kind, Iron_Scalar:$value,
+                       Arg<Iron_ArrayType, "", [MemRead, MemWrite]>:$array, I32:$index,
+                       Optional<Iron_Scalar>:$expected);
+  let results = (outs Iron_Scalar:$result);
+  let assemblyFormat = [{
+    $kind $value `,` $array `[` $index `]` (`expected` $expected^)? attr-dict
+    `:` type($value) `->` qualified(type($array))
+  }];
   let hasVerifier = 1;
+}
+
+def Iron_ShuffleOp : Iron_Op<"shuffle", [AllTypesMatch<["value", "result"]>]> {
+  let summary = "the value that another lane of the subgroup passes";
+  let description = [{
+    That lane is `lane`, or with `xor` this one's number with those bits flipped. It needs a target
+    with a subgroup size, and the whole subgroup must reach it.
+
+    ```mlir
+    %other = iron.shuffle %v xor from %mask : f32
+    ```
+  }];
+  let arguments = (ins Iron_Scalar:$value, I32:$lane, UnitAttr:$is_xor);
+  let results = (outs Iron_Scalar:$result);
+  let assemblyFormat = "$value (`xor` $is_xor^)? `from` $lane attr-dict `:` type($value)";
 }
 
 def Iron_PackedDotOp : Iron_Op<"packed_dot", [Pure]> {

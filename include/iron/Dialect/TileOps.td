@@ -1,46 +1,5 @@
 // The tile level: what a workgroup does as one.
 
-def Iron_LoadOp : Iron_Op<"load", [
-    AttrSizedOperandSegments,
-    OptionalTypesMatchWith<"pad has the element type", "result", "pad",
-                           "::mlir::getElementTypeOrSelf($_self)">]> {
-  let summary = "reads a tile, or one element, of a tensor";
-  let description = [{
-    The offsets count elements, and may be negative or past the end. Elements outside the tensor
-    read as `pad`, or zero without it, and their memory is not touched. A tile has the tensor's rank.
-
-    ```mlir
-    %a = iron.load %x[%i, %k] : !iron.tensor<?x?xf16> -> tensor<128x64xf16>
-    %e = iron.load %x[%i, %k] pad %one : !iron.tensor<?x?xf16> -> f16
-    ```
-  }];
-  let arguments = (ins Arg<Iron_ViewType, "", [MemRead]>:$tensor, Variadic<I32>:$offsets,
-                       Optional<Iron_Scalar>:$pad);
-  let results = (outs Iron_TileOrScalar:$result);
-  let assemblyFormat = [{
-    $tensor `[` $offsets `]` (`pad` $pad^)? attr-dict
-    `:` qualified(type($tensor)) `->` type($result)
-  }];
-  let hasVerifier = 1;
-}
-
-def Iron_StoreOp : Iron_Op<"store"> {
-  let summary = "writes a tile, or one element, of a tensor";
-  let description = [{
-    Elements that fall outside the tensor are dropped.
-
-    ```mlir
-    iron.store %tile, %y[%i, %j] : tensor<128x128xf16> -> !iron.tensor<?x?xf16>
-    ```
-  }];
-  let arguments = (ins Iron_TileOrScalar:$value, Arg<Iron_ViewType, "", [MemWrite]>:$tensor,
-                       Variadic<I32>:$offsets);
-  let assemblyFormat = [{
-    $value `,` $tensor `[` $offsets `]` attr-dict `:` type($value) `->` qualified(type($tensor))
-  }];
-  let hasVerifier = 1;
-}
-
 def Iron_SplatOp : Iron_Op<"splat", [
     Pure, TypesMatchWith<"the value has the element type", "result", "value",
                          "::mlir::getElementTypeOrSelf($_self)">]> {
@@ -98,6 +57,17 @@ def Iron_ExpandDimsOp : Iron_RearrangeOp<"expand_dims"> {
   let assemblyFormat = "$source `at` $axis attr-dict `:` type($source) `->` type($result)";
 }
 
+def Iron_SqueezeOp : Iron_RearrangeOp<"squeeze"> {
+  let summary = "drops an axis of size 1";
+  let description = [{
+    ```mlir
+    %bias = iron.squeeze %row at 0 : tensor<1x128xf32> -> tensor<128xf32>
+    ```
+  }];
+  let arguments = (ins Iron_Tile:$source, ConfinedAttr<I64Attr, [IntNonNegative]>:$axis);
+  let assemblyFormat = "$source `at` $axis attr-dict `:` type($source) `->` type($result)";
+}
+
 def Iron_TransposeOp : Iron_RearrangeOp<"transpose"> {
   let summary = "reorders a tile's axes";
   let description = [{
@@ -109,6 +79,138 @@ def Iron_TransposeOp : Iron_RearrangeOp<"transpose"> {
   }];
   let arguments = (ins Iron_Tile:$source, DenseI64ArrayAttr:$permutation);
   let assemblyFormat = "$source $permutation attr-dict `:` type($source) `->` type($result)";
+}
+
+def Iron_ReshapeOp : Iron_RearrangeOp<"reshape"> {
+  let summary = "the same elements, in row-major order, in another shape";
+  let description = [{
+    ```mlir
+    %pairs = iron.reshape %row : tensor<128xf32> -> tensor<64x2xf32>
+    ```
+  }];
+}
+
+def Iron_SliceOp : Iron_RearrangeOp<"slice"> {
+  let summary = "part of a tile";
+  let description = [{
+    Element `i` of an axis is the source's `starts + i * steps`. A step may be negative.
+
+    ```mlir
+    %odd = iron.slice %t from [0, 1] by [1, 2] : tensor<8x64xf32> -> tensor<8x32xf32>
+    ```
+  }];
+  let arguments = (ins Iron_Tile:$source, DenseI64ArrayAttr:$starts, DenseI64ArrayAttr:$steps);
+  let assemblyFormat = [{
+    $source `from` $starts `by` $steps attr-dict `:` type($source) `->` type($result)
+  }];
+}
+
+def Iron_ConcatOp : Iron_Op<"concat", [Pure, SameOperandsAndResultElementType]> {
+  let summary = "joins tiles along an axis";
+  let description = [{
+    ```mlir
+    %t = iron.concat %a, %b along 0 : tensor<3x8xf32>, tensor<5x8xf32> -> tensor<8x8xf32>
+    ```
+  }];
+  let arguments = (ins Variadic<Iron_Tile>:$parts, ConfinedAttr<I64Attr, [IntNonNegative]>:$axis);
+  let results = (outs Iron_Tile:$result);
+  let assemblyFormat = "$parts `along` $axis attr-dict `:` type($parts) `->` type($result)";
+  let hasVerifier = 1;
+}
+
+def Iron_TakeOp : Iron_Op<"take", [DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
+  let summary = "the elements of a tile that indices name";
+  let description = [{
+    There is one index for each axis of the source: all tiles of the result's shape, or all scalars
+    for a scalar result. Elements outside the source read as zero. Once staged, the source is in
+    shared memory.
+
+    ```mlir
+    %e = iron.take %t[%i, %j] : tensor<8x64xf32>[i32, i32] -> f32
+    ```
+  }];
+  let arguments = (ins AnyTypeOf<[Iron_Tile, Iron_StageType]>:$source,
+                       Variadic<Iron_Index>:$indices);
+  let results = (outs Iron_TileOrScalar:$result);
+  let assemblyFormat = [{
+    $source `[` $indices `]` attr-dict `:` type($source) `[` type($indices) `]` `->` type($result)
+  }];
+  let hasVerifier = 1;
+}
+
+def Iron_LookupOp : Iron_Op<"lookup", [Pure, Elementwise]> {
+  let summary = "reads a constant table, elementwise";
+  let description = [{
+    The table has one axis. An index outside it gives zero.
+
+    ```mlir
+    %v = iron.lookup %codes in dense<[0.0, 0.5, 1.0]> : tensor<3xf32> : tensor<64xi32> -> tensor<64xf32>
+    ```
+  }];
+  let arguments = (ins Iron_Index:$index, ElementsAttr:$table);
+  let results = (outs Iron_TileOrScalar:$result);
+  let assemblyFormat = "$index `in` $table attr-dict `:` type($index) `->` type($result)";
+  let hasVerifier = 1;
+}
+
+// An op that combines a tile's elements along one axis.
+class Iron_AxisOp<string mnemonic> : Iron_Op<mnemonic, [Pure, SameOperandsAndResultElementType]> {
+  let arguments = (ins Iron_Combine:$kind, Iron_Tile:$source,
+                       ConfinedAttr<I64Attr, [IntNonNegative]>:$axis);
+  let results = (outs Iron_TileOrScalar:$result);
+  let assemblyFormat = "$kind $source `along` $axis attr-dict `:` type($source) `->` type($result)";
+  let hasVerifier = 1;
+}
+
+def Iron_ReduceOp : Iron_AxisOp<"reduce"> {
+  let summary = "combines a tile's elements along an axis, which it drops";
+  let description = [{
+    Elements are `f32`, `i32` or `i64`, and combine in no fixed order. One axis gives a scalar.
+
+    ```mlir
+    %peaks = iron.reduce max %t along 1 : tensor<8x64xf32> -> tensor<8xf32>
+    ```
+  }];
+}
+
+def Iron_PartialReduceOp : Iron_AxisOp<"partial_reduce"> {
+  let summary = "reduces as far as threads can without shared memory";
+  let description = [{
+    The axis keeps one element for each subgroup that holds part of it, or without subgroups for
+    each thread.
+
+    ```mlir
+    %parts = iron.partial_reduce add %t along 1 : tensor<1x4096xf32, #a> -> tensor<1x8xf32, #b>
+    ```
+  }];
+}
+
+def Iron_ScanOp : Iron_AxisOp<"scan"> {
+  let summary = "the running results of a reduction";
+  let description = [{
+    Each element includes its own. The elements are as for `iron.reduce`.
+
+    ```mlir
+    %sums = iron.scan add %t along 0 : tensor<64xf32> -> tensor<64xf32>
+    ```
+  }];
+}
+
+class Iron_MathOp<string mnemonic>
+    : Iron_Op<mnemonic, [Pure, Elementwise, SameOperandsAndResultType]> {
+  let arguments = (ins FloatLike:$operand);
+  let results = (outs FloatLike:$result);
+  let assemblyFormat = "$operand attr-dict `:` type($result)";
+}
+
+def Iron_ErfInvOp : Iron_MathOp<"erfinv"> {
+  let summary = "the inverse of the error function, elementwise";
+  let description = [{ It is infinite at ±1, and NaN beyond. }];
+}
+
+def Iron_SigmoidOp : Iron_MathOp<"sigmoid"> {
+  let summary = "1 / (1 + exp(-x)), elementwise";
+  let description = [{ Nothing overflows on the way, for any x. }];
 }
 
 def Iron_DotOp : Iron_Op<"dot", [
@@ -136,65 +238,4 @@ def Iron_DotOp : Iron_Op<"dot", [
     int64_t getDepth();
     ::mlir::Type getOperandElementType();
   }];
-}
-
-def Iron_ConvertLayoutOp : Iron_RearrangeOp<"convert_layout"> {
-  let summary = "deals the same tile to threads in another way";
-  let description = [{
-    ```mlir
-    %b = iron.convert_layout %a : tensor<64x64xf32, #fragments> -> tensor<64x64xf32, #blocked>
-    ```
-  }];
-}
-
-def Iron_StageOp : Iron_Op<"stage"> {
-  let summary = "reserves shared memory for a tile";
-  let description = [{
-    It lives until its last use. Planning gives it a byte offset in the workgroup's one arena.
-
-    ```mlir
-    %s = iron.stage at 18432 : !iron.stage<128x64xf16, [72, 1]>
-    ```
-  }];
-  let arguments = (ins OptionalAttr<I64Attr>:$offset);
-  let results = (outs Res<Iron_StageType, "", [MemAlloc]>:$result);
-  let assemblyFormat = "(`at` $offset^)? attr-dict `:` qualified(type($result))";
-}
-
-def Iron_StageWriteOp : Iron_Op<"stage_write"> {
-  let summary = "writes a tile, or a window of it, to shared memory";
-  let description = [{
-    A stage smaller than the tile cuts it into windows, which `window` numbers in row-major order.
-
-    ```mlir
-    iron.stage_write %tile, %s window %round : tensor<128x64xf32, #a> -> !iron.stage<32x64xf32, [68, 1]>
-    ```
-  }];
-  let arguments = (ins Iron_Tile:$tile, Arg<Iron_StageType, "", [MemWrite]>:$stage,
-                       Optional<I32>:$window);
-  let assemblyFormat = [{
-    $tile `,` $stage (`window` $window^)? attr-dict `:` type($tile) `->` qualified(type($stage))
-  }];
-  let hasVerifier = 1;
-}
-
-def Iron_StageReadOp : Iron_Op<"stage_read", [
-    AttrSizedOperandSegments,
-    OptionalTypesMatchWith<"rest has the result's type", "result", "rest", "$_self">]> {
-  let summary = "reads a tile, or a window of it, from shared memory";
-  let description = [{
-    With `window`, the result is `rest` with that window replaced.
-
-    ```mlir
-    %t = iron.stage_read %s window %round of %rest
-        : !iron.stage<32x64xf32, [68, 1]> -> tensor<128x64xf32, #b>
-    ```
-  }];
-  let arguments = (ins Arg<Iron_StageType, "", [MemRead]>:$stage, Optional<I32>:$window,
-                       Optional<Iron_Tile>:$rest);
-  let results = (outs Iron_Tile:$result);
-  let assemblyFormat = [{
-    $stage (`window` $window^ `of` $rest)? attr-dict `:` qualified(type($stage)) `->` type($result)
-  }];
-  let hasVerifier = 1;
 }

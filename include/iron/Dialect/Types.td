@@ -59,6 +59,9 @@ def Iron_FragmentType : Iron_Type<"Fragment", "fragment"> {
 def Iron_Scalar : Type<CPred<"::iron::isScalar($_self)">, "scalar">;
 def Iron_Tile : Type<CPred<"::iron::isTile($_self)">, "tile of static shape",
                      "::mlir::RankedTensorType">;
+def Iron_Index : Type<CPred<"::mlir::getElementTypeOrSelf($_self).isSignlessInteger(32) && "
+                            "(::iron::isTile($_self) || ::iron::isScalar($_self))">,
+                      "i32, or a tile of it">;
 def Iron_TileOrScalar : AnyTypeOf<[Iron_Tile, Iron_Scalar]>;
 
 #endif

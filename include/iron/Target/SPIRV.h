@@ -9,9 +9,8 @@
 
 namespace iron {
 
-// What the manifest says of a module, as arrays of strings on its spirv.module.
-constexpr llvm::StringLiteral kBindingsAttr = "iron.bindings", kArgumentsAttr = "iron.arguments",
-                              kGridAttr = "iron.grid", kRulesAttr = "iron.rules";
+/// What the manifest says of a spirv.module: a dictionary of lists of strings.
+constexpr llvm::StringLiteral kLaunchAttr = "iron.launch";
 
 /// Fails, with a diagnostic, unless SPIRV-Tools finds the binary valid for Vulkan 1.1.
 mlir::FailureOr<std::vector<uint32_t>> serialize(mlir::spirv::ModuleOp module);

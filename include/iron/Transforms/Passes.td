@@ -2,17 +2,55 @@ include "mlir/Pass/PassBase.td"
 
 class KernelPass<string flag> : Pass<flag, "::iron::KernelOp">;
 
+def CheckInputPass : KernelPass<"iron-check-input"> {
+  let summary = "Refuse ops and types that are not an author's to use";
+  let description = [{
+    Later passes can then trust their input. Thread-level ops need a kernel with `threads`.
+  }];
+}
+
 def SpecializePass : KernelPass<"iron-specialize"> {
   let summary = "Spell out parameters as buffers and launch arguments";
   let description = [{
-    Each tensor becomes an `iron.view` of an `iron.buffer`, each dimension and scalar an
-    `iron.argument`, and the grid a list of host expressions.
+    Each tensor becomes an `iron.view` of an `iron.buffer`, and each dimension and scalar an
+    `iron.argument`.
 
     With `aligned`, tensors that a loop loads or stores in tiles are taken to be dense along their
-    last axis, with rows on 16-byte boundaries. The kernel's `rules` then say so, and the runtime
+    last axis, with rows on 16-byte boundaries. The launch's `rules` then say so, and the runtime
     picks this variant only for such calls. Accesses outside loops test their alignment as they run.
   }];
   let options = [Option<"aligned", "aligned", "bool", "false", "Assume aligned, dense rows">];
+}
+
+def DescribeLaunchPass : KernelPass<"iron-describe-launch"> {
+  let summary = "Turn the grid, requirements and cost into expressions for the host";
+  let description = [{
+    They go in the kernel's `launch`. Without an `iron.cost`, the arithmetic of a workgroup is
+    multiplied by the grid, and each tensor is taken to move once.
+  }];
+}
+
+def CheckUniformityPass : KernelPass<"iron-check-uniformity"> {
+  let summary = "Refuse barriers and collectives that some threads may not reach";
+  let description = [{
+    Threads that load one address are taken to agree.
+  }];
+}
+
+def ExpandTilesPass : KernelPass<"iron-expand-tiles"> {
+  let summary = "Write reshapes, slices, concatenations and scans as iron.take";
+  let description = [{
+    Later passes then know one way to move elements between threads. A reshape that changes only
+    axes of size 1 moves nothing.
+  }];
+}
+
+def LowerCollectivesPass : KernelPass<"iron-lower-collectives"> {
+  let summary = "Build workgroup and SIMD collectives from shuffles and shared memory";
+  let description = [{
+    Lanes of one subgroup exchange values by shuffles, if the target has them. All others go through
+    shared memory, so any width and any thread count work on any device.
+  }];
 }
 
 def FoldTilesPass : KernelPass<"iron-fold-tiles"> {
@@ -32,8 +70,16 @@ def AssignLayoutsPass : KernelPass<"iron-assign-layouts"> {
   }];
 }
 
+def SplitReductionsPass : KernelPass<"iron-split-reductions"> {
+  let summary = "Make a tree of each reduction that spans more threads than shuffles reach";
+  let description = [{
+    Each level is an `iron.partial_reduce`, and a layout change that hands its results to fewer
+    threads.
+  }];
+}
+
 def StagePass : KernelPass<"iron-stage"> {
-  let summary = "Pass dot operands and layout changes through shared memory";
+  let summary = "Pass dot operands, takes and layout changes through shared memory";
   let description = [{
     A stage follows the order in which threads already hold the tile, so a transpose costs nothing,
     and pads its rows into different banks. A large layout change goes in rounds, a window at a
@@ -77,6 +123,11 @@ def TilesToThreadsPass : KernelPass<"iron-distribute"> {
   }];
 }
 
+def ExpandAtomicsPass : KernelPass<"iron-expand-atomics"> {
+  let summary = "Build the atomics that Vulkan lacks from compare-and-exchange";
+  let description = [{ Those are the ones on floats and on small types, and multiplication. }];
+}
+
 def WidenArithmeticPass : KernelPass<"iron-widen-arithmetic"> {
   let summary = "Do arithmetic on small types in 32 bits";
   let description = [{
@@ -102,8 +153,8 @@ def GateTypesPass : KernelPass<"iron-gate-types"> {
 def IronToSPIRVPass : Pass<"convert-iron-to-spirv", "::mlir::ModuleOp"> {
   let summary = "Turn each thread-level kernel into a spirv.module";
   let description = [{
-    The module's `iron.bindings` and `iron.arguments` list the buffers and words that it uses, in
-    the order of the launch ABI.
+    The module's `iron.launch` is the kernel's `launch`, with the `bindings` and `arguments` that the
+    code uses, in the order of the launch ABI.
   }];
   let dependentDialects = ["::mlir::spirv::SPIRVDialect"];
 }

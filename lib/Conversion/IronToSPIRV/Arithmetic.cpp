@@ -33,6 +33,7 @@ StringRef instructionFor(Operation *op) {
                                                      {"arith.negf", "FNegate"},
                                                      {"arith.extf", "FConvert"},
                                                      {"arith.truncf", "FConvert"},
+                                                     {"arith.extsi", "SConvert"},
                                                      {"arith.extui", "UConvert"},
                                                      {"arith.trunci", "UConvert"},
                                                      {"arith.sitofp", "ConvertSToF"},
@@ -119,6 +120,22 @@ Value Converter::convertArithmetic(Operation *op) {
           return source;
         auto position = static_cast<int32_t>(extract.getStaticPosition()[0]);
         return builder.create<spirv::CompositeExtractOp>(source, position);
+      })
+      .Case([&](LookupOp lookup) {
+        Value entry = builder.create<spirv::AccessChainOp>(table(lookup.getTable()),
+                                                           values.lookup(lookup.getIndex()));
+        return builder.create<spirv::LoadOp>(entry);
+      })
+      .Case([&](ShuffleOp shuffle) -> Value {
+        if (target.getSubgroupSize() == 0)
+          return nullptr;
+        require(spirv::Capability::GroupNonUniform);
+        require(spirv::Capability::GroupNonUniformShuffle);
+        Value value = values.lookup(shuffle.getValue()), lane = values.lookup(shuffle.getLane());
+        if (shuffle.getIsXor())
+          return builder.create<spirv::GroupNonUniformShuffleXorOp>(spirv::Scope::Subgroup, value,
+                                                                    lane);
+        return builder.create<spirv::GroupNonUniformShuffleOp>(spirv::Scope::Subgroup, value, lane);
       })
       .Case([&](PackedDotOp dot) {
         require(spirv::Capability::DotProduct);

@@ -7,6 +7,16 @@ using namespace mlir;
 
 namespace iron {
 
+namespace {
+
+/// Whether the step after the last trip could carry the counter past the largest i32.
+bool mayOverflow(scf::ForOp loop) {
+  int64_t end = getConstantIntValue(loop.getUpperBound()).value_or(INT32_MAX);
+  return end - 1 + getConstantIntValue(loop.getStep()).value_or(INT32_MAX) > INT32_MAX;
+}
+
+} // namespace
+
 SmallVector<Value> Converter::variablesFor(TypeRange types) {
   return llvm::map_to_vector(types, [&](Type type) { return variable(convert(type)); });
 }
@@ -96,6 +106,10 @@ LogicalResult Converter::convertFor(scf::ForOp op) {
   };
   auto advance = [&] {
     Value next = builder.create<spirv::IAddOp>(values.lookup(trip), values.lookup(op.getStep()));
+    if (mayOverflow(op)) {
+      Value wrapped = builder.create<spirv::SLessThanOp>(next, values.lookup(trip));
+      next = builder.create<spirv::SelectOp>(wrapped, values.lookup(op.getUpperBound()), next);
+    }
     builder.create<spirv::StoreOp>(counter, next);
   };
   auto control = op->hasAttr(kUnrollAttr) ? spirv::LoopControl::Unroll : spirv::LoopControl::None;

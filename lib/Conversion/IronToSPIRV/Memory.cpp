@@ -34,7 +34,8 @@ SmallVector<Value> Converter::pointersTo(TypedValue<ArrayType> array, Value inde
   if (array.getType().getSpace() == Space::Private)
     return {builder.create<spirv::AccessChainOp>(values.lookup(array), values.lookup(index))};
   if (array.getType().getSpace() == Space::Global)
-    return {bufferElement(bufferNameOf(array), convert(accessed), values.lookup(index))};
+    return {
+        bufferElement(array.getDefiningOp<BufferOp>(), convert(accessed), values.lookup(index))};
 
   int64_t bytes = bytesOf(accessed), part = bytes >= arenaUnitBytes ? arenaUnitBytes : kWordBytes;
   Value first = arenaIndex(array, index, bytes, part);
@@ -53,7 +54,7 @@ SmallVector<Value> Converter::pointersTo(TypedValue<ArrayType> array, Value inde
 /// Under the Vulkan memory model, barriers order only the accesses that ask for it.
 spirv::MemoryAccessAttr Converter::accessTo(TypedValue<ArrayType> array) {
   bool seenByOthers =
-      array.getType().getSpace() == Space::Shared || ordered.contains(bufferNameOf(array));
+      array.getType().getSpace() == Space::Shared || ordered.contains(memoryNameOf(array));
   if (!usesVulkanMemoryModel || !seenByOthers)
     return nullptr;
   return builder.getAttr<spirv::MemoryAccessAttr>(spirv::MemoryAccess::NonPrivatePointer);
@@ -97,12 +98,21 @@ Value Converter::atomic(AtomicOp op) {
   spirv::Scope scope = usesVulkanMemoryModel ? spirv::Scope::QueueFamily : spirv::Scope::Device;
   if (op.getArray().getType().getSpace() == Space::Shared)
     scope = spirv::Scope::Workgroup;
-  auto create = [&]<typename Instruction>() -> Value {
-    return builder.create<Instruction>(op.getType(), pointer, scope, spirv::MemorySemantics::None,
-                                       values.lookup(op.getValue()));
-  };
-  return op.getKind() == AtomicKind::And ? create.operator()<spirv::AtomicAndOp>()
-                                         : create.operator()<spirv::AtomicOrOp>();
+  Value value = values.lookup(op.getValue());
+  constexpr auto relaxed = spirv::MemorySemantics::None;
+  if (op.getExpected())
+    return builder.create<spirv::AtomicCompareExchangeOp>(
+        op.getType(), pointer, scope, relaxed, relaxed, value, values.lookup(op.getExpected()));
+
+  // In the order of Combine. Multiplication has been expanded.
+  constexpr std::array names{"IAdd", "",    "SMin", "SMax", "UMin",
+                             "UMax", "And", "Or",   "Xor",  "Exchange"};
+  OperationState state(op.getLoc(),
+                       std::string("spirv.Atomic") + names[static_cast<size_t>(op.getKind())],
+                       {pointer, value}, op.getType());
+  state.addAttribute("memory_scope", builder.getAttr<spirv::ScopeAttr>(scope));
+  state.addAttribute("semantics", builder.getAttr<spirv::MemorySemanticsAttr>(relaxed));
+  return builder.insert(Operation::create(state))->getResult(0);
 }
 
 void Converter::barrier(BarrierOp op) {
@@ -124,6 +134,9 @@ bool Converter::convertMemory(Operation *op) {
     Value pointer = builder.create<spirv::AccessChainOp>(arena(), index);
     return std::pair(pointer, constant(access.getStrideAttr().getInt() * unit / arenaUnitBytes));
   };
+  if (auto access = dyn_cast<AtomicOp>(op);
+      access && (!access.getType().isInteger(32) || access.getKind() == Combine::Mul))
+    return false;
   bool known = true;
   TypeSwitch<Operation *>(op)
       .Case([](BufferOp) {})

@@ -38,13 +38,19 @@ std::optional<spirv::Extension> extensionFor(Capability capability) {
   }
 }
 
-spirv::StructType blockOf(Type array) { return spirv::StructType::get({array}, {0}); }
+/// In the older memory model, a barrier shows other threads only what is written as `coherent`.
+spirv::StructType blockOf(Type array, bool coherent = false) {
+  SmallVector<spirv::StructType::MemberDecorationInfo> decorations;
+  if (coherent)
+    decorations.emplace_back(0, /*hasValue=*/0, spirv::Decoration::Coherent, 0);
+  return spirv::StructType::get({array}, {0}, decorations);
+}
 
 } // namespace
 
 ModuleBuilder::ModuleBuilder(KernelOp kernel)
     : builder(kernel.getLoc(), kernel), kernel(kernel), target(kernel.getTargetAttr()),
-      written(writtenBuffers(kernel)) {
+      written(writtenMemories(kernel)) {
   survey();
   require(Capability::Shader);
   if (usesVulkanMemoryModel)
@@ -87,8 +93,11 @@ void ModuleBuilder::survey() {
 Type ModuleBuilder::convert(Type type) {
   if (auto vector = dyn_cast<VectorType>(type))
     return vectorOf(convert(vector.getElementType()), vector.getNumElements());
+  usesFloats |= type.isF32();
   if (type.isF16())
     require(Capability::Float16);
+  if (type.isInteger(64))
+    require(Capability::Int64);
   auto fragment = dyn_cast<FragmentType>(type);
   if (!fragment)
     return type;
@@ -118,6 +127,18 @@ Value ModuleBuilder::variable(Type type) {
   return top.create<spirv::VariableOp>(builder.getLoc(),
                                        spirv::PointerType::get(type, StorageClass::Function),
                                        StorageClass::Function, nullptr);
+}
+
+Value ModuleBuilder::table(ElementsAttr words) {
+  Value &known = tables[words];
+  if (!known) {
+    auto type = spirv::ArrayType::get(builder.getI32Type(), words.getNumElements());
+    known = variable(type);
+    Operation *declaration = known.getDefiningOp();
+    declaration->setOperands(
+        OpBuilder(declaration).create<spirv::ConstantOp>(kernel.getLoc(), type, words).getResult());
+  }
+  return known;
 }
 
 spirv::GlobalVariableOp ModuleBuilder::global(const Twine &name, Type pointee,
@@ -169,14 +190,17 @@ Value ModuleBuilder::argument(StringAttr expression) {
       builder.create<spirv::AccessChainOp>(addressOf(block), path));
 }
 
-Value ModuleBuilder::bufferElement(StringAttr name, Type unit, Value index) {
-  int64_t binding = llvm::find(bindings, name) - bindings.begin(), bytes = bytesOf(unit);
+Value ModuleBuilder::bufferElement(BufferOp op, Type unit, Value index) {
+  StringAttr name = memoryNameOf(op);
+  int64_t binding = llvm::find(bindings, op.getNameAttr()) - bindings.begin(),
+          bytes = bytesOf(unit);
   if (bytes < kWordBytes)
     require(bytes == 1 ? Capability::StorageBuffer8BitAccess
                        : Capability::StorageBuffer16BitAccess);
-  auto buffer =
-      global("buffer" + Twine(binding) + "_by" + Twine(bytes),
-             blockOf(spirv::RuntimeArrayType::get(unit, bytes)), StorageClass::StorageBuffer);
+  auto buffer = global("buffer" + Twine(binding) + "_by" + Twine(bytes),
+                       blockOf(spirv::RuntimeArrayType::get(unit, bytes),
+                               ordered.contains(name) && !usesVulkanMemoryModel),
+                       StorageClass::StorageBuffer);
   buffer.setDescriptorSet(0);
   buffer.setBinding(binding);
   UnitAttr yes = builder.getUnitAttr();
@@ -208,7 +232,7 @@ void ModuleBuilder::declareExecutionModes() {
     builder.create<spirv::ExecutionModeOp>(function, mode, ArrayRef{width});
   };
   for (int32_t width : {32, 16}) {
-    if (width == 16 && !convertsHalves)
+    if (!(width == 16 ? convertsHalves : usesFloats))
       continue;
     ask(ExecutionMode::RoundingModeRTE, Capability::RoundingModeRTE, width);
     ask(ExecutionMode::SignedZeroInfNanPreserve, Capability::SignedZeroInfNanPreserve, width);
@@ -232,10 +256,10 @@ void ModuleBuilder::finish() {
   module.setVceTripleAttr(spirv::VerCapExtAttr::get(
       spirv::Version::V_1_3, capabilities.getArrayRef(), extensions, builder.getContext()));
 
-  module->setAttr(kBindingsAttr, builder.getArrayAttr(bindings.getArrayRef()));
-  module->setAttr(kArgumentsAttr, builder.getArrayAttr(arguments.getArrayRef()));
-  module->setAttr(kGridAttr, kernel.getGrid().value_or(builder.getArrayAttr({})));
-  module->setAttr(kRulesAttr, kernel.getRules().value_or(builder.getArrayAttr({})));
+  NamedAttrList launch(kernel.getLaunchAttr());
+  launch.set("bindings", builder.getArrayAttr(bindings.getArrayRef()));
+  launch.set("arguments", builder.getArrayAttr(arguments.getArrayRef()));
+  module->setAttr(kLaunchAttr, launch.getDictionary(builder.getContext()));
 }
 
 } // namespace iron

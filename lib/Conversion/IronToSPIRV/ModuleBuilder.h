@@ -27,11 +27,13 @@ public:
   mlir::Value constant(int64_t value);
   /// A function-local variable.
   mlir::Value variable(mlir::Type type);
+  /// A function-local array that holds a table of words.
+  mlir::Value table(mlir::ElementsAttr words);
   /// A scalar built-in, or one component of a vector one.
   mlir::Value builtIn(spirv::BuiltIn which, std::optional<int> component = std::nullopt);
   mlir::Value argument(mlir::StringAttr expression);
-  /// A pointer to element `index` of the buffer `name`, seen as an array of `unit`.
-  mlir::Value bufferElement(mlir::StringAttr name, mlir::Type unit, mlir::Value index);
+  /// A pointer to element `index` of a buffer, seen as an array of `unit`.
+  mlir::Value bufferElement(BufferOp op, mlir::Type unit, mlir::Value index);
   /// A pointer to the shared arena, an array of `arenaUnitBytes` words or vectors.
   mlir::Value arena();
 
@@ -57,7 +59,8 @@ private:
   llvm::SetVector<mlir::Attribute> bindings, arguments;
   llvm::SmallVector<mlir::Attribute> inputs;
   llvm::StringMap<spirv::GlobalVariableOp> globals;
-  bool convertsHalves = false;
+  llvm::DenseMap<mlir::Attribute, mlir::Value> tables;
+  bool usesFloats = false, convertsHalves = false;
 };
 
 } // namespace iron

@@ -17,6 +17,14 @@ public:
   Share shareOf(mlir::Value tile) { return shareOf(tileType(tile)); }
   Reader readerOf(mlir::Value tile) const { return tiles.at(tile).reader; }
 
+  /// For each element of a run, that element of every operand. A scalar stands for a whole tile.
+  using Rows = llvm::SmallVector<Elements>;
+  std::function<Rows(const Run &)> zip(mlir::ValueRange operands) const;
+
+  /// Computes `result` here and now, an element at a time. It may be a scalar.
+  void compute(mlir::Value result, mlir::ValueRange operands,
+               llvm::function_ref<mlir::Value(llvm::ArrayRef<mlir::Value>)> element);
+
   /// An array that holds `tile`.
   mlir::Value arrayOf(mlir::Value tile);
   /// An array that holds `use`'s tile, and that its owner may overwrite.
@@ -41,7 +49,7 @@ private:
   llvm::DenseMap<mlir::Value, Tile> tiles;
   /// The array that each operand of a loop, branch or terminator assigns.
   llvm::DenseMap<mlir::OpOperand *, mlir::Value> assignments;
-  CoordinateTiles coordinateTiles;
+  CoordinateTiles coordinateTiles{kernel};
 };
 
 // Elementwise.cpp
@@ -50,16 +58,21 @@ void distribute(Distributor &state, SplatOp op);
 void distribute(Distributor &state, IotaOp op);
 void distribute(Distributor &state, BroadcastOp op);
 void distribute(Distributor &state, ExpandDimsOp op);
+void distribute(Distributor &state, SqueezeOp op);
 void distribute(Distributor &state, TransposeOp op);
 
 // TensorAccess.cpp
 void distribute(Distributor &state, LoadOp op);
 void distribute(Distributor &state, StoreOp op);
+void distribute(Distributor &state, GatherOp op);
+void distribute(Distributor &state, ScatterOp op);
+void distribute(Distributor &state, UpdateOp op);
 
 // StageAccess.cpp
 void distribute(Distributor &state, StageOp op);
 void distribute(Distributor &state, StageWriteOp op);
 void distribute(Distributor &state, StageReadOp op);
+void distribute(Distributor &state, TakeOp op);
 
 /// The elements of a stage from `coordinates` onward along `axis`, in the widest accesses that its
 /// strides allow. `width` must divide that axis's coordinate.
@@ -67,6 +80,10 @@ Elements readStage(Distributor &state, mlir::TypedValue<StageType> stage,
                    llvm::ArrayRef<Index> coordinates, unsigned axis, int64_t width);
 mlir::Value loadFragment(Distributor &state, mlir::TypedValue<StageType> stage,
                          llvm::ArrayRef<Index> coordinates, FragmentType type);
+
+// Reduce.cpp
+void distribute(Distributor &state, ReduceOp op);
+void distribute(Distributor &state, PartialReduceOp op);
 
 // Dot.cpp
 void distribute(Distributor &state, DotOp op);

@@ -5,32 +5,17 @@
 using namespace mlir;
 
 namespace iron {
-namespace {
-
-Reader everywhere(Value element) {
-  return [element](const Run &run) { return Elements(run.width, element); };
-}
-
-} // namespace
 
 void distributeElementwise(Distributor &state, Operation *op) {
-  SmallVector<Reader> operands = llvm::map_to_vector(op->getOperands(), [&](Value operand) {
-    return isTile(operand.getType()) ? state.readerOf(operand) : everywhere(state.lookUp(operand));
-  });
   Value result = op->getResult(0);
   Type element = state.shareOf(result).elementType();
-  state.define(result, [&emit = state.emit, op, operands, element](const Run &run) {
-    SmallVector<Elements> inputs =
-        llvm::map_to_vector(operands, [&](const Reader &operand) { return operand(run); });
-    Elements outputs;
-    for (int64_t i = 0; i < run.width; ++i) {
-      Elements arguments = llvm::map_to_vector(inputs, [&](const Elements &in) { return in[i]; });
-      std::optional<FragmentMath> kind = fragmentMathOf(op);
-      outputs.push_back(kind && isa<FragmentType>(element)
-                            ? emit.create<FragmentMathOp>(*kind, arguments[0], arguments[1])
-                            : cloneWith(emit, op, arguments, element));
-    }
-    return outputs;
+  state.define(result, [&emit = state.emit, op, rows = state.zip(op->getOperands()),
+                        element](const Run &run) {
+    std::optional<FragmentMath> kind = fragmentMathOf(op);
+    return llvm::map_to_vector(rows(run), [&](const Elements &row) {
+      return kind && isa<FragmentType>(element) ? emit.create<FragmentMathOp>(*kind, row[0], row[1])
+                                                : cloneWith(emit, op, row, element);
+    });
   });
 }
 
@@ -65,6 +50,12 @@ void distribute(Distributor &state, ExpandDimsOp op) {
     if (run.axis >= added && run.axis > 0)
       --run.axis;
     return source(run);
+  });
+}
+
+void distribute(Distributor &state, SqueezeOp op) {
+  state.define(op, [source = state.readerOf(op.getSource()), axis = op.getAxis()](const Run &run) {
+    return source(run.withAxisAt(axis));
   });
 }
 

@@ -69,8 +69,18 @@ Index Share::coordinate(unsigned axisIndex, const Place &place) const {
   return steps * step + place.offset;
 }
 
+Num Share::isWithin(unsigned axisIndex, const Place &place) const {
+  const AxisShare &share = axes[axisIndex];
+  if (!share.wraps())
+    return emit.truth(true);
+  Index steps = Index(threadDigit(axisIndex)) + place.repeat * (share.coverage / share.vector);
+  return steps.emit(emit).below(share.size / share.vector);
+}
+
 Num Share::owns(const Run &run) const {
   KernelOp owner = kernel;
+  if (owner.getThreads())
+    return emit.truth(true);
   int64_t threads = owner.getWorkgroupSizeAttr().getInt();
   if (FragmentLayoutAttr layout = fragments()) {
     int64_t used = layout.getSubgroupRows() * layout.getSubgroupColumns();
@@ -84,10 +94,7 @@ Num Share::owns(const Run &run) const {
        llvm::enumerate(cast<BlockedLayoutAttr>(type.getEncoding()).getAxes())) {
     unusedBits &= ~((layout.getLanes() - 1) * layout.getLaneStride());
     unusedBits &= ~((layout.getGroups() - 1) * layout.getGroupStride());
-    if (axes[index].wraps()) {
-      Index steps = Index(threadDigit(index)) + run.start[index].repeat * layout.getThreads();
-      owned = owned & steps.emit(emit).below(axes[index].size / axes[index].vector);
-    }
+    owned = owned & isWithin(index, run.start[index]);
   }
   return owned & (emit.make<ThreadIdOp>() & unusedBits).equals(0);
 }

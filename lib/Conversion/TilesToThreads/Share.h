@@ -27,6 +27,13 @@ struct Run {
     result.start[axis].offset += skip;
     return result;
   }
+
+  /// The same run in a tile with one more axis, of size 1.
+  Run withAxisAt(unsigned added) const {
+    Run result{start, axis + (axis >= added ? 1 : 0), width};
+    result.start.insert(result.start.begin() + added, Place());
+    return result;
+  }
 };
 
 /// Scalars or, under a fragment layout, one fragment.
@@ -34,6 +41,10 @@ using Elements = llvm::SmallVector<mlir::Value>;
 
 /// Emits the code that computes or fetches a run.
 using Reader = std::function<Elements(const Run &)>;
+
+inline Reader everywhere(mlir::Value element) {
+  return [element](const Run &run) { return Elements(run.width, element); };
+}
 
 class Share {
 public:
@@ -52,6 +63,9 @@ public:
 
   /// Where in the tile a place is.
   Index coordinate(unsigned axisIndex, const Place &place) const;
+
+  /// Whether a place is within the tile, and has not wrapped round.
+  Num isWithin(unsigned axisIndex, const Place &place) const;
 
   /// Whether this thread holds the original of a run, and not a copy.
   Num owns(const Run &run) const;

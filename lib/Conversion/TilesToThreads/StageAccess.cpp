@@ -110,8 +110,9 @@ Value loadFragment(Distributor &state, TypedValue<StageType> stage, ArrayRef<Ind
 }
 
 void distribute(Distributor &state, StageOp op) {
-  auto array = state.emit.getType<ArrayType>(op.getType().getSpan(), op.getType().getElementType(),
-                                             Space::Shared);
+  Space space = state.kernel.getThreads() ? Space::Private : Space::Shared;
+  auto array =
+      state.emit.getType<ArrayType>(op.getType().getSpan(), op.getType().getElementType(), space);
   state.map(op, state.emit.create<AllocOp>(array, op.getOffsetAttr()).getResult());
 }
 
@@ -137,6 +138,23 @@ void distribute(Distributor &state, StageReadOp op) {
                              : readStage(state, op.getStage(), coordinates, run.axis, run.width));
       });
   state.define(op, array);
+}
+
+void distribute(Distributor &state, TakeOp op) {
+  Emitter &emit = state.emit;
+  auto stage = cast<TypedValue<StageType>>(op.getSource());
+  state.compute(op, op.getIndices(), [&](ArrayRef<Value> indices) -> Value {
+    Num inside = emit.truth(true);
+    SmallVector<Index> coordinates;
+    for (auto [index, size] : llvm::zip(indices, stage.getType().getShape())) {
+      inside = inside & emit(index).below(size);
+      coordinates.emplace_back(index);
+    }
+    // Reading element 0 in its stead is cheaper than a branch.
+    Num index = elementIndex(stage.getType(), coordinates).emit(emit).where(inside, 0);
+    return emit.make<ReadOp>(stage.getType().getElementType(), state.lookUp(stage), index)
+        .where(inside, 0);
+  });
 }
 
 } // namespace iron

@@ -1,4 +1,4 @@
-// Loads and stores. A tile access has two paths, and one uniform test between them:
+// Accesses to tensors. A load or store of a tile has two paths, and one uniform test between them:
 //
 //   alignment proven:      wide and unchecked in the interior, wide and checked at the edge
 //   alignment not proven:  wide and checked if it turns out aligned, else element by element
@@ -21,9 +21,9 @@ struct Path {
 
 class TensorWindow {
 public:
-  TensorWindow(Distributor &state, Value tensor, ValueRange offsets)
-      : emit(state.emit), view(state.lookUpAll(tensor).front().getDefiningOp<ViewOp>()),
-        starts(state.lookUp(offsets)) {}
+  TensorWindow(Distributor &state, Value tensor, ArrayRef<Value> starts)
+      : emit(state.emit), kernel(state.kernel),
+        view(state.lookUpAll(tensor).front().getDefiningOp<ViewOp>()), starts(starts) {}
 
   Value buffer() { return view.getBuffer(); }
 
@@ -69,6 +69,8 @@ public:
     auto along = [&](Path path) { return [&body, path] { body(path); }; };
     if (!matchPattern(aligned, m_One()))
       return emit.branch(aligned, along({width, true}), along({1, true}));
+    if (kernel.getChoice("interior") == 0)
+      return body({width, true});
     Num interior = emit.truth(true);
     for (unsigned axis = 0; axis < starts.size(); ++axis)
       interior = interior & isInterior(tile, axis);
@@ -93,19 +95,50 @@ private:
     for (Value stride : view.getStrides().drop_back())
       aligned = aligned & divides(stride);
     Num wholeRuns = divides(view.getSizes().back());
-    return aligned & (wholeRuns | isInterior(tile, starts.size() - 1));
+    if (!matchPattern(wholeRuns, m_One()))
+      wholeRuns = wholeRuns | isInterior(tile, starts.size() - 1);
+    return aligned & wholeRuns;
   }
 
   Emitter &emit;
+  KernelOp kernel;
   ViewOp view;
   SmallVector<Value> starts;
 };
+
+/// At the tile level every thread has the same scalar, and one speaks for all.
+Num ownsScalars(Distributor &state) {
+  return state.kernel.getThreads() ? state.emit.truth(true)
+                                   : state.emit.make<ThreadIdOp>().equals(0);
+}
+
+/// Visits each element of a scatter or an update. `body` gets its value, its buffer, and an address
+/// that counts as inside only for the thread that owns it.
+template <typename Op>
+void forEachTarget(Distributor &state, Op op,
+                   function_ref<void(Value, Value, TensorWindow::Address)> body) {
+  auto visit = [&](ArrayRef<Value> row, Num owned) {
+    TensorWindow window(state, op.getTensor(), row.drop_front());
+    TensorWindow::Address at = window.firstElement();
+    body(row.front(), window.buffer(), {at.index, at.inside & owned});
+  };
+  SmallVector<Value> operands{op.getValue()};
+  llvm::append_range(operands, op.getIndices());
+  if (!isTile(op.getValue().getType()))
+    return visit(state.lookUp(operands), ownsScalars(state));
+  Share share = state.shareOf(op.getValue());
+  share.forEachRun(fastAxisOf(tileType(op.getValue())), [&](const Run &run) {
+    Num owned = share.owns(run);
+    for (const Elements &row : state.zip(operands)(run))
+      visit(row, owned);
+  });
+}
 
 } // namespace
 
 void distribute(Distributor &state, LoadOp op) {
   Emitter &emit = state.emit;
-  TensorWindow window(state, op.getTensor(), op.getOffsets());
+  TensorWindow window(state, op.getTensor(), state.lookUp(op.getOffsets()));
   Type element = getElementTypeOrSelf(op.getType());
   Value pad = op.getPad() ? state.lookUp(op.getPad()) : emit.constant(element, 0);
   auto read = [&](TensorWindow::Address at, int64_t width) {
@@ -133,16 +166,13 @@ void distribute(Distributor &state, LoadOp op) {
 
 void distribute(Distributor &state, StoreOp op) {
   Emitter &emit = state.emit;
-  TensorWindow window(state, op.getTensor(), op.getOffsets());
+  TensorWindow window(state, op.getTensor(), state.lookUp(op.getOffsets()));
   auto write = [&](TensorWindow::Address at, Value owned, ArrayRef<Value> elements) {
     emit.branch(at.inside & owned,
                 [&] { emit.create<WriteOp>(emit.pack(elements), window.buffer(), at.index); });
   };
-  if (!isTile(op.getValue().getType())) {
-    // At the tile level every thread has the same scalar, and one speaks for all.
-    Value owned = state.kernel.getThreads() ? emit.truth(true) : emit.make<ThreadIdOp>().equals(0);
-    return write(window.firstElement(), owned, state.lookUpAll(op.getValue()));
-  }
+  if (!isTile(op.getValue().getType()))
+    return write(window.firstElement(), ownsScalars(state), state.lookUpAll(op.getValue()));
 
   Share share = state.shareOf(op.getValue());
   Value array = state.arrayOf(op.getValue());
@@ -154,6 +184,38 @@ void distribute(Distributor &state, StoreOp op) {
         write(window.address(share, run.part(done, path.width), path), owned,
               ArrayRef(elements).slice(done, path.width));
     });
+  });
+}
+
+void distribute(Distributor &state, GatherOp op) {
+  Emitter &emit = state.emit;
+  Type element = op.getType().getElementType();
+  Value pad = op.getPad() ? state.lookUp(op.getPad()) : emit.constant(element, 0);
+  state.compute(op, op.getIndices(), [&](ArrayRef<Value> indices) {
+    TensorWindow window(state, op.getTensor(), indices);
+    TensorWindow::Address at = window.firstElement();
+    auto access = [&] { return emit.make<ReadOp>(element, window.buffer(), at.index); };
+    return emit.guarded(at.inside, access, pad);
+  });
+}
+
+void distribute(Distributor &state, ScatterOp op) {
+  forEachTarget(state, op,
+                [&emit = state.emit](Value value, Value buffer, TensorWindow::Address at) {
+                  emit.branch(at.inside, [&] { emit.create<WriteOp>(value, buffer, at.index); });
+                });
+}
+
+void distribute(Distributor &state, UpdateOp op) {
+  Emitter &emit = state.emit;
+  Value expected = op.getExpected() ? Value(state.lookUp(op.getExpected())) : nullptr;
+  forEachTarget(state, op, [&](Value value, Value buffer, TensorWindow::Address at) {
+    auto access = [&] {
+      return emit.make<AtomicOp>(op.getKind(), value, buffer, at.index, expected);
+    };
+    Value old = emit.guarded(at.inside, access, emit.constant(value.getType(), 0));
+    if (op.getOld())
+      state.map(op.getOld(), old);
   });
 }
 

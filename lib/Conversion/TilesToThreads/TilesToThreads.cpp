@@ -27,15 +27,44 @@ bool isReadOnce(Value tile) {
 }
 
 LogicalResult checkInput(Operation *op) {
-  if (isa<ConvertLayoutOp>(op) ||
-      (isa<DotOp>(op) && !llvm::all_of(op->getOperands().drop_back(), [](Value operand) {
-         return isa<StageType>(operand.getType());
-       })))
+  size_t staged = isa<DotOp>(op) ? 2 : isa<TakeOp, ConvertLayoutOp>(op) ? 1 : 0;
+  if (!llvm::all_of(op->getOperands().take_front(staged).getTypes(), llvm::IsaPred<StageType>))
     return op->emitOpError("must go through shared memory; run iron-stage first");
+  if (auto reduce = dyn_cast<ReduceOp>(op)) {
+    auto layout = dyn_cast<BlockedLayoutAttr>(reduce.getSource().getType().getEncoding());
+    TargetAttr target = op->getParentOfType<KernelOp>().getTargetAttr();
+    if (!layout || splitAxis(layout.getAxes()[reduce.getAxis()], target).rest.getThreads() != 1)
+      return op->emitOpError("spans too many threads; run iron-split-reductions first");
+  }
   return success();
 }
 
 } // namespace
+
+std::function<Distributor::Rows(const Run &)> Distributor::zip(ValueRange operands) const {
+  SmallVector<Reader> readers = llvm::map_to_vector(operands, [&](Value operand) {
+    return isTile(operand.getType()) ? readerOf(operand) : everywhere(lookUpAll(operand).front());
+  });
+  return [readers](const Run &run) {
+    Rows rows(run.width);
+    for (const Reader &reader : readers)
+      for (auto [row, element] : llvm::zip(rows, reader(run)))
+        row.push_back(element);
+    return rows;
+  };
+}
+
+void Distributor::compute(Value result, ValueRange operands,
+                          function_ref<Value(ArrayRef<Value>)> element) {
+  if (!isTile(result.getType()))
+    return map(result, element(lookUp(operands)));
+  Share share = shareOf(result);
+  Value array = share.allocate();
+  share.fill(array, [&, rows = zip(operands)](const Run &run) {
+    return llvm::map_to_vector(rows(run), element);
+  });
+  define(result, array);
+}
 
 Value Distributor::copyOf(Value tile) {
   Share share = shareOf(tile);
@@ -69,7 +98,8 @@ void Distributor::define(Value tile, Reader reader) {
   tiles[tile] = {std::move(reader), nullptr, depth};
 
   // Rearranging an array is as cheap as reading it.
-  bool cheap = depth <= 1 && !isElementwise(tile.getDefiningOp());
+  bool cheap =
+      (depth <= 1 && !isElementwise(tile.getDefiningOp())) || tile.getDefiningOp<ReduceOp>();
   bool small = depth < kMaxRecomputedDepth && coordinateTiles.contains(tile);
   if (depth > kMaxFusedDepth || !(cheap || small || isReadOnce(tile)))
     define(tile, copyOf(tile));
@@ -110,8 +140,9 @@ LogicalResult Distributor::rebuild(Operation *op) {
     return success();
   }
   return TypeSwitch<Operation *, LogicalResult>(op)
-      .Case<SplatOp, IotaOp, BroadcastOp, ExpandDimsOp, TransposeOp, LoadOp, StoreOp, StageOp,
-            StageWriteOp, StageReadOp, DotOp>([&](auto known) {
+      .Case<SplatOp, IotaOp, BroadcastOp, ExpandDimsOp, SqueezeOp, TransposeOp, LoadOp, StoreOp,
+            GatherOp, ScatterOp, UpdateOp, ReduceOp, PartialReduceOp, TakeOp, StageOp, StageWriteOp,
+            StageReadOp, DotOp>([&](auto known) {
         distribute(*this, known);
         return success();
       })

@@ -1,0 +1,77 @@
+// A thread combines what it holds along the axis, and then trades with the other lanes of its
+// subgroup that share that axis.
+
+#include "Distributor.h"
+
+using namespace mlir;
+
+namespace iron {
+namespace {
+
+/// Pairwise, which rounds less than a chain does and leaves less to wait for.
+Num combineAll(Emitter &emit, Combine kind, ArrayRef<Value> elements) {
+  if (elements.size() == 1)
+    return emit(elements.front());
+  Num front = combineAll(emit, kind, elements.take_front(elements.size() / 2));
+  return front.combine(kind, combineAll(emit, kind, elements.drop_front(elements.size() / 2)));
+}
+
+/// Gives an array for a tile of type `kept`, of which each thread holds one place along `axis`.
+Value reduceInto(Distributor &state, Combine kind, Value source, unsigned axis,
+                 RankedTensorType kept) {
+  Emitter &emit = state.emit;
+  Share from = state.shareOf(source), to = state.shareOf(kept);
+  Value results = to.allocate();
+  Num identity = emit.identity(kind, kept.getElementType());
+  to.fill(results, everywhere(identity));
+
+  from.forEachRun(fastAxisOf(tileType(source)), [&](const Run &run) {
+    Elements elements = state.readerOf(source)(run);
+    Run target = run;
+    target.start[axis] = {};
+    if (run.axis == axis) {
+      elements = {combineAll(emit, kind, elements)};
+      target.width = 1;
+    }
+    Num counts = from.isWithin(axis, run.start[axis]);
+    Elements partial = to.read(results, target);
+    for (auto [result, element] : llvm::zip(partial, elements))
+      result = emit(result).combine(kind, emit(element).where(counts, identity));
+    to.write(results, target, partial);
+  });
+
+  auto layout = cast<BlockedLayoutAttr>(tileType(source).getEncoding());
+  int64_t bits = splitAxis(layout.getAxes()[axis], state.kernel.getTargetAttr()).shuffledBits;
+  if (bits == 0)
+    return results;
+  to.fill(results, [&](const Run &run) {
+    Elements partial = to.read(results, run);
+    for (int64_t mask = 1; mask <= bits; mask *= 2)
+      for (Value &result : partial)
+        if ((bits & mask) != 0)
+          result = emit(result).combine(kind, emit.make<ShuffleOp>(result, emit.i32(mask), true));
+    return partial;
+  });
+  return results;
+}
+
+} // namespace
+
+void distribute(Distributor &state, PartialReduceOp op) {
+  state.define(op, reduceInto(state, op.getKind(), op.getSource(), op.getAxis(), tileType(op)));
+}
+
+void distribute(Distributor &state, ReduceOp op) {
+  RankedTensorType source = op.getSource().getType();
+  unsigned axis = op.getAxis();
+  SmallVector<int64_t> shape(source.getShape());
+  shape[axis] = 1;
+  RankedTensorType kept = source.clone(shape);
+  Reader results =
+      state.shareOf(kept).readerOf(reduceInto(state, op.getKind(), op.getSource(), axis, kept));
+  if (!isTile(op.getType()))
+    return state.map(op, results({{Place()}}));
+  state.define(op, [results, axis](const Run &run) { return results(run.withAxisAt(axis)); });
+}
+
+} // namespace iron
