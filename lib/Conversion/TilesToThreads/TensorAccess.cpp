@@ -22,8 +22,8 @@ struct Path {
 class TensorWindow {
 public:
   TensorWindow(Distributor &state, Value tensor, ArrayRef<Value> starts)
-      : emit(state.emit), kernel(state.kernel),
-        view(state.lookUpAll(tensor).front().getDefiningOp<ViewOp>()), starts(starts) {}
+      : emit(state.emit), view(state.lookUpAll(tensor).front().getDefiningOp<ViewOp>()),
+        starts(starts) {}
 
   Value buffer() { return view.getBuffer(); }
 
@@ -69,8 +69,7 @@ public:
     auto along = [&](Path path) { return [&body, path] { body(path); }; };
     if (!matchPattern(aligned, m_One()))
       return emit.branch(aligned, along({width, true}), along({1, true}));
-    if (kernel.getChoice("interior") == 0)
-      return body({width, true});
+
     Num interior = emit.truth(true);
     for (unsigned axis = 0; axis < starts.size(); ++axis)
       interior = interior & isInterior(tile, axis);
@@ -101,7 +100,7 @@ private:
   }
 
   Emitter &emit;
-  KernelOp kernel;
+
   ViewOp view;
   SmallVector<Value> starts;
 };
