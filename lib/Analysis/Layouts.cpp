@@ -224,7 +224,7 @@ BlockedLayoutAttr shortVectorLayout(RankedTensorType tile) {
 BlockedLayoutAttr memoryLayout(RankedTensorType tile, int64_t threads) {
   int64_t bytes = bytesOf(tile.getElementType()), outer = tile.getNumElements();
   int64_t vector = std::gcd(kMaxAccessBytes / bytes, tile.getShape().back());
-  while (vector * bytes > kWordBytes && outer / vector < threads)
+  while (vector > 1 && vector * bytes > kWordBytes && outer / vector < threads)
     vector /= 2;
 
   SmallVector<AxisLayoutAttr> axes;
