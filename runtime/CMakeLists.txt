@@ -47,14 +47,17 @@ add_library(ironrt_objects OBJECT
   src/Context.cpp
   src/Device.cpp
   src/Features.cpp
+  src/Folding.cpp
   src/Instance.cpp
   src/LaunchPlan.cpp
   src/Memory.cpp
   src/PhysicalDevice.cpp
   src/Pipeline.cpp
+  src/PlacedCall.cpp
   src/Placement.cpp
   src/Platform.cpp
   src/Recording.cpp
+  src/Scalars.cpp
   src/Selection.cpp
   src/Settings.cpp
   src/Staging.cpp

@@ -52,8 +52,14 @@ private:
       int overflow = 0;
       argument.kind = IRON_ARGUMENT_INT;
       argument.int_value = PyLong_AsLongLongAndOverflow(value.ptr(), &overflow);
-      if (overflow)
-        raiseError("ArgumentError", std::string(name) + " does not fit in a signed 64-bit integer");
+      if (overflow) {
+        argument.kind = IRON_ARGUMENT_UINT;
+        argument.uint_value = PyLong_AsUnsignedLongLong(value.ptr());
+      }
+      if (PyErr_Occurred()) {
+        PyErr_Clear();
+        raiseError("ArgumentError", std::string(name) + " does not fit in 64 bits");
+      }
     } else if (py::isinstance<py::float_>(value)) {
       argument.kind = IRON_ARGUMENT_FLOAT;
       argument.float_value = value.cast<double>();
@@ -103,12 +109,12 @@ std::shared_ptr<Bundle> loadMemory(const py::bytes &data) {
   return bundle;
 }
 
-const char *nameOf(iron_parameter_kind kind) {
-  switch (kind) {
+const char *kindOf(const iron_parameter_info &parameter) {
+  switch (parameter.kind) {
   case IRON_PARAMETER_IN:
     return "in";
   case IRON_PARAMETER_OUT:
-    return "out";
+    return parameter.optional ? "optional out" : "out";
   case IRON_PARAMETER_INOUT:
     return "inout";
   case IRON_PARAMETER_SCALAR:
@@ -124,7 +130,7 @@ py::dict parameterKinds(Bundle &bundle, const std::string &entryName) {
   checked([&] { return iron_bundle_find_entry(bundle.raw, name, &entry); });
   py::dict kinds;
   for (size_t i = 0; i < entry->parameter_count; ++i)
-    kinds[entry->parameters[i]->name] = nameOf(entry->parameters[i]->kind);
+    kinds[entry->parameters[i]->name] = kindOf(*entry->parameters[i]);
   return kinds;
 }
 
@@ -191,6 +197,8 @@ void bindCalls(py::module_ &module) {
       .def_property_readonly("tuning", &selectionField<&iron_selection_info::tuning>)
       .def_property_readonly("rule_count", &selectionField<&iron_selection_info::rule_count>)
       .def_property_readonly("explanation", &selectionField<&iron_selection_info::explanation>)
+      .def_property_readonly("flops", &selectionField<&iron_selection_info::flops>)
+      .def_property_readonly("bytes", &selectionField<&iron_selection_info::bytes>)
       .def("statistics", &statistics);
 
   py::class_<Call>(module, "Call")

@@ -47,7 +47,7 @@ class Bundle:
     def manifest(self) -> str: ...
     def parameter_kinds(
         self, entry: str, /
-    ) -> dict[str, Literal["in", "out", "inout", "scalar", "const"]]: ...
+    ) -> dict[str, Literal["in", "out", "optional out", "inout", "scalar", "const"]]: ...
 
 class Selection:
     index: int
@@ -56,6 +56,8 @@ class Selection:
     tuning: str
     rule_count: int
     explanation: str
+    flops: float
+    bytes: float
     def statistics(self) -> str: ...
 
 class Call:

@@ -1,6 +1,7 @@
 // Device descriptions as JSON: Iron's own form, and Vulkan Profiles reports.
 
 #include "Json.h"
+#include "iron/Manifest/FloatControls.h"
 #include "iron/Manifest/Quirks.h"
 #include "iron/Manifest/Targets.h"
 
@@ -91,6 +92,8 @@ public:
     for (const std::string &feature : knownFeatures())
       if (isSet(feature))
         device.features.insert(feature);
+    withholdTiedFloatControls(device.features, {isIndependent("denormBehaviorIndependence"),
+                                                isIndependent("roundingModeIndependence")});
     readLimits();
     readSubgroups();
     verify(device, root);
@@ -128,6 +131,13 @@ private:
   bool hasFlag(const std::string &name, const std::string &flag) const {
     auto node = member(name);
     return node && node->json.is_array() && std::ranges::count(node->json, Json(flag));
+  }
+
+  bool isIndependent(const std::string &name) const {
+    auto node = member(name);
+    // The enumerators are 32_BIT_ONLY, ALL and NONE, by name or by number.
+    return node && (node->json.is_string() ? node->string().find("_NONE") == std::string::npos
+                                           : node->uint32() < 2);
   }
 
   uint32_t number(const std::string &name) const {
@@ -211,6 +221,16 @@ DeviceDescription readDeviceDescription(std::string_view text) {
 DeviceDescription readTarget(std::string_view text) {
   Json json = parseJson(text, document, IRON_ERROR_INVALID_ARGUMENT);
   JsonNode root(json, document, IRON_ERROR_INVALID_ARGUMENT);
+  // What `iron devices --json` prints, or one device of it.
+  if (auto listing = root.find("devices")) {
+    std::vector<JsonNode> devices = listing->items();
+    if (devices.size() != 1)
+      root.refuse(concat("it lists ", devices.size(),
+                         " devices; save the \"target\" of the one that you want"));
+    return readDescription(devices[0]["target"]);
+  }
+  if (auto target = root.find("target"))
+    return readDescription(*target);
   return root.find("capabilities") ? ReportReader(root).read() : readDescription(root);
 }
 

@@ -56,7 +56,8 @@ bool isWide(const Device &device) { return device.maxSubgroupSize >= 16; }
 bool isTuring(const Device &d) {
   return idBetween(d, 0x1E00, 0x1FFF) || idBetween(d, 0x2180, 0x21FF);
 }
-bool isXe3(const Device &device) { return idBetween(device, 0xB080, 0xB0FF); }
+/// Panther Lake and Wildcat Lake.
+bool isXe3(const Device &d) { return idBetween(d, 0xB080, 0xB0FF) || idBetween(d, 0xFD80, 0xFD8F); }
 /// Xe2 dropped width 8.
 bool isBeforeXe2(const Device &device) { return device.minSubgroupSize == 8; }
 /// Mali's id starts with its architecture's number.
@@ -64,7 +65,8 @@ bool isMaliG715(const Device &device) { return device.deviceId >> 28 == 11; }
 bool isBeforeRdna3(const Device &device) {
   constexpr uint32_t integrated[] = {0x13C0, 0x1435, 0x1506, 0x15D8, 0x15DD, 0x15E7,
                                      0x1636, 0x1638, 0x163F, 0x164C, 0x164E, 0x1681};
-  return idBetween(device, 0x6600, 0x743F) || std::ranges::count(integrated, device.deviceId);
+  return idBetween(device, 0x6600, 0x743F) || idBetween(device, 0x1300, 0x131F) ||
+         idBetween(device, 0x9830, 0x98EF) || std::ranges::count(integrated, device.deviceId);
 }
 
 constexpr const char *emulated = "is slow: this driver emulates fragments before RDNA3";

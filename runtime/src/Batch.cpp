@@ -25,7 +25,8 @@ void Batch::add(const std::shared_ptr<const Bundle> &bundle, const Entry &entry,
   launch.dispatches = std::move(plan.dispatches);
 
   std::lock_guard lock(mutex);
-  launches.emplace_back(std::move(launch)).followsBarrier = hazards.needsBarrierBefore(plan);
+  launches.emplace_back(std::move(launch)).dispatches[0].followsBarrier =
+      hazards.needsBarrierBefore(plan);
   recorded = false;
 }
 
@@ -34,10 +35,11 @@ void Batch::record() {
     recording = device->takeRecording();
   recording->begin();
   for (const Launch &launch : launches) {
-    if (launch.followsBarrier)
-      recording->barrier();
-    for (const Dispatch &dispatch : launch.dispatches)
+    for (const Dispatch &dispatch : launch.dispatches) {
+      if (dispatch.followsBarrier)
+        recording->barrier();
       recording->dispatch(*launch.pipeline, launch.descriptors, dispatch.words, dispatch.groups);
+    }
   }
   recording->end();
   recorded = true;

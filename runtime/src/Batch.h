@@ -25,7 +25,6 @@ private:
     std::vector<std::shared_ptr<Buffer>> buffers;
     std::vector<VkDescriptorBufferInfo> descriptors;
     std::vector<Dispatch> dispatches;
-    bool followsBarrier = false;
   };
 
   void record();

@@ -1,120 +1,103 @@
 #include "Call.h"
-#include "iron/Manifest/Text.h"
 
 #include <algorithm>
-#include <bit>
 
 namespace iron::rt {
 namespace {
 
-template <typename... Parts>
-[[noreturn]] void refuse(const Entry &entry, const Parts &...parts) {
-  fail(IRON_ERROR_INVALID_ARGUMENT, entry.name, ": ", parts...);
-}
-
-std::optional<int64_t> asInteger(const Value &value) {
-  if (const auto *flag = std::get_if<bool>(&value))
-    return *flag;
-  if (const auto *integer = std::get_if<int64_t>(&value))
-    return *integer;
-  return std::nullopt;
-}
-
-std::optional<double> asNumber(const Value &value) {
-  if (const auto *number = std::get_if<double>(&value))
-    return *number;
-  if (auto integer = asInteger(value))
-    return static_cast<double>(*integer);
-  return std::nullopt;
-}
-
-std::string show(const Value &value) { return toJson(value); }
-
-int64_t encodeScalar(const Entry &entry, const Parameter &parameter, const Value &value) {
-  const DType &dtype = *findDType(parameter.dtype);
-  if (auto number = asNumber(value); number && dtype.kind == DType::Kind::Float)
-    return std::bit_cast<uint32_t>(static_cast<float>(*number));
-  std::optional<int64_t> integer = asInteger(value);
-  if (!integer)
-    refuse(entry, parameter.name, " is a scalar of dtype ", dtype.name, ", but got ", show(value));
-  unsigned bits = dtype.kind == DType::Kind::Bool ? 1 : dtype.bytes * 8;
-  if (bits < 64) {
-    int64_t lowest = dtype.kind == DType::Kind::Signed ? -(int64_t{1} << (bits - 1)) : 0;
-    if (*integer < lowest || *integer >= lowest + (int64_t{1} << bits))
-      refuse(entry, parameter.name, " is ", *integer, ", which does not fit ", dtype.name);
-  }
-  return *integer;
-}
-
-/// The listed value that equals `value`, as Python would have it: 1 is 1.0 and True.
-const Value &matchConst(const Entry &entry, const Parameter &parameter, const Value &value) {
-  if (auto same = std::ranges::find(parameter.values, value); same != parameter.values.end())
-    return *same;
-  for (const Value &listed : parameter.values)
-    if (listed.index() != value.index() && asNumber(listed) && asNumber(listed) == asNumber(value))
-      return listed;
-  refuse(entry, parameter.name, " is ", show(value), ", but the bundle has only ",
-         join(parameter.values, ", ", show));
-}
-
+std::string show(std::span<const int64_t> shape) { return concat("[", join(shape, ", "), "]"); }
 std::string shapeText(const Tensor &tensor) {
-  return concat("[", join(std::span(tensor.shape).first(tensor.rank), ", "), "]");
+  return show(std::span(tensor.shape).first(tensor.rank));
+}
+
+/// The axes after `batch(M)`, or all of them.
+std::span<const Expression> fixedAxes(const Parameter &parameter) {
+  return std::span(parameter.shape).subspan(isBatched(parameter));
+}
+
+bool mentions(const Parameter &parameter, std::string_view name) {
+  return parameter.dtype == name || std::ranges::any_of(parameter.shape, [&](const auto &extent) {
+           return extent.bareName() == name;
+         });
 }
 
 } // namespace
 
+void enforce(const Entry &entry, const Check &check, const Scope &scope) {
+  if (check.condition.evaluate(scope))
+    return;
+  const std::vector<Reference> &inputs = check.condition.references();
+  std::string values = join(inputs, ", ", [&](const Reference &input) {
+    return concat(input.text(), " is ", scope.lookUp(input));
+  });
+  refuseCall(entry, check.message, inputs.empty() ? "" : concat(" (", values, ")"));
+}
+
 BoundCall::BoundCall(const Entry &entry, std::span<const Argument> arguments)
     : entry(entry), slots(entry.parameters.size()) {
   symbols.reserve(8);
-  for (const Argument &argument : arguments) {
-    const auto *value = std::get_if<Value>(&argument.value);
-    // A dtype variable that only outputs have can be given by name, for iron_entry_query.
-    if (value && !entry.findParameter(argument.name) && findDType(toText(*value)) &&
-        !findDType(argument.name) &&
-        std::ranges::count(entry.parameters, argument.name, &Parameter::dtype)) {
-      bindSymbol(argument.name, *value, "the call");
-      continue;
-    }
-    size_t index = indexOf(argument.name);
-    const Parameter &parameter = entry.parameters[index];
-    if (!std::holds_alternative<std::monostate>(slots[index]))
-      refuse(entry, parameter.name, " is passed twice");
-    if (parameter.kind == ParameterKind::Tensor && value)
-      refuse(entry, parameter.name, " must be a tensor, but got ", show(*value));
-    if (parameter.kind != ParameterKind::Tensor && !value)
-      refuse(entry, parameter.name, " must be a value, but got a tensor");
-    if (!value)
-      slots[index] = std::get<Tensor>(argument.value);
-    else if (parameter.kind == ParameterKind::Scalar)
-      slots[index] = Value(encodeScalar(entry, parameter, *value));
-    else
-      slots[index] = matchConst(entry, parameter, *value);
-  }
+  for (const Argument &argument : arguments)
+    take(argument);
 
   // In the signature's order, so that messages do not depend on the arguments'.
   for (size_t i = 0; i < slots.size(); ++i) {
     const Parameter &parameter = entry.parameters[i];
+    if (parameter.optional)
+      bindSymbol(parameter.name, tensor(i) != nullptr, parameter.name);
     if (tensor(i))
       bindTensor(parameter, *tensor(i));
     else if (parameter.kind == ParameterKind::Const && !std::holds_alternative<Value>(slots[i]))
       slots[i] = parameter.values.front();
   }
+  bindBatch();
+  for (const Symbol &symbol : symbols)
+    if (std::holds_alternative<int64_t>(symbol.value))
+      checkListedSize(symbol);
   for (size_t i = 0; i < slots.size(); ++i)
     if (tensor(i))
       checkExtents(entry.parameters[i], *tensor(i));
 }
 
+void BoundCall::take(const Argument &argument) {
+  const auto *value = std::get_if<Value>(&argument.value);
+  const auto *large = std::get_if<LargeUnsigned>(&argument.value);
+  // A dtype variable that only outputs have can be given by name, for iron_entry_query.
+  if (value && !entry.findParameter(argument.name) && findDType(toText(*value)) &&
+      !findDType(argument.name) &&
+      std::ranges::count(entry.parameters, argument.name, &Parameter::dtype))
+    return bindSymbol(argument.name, *value, "the call");
+
+  size_t index = indexOf(argument.name);
+  const Parameter &parameter = entry.parameters[index];
+  auto &slot = slots[index];
+  if (!std::holds_alternative<std::monostate>(slot))
+    refuseCall(entry, parameter.name, " is passed twice");
+  if (parameter.kind == ParameterKind::Tensor) {
+    if (value || large)
+      refuseCall(entry, parameter.name, " must be a tensor, but got ",
+                 value ? toJson(*value) : concat(large->value));
+    slot = std::get<Tensor>(argument.value);
+  } else if (!value && !large) {
+    refuseCall(entry, parameter.name, " must be a value, but got a tensor");
+  } else if (parameter.kind == ParameterKind::Scalar) {
+    slot = Value(value ? encodeScalar(entry, parameter, *value)
+                       : encodeScalar(entry, parameter, *large));
+  } else {
+    slot = matchConst(entry, parameter, value ? *value : Value(static_cast<double>(large->value)));
+  }
+}
+
 void BoundCall::requireAll() const {
   for (size_t i = 0; i < slots.size(); ++i)
-    if (std::holds_alternative<std::monostate>(slots[i]))
-      refuse(entry, "the argument ", entry.parameters[i].name, " is missing");
+    if (std::holds_alternative<std::monostate>(slots[i]) && !entry.parameters[i].optional)
+      refuseCall(entry, "the argument ", entry.parameters[i].name, " is missing");
 }
 
 size_t BoundCall::indexOf(std::string_view name) const {
   const Parameter *parameter = entry.findParameter(name);
   if (!parameter)
-    refuse(entry, "no parameter is named ", name, "; there are ",
-           join(entry.parameters, ", ", &Parameter::name));
+    refuseCall(entry, "no parameter is named ", name, "; there are ",
+               join(entry.parameters, ", ", &Parameter::name));
   return parameter - entry.parameters.data();
 }
 
@@ -122,16 +105,71 @@ void BoundCall::bindTensor(const Parameter &parameter, const Tensor &tensor) {
   if (const DType *fixed = findDType(parameter.dtype); !fixed)
     bindSymbol(parameter.dtype, std::string(tensor.dtype->name), parameter.name);
   else if (fixed != tensor.dtype)
-    refuse(entry, parameter.name, " must be ", fixed->name, ", but is ", tensor.dtype->name);
-  if (tensor.rank != parameter.shape.size())
-    refuse(entry, parameter.name, " must have shape [",
-           join(parameter.shape, ", ", &Expression::text), "], but has shape ", shapeText(tensor));
-  for (size_t axis = 0; axis < tensor.rank; ++axis) {
+    refuseCall(entry, parameter.name, " must be ", fixed->name, ", but is ", tensor.dtype->name);
+  std::span<const Expression> fixed = fixedAxes(parameter);
+  if (isBatched(parameter) ? tensor.rank < fixed.size() : tensor.rank != fixed.size())
+    refuseCall(entry, parameter.name, " must have shape [",
+               join(parameter.shape, ", ", &Expression::text), "], but has shape ",
+               shapeText(tensor));
+  for (size_t axis = 0; axis < tensor.rank; ++axis)
     if (tensor.shape[axis] < 0)
-      refuse(entry, parameter.name, " has a negative extent: ", shapeText(tensor));
-    if (auto name = parameter.shape[axis].bareName(); name && !entry.findParameter(*name))
+      refuseCall(entry, parameter.name, " has a negative extent: ", shapeText(tensor));
+  size_t axis = tensor.rank - fixed.size();
+  for (const Expression &extent : fixed) {
+    if (auto name = extent.bareName(); name && !entry.findParameter(*name))
       bindSymbol(*name, tensor.shape[axis], parameter.name);
+    ++axis;
   }
+}
+
+void BoundCall::bindBatch() {
+  std::vector<size_t> batched;
+  for (size_t i = 0; i < slots.size(); ++i)
+    if (tensor(i) && isBatched(entry.parameters[i]))
+      batched.push_back(i);
+  auto leading = [&](size_t i) { return leadingAxes(entry.parameters[i], *tensor(i)); };
+  auto describe = [&](size_t i) {
+    return concat(show(leading(i)), " in ", entry.parameters[i].name);
+  };
+
+  for (size_t i : batched) {
+    std::span<const int64_t> axes = leading(i);
+    if (axes.size() > batchShape.size())
+      batchShape.insert(batchShape.begin(), axes.size() - batchShape.size(), 1);
+    std::span common = std::span(batchShape).last(axes.size());
+    for (size_t axis = 0; axis < axes.size(); ++axis) {
+      if (common[axis] == 1)
+        common[axis] = axes[axis];
+      else if (axes[axis] != 1 && axes[axis] != common[axis])
+        refuseCall(entry, "the batch axes do not broadcast: ", join(batched, ", ", describe));
+    }
+  }
+
+  int64_t product = !std::ranges::count(batchShape, 0);
+  for (int64_t extent : batchShape)
+    if (__builtin_mul_overflow(product, extent, &product))
+      refuseCall(entry, "the batch axes ", show(batchShape), " overflow 64 bits");
+  for (size_t i : batched) {
+    const Parameter &parameter = entry.parameters[i];
+    if (parameter.role != Role::In && !std::ranges::equal(leading(i), batchShape))
+      refuseCall(entry, "the output ", parameter.name, " must have the batch axes ",
+                 show(batchShape), ", but has ", show(leading(i)));
+    bindSymbol(parameter.shape[0].references()[0].name, product, parameter.name);
+  }
+}
+
+bool BoundCall::isBatchDimension(std::string_view name) const {
+  for (size_t i = 0; i < slots.size(); ++i)
+    if (tensor(i) && isBatched(entry.parameters[i]) &&
+        entry.parameters[i].shape[0].bareName() == name)
+      return true;
+  return false;
+}
+
+void BoundCall::setBatchDimensions(int64_t extent) {
+  for (Symbol &symbol : symbols)
+    if (isBatchDimension(symbol.name))
+      symbol.value = extent;
 }
 
 void BoundCall::bindSymbol(std::string_view name, Value value, std::string_view source) {
@@ -139,20 +177,34 @@ void BoundCall::bindSymbol(std::string_view name, Value value, std::string_view 
   if (bound == symbols.end())
     symbols.push_back({name, std::move(value), source});
   else if (bound->value != value)
-    refuse(entry, name, " is ", toText(bound->value), " in ", bound->source, " and ", toText(value),
-           " in ", source);
+    refuseCall(entry, name, " is ", toText(bound->value), " in ", bound->source, " and ",
+               toText(value), " in ", source);
 }
 
 void BoundCall::checkExtents(const Parameter &parameter, const Tensor &tensor) const {
-  for (size_t axis = 0; axis < tensor.rank; ++axis) {
-    const Expression &extent = parameter.shape[axis];
-    if (!std::ranges::all_of(extent.references(), [&](const auto &r) { return knows(r); }))
+  std::span<const Expression> fixed = fixedAxes(parameter);
+  for (size_t i = 0, axis = tensor.rank - fixed.size(); i < fixed.size(); ++i, ++axis) {
+    const Expression &extent = fixed[i];
+    if (!knows(extent))
       continue;
     if (int64_t wanted = extent.evaluate(*this); wanted != tensor.shape[axis])
-      refuse(entry, "axis ", axis, " of ", parameter.name, " must be ", extent.text(),
-             extent.references().empty() ? "" : concat(" = ", wanted), ", but is ",
-             tensor.shape[axis]);
+      refuseCall(entry, "axis ", axis, " of ", parameter.name, " must be ", extent.text(),
+                 extent.references().empty() ? "" : concat(" = ", wanted), ", but is ",
+                 tensor.shape[axis]);
   }
+}
+
+void BoundCall::checkListedSize(const Symbol &dimension) const {
+  std::set<Value> listed;
+  for (const Variant &variant : entry.variants) {
+    auto fixed = variant.constants.find(dimension.name);
+    if (fixed == variant.constants.end() || fixed->second == dimension.value)
+      return;
+    listed.insert(fixed->second);
+  }
+  if (!listed.empty())
+    refuseCall(entry, dimension.name, " is ", toText(dimension.value), " in ", dimension.source,
+               ", but the bundle has only ", join(listed, ", ", toText));
 }
 
 const Value *BoundCall::constant(std::string_view name) const {
@@ -162,13 +214,46 @@ const Value *BoundCall::constant(std::string_view name) const {
   return parameter ? std::get_if<Value>(&slots[parameter - entry.parameters.data()]) : nullptr;
 }
 
-bool BoundCall::knows(const Reference &reference) const { return constant(reference.name); }
+bool BoundCall::constantsMatch(const Variant &variant) const {
+  return std::ranges::all_of(variant.constants, [&](const auto &pair) {
+    if (const Value *value = constant(pair.first))
+      return *value == pair.second;
+    // Only an absent tensor would have bound it, so any value will do.
+    return std::ranges::any_of(entry.parameters, [&](const Parameter &parameter) {
+      return mentions(parameter, pair.first);
+    });
+  });
+}
 
-int64_t BoundCall::lookUp(const Reference &reference) const {
+const Variant *BoundCall::instance() const {
+  // A variant that this runtime does not know was only partly read.
+  auto found = std::ranges::find_if(entry.variants, [&](const Variant &variant) {
+    return constantsMatch(variant) && parseTier(variant.tier) &&
+           variant.requirements.unknown.empty();
+  });
+  return found == entry.variants.end() ? nullptr : &*found;
+}
+
+bool BoundCall::knows(const Expression &expression) const {
+  return std::ranges::all_of(expression.references(), [&](const Reference &reference) {
+    return reference.kind == Reference::Kind::Name && constant(reference.name);
+  });
+}
+
+int64_t BoundCall::lookUpBits(const Reference &reference) const {
   const Value *value = constant(reference.name);
   if (std::optional<int64_t> integer = value ? asInteger(*value) : std::nullopt)
     return *integer;
-  refuse(entry, "no argument gives ", reference.text());
+  refuseCall(entry, "no argument gives ", reference.text());
+}
+
+int64_t BoundCall::lookUp(const Reference &reference) const {
+  int64_t value = lookUpBits(reference);
+  const Parameter *parameter = value < 0 ? entry.findParameter(reference.name) : nullptr;
+  if (parameter && parameter->dtype == "u64")
+    refuseCall(entry, reference.name, " is ", static_cast<uint64_t>(value),
+               ", but a scalar that a shape, grid or check reads must be at most ", INT64_MAX);
+  return value;
 }
 
 std::string BoundCall::title() const {
@@ -179,22 +264,47 @@ std::string BoundCall::title() const {
   return dtypes.empty() ? entry.name : concat(entry.name, " (", join(dtypes, ", "), ")");
 }
 
-Tensor BoundCall::expected(std::string_view name) const {
-  const Parameter &parameter = entry.parameters[indexOf(name)];
-  if (parameter.kind != ParameterKind::Tensor)
-    refuse(entry, name, " is not a tensor");
+Tensor BoundCall::workOut(const Parameter &parameter) const {
+  const std::string &name = parameter.name;
   Tensor result;
   const Value *variable = constant(parameter.dtype);
   result.dtype = findDType(variable ? toText(*variable) : parameter.dtype);
   if (!result.dtype)
-    refuse(entry, "no argument gives ", parameter.dtype, ", the dtype of ", name);
-  for (const Expression &extent : parameter.shape) {
+    refuseCall(entry, "no argument gives ", parameter.dtype, ", the dtype of ", name);
+  if (isBatched(parameter)) {
+    const Reference &dimension = parameter.shape[0].references()[0];
+    if (size_t rank = batchShape.size() + parameter.shape.size() - 1; rank > IRON_MAX_RANK)
+      refuseCall(entry, name, " would have ", rank, " axes, past the limit of ", IRON_MAX_RANK);
+    if (isBatchDimension(dimension.name))
+      for (int64_t extent : batchShape)
+        result.shape[result.rank++] = extent;
+    else
+      result.shape[result.rank++] = lookUp(dimension);
+  }
+  for (const Expression &extent : fixedAxes(parameter)) {
     int64_t value = extent.evaluate(*this);
     if (value < 0)
-      refuse(entry, "axis ", result.rank, " of ", name, " would be ", extent.text(), " = ", value);
+      refuseCall(entry, "axis ", result.rank, " of ", name, " would be ", extent.text(), " = ",
+                 value);
     result.shape[result.rank++] = value;
   }
   return result;
+}
+
+Tensor BoundCall::expected(std::string_view name) const {
+  const Parameter &parameter = entry.parameters[indexOf(name)];
+  if (parameter.kind != ParameterKind::Tensor)
+    refuseCall(entry, name, " is not a tensor");
+  try {
+    return workOut(parameter);
+  } catch (const Error &) {
+    // The author's message says more than a negative extent or a division by zero does.
+    if (const Variant *variant = instance())
+      for (const Check &check : variant->checks)
+        if (knows(check.condition))
+          enforce(entry, check, *this);
+    throw;
+  }
 }
 
 } // namespace iron::rt

@@ -3,7 +3,8 @@
 #ifndef IRON_RUNTIME_CALL_H
 #define IRON_RUNTIME_CALL_H
 
-#include "iron/Manifest/Manifest.h"
+#include "Scalars.h"
+#include "iron/Manifest/Text.h"
 #include "iron/runtime.h"
 
 #include <span>
@@ -25,8 +26,25 @@ struct Tensor {
 
 struct Argument {
   std::string_view name;
-  std::variant<Tensor, Value> value;
+  std::variant<Tensor, Value, LargeUnsigned> value;
 };
+
+template <typename... Parts>
+[[noreturn]] void refuseCall(const Entry &entry, const Parts &...parts) {
+  fail(IRON_ERROR_INVALID_ARGUMENT, entry.name, ": ", parts...);
+}
+
+inline bool isBatched(const Parameter &parameter) {
+  return !parameter.shape.empty() && parameter.shape[0].isBatch();
+}
+
+/// The extents that the `batch(M)` of a batched parameter stands for.
+inline std::span<const int64_t> leadingAxes(const Parameter &parameter, const Tensor &tensor) {
+  return std::span(tensor.shape).first(tensor.rank + 1 - parameter.shape.size());
+}
+
+/// Throws Error with the check's message, and the values that it read, unless it holds.
+void enforce(const Entry &entry, const Check &check, const Scope &scope);
 
 /// Binds dimensions and dtype variables. Arguments may be missing until requireAll().
 class BoundCall : public Scope {
@@ -37,17 +55,29 @@ public:
   /// By the parameter's position; null unless it is a tensor that was passed.
   const Tensor *tensor(size_t parameter) const { return std::get_if<Tensor>(&slots[parameter]); }
   size_t indexOf(std::string_view parameter) const;
-  /// The value of a const, dtype variable or dimension; null if there is none of that name.
+  /// The value of a const, dtype variable or dimension, or whether an optional tensor is there.
+  /// Null if there is none of that name.
   const Value *constant(std::string_view name) const;
+  bool constantsMatch(const Variant &variant) const;
+  /// A variant with the call's constants, for what all of those share. Null if there is none.
+  const Variant *instance() const;
   /// "linear (f16)".
   std::string title() const;
   /// The dtype and shape that a tensor parameter must have.
   Tensor expected(std::string_view parameter) const;
 
+  bool isBatchDimension(std::string_view name) const;
+  /// A batch dimension starts as the product of `batchShape`.
+  void setBatchDimensions(int64_t extent);
+
   /// Names only. A float scalar gives its f32 bits.
   int64_t lookUp(const Reference &reference) const override;
+  /// As lookUp, but a u64 past 2^63-1 gives its bits and is no error.
+  int64_t lookUpBits(const Reference &reference) const;
 
   const Entry &entry;
+  /// The leading axes of all batched tensors, broadcast together.
+  std::vector<int64_t> batchShape;
 
 private:
   struct Symbol {
@@ -57,10 +87,14 @@ private:
     std::string_view source;
   };
 
+  void take(const Argument &argument);
   void bindTensor(const Parameter &parameter, const Tensor &tensor);
+  void bindBatch();
   void bindSymbol(std::string_view name, Value value, std::string_view source);
   void checkExtents(const Parameter &parameter, const Tensor &tensor) const;
-  bool knows(const Reference &reference) const;
+  void checkListedSize(const Symbol &dimension) const;
+  bool knows(const Expression &expression) const;
+  Tensor workOut(const Parameter &parameter) const;
 
   /// A scalar is held as the integer that expressions see.
   std::vector<std::variant<std::monostate, Tensor, Value>> slots;

@@ -10,7 +10,7 @@ static PhysicalDevice pickDevice(const Instance &instance, const Settings &setti
   std::vector<PhysicalDevice> devices = listPhysicalDevices(instance, settings);
   std::vector<std::string> names;
   for (const PhysicalDevice &device : devices)
-    names.push_back(device.description.name);
+    names.push_back(device.name);
   PhysicalDevice &device = devices[settings.pick(names)];
   if (settings.tier && *settings.tier > device.description.tier()) {
     const char *tier = tierName(*settings.tier);

@@ -5,7 +5,25 @@
 
 namespace iron::rt {
 
-static constexpr int64_t maxDispatches = 1 << 16;
+namespace {
+
+/// What a dispatch's arguments see.
+class DispatchScope : public SliceScope {
+public:
+  using SliceScope::SliceScope;
+
+  int64_t lookUp(const Reference &reference) const override {
+    if (reference.kind == Reference::Kind::GridBase)
+      return gridBase[reference.axis];
+    // Arguments keep only low bits, which are right for a u64 of any size.
+    return reference.kind == Reference::Kind::Name ? call.bound.lookUpBits(reference)
+                                                   : SliceScope::lookUp(reference);
+  }
+
+  std::array<int64_t, 3> gridBase{};
+};
+
+} // namespace
 
 static bool passesGridBase(const Variant &variant, unsigned axis) {
   Reference base = {Reference::Kind::GridBase, "", axis};
@@ -14,12 +32,23 @@ static bool passesGridBase(const Variant &variant, unsigned axis) {
   });
 }
 
-static std::vector<Dispatch> cutGrid(PlacedCall &call, const Variant &variant) {
+/// Whether every slice may write the same bytes.
+static bool slicesShareAnOutput(const BoundCall &call) {
+  for (size_t i = 0; i < call.entry.parameters.size(); ++i)
+    if (const Parameter &parameter = call.entry.parameters[i];
+        call.tensor(i) && parameter.role != Role::In && !isBatched(parameter))
+      return true;
+  return false;
+}
+
+/// Adds a slice's dispatches.
+static void cutGrid(const PlacedCall &call, const Variant &variant, int64_t slice,
+                    std::vector<Dispatch> &dispatches) {
   std::array<int64_t, 3> grid = {1, 1, 1}, step{};
   for (size_t axis = 0; axis < variant.grid.size(); ++axis)
-    grid[axis] = variant.grid[axis].evaluate(call);
+    grid[axis] = variant.grid[axis].evaluate(SliceScope(call, slice));
   if (std::ranges::min(grid) <= 0)
-    return {};
+    return;
 
   constexpr std::array limits = {"maxComputeWorkGroupCountX", "maxComputeWorkGroupCountY",
                                  "maxComputeWorkGroupCountZ"};
@@ -37,25 +66,26 @@ static std::vector<Dispatch> cutGrid(PlacedCall &call, const Variant &variant) {
       refuse(" is past the device's ", limits[axis], " of ", step[axis],
              ", and the kernel takes no grid_base(", axis, ")");
     count *= (grid[axis] + step[axis] - 1) / step[axis];
-    if (count > maxDispatches)
+    if (count + std::ssize(dispatches) > maxDispatches)
       refuse(" needs more than the limit of ", maxDispatches, " dispatches");
   }
 
-  std::vector<Dispatch> dispatches(count);
-  std::array<int64_t, 3> &base = call.gridBase;
-  for (Dispatch &dispatch : dispatches) {
+  DispatchScope scope(call, slice);
+  std::array<int64_t, 3> &base = scope.gridBase;
+  for (int64_t i = 0; i < count; ++i) {
+    Dispatch &dispatch = dispatches.emplace_back();
+    dispatch.followsBarrier = slice > 0 && i == 0 && slicesShareAnOutput(call.bound);
     for (unsigned axis = 0; axis < 3; ++axis)
       dispatch.groups[axis] = static_cast<uint32_t>(std::min(step[axis], grid[axis] - base[axis]));
     dispatch.words.reserve(variant.arguments.size());
     for (const Expression &argument : variant.arguments)
-      dispatch.words.push_back(static_cast<uint32_t>(argument.evaluate(call)));
+      dispatch.words.push_back(static_cast<uint32_t>(argument.evaluate(scope)));
     for (unsigned axis = 0; axis < 3 && (base[axis] += step[axis]) >= grid[axis]; ++axis)
       base[axis] = 0;
   }
-  return dispatches;
 }
 
-LaunchPlan planLaunch(PlacedCall &call, const Variant &variant) {
+LaunchPlan planLaunch(const PlacedCall &call, const Variant &variant) {
   LaunchPlan plan;
   plan.bindings.reserve(variant.bindings.size());
   for (const std::string &name : variant.bindings) {
@@ -66,7 +96,8 @@ LaunchPlan planLaunch(PlacedCall &call, const Variant &variant) {
                              {placement.bytes.begin / 4 * 4, placement.binding.end},
                              call.bound.entry.parameters[index].role != Role::In});
   }
-  plan.dispatches = cutGrid(call, variant);
+  for (int64_t slice = 0; slice < call.folding.slices; ++slice)
+    cutGrid(call, variant, slice, plan.dispatches);
   return plan;
 }
 

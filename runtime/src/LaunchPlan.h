@@ -19,15 +19,16 @@ struct Binding {
 struct Dispatch {
   std::array<uint32_t, 3> groups;
   std::vector<uint32_t> words;
+  bool followsBarrier = false;
 };
 
 struct LaunchPlan {
   std::vector<Binding> bindings;
-  /// None for an empty grid; several for one past the device's limits.
+  /// None for an empty grid; several for one past the device's limits, or for slices.
   std::vector<Dispatch> dispatches;
 };
 
-LaunchPlan planLaunch(PlacedCall &call, const Variant &variant);
+LaunchPlan planLaunch(const PlacedCall &call, const Variant &variant);
 
 /// Finds where a sequence of launches needs barriers.
 class HazardTracker {

@@ -1,4 +1,5 @@
 #include "PhysicalDevice.h"
+#include "iron/Manifest/FloatControls.h"
 #include "iron/Manifest/Text.h"
 
 #include <algorithm>
@@ -99,6 +100,9 @@ FeatureSet readFlags(const Properties &properties) {
   for (auto [name, isSet] : flags)
     if (isSet)
       features.insert(name);
+  constexpr auto none = VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE;
+  withholdTiedFloatControls(features, {properties.floats.denormBehaviorIndependence != none,
+                                       properties.floats.roundingModeIndependence != none});
   return features;
 }
 
@@ -179,7 +183,7 @@ std::optional<PhysicalDevice> inspect(const Instance &instance, VkPhysicalDevice
       features.contains(fillFeature)};
 
   DeviceDescription &description = device.description;
-  description.name = core.deviceName;
+  description.name = device.name = core.deviceName;
   description.type = typeName(core.deviceType);
   description.vendorId = core.vendorID;
   description.deviceId = core.deviceID;

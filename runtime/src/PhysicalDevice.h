@@ -11,6 +11,8 @@ struct PhysicalDevice {
   VkPhysicalDevice handle = VK_NULL_HANDLE;
   /// Its place in the list, best first.
   uint32_t index = 0;
+  /// The driver's, where the description's also names a profile.
+  std::string name;
   /// After quirks and settings.
   DeviceDescription description;
   std::string driver;

@@ -82,7 +82,12 @@ Pipeline::Pipeline(Context &context, const Bundle &bundle, const Variant &varian
   checkValidation();
 }
 
-static Value statisticValue(const VkPipelineExecutableStatisticKHR &statistic) {
+Value readStatistic(const DeviceDescription &device,
+                    const VkPipelineExecutableStatisticKHR &statistic) {
+  // NVIDIA's driver fills only the lower half of this one.
+  if (device.driverId == VK_DRIVER_ID_NVIDIA_PROPRIETARY &&
+      std::string_view(statistic.name) == "Local Memory Size")
+    return static_cast<int64_t>(statistic.value.u64 & UINT32_MAX);
   switch (statistic.format) {
   case VK_PIPELINE_EXECUTABLE_STATISTIC_FORMAT_BOOL32_KHR:
     return statistic.value.b32 != 0;
@@ -119,7 +124,7 @@ std::string pipelineStatistics(Context &context, const Bundle &bundle, const Var
                                                                       items);
              },
              {VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_STATISTIC_KHR}))
-      figures[prefix + statistic.name] = statisticValue(statistic);
+      figures[prefix + statistic.name] = readStatistic(context.description(), statistic);
   }
   return toJson(figures);
 }

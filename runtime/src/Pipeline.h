@@ -24,6 +24,10 @@ private:
   void createLayout(Context &context, const Variant &variant);
 };
 
+/// A driver's figure, without the garbage that some add.
+Value readStatistic(const DeviceDescription &device,
+                    const VkPipelineExecutableStatisticKHR &statistic);
+
 /// The driver's figures for a variant, as a JSON object. It compiles a pipeline of its own, since
 /// drivers may make slower ones when asked to keep statistics.
 std::string pipelineStatistics(Context &context, const Bundle &bundle, const Variant &variant);

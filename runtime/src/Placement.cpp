@@ -135,6 +135,18 @@ bool mayOverlap(const Tensor &a, const Placement &atA, const Tensor &b, const Pl
   return canSumTo(merged, atB.bytes.end - 1 - atA.bytes.begin, budget);
 }
 
+/// For two tensors of one buffer.
+bool isSameView(const Tensor &a, const Placement &atA, const Tensor &b, const Placement &atB) {
+  return a.byteOffset == b.byteOffset && a.dtype == b.dtype && a.rank == b.rank &&
+         a.shape == b.shape && atA.strides == atB.strides;
+}
+
+bool mayAlias(const Variant &variant, const std::string &a, const std::string &b) {
+  return std::ranges::any_of(variant.mayAlias, [&](const auto &pair) {
+    return (pair.first == a && pair.second == b) || (pair.first == b && pair.second == a);
+  });
+}
+
 } // namespace
 
 std::vector<Placement> placeTensors(const BoundCall &call, const DeviceDescription &device) {
@@ -145,20 +157,31 @@ std::vector<Placement> placeTensors(const BoundCall &call, const DeviceDescripti
   for (size_t i = 0; i < parameters.size(); ++i)
     if (const Tensor *tensor = call.tensor(i))
       placements[i] = place(call.entry, parameters[i].name, *tensor, rules);
+  return placements;
+}
 
+void refuseOverlaps(const BoundCall &call, std::span<const Placement> placements,
+                    const Variant &variant) {
+  const std::vector<Parameter> &parameters = call.entry.parameters;
   for (size_t i = 0; i < parameters.size(); ++i) {
     if (parameters[i].role == Role::In || placements[i].bytes.size() == 0)
       continue;
-    if (mayOverlapItself(*call.tensor(i), placements[i]))
-      fail(IRON_ERROR_INVALID_ARGUMENT, call.entry.name, ": the output ", parameters[i].name,
-           " may overlap itself; each stride must step past all the smaller ones");
-    for (size_t j = 0; j < parameters.size(); ++j)
-      if (j != i && call.tensor(j) &&
-          mayOverlap(*call.tensor(i), placements[i], *call.tensor(j), placements[j]))
-        fail(IRON_ERROR_INVALID_ARGUMENT, call.entry.name, ": the output ", parameters[i].name,
-             " overlaps ", parameters[j].name, "; give it memory of its own");
+    const Tensor &output = *call.tensor(i);
+    const std::string &name = parameters[i].name;
+    if (mayOverlapItself(output, placements[i]))
+      refuseCall(call.entry, "the output ", name,
+                 " may overlap itself; each stride must step past all the smaller ones");
+    for (size_t j = 0; j < parameters.size(); ++j) {
+      const Tensor *other = call.tensor(j);
+      if (j == i || !other || !mayOverlap(output, placements[i], *other, placements[j]))
+        continue;
+      bool declared = mayAlias(variant, name, parameters[j].name);
+      if (!declared || !isSameView(output, placements[i], *other, placements[j]))
+        refuseCall(call.entry, "the output ", name, " overlaps ", parameters[j].name,
+                   declared ? ", which it may alias only as the very same view" : "",
+                   "; give it memory of its own");
+    }
   }
-  return placements;
 }
 
 } // namespace iron::rt

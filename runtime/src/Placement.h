@@ -16,16 +16,19 @@ struct ByteRange {
 };
 
 struct Placement {
-  /// As the kernel sees them.
+  /// Of the axes as they were passed.
   std::array<int64_t, IRON_MAX_RANK> strides{};
   int64_t elementOffset = 0;
   /// From the tensor's lowest byte to its highest, and what is bound. Empty for an empty tensor.
   ByteRange bytes, binding;
 };
 
-/// One a parameter. Refuses a tensor that leaves its buffer or passes a limit, and an output that
-/// overlaps itself or another tensor.
+/// One a parameter. Refuses a tensor that leaves its buffer or passes a limit.
 std::vector<Placement> placeTensors(const BoundCall &call, const DeviceDescription &device);
+
+/// Refuses an output that overlaps itself, or another tensor but for `variant`'s aliases.
+void refuseOverlaps(const BoundCall &call, std::span<const Placement> placements,
+                    const Variant &variant);
 
 } // namespace iron::rt
 

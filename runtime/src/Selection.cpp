@@ -104,13 +104,17 @@ private:
   }
 
   bool rulesHold() const {
-    auto show = [&](const Reference &input) {
-      return concat(input.text(), " is ", call.lookUp(input));
-    };
-    for (const Expression &rule : variant.rules)
-      if (!rule.evaluate(call))
-        return reason && lose("needs ", rule.text(), rule.references().empty() ? "" : "; ",
-                              join(rule.references(), ", ", show));
+    for (const Expression &rule : variant.rules) {
+      for (int64_t slice = 0, count = call.slicesFor(rule); slice < count; ++slice) {
+        SliceScope scope(call, slice);
+        auto show = [&](const Reference &input) {
+          return concat(input.text(), " is ", scope.lookUp(input));
+        };
+        if (!rule.evaluate(scope))
+          return reason && lose("needs ", rule.text(), rule.references().empty() ? "" : "; ",
+                                join(rule.references(), ", ", show));
+      }
+    }
     return true;
   }
 
@@ -120,13 +124,6 @@ private:
   const Requirements &needs;
   std::string *reason;
 };
-
-bool constantsMatch(const BoundCall &call, const Variant &variant) {
-  return std::ranges::all_of(variant.constants, [&](const auto &constant) {
-    const Value *value = call.constant(constant.first);
-    return value && *value == constant.second;
-  });
-}
 
 std::string showConstants(const ValueMap &constants) {
   return join(constants, ", ",
@@ -151,33 +148,22 @@ std::string explainConstants(const BoundCall &call) {
 
 } // namespace
 
-PlacedCall::PlacedCall(const Entry &entry, std::span<const Argument> arguments,
-                       const DeviceDescription &device)
-    : device(device), bound(entry, arguments) {
-  bound.requireAll();
-  placements = placeTensors(bound, device);
-}
-
-int64_t PlacedCall::lookUp(const Reference &reference) const {
-  switch (reference.kind) {
-  case Reference::Kind::Offset:
-    return placements[bound.indexOf(reference.name)].elementOffset;
-  case Reference::Kind::Stride:
-    return placements[bound.indexOf(reference.name)].strides[reference.axis];
-  case Reference::Kind::GridBase:
-    return gridBase[reference.axis];
-  case Reference::Kind::Name:
-    break;
-  }
-  return bound.lookUp(reference);
-}
-
 size_t selectVariant(const PlacedCall &call) {
   const std::vector<Variant> &variants = call.bound.entry.variants;
-  for (size_t i = 0; i < variants.size(); ++i)
-    if (constantsMatch(call.bound, variants[i]) && Judge(call, variants[i]).holds())
-      return i;
-  throw Error(IRON_ERROR_NO_VARIANT, explainSelection(call, std::nullopt));
+  auto holds = [&](const Variant &variant) {
+    return call.bound.constantsMatch(variant) && Judge(call, variant).holds();
+  };
+  auto first = std::ranges::find_if(variants, holds);
+  if (first == variants.end())
+    throw Error(IRON_ERROR_NO_VARIANT, explainSelection(call, std::nullopt));
+  uint32_t width = first->requirements.subgroupSize, preferred = call.device.preferredSubgroupSize;
+  if (width == 0 || width == preferred)
+    return first - variants.begin();
+  auto better = std::find_if(first, variants.end(), [&](const Variant &variant) {
+    return variant.tier == first->tier && variant.requirements.subgroupSize == preferred &&
+           holds(variant);
+  });
+  return (better == variants.end() ? first : better) - variants.begin();
 }
 
 std::string explainSelection(const PlacedCall &call, std::optional<size_t> chosen) {
@@ -187,8 +173,11 @@ std::string explainSelection(const PlacedCall &call, std::optional<size_t> chose
   std::set<std::string> seen;
   for (const Variant &variant : std::span(variants).first(chosen.value_or(variants.size()))) {
     std::string reason;
-    if (!constantsMatch(call.bound, variant) || Judge(call, variant, &reason).holds())
+    if (!call.bound.constantsMatch(variant))
       continue;
+    if (Judge(call, variant, &reason).holds())
+      reason = concat("has subgroup width ", variant.requirements.subgroupSize,
+                      "; the device prefers ", call.device.preferredSubgroupSize);
     std::string line = "\n  " + variant.tier;
     line.resize(std::max<size_t>(line.size() + 1, 14), ' ');
     if (seen.insert(line + reason).second)

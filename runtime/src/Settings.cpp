@@ -51,8 +51,10 @@ Settings Settings::resolve(const iron_device_options &options) {
 
 DeviceDescription Settings::restrict(const DeviceDescription &reported) const {
   DeviceDescription result = applyQuirks(reported, /*keepSlowPaths=*/tier.has_value());
-  if (profile)
+  if (profile) {
     result = limitToProfile(result, *profile);
+    result.name += " under the profile " + profile->name;
+  }
   if (!tier)
     return result;
   return limitToTier(result, *tier, concat("is above the tier asked for, ", tierName(*tier)));

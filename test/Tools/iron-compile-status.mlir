@@ -21,7 +21,17 @@ iron.kernel @wrong() {
 // RUN: %{compile} %inputs/linear.mlir --target floor -o %t/out/missing/k.vkpack \
 // RUN:   | FileCheck %s --check-prefix=UNWRITABLE
 // UNWRITABLE: iron-compile: error: {{.*}}missing/k.vkpack
-// UNWRITABLE: status 1
+// UNWRITABLE: status 2
+
+// RUN: %{compile} %t/moved.mlir -o %t/out/../moved.mlir | FileCheck %s --check-prefix=OVERWRITE
+// RUN: cmp %inputs/linear.mlir %t/moved.mlir
+// OVERWRITE: iron-compile: error: the output would overwrite the input {{.*}}moved.mlir
+// OVERWRITE: status 2
+
+// RUN: %{compile} %inputs/linear.mlir --target native -o %t/out/k.vkpack \
+// RUN:   | FileCheck %s --check-prefix=NATIVE
+// NATIVE: iron-compile: error: {{.*}}iron build --target native
+// NATIVE: status 2
 
 // RUN: %{compile} %inputs/linear.mlir | FileCheck %s --check-prefix=NO-OUTPUT
 // NO-OUTPUT: -o option: must be specified

@@ -23,6 +23,7 @@ add_executable(iron-runtime-tests
   LaunchTest.cpp
   PlanTest.cpp
   SelectionTest.cpp
+  SignatureTest.cpp
   Support.cpp
   TargetTest.cpp
   ToolTest.cpp

@@ -52,6 +52,7 @@ TEST_F(Devices, RefuseBadOptions) {
   EXPECT_FAILS(open(lavapipeOptions("coopmat", "floor")), UNSUPPORTED,
                "ruled out by the profile floor");
   EXPECT_FAILS(open({sizeof(iron_device_options), "abacus"}), NO_DEVICE, "llvmpipe");
+  EXPECT_FAILS(open({sizeof(iron_device_options), "floor", "", "floor"}), NO_DEVICE, "llvmpipe");
   EXPECT_FAILS(open({}), INVALID_ARGUMENT, "struct_size 0");
   EXPECT_FAILS(iron_device_open(nullptr, nullptr), INVALID_ARGUMENT, "NULL");
 }

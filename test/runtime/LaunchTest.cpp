@@ -1,6 +1,7 @@
 // Launches and batches through the C API, on lavapipe under validation.
 
 #include "Support.h"
+#include "iron/Manifest/Targets.h"
 
 #include <numeric>
 #include <thread>
@@ -166,6 +167,23 @@ TEST_F(Launch, ValidationCatchesAFeatureThatTheProfileLacks) {
   // More often than the layer repeats a message by default.
   for (int i = 0; i < 12; ++i)
     EXPECT_FAILS(launch(), VALIDATION, "storageBuffer16BitAccess");
+}
+
+TEST_F(Launch, TheRuntimeChecksTheLimitsOfAProfile) {
+  DeviceDescription profile = resolveProfile("floor");
+  profile.name = "tiny";
+  profile.limits["maxStorageBufferRange"] = 1024;
+  profile.limits["maxMemoryAllocationSize"] = 1 << 24;
+  profile.limits["maxComputeWorkGroupInvocations"] = 38;
+  reopen("", writeDeviceDescription(profile).c_str());
+  iron_buffer *x = allocate(2048), *y = allocate(2048), *large = nullptr;
+  ASSERT_OK(iron_launch(device, call("echo", {tensor("y", y, "i32", {38}), number("n", 1)})));
+  EXPECT_FAILS(iron_launch(device, axpy(x, y, 257)), UNSUPPORTED, "maxStorageBufferRange of 1024");
+  EXPECT_FAILS(iron_launch(device, axpy(x, y, 256)), NO_VARIANT,
+               "under the profile tiny: no variant fits\n"
+               "  plain      needs maxComputeWorkGroupInvocations 64; the device has 38");
+  EXPECT_FAILS(iron_buffer_create(device, 1 << 25, &large), OUT_OF_MEMORY,
+               "maxMemoryAllocationSize");
 }
 
 TEST_F(Launch, QueriesAnOutputWithoutBuffers) {

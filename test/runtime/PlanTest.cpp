@@ -60,6 +60,27 @@ TEST(Plan, RefusesTensorsPastTheirBufferOrALimit) {
   EXPECT_ERROR(planAxpy(broadcast, broadcast), UNSUPPORTED, "an axis of more than 2147483647");
 }
 
+TEST(Plan, RefusesOffsetsThatWouldWrap) {
+  auto rows = [](int64_t count) {
+    plan("linear",
+         {{"x", fakeTensor(0, "i8", {count, 1})},
+          {"w", fakeTensor(1, "i8", {16, 1})},
+          {"y", fakeTensor(2, "i8", {count, 16}, {65536, 1})}},
+         "nvidia");
+  };
+  EXPECT_NO_THROW(rows(32768));
+  EXPECT_ERROR(rows(32769), UNSUPPORTED, "y spans more than 2147483647 elements");
+}
+
+TEST(Statistics, LoseNvidiasGarbage) {
+  VkPipelineExecutableStatisticKHR statistic = {
+      .name = "Local Memory Size",
+      .format = VK_PIPELINE_EXECUTABLE_STATISTIC_FORMAT_UINT64_KHR,
+      .value = {.u64 = 68719476736 + 24}};
+  EXPECT_EQ(toJson(readStatistic({.driverId = 4}, statistic)), "24");
+  EXPECT_EQ(toJson(readStatistic({.driverId = 3}, statistic)), "68719476760");
+}
+
 TEST(Plan, RefusesAnOutputThatOverlapsItself) {
   EXPECT_ERROR(planAxpy(fakeTensor(0, "f32", {4}), fakeTensor(1, "f32", {4}, {0})),
                INVALID_ARGUMENT, "y may overlap itself");

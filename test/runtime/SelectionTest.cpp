@@ -59,6 +59,22 @@ TEST(Selection, ExplainsEachEarlierVariantOnce) {
                        "needs maxComputeSharedMemorySize 49152; the device has 32768"));
 }
 
+TEST(Selection, PrefersTheDevicesWidthWithinATier) {
+  Entry entry = familyEntry();
+  // nvidia's variant, as the subgroup tier would have it.
+  entry.variants[0].tier = "subgroup";
+  entry.variants[0].requirements.fragments.clear();
+  DeviceDescription xe2 = limitToTier(resolveProfile("intel-xe2"), Tier::Subgroup, "is off");
+  auto chosen = [&] {
+    return entry.variants[selectVariant(PlacedCall(entry, linearCall(), xe2))].target;
+  };
+  EXPECT_EQ(chosen(), "lavapipe-16");
+  EXPECT_TRUE(
+      contains(explain(entry, xe2, linearCall()), "has subgroup width 32; the device prefers 16"));
+  std::erase_if(entry.variants, [](const Variant &v) { return v.target == "lavapipe-16"; });
+  EXPECT_EQ(chosen(), "nvidia") << "another width still beats a lower tier";
+}
+
 TEST(Selection, PassesOverWhatItDoesNotKnow) {
   Entry entry = familyEntry();
   entry.variants.insert(entry.variants.begin(), 4, entry.variants.back());

@@ -62,6 +62,35 @@ TEST(Target, AWidthThatCannotBePinnedMeansPlain) {
   EXPECT_TRUE(contains(device.whyNot(Tier::Subgroup), "can be pinned"));
 }
 
+TEST(Target, WithholdsFloatControlsThatCannotBeSetApart) {
+  auto features = [](const char *denormals, const char *rounding) {
+    std::string json = report("");
+    json.insert(json.find("\"driverID\""),
+                concat(R"("shaderDenormPreserveFloat16": true, "shaderRoundingModeRTEFloat16": true,
+                  "shaderRoundingModeRTEFloat32": true,
+                  "denormBehaviorIndependence": "VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_)",
+                       denormals,
+                       R"(", "roundingModeIndependence": "VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_)",
+                       rounding, "\", "));
+    FeatureSet found = readTarget(json).features;
+    return std::array{found.contains("shaderDenormPreserveFloat16"),
+                      found.contains("shaderRoundingModeRTEFloat16"),
+                      found.contains("shaderRoundingModeRTEFloat32")};
+  };
+  EXPECT_EQ(features("32_BIT_ONLY", "32_BIT_ONLY"), (std::array{true, true, true}));
+  EXPECT_EQ(features("ALL", "NONE"), (std::array{true, true, true}));
+  EXPECT_EQ(features("NONE", "ALL"), (std::array{false, true, true}));
+  EXPECT_EQ(features("NONE", "NONE"), (std::array{false, false, false}));
+}
+
+TEST(Target, ReadsAListingOfOneDevice) {
+  std::string device = "{\"target\": " + writeDeviceDescription(resolveProfile("nvidia")) + "}";
+  EXPECT_EQ(readTarget(device).name, "nvidia");
+  EXPECT_EQ(readTarget(concat("{\"devices\": [", device, "]}")).name, "nvidia");
+  EXPECT_ERROR(readTarget(concat("{\"devices\": [", device, ",", device, "]}")), INVALID_ARGUMENT,
+               "lists 2 devices; save the \"target\" of the one");
+}
+
 TEST(Target, RefusesNonsense) {
   EXPECT_ERROR(resolveTarget("nvidai"), INVALID_ARGUMENT, "neither a built-in profile (nvidia, ");
   EXPECT_ERROR(resolveTarget("{}"), INVALID_ARGUMENT, "\"name\" is missing");
@@ -93,6 +122,9 @@ TEST(Quirks, BrokenPathsStayOff) {
   wide.minSubgroupSize = wide.maxSubgroupSize = 16;
   EXPECT_TRUE(contains(applyQuirks(wide, true).whyNot(Tier::Coopmat), "crashes"));
   EXPECT_EQ(applyQuirks(withIds("amd-rdna3", 14, 1), true).tier(), Tier::Plain);
+  for (uint32_t xe3 : {0xB080, 0xFD80})
+    EXPECT_EQ(applyQuirks(withIds("intel-xe2", 6, xe3), true).tier(), Tier::Subgroup);
+  EXPECT_EQ(applyQuirks(withIds("intel-xe2", 6, 0xE20B)).tier(), Tier::Coopmat);
   EXPECT_TRUE(keepsLoopsRolled(wide));
   EXPECT_FALSE(keepsLoopsRolled(resolveProfile("nvidia")));
 }

@@ -125,6 +125,25 @@ TEST_F(Tool, AWrongCallExitsWithTwo) {
   EXPECT_FALSE(std::filesystem::exists(folder / "y.npy"));
 }
 
+TEST_F(Tool, ChecksOutputPathsBeforeItOpensADevice) {
+  save("x.npy", "f32", {1, 1}, "1234");
+  std::filesystem::create_symlink("x.npy", folder / "link.npy");
+  std::pair<const char *, const char *> cases[] = {
+      {"x.npy", "the output y would overwrite the input"},
+      {"./link.npy", "the output y would overwrite the input"},
+      {"none/y.npy", "cannot write none/y.npy"},
+      {".", "cannot write .: Is a directory"}};
+  for (auto [path, message] : cases) {
+    EXPECT_EQ(run(concat("linear x=x.npy w=x.npy y=", path), "IRON_DEVICE=abacus"), 2) << path;
+    EXPECT_TRUE(contains(output, message));
+  }
+  EXPECT_EQ(load("x.npy").data, "1234");
+
+  save("v.npy", "f32", {1}, bytesOf<float>({2}));
+  ASSERT_EQ(run("axpy x=v.npy y=v.npy a=3"), 0) << output;
+  EXPECT_EQ(load("v.npy").data, bytesOf<float>({8}));
+}
+
 TEST_F(Tool, AMissingPartOfVulkanIsNamed) {
   std::pair<const char *, const char *> cases[] = {
       {"IRON_DEBUG_LOADER=./none.so", "cannot open the Vulkan loader"},

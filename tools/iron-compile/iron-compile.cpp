@@ -8,6 +8,7 @@
 
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/CommandLine.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/SourceMgr.h"
 
@@ -21,9 +22,27 @@ std::vector<iron::rt::DeviceDescription> resolveTargets(llvm::ArrayRef<std::stri
   if (names.empty())
     return iron::rt::resolveTarget("vulkan");
   std::vector<iron::rt::DeviceDescription> devices;
-  for (const std::string &name : names)
+  for (const std::string &name : names) {
+    if (name == "native")
+      throw iron::rt::Error(IRON_ERROR_INVALID_ARGUMENT,
+                            "iron-compile opens no device; use `iron build --target native`, or "
+                            "save `iron devices --json` to a file and pass that as the target");
     llvm::append_range(devices, iron::rt::resolveTarget(name));
+  }
   return devices;
+}
+
+/// Before the build, so that a slip costs no wait.
+void checkOutput(const std::string &output, const std::string &input,
+                 llvm::ArrayRef<std::string> targetNames) {
+  auto protect = [&](const std::string &path) {
+    if (llvm::sys::fs::is_regular_file(path) && iron::rt::isSameFile(output, path))
+      throw iron::rt::Error(IRON_ERROR_INVALID_ARGUMENT,
+                            "the output would overwrite the input " + path);
+  };
+  protect(input);
+  llvm::for_each(targetNames, protect);
+  iron::rt::checkWritable(output);
 }
 
 } // namespace
@@ -43,6 +62,7 @@ int main(int argc, char **argv) {
 
   int status = kWrongCall;
   try {
+    checkOutput(output, input, targetNames);
     iron::BundleBuilder bundle(resolveTargets(targetNames));
     llvm::SourceMgr sources;
     sources.AddNewSourceBuffer(

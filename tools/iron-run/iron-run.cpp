@@ -22,7 +22,7 @@ constexpr const char *usage =
 
 Launches an entry of a .vkpack, writes its outputs, and prints the variant and the GPU time.
 
-  NAME=FILE.npy  a tensor: an input to read, or an output to write
+  NAME=FILE.npy  a tensor: an input to read, or an output to write; an optional one may be left out
   NAME=VALUE     a scalar or a const
   --repeat N     time N more runs after the first, and print the median (default 3)
   --statistics   print the driver's figures for the pipeline
@@ -123,6 +123,8 @@ iron_argument valueArgument(const char *name, const std::string &text,
     argument.int_value = text.size() == 4;
   } else if (parseNumber(text, argument.int_value)) {
     argument.kind = IRON_ARGUMENT_INT;
+  } else if (parseNumber(text, argument.uint_value)) {
+    argument.kind = IRON_ARGUMENT_UINT;
   } else if (parseNumber(text, argument.float_value)) {
     argument.kind = IRON_ARGUMENT_FLOAT;
   }
@@ -145,12 +147,16 @@ public:
         addTensor(p, text, loadArray(text));
     }
     for (const iron_parameter_info *parameter : parameters)
-      if (parameter->kind != IRON_PARAMETER_CONST && !options.values.contains(parameter->name))
+      if (parameter->kind != IRON_PARAMETER_CONST && !parameter->optional &&
+          !options.values.contains(parameter->name))
         wrongCall(entry->name, ": the argument ", parameter->name, " is missing; it takes ",
                   join(parameters, ", ", &iron_parameter_info::name));
     for (const iron_parameter_info *parameter : parameters)
-      if (parameter->kind == IRON_PARAMETER_OUT)
+      if (parameter->kind == IRON_PARAMETER_OUT && options.values.contains(parameter->name))
         addOutput(*parameter, options.values.at(parameter->name));
+    for (const Tensor &tensor : tensors)
+      if (tensor.isOutput())
+        checkOutputPath(tensor, options.bundle);
   }
 
   iron_call call() const {
@@ -170,7 +176,7 @@ public:
 
   void saveOutputs() {
     for (Tensor &tensor : tensors) {
-      if (!tensor.isOutput)
+      if (!tensor.isOutput())
         continue;
       check(
           iron_buffer_download(tensor.buffer.get(), 0, tensor.array.data.data(), tensor.byteSize));
@@ -184,18 +190,36 @@ private:
     Array array;
     std::vector<int64_t> strides;
     uint64_t byteSize;
-    bool isOutput;
+    const iron_parameter_info *parameter;
     size_t argument;
     Owner<iron_buffer> buffer{nullptr, iron_buffer_release};
+
+    bool isOutput() const { return parameter->kind != IRON_PARAMETER_IN; }
   };
 
+  void checkOutputPath(const Tensor &output, const std::string &bundlePath) const {
+    const char *name = output.parameter->name;
+    if (isSameFile(output.path, bundlePath))
+      wrongCall("the output ", name, " would overwrite the bundle, ", bundlePath);
+    for (const Tensor &other : tensors) {
+      if (&other == &output || !isSameFile(other.path, output.path))
+        continue;
+      if (other.isOutput())
+        wrongCall("two outputs would be written to ", output.path);
+      if (output.parameter->kind == IRON_PARAMETER_OUT)
+        wrongCall("the output ", name, " would overwrite the input ", other.parameter->name, ", ",
+                  other.path);
+    }
+    try {
+      checkWritable(output.path);
+    } catch (const Error &error) {
+      wrongCall(error.what());
+    }
+  }
+
   Tensor &addTensor(const iron_parameter_info &parameter, const std::string &path, Array array) {
-    bool isOutput = parameter.kind != IRON_PARAMETER_IN;
-    for (const Tensor &other : tensors)
-      if (isOutput && other.isOutput && other.path == path)
-        wrongCall("two outputs would be written to ", path);
     uint64_t byteSize = array.data.size();
-    tensors.push_back({path, std::move(array), {}, byteSize, isOutput, arguments.size()});
+    tensors.push_back({path, std::move(array), {}, byteSize, &parameter, arguments.size()});
     Tensor &tensor = tensors.back();
     iron_argument argument = {sizeof argument, parameter.name, IRON_ARGUMENT_TENSOR};
     argument.dtype = tensor.array.dtype->name;

@@ -129,9 +129,10 @@ typedef struct iron_parameter_info {
   iron_parameter_kind kind;
   const char *dtype; /* a dtype or a dtype variable; "" for a const */
   size_t rank;
-  const char *const *shape; /* one expression an axis */
+  const char *const *shape; /* one expression an axis; a first "batch(M)" takes any number */
   size_t value_count;
   const char *const *values; /* a const's values, each as JSON; the first is its default */
+  int optional;              /* a tensor that a call may leave out */
 } iron_parameter_info;
 
 typedef struct iron_entry_info {
@@ -160,6 +161,7 @@ typedef enum iron_argument_kind {
   IRON_ARGUMENT_FLOAT = 2,
   IRON_ARGUMENT_BOOL = 3,
   IRON_ARGUMENT_STRING = 4,
+  IRON_ARGUMENT_UINT = 5, /* as INT, for values past 2^63-1 too */
   IRON_ARGUMENT_MAX_ENUM = 0x7fffffff
 } iron_argument_kind;
 
@@ -178,6 +180,7 @@ typedef struct iron_argument {
   int64_t int_value; /* also a bool */
   double float_value;
   const char *string_value;
+  uint64_t uint_value;
 } iron_argument;
 
 typedef struct iron_call {
@@ -185,7 +188,7 @@ typedef struct iron_call {
   const iron_bundle *bundle;
   const char *entry;
   size_t argument_count;
-  const iron_argument *arguments; /* in any order; consts may be left out */
+  const iron_argument *arguments; /* in any order; consts and optional tensors may be left out */
 } iron_call;
 
 #define IRON_MAX_RANK 8
@@ -231,6 +234,7 @@ typedef struct iron_selection_info {
   const char *tuning;      /* a JSON object */
   size_t rule_count;       /* 0 if the variant suits every shape and alignment */
   const char *explanation; /* what was chosen, and why each earlier variant lost */
+  double flops, bytes;     /* the call's work, by the kernel's formulas; NaN if unknown */
 } iron_selection_info;
 
 /* Checks the call and chooses as iron_launch would, but runs nothing. */

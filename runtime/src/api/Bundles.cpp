@@ -22,7 +22,7 @@ static const iron_parameter_info &describe(iron_bundle &bundle, const Parameter 
     values.push_back(bundle.strings.emplace_back(toJson(value)).c_str());
   bundle.parameters.push_back({sizeof(iron_parameter_info), parameter.name.c_str(),
                                publicKind(parameter), parameter.dtype.c_str(), shape.size(),
-                               shape.data(), values.size(), values.data()});
+                               shape.data(), values.size(), values.data(), parameter.optional});
   return bundle.parameters.back();
 }
 

@@ -4,6 +4,7 @@
 #include "api/Api.h"
 
 #include <algorithm>
+#include <cmath>
 
 using namespace iron::rt;
 
@@ -54,6 +55,10 @@ private:
       return arguments.push_back({name, readTensor(argument, device)});
     case IRON_ARGUMENT_INT:
       return arguments.push_back({name, Value(argument.int_value)});
+    case IRON_ARGUMENT_UINT:
+      if (argument.uint_value > INT64_MAX)
+        return arguments.push_back({name, LargeUnsigned{argument.uint_value}});
+      return arguments.push_back({name, Value(static_cast<int64_t>(argument.uint_value))});
     case IRON_ARGUMENT_FLOAT:
       return arguments.push_back({name, Value(argument.float_value)});
     case IRON_ARGUMENT_BOOL:
@@ -160,10 +165,15 @@ iron_status iron_select(iron_device *device, const iron_call *given, iron_select
     made->variant = &variant;
     made->tuning = toJson(variant.tuning);
     made->explanation = explainSelection(placed, index);
-    made->info = {sizeof made->info,        index,
-                  variant.tier.c_str(),     variant.target.c_str(),
-                  made->tuning.c_str(),     variant.rules.size(),
-                  made->explanation.c_str()};
+    made->info = {sizeof made->info,
+                  index,
+                  variant.tier.c_str(),
+                  variant.target.c_str(),
+                  made->tuning.c_str(),
+                  variant.rules.size(),
+                  made->explanation.c_str(),
+                  variant.cost ? placed.total(variant.cost->flops) : NAN,
+                  variant.cost ? placed.total(variant.cost->bytes) : NAN};
     return made;
   });
 }

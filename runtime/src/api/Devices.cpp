@@ -16,7 +16,7 @@ static std::string whyNoHigherTier(const DeviceDescription &device) {
 }
 
 DeviceInfo::DeviceInfo(const PhysicalDevice &device)
-    : name(device.description.name), type(device.description.type), driver(device.driver),
+    : name(device.name), type(device.description.type), driver(device.driver),
       tierReason(whyNoHigherTier(device.description)),
       json(writeDeviceDescription(device.description)),
       info{sizeof info,        device.index,   name.c_str(),

@@ -1,0 +1,39 @@
+// A whole call, checked and with its tensors placed for one device.
+
+#ifndef IRON_RUNTIME_PLACEDCALL_H
+#define IRON_RUNTIME_PLACEDCALL_H
+
+#include "Folding.h"
+
+namespace iron::rt {
+
+class PlacedCall {
+public:
+  PlacedCall(const Entry &entry, std::span<const Argument> arguments,
+             const DeviceDescription &device);
+
+  /// How many slices can give `expression` different values: all of them, or one.
+  int64_t slicesFor(const Expression &expression) const;
+  /// The sum over all slices; NaN if it cannot be worked out.
+  double total(const Expression &expression) const;
+
+  const DeviceDescription &device;
+  BoundCall bound;
+  std::vector<Placement> placements;
+  Folding folding;
+};
+
+/// What rules, checks and grids see of one slice.
+class SliceScope : public Scope {
+public:
+  SliceScope(const PlacedCall &call, int64_t slice) : call(call), slice(slice) {}
+  int64_t lookUp(const Reference &reference) const override;
+
+protected:
+  const PlacedCall &call;
+  int64_t slice;
+};
+
+} // namespace iron::rt
+
+#endif // IRON_RUNTIME_PLACEDCALL_H
