@@ -9,7 +9,7 @@ from typing import Any, NoReturn, SupportsIndex
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _runtime
+from . import _dlpack, _runtime
 from ._device import Device, current_device, is_interpreting
 from ._dtypes import DType, from_numpy
 from ._errors import ArgumentError, DeviceError
@@ -172,42 +172,24 @@ def empty(shape: Sequence[int], dtype: DType, device: Device) -> Array:
 
 
 def upload(host: HostArray, device: Device, name: str = "the array") -> Array:
-    """Copies without gaps, but keeps the axes' order in memory: a transpose costs no shuffle."""
+    """A dense, row-major copy."""
     dtype = from_numpy(host.dtype, name)
-    order = list(range(host.ndim))
-    if not host.flags.c_contiguous and all(host.strides):
-        order.sort(key=lambda axis: -abs(host.strides[axis]))
-    dense = np.asarray(host.transpose(order), dtype.numpy, order="C")
-    array = empty(dense.shape, dtype, device)
-    array._buffer.upload(0, dense.reshape(-1).view(np.uint8))
-    return array._view(host.shape, [array._strides[order.index(a)] for a in range(host.ndim)], 0)
-
-
-def upload_for_reading(host: HostArray, device: Device, name: str) -> Array:
-    """As `upload`, but what NumPy broadcasts along an axis is stored once."""
-    if all(host.strides):
-        return upload(host, device, name)
-    once = upload(host[tuple(slice(None if s else 1) for s in host.strides)], device, name)
-    strides = [new if old else 0 for new, old in zip(once._strides, host.strides, strict=True)]
-    return once._view(host.shape, strides, 0)
+    array = empty(host.shape, dtype, device)
+    array._buffer.upload(0, np.asarray(host, dtype.numpy, order="C").reshape(-1).view(np.uint8))
+    return array
 
 
 def as_host_array(value: object, name: str = "the array") -> HostArray | None:
     """A NumPy view of a NumPy array or a DLPack producer; None for anything else."""
     if isinstance(value, np.ndarray):
         return np.asarray(value)
-    if not hasattr(value, "__dlpack__"):
-        return None
-    try:
-        return np.from_dlpack(value)
-    except (BufferError, RuntimeError) as error:
-        raise ArgumentError(f"{name} cannot be read as an array in host memory: {error}") from None
+    return _dlpack.view_of(value, name) if hasattr(value, "__dlpack__") else None
 
 
 def asarray(data: object, dtype: DType | None = None) -> Array:
     """Copies an array, or nested sequences, to the device, converted to `dtype` if one is given.
 
-    A device array that needs no conversion is returned as it is.
+    The copy is dense and row-major. A device array that needs no conversion is returned as it is.
     """
     if dtype is not None and not isinstance(dtype, DType):
         raise ArgumentError(f"dtype must be one of Iron's, such as iron.f32, not {dtype!r}")

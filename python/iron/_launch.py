@@ -1,8 +1,9 @@
 """Bundles, and launches of their entries on NumPy arrays or device arrays."""
 
 import json
+import math
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
@@ -10,14 +11,21 @@ from typing import Any
 import numpy as np
 
 from . import _runtime
-from ._array import Array, HostArray, as_host_array, empty, upload, upload_for_reading
+from ._array import Array, HostArray, as_host_array, empty
 from ._device import Device, current_device, entered_device
 from ._dtypes import BY_NAME, DType
 from ._errors import ArgumentError
+from ._staging import stage
 
 type Value = bool | int | float | str
 type Arguments = Mapping[str, object]
 """Tensors, scalars and consts by parameter name. None is the same as leaving one out."""
+
+
+@dataclass(frozen=True)
+class Cost:
+    flops: float
+    bytes: float
 
 
 class Variant:
@@ -52,6 +60,12 @@ class Variant:
     def explanation(self) -> str:
         """What was chosen, and why each earlier variant lost."""
         return self._selection.explanation
+
+    @property
+    def cost(self) -> Cost | None:
+        """The work of the whole call, if the kernel has formulas for it."""
+        flops, size = self._selection.flops, self._selection.bytes
+        return None if math.isnan(flops + size) else Cost(flops, size)
 
     def statistics(self) -> dict[str, Value]:
         """The driver's figures for the pipeline, such as registers, under the driver's names."""
@@ -97,6 +111,7 @@ class Bundle:
         """Runs an entry, and copies results back into the NumPy arrays that it writes.
 
         An `Out` that is left out is made: a device array if any argument is one, else a NumPy one.
+        An optional one is not.
         """
         call = BoundCall(self, entry, arguments)
         variant = call.select()
@@ -131,8 +146,6 @@ class BoundCall:
     def __init__(self, bundle: Bundle, entry: str, arguments: Arguments) -> None:
         kinds = bundle.handle.parameter_kinds(entry)
         self.device = device_for(arguments)
-        self.written_hosts: list[tuple[HostArray, Array]] = []
-        """The caller's NumPy outputs, each with its stand-in on the device."""
         self.made: dict[str, Array] = {}
         """The `Out` tensors that were left out."""
 
@@ -146,16 +159,11 @@ class BoundCall:
             elif value is not None:
                 values[name] = _as_value(value, name)
 
-        written = [name for name in hosts if kinds.get(name) in ("out", "inout")]
-        _check_writable(written, hosts)
-        for name, host in hosts.items():
-            if name in written:
-                # An `Out` goes up too, so that elements which the kernel skips keep their values.
-                staged = upload(host, self.device, name)
-                self.written_hosts.append((host, staged))
-            else:
-                staged = upload_for_reading(host, self.device, name)
-            values[name] = staged._tensor()
+        written = [name for name in hosts if kinds.get(name) in ("out", "optional out", "inout")]
+        staged = stage(hosts, written, self.device)
+        self.written_hosts = [(hosts[name], staged[name]) for name in written]
+        """The caller's NumPy outputs, each with its stand-in on the device."""
+        values.update((name, array._tensor()) for name, array in staged.items())
 
         self.handle = _runtime.Call(bundle.handle, entry, values)
         for name, kind in kinds.items():
@@ -196,17 +204,3 @@ def _as_value(value: object, name: str) -> Value:
         f"{name} has type {type(value).__name__}; expected a NumPy array, an array from "
         "iron.asarray, a number or a string"
     )
-
-
-def _check_writable(written: Iterable[str], hosts: Mapping[str, HostArray]) -> None:
-    """The runtime sees only copies of these arrays, so it cannot tell that they overlap."""
-    for name in written:
-        host = hosts[name]
-        axes = zip(host.shape, host.strides, strict=True)
-        if host.size and any(extent > 1 and stride == 0 for extent, stride in axes):
-            raise ArgumentError(f"{name} is an output, but it is a broadcast view")
-        if not host.flags.writeable:
-            raise ArgumentError(f"{name} is an output, but it is read-only")
-        for other_name, other in hosts.items():
-            if other_name != name and np.shares_memory(host, other):
-                raise ArgumentError(f"{name} is an output, and overlaps {other_name}; pass a copy")

@@ -57,10 +57,10 @@ class Ringed:
         self._box = tuple(slice(b, b + span) for b, span in zip(before, spans, strict=True))
         self._steps = tuple(slice(None, None, step) for step in steps)
         shape = np.add(before, spans) + after
-        whole = np.full(shape, ring, matrix.dtype, order="F" if by_columns else "C")
+        whole = np.full(shape, ring, matrix.dtype)
         whole[self._box][self._steps] = matrix
         self._ring = ring
-        self._on_device = iron.asarray(whole)
+        self._on_device = iron.asarray(whole.T).T if by_columns else iron.asarray(whole)
         self.view = self._on_device[self._box][self._steps]
 
     def download(self):

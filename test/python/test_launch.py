@@ -7,10 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import as_strided
 
 import iron
 import processes
+from iron._device import current_device
 from iron._launch import Batch, BoundCall, Bundle, last_variant
+from iron._staging import stage
 from iron._timing import measure
 
 # y = ±scale * x except where x is 0, which leaves y alone; count[0] counts launches.
@@ -166,13 +169,25 @@ def test_the_variant_that_ran_is_reported(bundle, x, open_device):
     assert last_variant() is fast
     assert isinstance(fast.statistics(), dict)
 
-    general = scaled(bundle, x=x.T).variant
+    general = scaled(bundle, x=iron.asarray(x).T).variant
     assert (general.index, general.is_general) == (1, True)
     assert "stride(x, 1) == 1" in general.explanation
 
     with open_device(tier="plain"):
         assert scaled(bundle, x=x).variant.tier == "plain"
     assert scaled(bundle, x=x).variant.tier == "subgroup"
+
+
+@pytest.mark.parametrize("view", [*VIEWS.values(), lambda a: np.broadcast_to(a[:, :1], a.shape)])
+def test_numpy_views_get_the_variant_of_a_dense_copy(bundle, x, view):
+    assert scaled(bundle, x=view(x)).variant.index == 0
+
+
+def test_a_large_broadcast_is_stored_once(bundle, x):
+    shape = (2**31 // x.size, *x.shape)
+    staged = stage({"x": np.broadcast_to(x, shape)}, [], current_device())["x"]
+    assert (staged.shape, staged._strides) == (shape, (0, 13, 1))
+    np.testing.assert_array_equal(staged[-1].numpy(), x)
 
 
 def test_a_call_follows_its_arrays_but_never_mixes_devices(bundle, x, open_device):
@@ -202,6 +217,8 @@ def test_a_call_follows_its_arrays_but_never_mixes_devices(bundle, x, open_devic
         (lambda x: {"sign": "plus\0"}, "NUL"),
         (lambda x: {"bias": 1}, "bias"),
         (lambda x: {"y": x[::-1]}, "y is an output, and overlaps x"),
+        (lambda x: {"y": x}, "the output y overlaps x"),
+        (lambda x: {"y": as_strided(x.copy(), x.shape, (8, 4))}, "y .* may overlap itself"),
         (lambda x: {"y": np.broadcast_to(x.copy(), x.shape)}, "y is an output.* read-only"),
         (lambda x: {"y": np.broadcast_to(x[0].copy(), x.shape)}, "y is an output.* broadcast"),
     ],

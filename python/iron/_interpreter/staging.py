@@ -45,9 +45,7 @@ class Staging:
         array = self.arrays[name]
         if isinstance(self._given[name], Array):
             return array
-        once = array[(*(slice(None if stride else 1) for stride in array.strides), ...)]
-        dense = once.astype(array.dtype.newbyteorder("="), order="K")
-        return dense if once.shape == array.shape else np.broadcast_to(dense, array.shape)
+        return array.astype(array.dtype.newbyteorder("="), order="C")
 
     def commit(self, name: str, result: Values) -> None:
         given = self._given[name]
