@@ -1,9 +1,14 @@
 """Iron compiles a GPU kernel, written once in Python, for every Vulkan device."""
 
-from ._annotations import Const, In, InOut, Out, Tune, dims, dtype_var
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+from . import _advice
+from ._annotations import Const, In, InOut, Out, Tune, dtype_var
 from ._array import Array, asarray
+from ._axes import batch, dim, dims
 from ._dtypes import DType, bf16, bool, f16, f32, i8, i16, i32, i64, u8, u16, u32, u64
 from ._errors import ArgumentError, BundleError, CompileError, DeviceError, Error
+from ._export import export
 from ._frontend.function import func
 from ._kernel import kernel
 from ._language.arrays import private_alloc, threadgroup_alloc
@@ -123,6 +128,7 @@ __all__ = [
     "atomic_or",
     "atomic_xor",
     "barrier",
+    "batch",
     "bf16",
     "bool",
     "cdiv",
@@ -133,6 +139,7 @@ __all__ = [
     "cosh",
     "cost",
     "cumsum",
+    "dim",
     "dims",
     "dot",
     "dtype_var",
@@ -141,6 +148,7 @@ __all__ = [
     "exp",
     "exp2",
     "expm1",
+    "export",
     "f16",
     "f32",
     "floor",
@@ -211,3 +219,9 @@ __all__ = [
     "where",
     "zeros",
 ]
+
+if not _TYPE_CHECKING:  # A type checker would take any name to exist.
+
+    def __getattr__(name: str) -> object:
+        advice = "".join(f"; {note}" for note in _advice.for_function(name))
+        raise AttributeError(f"module 'iron' has no attribute {name!r}{advice}")

@@ -1,30 +1,25 @@
-"""What authors write in a kernel's signature: dimensions, dtype variables, In, Const and so on."""
+"""What authors write in a kernel's signature: dtype variables, In, Const and so on."""
 
-import keyword
+import dataclasses
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
 
+from ._axes import MAX_COMBINATIONS, MAX_INDEX, Axis, Batch, Dim, checked_name
 from ._dtypes import BY_NAME, DType
-from ._errors import CompileError
+from ._errors import CompileError, shown
+from ._frontend.function import Func
+from ._source import blames_caller
 
 type Setting = bool | int | float | str
-"""A value of a `Const` or a `Tune`."""
+"""A constant as a manifest holds it."""
+type Choice = Setting | DType | Func | None
+"""A constant as a kernel sees it."""
 
 MAX_RANK = 8
-MAX_INDEX = 2**31 - 1
-
-
-@dataclass(frozen=True)
-class Dim:
-    """A size that each call gives. Dimensions of one name are the same."""
-
-    name: str
-
-    def __repr__(self) -> str:
-        return self.name
 
 
 @dataclass(frozen=True)
@@ -38,16 +33,10 @@ class DTypeVar:
         return self.name
 
 
-def dims(names: str, /) -> tuple[Dim, ...]:
-    """Makes a tuple of dimensions: `M, N = iron.dims("M N")`."""
-    if not isinstance(names, str) or not (split := names.replace(",", " ").split()):
-        raise CompileError(f'iron.dims takes names in one string, such as "M N", not {names!r}')
-    return tuple(Dim(_checked_name(name, "a dimension")) for name in split)
-
-
+@blames_caller
 def dtype_var(name: str, /, *dtypes: DType) -> DTypeVar:
     """Makes a dtype variable: `T = iron.dtype_var("T", iron.f16, iron.f32)`."""
-    _checked_name(name, "a dtype variable")
+    name = checked_name(name, "a dtype variable")
     if name in BY_NAME:
         raise CompileError(f"{name} is a dtype, so it cannot name a dtype variable")
     if not dtypes:
@@ -56,18 +45,12 @@ def dtype_var(name: str, /, *dtypes: DType) -> DTypeVar:
 
 
 def checked_dtype(dtype: object) -> DType:
-    """`dtype`, if it is one that kernels can use."""
+    """`dtype`, if it is one of Iron's."""
     if not isinstance(dtype, DType):
         name = getattr(dtype, "__name__", None)
-        found = f"{dtype.__module__}.{name}".removeprefix("builtins.") if name else repr(dtype)
+        found = f"{dtype.__module__}.{name}".removeprefix("builtins.") if name else shown(dtype)
         raise CompileError(f"expected a dtype, such as iron.f32, but found {found}")
     return dtype
-
-
-def _checked_name(name: object, role: str) -> str:
-    if not isinstance(name, str) or not name.isidentifier() or keyword.iskeyword(name):
-        raise CompileError(f"{name!r} cannot name {role}", "use a Python identifier")
-    return name
 
 
 def _items(key: object) -> tuple[object, ...]:
@@ -81,26 +64,58 @@ def _items(key: object) -> tuple[object, ...]:
 class TensorAnnotation:
     role: ClassVar[str]
     dtype: DType | DTypeVar
-    shape: tuple[Dim | int, ...]
+    shape: tuple[Axis | Batch | int, ...]
+    optional: bool = False
 
+    @classmethod
+    @blames_caller
     def __class_getitem__(cls, key: object) -> Self:
         dtype, *axes = _items(key) or (None,)
         if len(axes) > MAX_RANK:
             raise CompileError(f"a tensor has at most {MAX_RANK} axes, not {len(axes)}")
+        if any(isinstance(axis, Batch) for axis in axes[1:]):
+            raise CompileError("only a tensor's first axis can be iron.batch")
         return cls(
             dtype if isinstance(dtype, DTypeVar) else checked_dtype(dtype),
             tuple(map(_checked_axis, axes)),
         )
 
+    @blames_caller
+    def __or__(self, other: None) -> Self:
+        if other is not None:
+            raise CompileError(
+                "a tensor's annotation can be joined only with None",
+                "for a choice of dtypes, use iron.dtype_var",
+            )
+        return dataclasses.replace(self, optional=True)
 
-def _checked_axis(axis: object) -> Dim | int:
-    if isinstance(axis, Dim) or (type(axis) is int and 0 <= axis <= MAX_INDEX):
+    __ror__ = __or__
+
+    @property
+    def has_batch(self) -> bool:
+        return any(isinstance(axis, Batch) for axis in self.shape)
+
+    def binds(self) -> Iterator[str]:
+        """The dtype variable and the dimensions that take their values from this tensor."""
+        for part in (self.dtype, *self.shape):
+            if isinstance(named := part.dim if isinstance(part, Batch) else part, Dim | DTypeVar):
+                yield named.name
+
+
+def _checked_axis(axis: object) -> Axis | Batch | int:
+    if isinstance(axis, Axis | Batch) or (type(axis) is int and 0 <= axis <= MAX_INDEX):
         return axis
     notes = []
     if isinstance(axis, tuple) and len(axis) == 1:
-        notes.append('iron.dims returns a tuple, even for one name: (N,) = iron.dims("N")')
+        notes.append('iron.dims returns a tuple, even for one name; write N = iron.dim("N")')
+    elif isinstance(axis, tuple | list):
+        notes.append("list the axes after the dtype, as in iron.In[iron.f32, M, N]")
+    elif axis is ...:
+        notes.append("for any number of leading axes, write iron.batch(M)")
+    elif isinstance(axis, str | slice | None) or axis == -1:
+        notes.append('a size that each call gives needs a name: N = iron.dim("N")')
     raise CompileError(
-        f"an axis is a dimension from iron.dims or a size from 0 to {MAX_INDEX}, not {axis!r}",
+        f"an axis is a dimension from iron.dims or a size from 0 to {MAX_INDEX}, not {shown(axis)}",
         *notes,
     )
 
@@ -125,28 +140,46 @@ class InOut(TensorAnnotation):
 
 @dataclass(frozen=True)
 class SettingAnnotation:
-    values: tuple[Setting, ...]
+    values: tuple[Choice, ...]
 
+    @classmethod
+    @blames_caller
     def __class_getitem__(cls, key: object) -> Self:
-        name = f"iron.{cls.__name__}"
-        values = [_checked_setting(item, name) for item in _items(key)]
-        if {type(value) for value in values} == {int, float}:
-            values = [float(value) for value in values]
-        if len({type(value) for value in values}) != 1:
-            raise CompileError(f"{name} lists one or more values of one type, not {values}")
-        return cls(tuple(dict.fromkeys(values)))
+        name, items = f"iron.{cls.__name__}", _items(key)
+        if len(items) > MAX_COMBINATIONS:
+            raise CompileError(f"{name} lists {len(items)} values; the limit is {MAX_COMBINATIONS}")
+        values = [_checked_choice(item, name) for item in items]
+        kinds = {Func if value is None else type(value) for value in values}
+        if kinds == {int, float}:
+            values = [float(value) for value in values if isinstance(value, int | float)]
+        elif len(kinds) != 1:
+            raise CompileError(f"{name} lists one or more values of one type, not {shown(values)}")
+        return cls(distinct(values))
+
+    @property
+    def lists_helpers(self) -> bool:
+        return isinstance(self.values[0], Func | None)
 
 
-def _checked_setting(value: object, holder: str) -> Setting:
+def _checked_choice(value: object, holder: str) -> Choice:
+    if isinstance(value, DType | Func | None):
+        return value
     if not isinstance(value, bool | int | float | str):
-        raise CompileError(f"{holder} lists integers, floats, booleans or strings, not {value!r}")
+        is_function = callable(value) and not isinstance(value, type)
+        raise CompileError(
+            f"{holder} lists integers, floats, booleans, strings, dtypes or helpers, "
+            f"not {shown(value)}",
+            "make it a helper with @iron.func"
+            if is_function
+            else f"list the values themselves, as in {holder}[128, 64]",
+        )
     if (
         (isinstance(value, int) and not -(2**63) <= value < 2**63)
         or (isinstance(value, float) and not math.isfinite(value))
         or (isinstance(value, str) and not value.isprintable())
     ):
         raise CompileError(
-            f"{holder} cannot list {value!r}",
+            f"{holder} cannot list {shown(value)}",
             "a bundle holds 64-bit integers, finite floats and printable strings",
         )
     return value
@@ -158,3 +191,37 @@ class Const(SettingAnnotation):
 
 class Tune(SettingAnnotation):
     """A value that the compiler picks, best guess first: `BM: iron.Tune[128, 64, 32]`."""
+
+
+def setting_of(choice: Choice) -> Setting:
+    """How a manifest, and so a caller in C, spells it."""
+    if isinstance(choice, DType):
+        return choice.name
+    if isinstance(choice, Func):
+        return choice._name
+    return "none" if choice is None else choice
+
+
+def distinct(choices: Sequence[Choice]) -> tuple[Choice, ...]:
+    """Without repeats. Those that are left must differ in a manifest too."""
+    named: dict[Setting, Choice] = {}
+    for choice in choices:
+        if named.setdefault(setting_of(choice), choice) != choice:
+            raise CompileError(
+                f"two of these helpers are named {setting_of(choice)}",
+                "a bundle knows a helper by its name, so rename one",
+            )
+    return tuple(named.values())
+
+
+def find_choice(value: object, listed: Sequence[Choice], *, any_helper: bool = False) -> Choice:
+    """The listed value that `value` is, or names. Raises LookupError if there is none."""
+    plain = value.item() if isinstance(value, np.generic) else value
+    if any_helper and isinstance(plain, Func | None):
+        return plain
+    if isinstance(plain, bool | int | float | str | DType):
+        wanted = setting_of(plain)
+        for option in listed:
+            if wanted == setting_of(option) and isinstance(plain, bool) == isinstance(option, bool):
+                return option
+    raise LookupError(value)

@@ -1,5 +1,7 @@
 """The exceptions that Iron raises."""
 
+import reprlib
+from types import FunctionType
 from typing import TYPE_CHECKING, Self
 
 if TYPE_CHECKING:
@@ -37,10 +39,22 @@ class CompileError(Error):
         return self
 
     def __str__(self) -> str:
+        return self._text("error")
+
+    def _text(self, severity: str) -> str:
         lines = [self._message]
         if self._spans:
-            lines = [f"{self._spans[0]}: error: {self._message}", self._spans[0].excerpt()]
+            lines = [f"{self._spans[0]}: {severity}: {self._message}", self._spans[0].excerpt()]
         lines += [f"note: {note}" for note in self._notes]
         for call in dict.fromkeys(self._spans[1:]):
             lines += [f"{call}: note: called from here", call.excerpt()]
         return "\n".join(lines)
+
+
+def shown(value: object) -> str:
+    """An author's value for a message: its `repr`, kept short."""
+    if isinstance(value, int) and value.bit_length() > 128:
+        return f"an integer of {value.bit_length()} bits"
+    if isinstance(value, FunctionType):
+        return f"the function {value.__name__}"
+    return reprlib.Repr(maxother=60, maxstring=60).repr(value)

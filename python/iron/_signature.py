@@ -1,30 +1,34 @@
 """A kernel's parameters, and the settings that it is compiled for."""
 
+import contextlib
+import copy
+import dataclasses
 import inspect
 import itertools
 import math
+import typing
 from collections.abc import Iterator, Mapping
-from typing import Any
+from types import FunctionType, NoneType
+from typing import Any, Self
 
-from . import _dtypes
 from ._annotations import (
+    Choice,
     Const,
-    Dim,
     DTypeVar,
-    Setting,
     SettingAnnotation,
     TensorAnnotation,
     Tune,
 )
+from ._axes import MAX_COMBINATIONS, Axis, Batch, Dim
 from ._dtypes import DType
 from ._errors import CompileError
 from ._source import Source
 
 type Annotation = TensorAnnotation | SettingAnnotation | DType
-type Settings = Mapping[str, Setting]
+type Settings = Mapping[str, Choice]
+type Options = Mapping[str, tuple[Choice, ...]]
 
-_SCALAR_DTYPES = (_dtypes.f32, _dtypes.i32, _dtypes.u32)
-_MAX_COMBINATIONS = 1024
+_SCALARS: dict[object, str] = {int: "iron.i32", float: "iron.f32", bool: "iron.bool"}
 
 
 class Signature:
@@ -34,50 +38,103 @@ class Signature:
         """`enclosing` holds the local names that annotations written as strings may use."""
         self.parameters: dict[str, Annotation] = {}
         self.tensors: dict[str, TensorAnnotation] = {}
-        self.consts: dict[str, tuple[Setting, ...]] = {}
-        self.tunes: dict[str, tuple[Setting, ...]] = {}
+        self.consts: dict[str, tuple[Choice, ...]] = {}
+        self.tunes: dict[str, tuple[Choice, ...]] = {}
         self.dtype_vars: dict[str, DTypeVar] = {}
-        self.dims: set[Dim] = set()
+        self.dims: dict[str, Dim] = {}
+        """Those that are a whole axis of some tensor, which gives them their size."""
+        self.options: dict[str, tuple[Choice, ...]] = {}
+        """All that a call fixes at compile time, and what each may be: a dtype variable (the name
+        of a dtype), a dimension with values, an optional tensor (whether it is there), a const."""
+
         declared = inspect.signature(source.function, follow_wrapped=False).parameters
         self._roles = dict.fromkeys(declared, "a parameter")
         for name, parameter in declared.items():
-            try:
-                self._add(name, _annotation(parameter, source.function.__globals__, enclosing))
-            except CompileError as error:
-                raise error._at(source.parameter_span(name)) from None
+            with _blaming(source, name):
+                self._add(name, _annotation(parameter, source.function, enclosing))
+        for name, tensor in self.tensors.items():
+            with _blaming(source, name):
+                self._check_axes(tensor)
 
     def settings(self) -> Iterator[Settings]:
-        """Each way for a call to fix the dtype variables, as dtype names, and the consts."""
-        return combinations(self._options())
+        """Each way for a call to fix the `options`."""
+        ways = combinations(self.options)
+        return (way for way in ways if self.unbound(way).items() <= way.items())
 
-    def _options(self) -> dict[str, tuple[Setting, ...]]:
-        dtypes = {name: tuple(t.name for t in var.dtypes) for name, var in self.dtype_vars.items()}
-        return {**dtypes, **self.consts}
+    def unbound(self, settings: Settings) -> Settings:
+        """The dtype variables and dimensions of absent tensors alone, at their first values."""
+        present = [t for name, t in self.tensors.items() if not t.optional or settings[name]]
+        bound = {name for tensor in present for name in tensor.binds()}
+        names = (self.dtype_vars.keys() | self.dims.keys()) - bound
+        return {name: values[0] for name, values in self.options.items() if name in names}
+
+    def named_values(
+        self, settings: Settings, arguments: Mapping[str, object]
+    ) -> dict[str, object]:
+        """What the names in axes stand for, other than dimensions that vary at run time."""
+        fixed = {name: settings[name] for name, dim in self.dims.items() if dim.values}
+        return fixed | {n: v for n, v in arguments.items() if n not in self.tensors}
+
+    def narrowed(self, options: Options) -> Self:
+        other = copy.copy(self)
+        other.options = {**self.options, **options}
+        other.consts = {name: other.options[name] for name in self.consts}
+        return other
 
     def _add(self, name: str, annotation: Annotation) -> None:
         self.parameters[name] = annotation
         if isinstance(annotation, Const):
-            self.consts[name] = annotation.values
+            self.options[name] = self.consts[name] = annotation.values
         elif isinstance(annotation, Tune):
             self.tunes[name] = annotation.values
         elif isinstance(annotation, TensorAnnotation):
             self._add_tensor(name, annotation)
-        for kind, options in (("Tune values", self.tunes), ("dtypes and consts", self._options())):
-            if (count := math.prod(map(len, options.values()))) > _MAX_COMBINATIONS:
-                raise CompileError(
-                    f"the {kind} make {count} combinations; the limit is {_MAX_COMBINATIONS}"
-                )
+        check_count("Tune values", self.tunes)
+        check_count("dtypes, consts, listed dimensions and optional tensors", self.options)
 
     def _add_tensor(self, name: str, tensor: TensorAnnotation) -> None:
         self.tensors[name] = tensor
+        if tensor.optional:
+            self.options[name] = (True, False)
         if isinstance(var := tensor.dtype, DTypeVar):
             self._claim(var.name, "a dtype variable")
             if self.dtype_vars.setdefault(var.name, var) != var:
                 raise CompileError(f"two different dtype variables are named {var.name}")
+            self.options[var.name] = tuple(dtype.name for dtype in var.dtypes)
         for axis in tensor.shape:
-            if isinstance(axis, Dim):
-                self._claim(axis.name, "a dimension")
-                self.dims.add(axis)
+            dim = axis.dim if isinstance(axis, Batch) else axis
+            is_plain = isinstance(axis, Dim) and not axis.values
+            if isinstance(dim, Dim) and not (
+                is_plain and self._roles.get(dim.name) == "a parameter"
+            ):
+                self._claim(dim.name, "a dimension")
+                if self.dims.setdefault(dim.name, dim) != dim:
+                    raise CompileError(f"two dimensions named {dim} list different values")
+                if dim.values:
+                    self.options[dim.name] = dim.values
+
+    def _check_axes(self, tensor: TensorAnnotation) -> None:
+        """Each name in them must have an integer value by the time of the launch."""
+        for dim in (dim for axis in tensor.shape if isinstance(axis, Axis) for dim in axis.dims()):
+            match self.parameters.get(dim.name):
+                case None if dim.name not in self.dims:
+                    raise CompileError(
+                        f"no call can give {dim} a value",
+                        f"make {dim} a whole axis of some tensor, or add a parameter "
+                        f"{dim}: iron.i32",
+                    )
+                case None | DType(kind="int" | "uint") | Const(values=[int(), *_]):
+                    pass
+                case Tune():
+                    raise CompileError(
+                        f"an axis cannot depend on {dim}, which is a Tune",
+                        "callers cannot know what the compiler picks; make it a Const",
+                    )
+                case _:
+                    raise CompileError(
+                        f"an axis uses {dim}, but the parameter {dim} is not an integer",
+                        "rename one of them",
+                    )
 
     def _claim(self, name: str, role: str) -> None:
         """A manifest has one namespace for an entry."""
@@ -85,40 +142,83 @@ class Signature:
             raise CompileError(f"{name} names both {role} and {other}", "rename one of them")
 
 
-def combinations(options: Mapping[str, tuple[Setting, ...]]) -> Iterator[Settings]:
+def combinations(options: Options) -> Iterator[Settings]:
     """In lexicographic order: the last name varies fastest."""
     return (dict(zip(options, row, strict=True)) for row in itertools.product(*options.values()))
 
 
+def check_count(kind: str, options: Options) -> None:
+    if (count := math.prod(map(len, options.values()))) > MAX_COMBINATIONS:
+        raise CompileError(f"the {kind} make {count} combinations; the limit is {MAX_COMBINATIONS}")
+
+
+@contextlib.contextmanager
+def _blaming(source: Source, parameter: str) -> Iterator[None]:
+    try:
+        yield
+    except CompileError as error:
+        raise error._at(source.parameter_span(parameter)) from None
+
+
 def _annotation(
-    parameter: inspect.Parameter, module: dict[str, Any], enclosing: Mapping[str, Any]
+    parameter: inspect.Parameter, function: FunctionType, enclosing: Mapping[str, Any]
 ) -> Annotation:
     name, annotation = parameter.name, parameter.annotation
     if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
         raise CompileError("a kernel cannot take *args or **kwargs", "name each parameter")
-    if parameter.default is not parameter.empty:
+    if isinstance(annotation, str):
+        annotation = _evaluated(annotation, name, function, enclosing)
+    match typing.get_args(annotation):
+        case [TensorAnnotation() as tensor, other] if other is NoneType:
+            annotation = dataclasses.replace(tensor, optional=True)
+
+    is_optional = isinstance(annotation, TensorAnnotation) and annotation.optional
+    if parameter.default is not parameter.empty and not (is_optional and parameter.default is None):
         raise CompileError(
             f"{name} cannot have a default, since callers in C would not see it",
-            "a Const that a call leaves out takes its first value, and an Out is made",
+            "a Const that a call leaves out takes its first value, an Out is made, and a tensor "
+            "annotated with | None is absent",
         )
-    if isinstance(annotation, str):
-        try:
-            annotation = eval(annotation, module, enclosing)
-        except CompileError:
-            raise
-        except Exception as error:
-            raise CompileError(f"cannot evaluate the annotation of {name}: {error}") from None
+    if isinstance(annotation, TensorAnnotation | SettingAnnotation | DType):
+        return annotation
+    raise _unusable(name, annotation)
 
-    if isinstance(annotation, TensorAnnotation | SettingAnnotation):
-        return annotation
-    if isinstance(annotation, DType) and annotation in _SCALAR_DTYPES:
-        return annotation
-    if isinstance(annotation, DType | DTypeVar) or any(annotation is t for t in (int, float, bool)):
-        raise CompileError(
-            f"the scalar {name} must be iron.f32, iron.i32 or iron.u32",
-            "for a value that is fixed at compile time, list its values: iron.Const[False, True]",
+
+def _evaluated(text: str, name: str, function: FunctionType, enclosing: Mapping[str, Any]) -> Any:
+    """An annotation that Python left as text. It can name any parameter, as in an axis."""
+    code = function.__code__
+    names = dict(enclosing)
+    for free, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+        with contextlib.suppress(ValueError):
+            names.setdefault(free, cell.cell_contents)
+    for parameter in code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]:
+        if parameter not in function.__globals__:
+            names.setdefault(parameter, Dim(parameter))
+    try:
+        return eval(text, function.__globals__, names)
+    except CompileError:
+        raise
+    except Exception as error:
+        raise CompileError(f"cannot evaluate the annotation of {name}: {error}") from None
+
+
+def _unusable(name: str, annotation: object) -> CompileError:
+    if isinstance(annotation, DTypeVar):
+        return CompileError(
+            f"the scalar {name} needs one dtype, not the dtype variable {annotation}",
+            f"take an iron.f32, and convert it with .astype({annotation})",
         )
-    raise CompileError(
+    if isinstance(annotation, type) and annotation in _SCALARS:
+        return CompileError(
+            f"the scalar {name} needs a dtype, such as {_SCALARS[annotation]}",
+            "for a value that is fixed at compile time, list its values, as in iron.Const[1, 2]",
+        )
+    if annotation is Const or annotation is Tune:
+        return CompileError(
+            f"{name} must list its values, as in iron.{annotation.__name__}[128, 64]",
+            "a bundle is compiled ahead of time for each of them",
+        )
+    return CompileError(
         f"{name} needs an annotation that says what it is",
         "write iron.In[iron.f32, M, N] (or Out or InOut) for a tensor, iron.f32 for a scalar, "
         "iron.Const[1, 2] or iron.Tune[64, 32]",

@@ -91,6 +91,32 @@ def test_every_kernel_dtype_and_const_is_built_without_a_driver(source):
         np.testing.assert_array_equal(x, -np.arange(70, dtype=dtype))
 
 
+def test_a_file_with_exports_builds_only_those(source):
+    source.with_name("helpers.py").write_text(HELPERS + "iron.export(imported, name='theirs')\n")
+    exports = 'iron.export(flip, name="half", T=[iron.f16], mode="negate")\niron.export(imported)\n'
+    source.write_text(SOURCE + exports)
+    output = source.with_name("k.vkpack")
+    assert build(source, "-o", output, "--target", "floor").returncode == 0
+    half, imported = Bundle(output).manifest["entries"]
+    assert (half["name"], imported["name"]) == ("half", "imported")
+    assert all(v["constants"] == {"T": "f16", "mode": "negate"} for v in half["variants"])
+
+
+def test_a_target_that_does_not_fit_is_a_warning_while_another_does(source):
+    source.write_text("import iron\n@iron.kernel(threads=512)\ndef wide(): iron.barrier()\n")
+    output = source.with_name("k.vkpack")
+    result = build(source, "-o", output, "--target", "floor")
+    assert (result.returncode, output.exists()) == (1, False)
+    assert "my kernels.py:3:1: error: " in result.stderr
+
+    result = build(source, "-o", output, "--target", "floor", "--target", "nvidia")
+    assert result.returncode == 0
+    assert "my kernels.py:3:1: warning: 'wide' does not fit the target floor" in result.stderr
+    assert "512" in result.stderr.partition("note:")[2]
+    (entry,) = Bundle(output).manifest["entries"]
+    assert {variant["target"] for variant in entry["variants"]} == {"nvidia"}
+
+
 def test_native_is_this_device(source):
     output = source.with_name("k.vkpack")
     assert build(source, "-o", output, "--target", "native").returncode == 0
@@ -113,7 +139,7 @@ def test_iron_compile_makes_the_same_bytes_from_the_emitted_ir(source):
     [
         (SOURCE.replace("arange(8)", "zeros(8)"), "my kernels.py:14:5: error: y holds i32"),
         (SOURCE.replace("(y: iron.Out[iron.i32, 8]", "(y"), "my kernels.py:13:11: error: y needs"),
-        (SOURCE.replace("iron.u8", "iron.u64"), 'my kernels.py", line 4'),
+        (SOURCE.replace("iron.u8", "iron.u9"), 'my kernels.py", line 4'),
         (SOURCE.replace("def count", "old = 1\ndef count"), "SyntaxError"),
         (SOURCE + "old = count\n@iron.kernel\ndef count(): pass", "two kernels named count"),
         ("import iron", "defines no function with @iron.kernel"),

@@ -125,7 +125,18 @@ def guards(n):
     return n
 
 
+def backwards(n):
+    for i in reversed(range(2, n, 3)):
+        n = 3 * n % 101 + i
+    for i in reversed(range(5)):
+        n = 2 * n + i
+    for i, j in enumerate(range(4, 7)):
+        n += (10, 20, 30)[i] * j
+    return n
+
+
 FUNCTIONS = [
+    backwards,
     collatz,
     break_and_continue,
     nested_exits,
@@ -207,6 +218,40 @@ def test_a_dot_in_a_loop_that_breaks(lane, rng):
         part = x[:, :stop].astype(np.float64)
         np.testing.assert_array_equal(k(x, stop=stop), part @ part.T)
     lane.assert_ran(iron.f16)
+
+
+@iron.func
+def first_above(x, limit):
+    for i in range(N):
+        if x[i] > limit:
+            return i
+    return -1
+
+
+@lanes.on(lanes.PLAIN, lanes.SUBGROUP, lanes.FLOOR)
+def test_threads_that_take_different_exits_meet_again(lane):
+    """Each reduction would be refused if a flag made the loop seem to differ between threads."""
+
+    @iron.kernel(threads=16)
+    def k(x: iron.In[iron.i32, N], y: iron.Out[iron.i32], stop: iron.i32):
+        total, mine = 0, first_above(x, iron.tid())
+        for i in range(N):
+            total += iron.reduce_sum(mine)
+            if i > 0:
+                if i == stop:
+                    break
+                if stop < 0:
+                    return
+                if iron.tid() % 2:
+                    continue
+            mine += 1
+        total += iron.reduce_sum(mine)
+        if iron.tid() == 0:
+            iron.store(y, (), total)
+
+    x = np.array([1, 0, 5, 3, 9, 12], np.int32)
+    start = sum(int(np.argmax(x > thread)) if thread < 12 else -1 for thread in range(16))
+    assert k(x, stop=3) == 5 * start + 0 + 16 + 24 + 32 + 32
 
 
 def structure(kernel):

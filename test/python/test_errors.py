@@ -113,6 +113,31 @@ SLIPS = [
     ("while n:\n    s = n = n - 1\nt = «s»", "s gets its value inside a loop"),
     ("«while n:»\n    break\nelse:\n    pass", "cannot have an else"),
     ("«assert t.shape[0] == 8, 'too tall'»", "assertion failed: too tall"),
+    ("s = iron.load(«x + iron.arange(8)», mask=n > 0)", "there are no pointers"),
+    ("«iron.store(y, (0, 0), t, mask=t > 0)»", "no mask is needed"),
+    ("s = «iron.load(x, (0, 0), (8, 8), other=1)»", "write pad="),
+    ("i = «tl».program_id(0)", "Iron's functions are in iron"),
+    ("s = «iron.num_programs»(0)", "the kernel sets its own grid"),
+    ("s = iron.zeros(8, «iron.float32»)", "write iron.f32"),
+    ("s = «t.to»(iron.f32)", "convert it with .astype"),
+    ("s = «t.exp»()", "write iron.exp"),
+    ("s = «iron.sum(t, dim=0)»", "write axis="),
+    ("s = «np.sum(t)»", "write iron.sum"),
+    ("s = «np.zeros_like(t)»", "write iron.zeros(tile.shape, tile.dtype)"),
+    ("s = «t + np.ones(32)»", "a kernel reaches arrays only through its parameters"),
+    ("s = «len(x)»", "write .shape[0]"),
+    ("s = «t > 0 and t < 1»", "combine masks with &, | and ~"),
+    ("s = «0 < t < 1»", "combine masks with &, | and ~"),
+    ("s = t if «t > 0» else -t", "choose element by element with iron.where"),
+    ("s = «(1, 2)[n]»", "iron.constant makes a table"),
+    ("s = []\n«s.append»(t)", "a list in a kernel is a tuple"),
+    ("s = 0.0\ns = «s.astype»(iron.f16)", "makes a scalar of a Python number"),
+    ("s = «lambda v: v»", "define it outside, with @iron.func"),
+    ("f = None\ns = «f(t)»", "if helper is not None"),
+    ("for i, j in «enumerate(range(n))»:\n    pass", "can only be looped over"),
+    ("if n < 0:\n    «raise ValueError»", "iron.require"),
+    ("«global total»", "cannot assign to variables outside it"),
+    ("«assert t.ndim == 1, f'{t.ndim:02} axes of {t.dtype!r}'»", "failed: 02 axes of iron.f16"),
     ("«assert n > 0»", "must be known at compile time"),
 ]
 
@@ -129,11 +154,33 @@ def test_slip_in_a_body(code, message, error_of):
     [
         ("x", "x needs an annotation"),
         ("x: iron.In", "x needs an annotation"),
-        ("x: float", "the scalar x must be iron.f32, iron.i32 or iron.u32"),
+        ("x: float", "the scalar x needs a dtype, such as iron.f32"),
         ("x: iron.f32 = 1.0", "x cannot have a default"),
         ("*x", "cannot take *args"),
         ("x: 'iron.In[iron.f32, Q]'", "cannot evaluate the annotation of x: name 'Q'"),
-        ("x: iron.In[iron.f32, M], M: iron.i32", "M names both a dimension and a parameter"),
+        ("x: iron.In[iron.f32, M], M: iron.f32", "the parameter M is not an integer"),
+        ("x: iron.In[iron.f32, iron.batch(M)], M: iron.i32", "M names both a dimension and a"),
+        ("x: iron.In[iron.f32, 2 * M]", "no call can give M a value"),
+        ("x: iron.In[iron.f32, N, N * M], M: iron.Tune[2]", "which is a Tune"),
+        ("x: iron.In[iron.f32, 4 - M], M: iron.Const[5]", "the axis 4 - M is -1"),
+        ("x: iron.In[iron.f32, 4 // M], M: iron.Const[0]", "4 // M divides by zero"),
+        ("x: iron.In[iron.f32, N, N / 2]", "an axis cannot use /"),
+        ("x: iron.In[iron.f32, N, N * 0.5]", "dimensions and 32-bit integers, not 0.5"),
+        ("x: iron.In[iron.f32, sum([N] * 99)]", "an axis has at most 50 terms"),
+        ("x: iron.In[iron.f32, N, iron.batch(M)]", "only a tensor's first axis"),
+        ("x: iron.In[iron.f32, ..., N]", "write iron.batch(M)"),
+        ("x: iron.In[iron.f32, 'N']", 'needs a name: N = iron.dim("N")'),
+        ("x: iron.In[iron.f32, (M, N)]", "list the axes after the dtype"),
+        ("x: iron.In[np.float32, N]", "but found numpy.float32"),
+        ("x: iron.In[iron.f32, N, iron.dim('N', (4,))]", "two dimensions named N"),
+        ("x: iron.In[iron.f32, iron.dim('D', 64)]", "as in (64, 128), not 64"),
+        ("x: iron.In[iron.f32, N] | iron.In[iron.f16, N]", "use iron.dtype_var"),
+        ("x: np.ndarray", "x needs an annotation"),
+        ("x: iron.dtype_var('T', iron.f16)", "needs one dtype"),
+        ("x: iron.Const", "x must list its values"),
+        ("x: iron.Const[int]", "list the values themselves"),
+        ("x: iron.Const[undecorated]", "make it a helper with @iron.func"),
+        ("x: iron.Const[forever, iron.func(forever.__wrapped__)]", "helpers are named forever"),
         ("x: iron.In[M, N]", "expected a dtype, such as iron.f32, but found M"),
         ("x: iron.In[iron.f32, iron.dims('Q')]", "iron.dims returns a tuple"),
         ("x: iron.In[iron.f32, -1]", "an axis is a dimension"),
@@ -143,7 +190,27 @@ def test_slip_in_a_body(code, message, error_of):
     ],
 )
 def test_slip_in_a_signature(parameters, message, error_of):
-    assert message in error_of(f"@iron.kernel\ndef k({parameters}):\n    pass\n")
+    error = error_of(f"@iron.kernel\ndef k({parameters}):\n    pass\n")
+    assert message in error
+    assert error.startswith("k.py:14:")
+    assert underlined(error) in parameters
+
+
+def test_habits_from_triton_outside_a_kernel():
+    for name, advice in (
+        ("jit", "write @iron.kernel"),
+        ("constexpr", "iron.Const"),
+        ("float16", "write iron.f16"),
+    ):
+        with pytest.raises(AttributeError, match=advice):
+            getattr(iron, name)
+
+    @iron.kernel
+    def k():
+        pass
+
+    with pytest.raises(iron.ArgumentError, match="k takes no grid: it declares its own"):
+        k[(4,)]()
 
 
 def test_an_error_shows_the_line_the_calls_and_the_setting(error_of):
@@ -191,8 +258,14 @@ def k(y: iron.Out[iron.i32, N]):
         ("s = doubling(30)", "steps to unroll"),
         ("s = t" + " + t" * 900, "nests deeper"),
         ("for i in (0,) * 30_000: t = t + 1", "the limit of 50000 operations"),
+        ("if n == 0: pass" + "\n    elif n == 1: pass" * 70, "nest more than 64 deep"),
+        ("s = 10**10**10", "at most 4096 bits"),
+        ("s = 1 << 10**12", "at most 4096 bits"),
+        ("s = (t,) * 10**12", "at most 65536 items"),
+        ("s = tuple(range(10**9))", "at most 65536 items"),
+        ("s = iron.zeros((10**100, 10**100))", "at most 1048576 elements"),
     ],
-    ids=["recursion", "unrolling", "nesting", "size"],
+    ids=lambda text: text[:24],
 )
 def test_absurd_kernels_are_refused(code, message, error_of):
     error = error_of(f"{KERNEL}    {code}\n")

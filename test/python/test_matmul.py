@@ -16,6 +16,7 @@ import processes
 from iron import bf16, f16, f32, i8
 from iron._device import current_device
 from iron._frontend.compile import compile_bundle
+from iron._frontend.instance import Instance
 from iron._launch import Bundle
 from oracle import assert_close, assert_product, check_ringed_linear, random, summing_error
 
@@ -198,7 +199,7 @@ def test_one_tile_compiles_for_every_subgroup_width(width, linear):
     target["subgroup_size"] = {"min": width, "max": width, "preferred": width}
     target["fragments"] = []
     definition = linear._override(BM=64, BN=64, BK=16)._definition
-    bundle = Bundle(compile_bundle([(definition, {"T": "f32"})], [json.dumps(target)]))
+    bundle = Bundle(compile_bundle([Instance(definition, {"T": "f32"})], [json.dumps(target)]))
     variants = [v for v in bundle.manifest["entries"][0]["variants"] if v["tier"] == "subgroup"]
     assert variants
     for variant in variants:

@@ -1,4 +1,4 @@
-"""Compile every kernel of a Python file, for all its dtypes and consts, into a bundle."""
+"""Compile a Python file's exports, or else all its kernels, into a bundle."""
 
 import argparse
 import os
@@ -10,6 +10,7 @@ from types import ModuleType
 
 from .._device import current_device
 from .._errors import ArgumentError, CompileError
+from .._export import exports_of
 from .._frontend.definition import Definition
 from .._kernel import Kernel
 
@@ -38,7 +39,8 @@ def run(arguments: argparse.Namespace) -> int:
         if arguments.emit_ir:
             data = emit_ir(instances).encode()
         else:
-            data = compile_bundle(instances, [*map(_resolved, arguments.target or ["vulkan"])])
+            targets = [*map(_resolved, arguments.target or ["vulkan"])]
+            data = compile_bundle(instances, targets, lambda text: print(text, file=sys.stderr))
     except CompileError as error:
         if not error._spans:
             raise
@@ -65,16 +67,19 @@ def _resolved(target: str) -> str:
 
 
 def _load_kernels(path: Path) -> list[Definition]:
-    """The kernels that the file defines and names. Those that it imports are left out."""
-    module = _run_file(path)
-    kernels: dict[str, Kernel] = {}
-    for value in vars(module).values():
-        is_own = isinstance(value, Kernel) and value._source.file == str(path)
-        if is_own and kernels.setdefault(value._name, value) is not value:
-            raise CompileError(f"{path} has two kernels named {value._name}")
+    """The file's exports or, if it has none, the kernels that it defines and names."""
+    names = vars(_run_file(path))
+    own = (v for v in names.values() if isinstance(v, Kernel) and v._source.file == str(path))
+    kernels: dict[str, Definition] = {}
+    for kernel in exports_of(names) or (kernel._definition for kernel in own):
+        if kernels.setdefault(kernel.name, kernel) is not kernel:
+            raise CompileError(
+                f"{path} has two kernels named {kernel.name}",
+                'iron.export(kernel, name="...") gives an entry another name',
+            )
     if not kernels:
-        raise CompileError(f"{path} defines no function with @iron.kernel")
-    return [kernel._definition for kernel in kernels.values()]
+        raise CompileError(f"{path} defines no function with @iron.kernel, and exports none")
+    return list(kernels.values())
 
 
 def _run_file(path: Path) -> ModuleType:

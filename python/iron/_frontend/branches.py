@@ -8,6 +8,7 @@ from .._language.shapes import full
 from .._language.values import Tile, describe, is_run_time
 from .exits import DEAD, FLAGS, Variables
 from .ir_builder import IRBuilder
+from .reads import are_same
 from .scope import Unavailable
 
 _UNSET = object()
@@ -59,7 +60,7 @@ class Branch:
 
     def _plan(self, name: str, first: object, second: object, promote: bool) -> object:
         """The merged value, with a `_Passed` for each tile that the op must give."""
-        if _are_same(first, second):
+        if are_same(first, second):
             return first
         if first is DEAD or second is DEAD:
             return self._plan_lone(name, first, second)
@@ -133,12 +134,6 @@ def as_type_of(value: object, like: Tile) -> Tile:
 def _whole(parts: Sequence[object]) -> object:
     """A tuple is unavailable if any part is."""
     return next((part for part in parts if isinstance(part, Unavailable)), tuple(parts))
-
-
-def _are_same(first: object, second: object) -> bool:
-    if isinstance(first, int | float | str) and type(first) is type(second):
-        return repr(first) == repr(second)  # Tells 0.0 from -0.0.
-    return first is second
 
 
 def _merged_type(first: object, second: object, promote: bool) -> Tile | None:

@@ -8,15 +8,17 @@ from collections.abc import Callable, Mapping, Sequence
 from types import FunctionType
 from typing import Any
 
-from .. import _language
+from .. import _advice, _language
 from .._dtypes import DType
 from .._errors import CompileError
 from .._language import maths
-from .._language.values import Tile, describe, is_run_time
+from .._language.values import Tensor, Tile, describe, is_run_time
+from . import limits
 from .function import Function
-from .loops import make_range
+from .loops import Range, make_range, reversed_range
 
 _ITERATORS: tuple[object, ...] = (enumerate, zip, reversed)
+_LIBRARIES = ("numpy", "scipy", "torch", "triton", "jax")
 _CONVERSIONS: dict[object, str] = {int: "iron.i32", float: "iron.f32", bool: "iron.bool"}
 
 
@@ -40,18 +42,42 @@ def call(callee: object, args: Sequence[object], kwargs: Mapping[str, object]) -
         return make_range(*args)
     if is_in_language(callee):
         bind(callee, args, kwargs)
-        return callee(*args, **kwargs)
-    if callee in _ITERATORS and all(isinstance(arg, tuple) for arg in args):
-        return at_compile_time(lambda: tuple(callee(*args, **kwargs)))
+        return at_compile_time(callee, *args, **kwargs)
+    if callee is reversed and len(args) == 1 and isinstance(args[0], Range):
+        return reversed_range(args[0])
+    args = [as_python(arg) for arg in args]
+    if callee in _ITERATORS and not any(isinstance(arg, Tile | Tensor) for arg in args):
+        return at_compile_time(lambda: limits.gathered(callee(*args, **kwargs)))
 
     name = getattr(callee, "__name__", describe(callee))
     if not is_run_time([*args, *kwargs.values()]):
         if is_run_time(result := at_compile_time(callee, *args, **kwargs)):
-            raise CompileError(f"{name} cannot return a run-time value", *_advice(callee, name))
+            raise CompileError(f"{name} cannot return a run-time value", *_notes(callee, name))
         return result
     if not kwargs and (result := _call_builtin(callee, args)) is not None:
         return result
-    raise CompileError(f"{name} cannot take a run-time value", *_advice(callee, name))
+    raise CompileError(f"{name} cannot take a run-time value", *_notes(callee, name))
+
+
+def as_python(value: object) -> object:
+    """A range as Python's own, for anything but a loop over it."""
+    if isinstance(value, Range):
+        if value.constant is None:
+            raise CompileError(
+                "a range with run-time bounds can only be looped over, or reversed",
+                "write for i in range(...), and work out the rest from i",
+            )
+        value = value.constant
+    if isinstance(value, range):
+        limits.check_length(len(value[: limits.MAX_LENGTH + 1]))
+    return value
+
+
+def counterpart(name: str) -> list[str]:
+    """A note of what Iron has for another library's function."""
+    if name in sys.modules["iron"].__all__:
+        return [f"write iron.{name}"]
+    return _advice.for_function(name)
 
 
 def at_compile_time(function: Callable[..., object], /, *args: Any, **kwargs: Any) -> object:
@@ -76,7 +102,9 @@ def bind(
     except TypeError as error:
         name = function.__name__
         raise CompileError(
-            f"wrong call of {name}: {error}", f"it takes ({', '.join(signature.parameters)})"
+            f"wrong call of {name}: {error}",
+            f"it takes ({', '.join(signature.parameters)})",
+            *_advice.for_keywords(key for key in kwargs if key not in signature.parameters),
         ) from None
     bound.apply_defaults()
     return dict(bound.arguments)
@@ -93,20 +121,19 @@ def _call_builtin(callee: object, args: Sequence[Any]) -> object:
     """Python's builtins that have a meaning for run-time values. None for other calls."""
     if callee is builtins.abs and len(args) == 1:
         return maths.abs(args[0])
-    if callee is len and len(args) == 1 and isinstance(args[0], tuple):
-        return len(args[0])
+    if callee in (len, tuple, list) and len(args) == 1 and isinstance(args[0], tuple):
+        return len(args[0]) if callee is len else args[0]
     are_scalars = not any(isinstance(arg, Tile) and arg.shape for arg in args)
     if (callee is min or callee is max) and len(args) > 1 and are_scalars:
         return functools.reduce(maths.minimum if callee is min else maths.maximum, args)
     return None
 
 
-def _advice(callee: object, name: str) -> list[str]:
+def _notes(callee: object, name: str) -> list[str]:
     if isinstance(callee, type) and callee in _CONVERSIONS:
         return [f"convert it with .astype({_CONVERSIONS[callee]})"]
     if callee is min or callee is max:
         return [f"iron.{name}imum compares two tiles element by element"]
-    is_authors = isinstance(callee, FunctionType) and not callee.__module__.startswith("numpy")
-    if is_authors:
+    if isinstance(callee, FunctionType) and not str(callee.__module__).startswith(_LIBRARIES):
         return [f"decorate {name} with @iron.func"]
-    return [f"write iron.{name}"] if name in sys.modules["iron"].__all__ else []
+    return ["write .shape[0]"] if callee is len else counterpart(name)

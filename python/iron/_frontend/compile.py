@@ -1,33 +1,31 @@
-"""Compiles kernels to a bundle, or writes their IR."""
+"""Compiles kernels to a bundle, or writes their IR. Importing this loads the compiler."""
 
 import functools
 import os
-from collections.abc import Iterable, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Sequence
 
 from .. import _compiler
 from .._errors import ArgumentError, CompileError
-from .._signature import Settings, combinations
-from .definition import Definition
-from .ir import Module
-from .observer import Observer
-from .trace import trace
+from .instance import Instance, every_instance
+from .lowering import Module
 
-type Instance = tuple[Definition, Settings]
-"""A kernel at one setting of its dtype variables and consts."""
+__all__ = ["compile_bundle", "emit_ir", "every_instance"]
 
 
-def every_instance(kernels: Iterable[Definition]) -> list[Instance]:
-    return [(kernel, setting) for kernel in kernels for setting in kernel.signature.settings()]
-
-
-def compile_bundle(instances: Iterable[Instance], targets: Sequence[str]) -> bytes:
+def compile_bundle(
+    instances: Iterable[Instance],
+    targets: Sequence[str],
+    warn: Callable[[str], object] = warnings.warn,
+) -> bytes:
     """The bytes of a `.vkpack`. A target is a name, a path or a device's JSON."""
     try:
         bundle = _compiler.BundleBuilder([os.fsencode(target) for target in targets])
     except RuntimeError as error:
         raise ArgumentError(str(error)) from None
-    for kernel, constants in instances:
-        _add(bundle, kernel, constants)
+    for instance in instances:
+        for warning in _add(bundle, instance):
+            warn(instance.named_in(warning)._text("warning"))
     try:
         return bundle.finish()
     except RuntimeError as error:
@@ -37,39 +35,26 @@ def compile_bundle(instances: Iterable[Instance], targets: Sequence[str]) -> byt
 def emit_ir(instances: Iterable[Instance]) -> str:
     """Every candidate, best first, as `iron-compile` takes them."""
     module = Module()
-    for kernel, constants in instances:
-        for tuning in combinations(kernel.tunes):
-            trace_candidate(module, kernel, constants, tuning)
+    for instance in instances:
+        for index in range(len(instance.tunings)):
+            _lower(module, instance, index)
     return module.handle.print()
 
 
-def _add(bundle: _compiler.BundleBuilder, kernel: Definition, constants: Settings) -> None:
-    module, tunings = Module(), list(combinations(kernel.tunes))
+def _add(bundle: _compiler.BundleBuilder, instance: Instance) -> list[CompileError]:
+    """Returns the warnings."""
+    module, span = Module(), instance.candidate(0).place[0]
 
     @functools.cache
     def candidate(index: int) -> _compiler.Operation | None:
-        return (
-            trace_candidate(module, kernel, constants, tunings[index])
-            if index < len(tunings)
-            else None
-        )
+        return _lower(module, instance, index) if index < len(instance.tunings) else None
 
-    candidate(0)  # Most slips show here, before the compiler starts.
     if not bundle.add(candidate):
-        raise module.failure(kernel.source.span(kernel.source.definition))
+        raise instance.named_in(module.failure(span))
+    return module.warnings(span)
 
 
-def trace_candidate(
-    module: Module,
-    kernel: Definition,
-    constants: Settings,
-    tuning: Settings,
-    observer: Observer | None = None,
-) -> _compiler.Operation:
-    try:
-        return trace(module, kernel, constants, tuning, observer or Observer())
-    except CompileError as error:
-        if settings := {**constants, **tuning}:
-            values = ", ".join(f"{name}={value}" for name, value in settings.items())
-            error._notes += (f"while compiling {kernel.name} with {values}",)
-        raise
+def _lower(module: Module, instance: Instance, index: int) -> _compiler.Operation:
+    kernel = instance.candidate(index)
+    with instance.named_in_errors(index):
+        return module.add(kernel)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from .._annotations import Setting
+from .._annotations import Choice
 from .._signature import Signature
 from .._source import Source
 
@@ -13,7 +13,7 @@ class Definition:
     name: str
     source: Source
     signature: Signature
-    tunes: Mapping[str, tuple[Setting, ...]]
+    tunes: Mapping[str, tuple[Choice, ...]]
     """The signature's, unless a test or a benchmark has overridden them."""
     choices: Mapping[str, int] = field(default_factory=dict)
     """Overrides of the compiler's own choices."""

@@ -2,6 +2,7 @@
 
 import ast
 import operator
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -9,23 +10,37 @@ from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
-from .._annotations import Dim, DTypeVar
+from .. import _advice
+from .._annotations import MAX_RANK, DTypeVar
+from .._axes import Axis
 from .._dtypes import DType
 from .._errors import CompileError
 from .._language.operators import truth
-from .._language.promotion import as_operand
+from .._language.promotion import as_operand, dtype_of
 from .._language.values import LocalArray, Table, Tensor, Tile, describe, is_run_time, load_advice
 from .._source import Source
-from . import calls
+from . import calls, limits
 from .branches import Branch
 from .exits import RESULT
 from .function import Func
 from .ir import Place
 from .ir_builder import IRBuilder
 from .observer import Observer
-from .scope import Scope, Unavailable, suggestion
+from .reads import MISSING, Reads
+from .scope import Scope, Unavailable
 
-_MAX_STEPS = 200_000
+_UNROLL_ADVICE = "write the tuple out, or add to one in a loop over a tuple: parts += (part,)"
+_REFUSALS: dict[type[ast.AST], tuple[str, ...]] = {
+    **dict.fromkeys(
+        (ast.ListComp, ast.GeneratorExp, ast.SetComp, ast.DictComp),
+        ("a comprehension is not part of the kernel language", _UNROLL_ADVICE),
+    ),
+    ast.Lambda: ("a kernel cannot define a function", "define it outside, with @iron.func"),
+    ast.Dict: ("a kernel cannot make a dict", "use a tuple, or define the dict outside"),
+    ast.Set: ("a kernel cannot make a set", "use a tuple"),
+    ast.NamedExpr: (":= is not part of the kernel language", "assign in a statement of its own"),
+    ast.Yield: ("a kernel cannot yield", "store its results to an iron.Out tensor"),
+}
 
 _OPERATORS: dict[type[ast.AST], Callable[..., object]] = {
     ast.Add: operator.add,
@@ -64,6 +79,7 @@ class Trace:
     builder: IRBuilder
     dtypes: Mapping[DTypeVar, DType]
     observer: Observer
+    reads: Reads
     steps: int = 0
 
 
@@ -76,7 +92,7 @@ class ExpressionWalk(ABC):
         self.trace = trace
         self.builder = trace.builder
         self.source = source
-        self.scope = Scope(source.function, arguments)
+        self.scope = Scope(source.function, arguments, trace.reads)
         self.callers = callers
 
     @abstractmethod
@@ -89,8 +105,8 @@ class ExpressionWalk(ABC):
         place = self.builder.place = (self.source.span(node), *self.callers)
         self.trace.steps += 1
         try:
-            if self.trace.steps > _MAX_STEPS:
-                raise CompileError(f"this kernel takes over {_MAX_STEPS} steps to unroll")
+            if self.trace.steps > limits.MAX_STEPS:
+                raise CompileError(f"this kernel takes over {limits.MAX_STEPS} steps to unroll")
             yield
         except CompileError as error:
             error._at(*place)
@@ -112,8 +128,11 @@ class ExpressionWalk(ABC):
     def operate(self, op: ast.AST, *operands: object) -> object:
         if not isinstance(op, ast.Is | ast.IsNot):
             for operand in operands:
-                if isinstance(operand, Tensor | LocalArray):
+                if isinstance(operand, Tensor):
+                    raise _tensor_as_operand(operand, op, operands)
+                if isinstance(operand, LocalArray):
                     as_operand(operand)
+        limits.check_operation(op, operands)
         return calls.at_compile_time(_OPERATORS[type(op)], *operands)
 
     def _evaluate(self, node: ast.expr) -> object:
@@ -126,7 +145,7 @@ class ExpressionWalk(ABC):
                 # Lists are tuples, so that no value can slip out of a loop inside one.
                 return self._sequence(items)
             case ast.Attribute(owner, name):
-                return _attribute(self.evaluate(owner), name)
+                return self._attribute(self.evaluate(owner), name)
             case ast.Subscript(owner, key):
                 return self._subscript(self.evaluate(owner), self.evaluate(key))
             case ast.Slice(lower, upper, step):
@@ -147,12 +166,23 @@ class ExpressionWalk(ABC):
                 return self._choose(self.condition(test), *arms)
             case ast.Call():
                 return self._call(node)
-        raise CompileError("this kind of expression is not part of the kernel language")
+            case ast.JoinedStr(parts):
+                return "".join(str(self.evaluate(part)) for part in parts)
+            case ast.FormattedValue(inner, conversion, spec):
+                field = "{" + ("" if conversion < 0 else f"!{conversion:c}") + ":{}}"
+                values = self.evaluate(inner), self.evaluate(spec) if spec else ""
+                if is_run_time(values):
+                    raise CompileError("a string can hold only values known at compile time")
+                return calls.at_compile_time(field.format, *values)
+        general = ("this kind of expression is not part of the kernel language",)
+        raise CompileError(*_REFUSALS.get(type(node), general))
 
     def _resolved(self, value: object) -> object:
         """What the signature's names mean inside the kernel."""
-        if isinstance(value, Dim):
-            return self.builder.dimension(value.name)
+        if isinstance(value, Axis):
+            return as_operand(value)
+        if type(value) is tuple and any(isinstance(item, Axis) for item in value[:MAX_RANK]):
+            return tuple(map(self._resolved, value))
         if isinstance(value, DTypeVar):
             if value not in self.trace.dtypes:
                 raise CompileError(
@@ -169,11 +199,15 @@ class ExpressionWalk(ABC):
                     items += self.unpacked(self.evaluate(node.value))
             else:
                 items.append(self.evaluate(node))
+            limits.check_length(len(items))
         return tuple(items)
 
     def unpacked(self, value: object) -> list[object]:
-        if not isinstance(value, tuple | list):
+        value = calls.as_python(value)
+        if not isinstance(value, tuple | list | range):
             raise CompileError(f"expected a tuple, but found {describe(value)}")
+        if isinstance(value, list):
+            self.trace.reads.note_all(value)
         return [self._resolved(item) for item in value]
 
     def _subscript(self, owner: object, key: object) -> object:
@@ -182,7 +216,19 @@ class ExpressionWalk(ABC):
                 f"cannot index {describe(owner)} with a run-time value",
                 "iron.constant makes a table of numbers that run-time values can index",
             )
+        if type(owner) in (dict, list) and isinstance(key, int | str):
+            self.trace.reads.note(owner, key)
         return calls.at_compile_time(operator.getitem, owner, key)
+
+    def _attribute(self, owner: Any, name: str) -> object:
+        is_value = isinstance(owner, Tile | Tensor | LocalArray | Table)
+        if is_value and name.startswith("_"):
+            raise _no_attribute(owner, name)
+        if (value := calls.at_compile_time(getattr, owner, name, MISSING)) is MISSING:
+            raise _no_attribute(owner, name)
+        if not is_value:
+            self.trace.reads.note_attribute(owner, name)
+        return value
 
     def _compare(
         self, left: object, ops: Sequence[ast.cmpop], rights: Sequence[ast.expr]
@@ -221,6 +267,8 @@ class ExpressionWalk(ABC):
             if keyword.arg is None:
                 raise CompileError("a kernel cannot pass arguments with **")
             kwargs[keyword.arg] = self.evaluate(keyword.value)
+        if callee is None:
+            raise CompileError("cannot call None", "test the helper first: if helper is not None")
         if isinstance(callee, Func):
             with self.trace.observer.within(node):
                 return self.inline(callee, calls.bind(callee._source.function, args, kwargs))
@@ -231,14 +279,26 @@ def _truth(value: object) -> Tile | bool:
     return truth(value) if isinstance(value, Tile) else bool(calls.at_compile_time(bool, value))
 
 
-def _attribute(owner: Any, name: str) -> object:
-    is_hidden = isinstance(owner, Tile | Tensor | LocalArray | Table) and name.startswith("_")
-    missing = object()
-    value = missing if is_hidden else calls.at_compile_time(getattr, owner, name, missing)
-    if value is not missing:
-        return value
-    notes = suggestion(name, dir(owner))
+def _no_attribute(owner: object, name: str) -> CompileError:
+    notes = []
     if isinstance(owner, Tensor) and hasattr(Tile, name):
         notes = [load_advice(owner)]
+    elif isinstance(owner, Tile | Tensor):
+        notes = _advice.for_method(name) or calls.counterpart(name)
+    elif isinstance(owner, tuple) and name in ("append", "extend"):
+        notes = [f"a list in a kernel is a tuple; {_UNROLL_ADVICE}"]
+    elif isinstance(owner, int | float):
+        notes = ["iron.full((), number, dtype) makes a scalar of a Python number"]
+    elif owner is sys.modules["iron"]:
+        notes = _advice.for_function(name)
     holder = owner.__name__ if isinstance(owner, ModuleType) else describe(owner)
-    raise CompileError(f"{holder} has no attribute {name}", *notes)
+    notes = notes or _advice.suggestion(name, dir(owner))
+    return CompileError(f"{holder} has no attribute {name}", *notes)
+
+
+def _tensor_as_operand(tensor: Tensor, op: ast.AST, operands: Sequence[object]) -> CompileError:
+    notes = [load_advice(tensor)]
+    offsets = (dtype_of(o).kind in ("int", "uint") for o in operands if isinstance(o, Tile))
+    if isinstance(op, ast.Add) and any(offsets):
+        notes.append("there are no pointers: a load or a store takes the offsets as an argument")
+    return CompileError(f"expected a tile or a number, but found {describe(tensor)}", *notes)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from .._errors import CompileError
-from .._source import Source
+from .._source import Source, blames_caller
 
 
 class Function(ABC):
@@ -24,6 +24,7 @@ class Function(ABC):
 class Func(Function):
     """A helper, made by `@iron.func`."""
 
+    @blames_caller
     def __call__(self, /, *args: object, **kwargs: object) -> NoReturn:
         raise CompileError(f"{self._name} is an @iron.func, so only a kernel can call it")
 
@@ -31,6 +32,7 @@ class Func(Function):
         return f"<iron.func {self._name}>"
 
 
+@blames_caller
 def func(function: Callable[..., object], /) -> Func:
     """Makes a helper that kernels can call. It is inlined, so it takes and returns anything."""
     return Func(function, "@iron.func")

@@ -1,52 +1,77 @@
-"""An MLIR module that knows the author's line behind each op."""
+"""Traced ops, held in Python, so that a kernel can be looked up in the cache without MLIR.
 
-import os
+Types and attributes are MLIR text. `lowering` hands the ops to the compiler.
+"""
+
+import hashlib
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
-from .. import _compiler
-from .._compiler import Block, Operation, Value
-from .._errors import CompileError
 from .._source import Span
-from . import mlir_text
 
 type Place = tuple[Span, ...]
 """A span, then the calls that led there."""
 
 
-class Module:
+class Value:
+    __slots__ = ("is_used",)
+
     def __init__(self) -> None:
-        self.handle = _compiler.Module()
-        self._locations: dict[Place, str] = {}
+        self.is_used = False
+
+
+class Block:
+    """A block to fill, and then to pass to `append`, once, as a region."""
+
+    def __init__(self, types: Sequence[str] = ()) -> None:
+        self.types = tuple(types)
+        self.arguments = [Value() for _ in types]
+        self.operations: list[Operation] = []
 
     def append(
         self,
-        block: Block,
         place: Place,
         name: str,
         operands: Sequence[Value],
         types: Sequence[str],
         attributes: Mapping[str, str],
-        regions: Sequence[Block],
-    ) -> Operation:
-        if (location := self._locations.get(place)) is None:
-            location = self._locations[place] = mlir_text.location(place)
-        text = mlir_text.dictionary(attributes)
-        return self.handle.append(block, name, operands, types, text, regions, location)
-
-    def failure(self, fallback: Span) -> CompileError:
-        """The compiler's diagnostics as one error, at `fallback` if they name no author's line."""
-        known = {
-            (os.fsencode(span.file), span.line, span.column, span.line, span.end): span
-            for place in self._locations
-            for span in place
-        }
-        found = [
-            (text.decode(errors="replace"), [known[frame] for frame in frames if frame in known])
-            for text, frames in self.handle.take_diagnostics()
-        ]
-        (message, spans), *others = found or [("the compiler failed, and gave no reason", [])]
-        notes = (
-            text if places[:1] in ([], spans[:1], [fallback]) else f"{places[0]}: {text}"
-            for text, places in others
+        regions: Sequence["Block"],
+    ) -> "Operation":
+        for operand in operands:
+            operand.is_used = True
+        results = [Value() for _ in types]
+        self.operations.append(
+            Operation(place, name, operands, types, attributes, regions, results)
         )
-        return CompileError(message, *dict.fromkeys(notes))._at(*(spans or [fallback]))
+        return self.operations[-1]
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Operation:
+    place: Place
+    name: str
+    operands: Sequence[Value]
+    types: Sequence[str]
+    attributes: Mapping[str, str]
+    regions: Sequence[Block]
+    results: list[Value]
+
+    def digest(self) -> bytes:
+        """A hash of all but the places, which do not reach a bundle."""
+        numbers: dict[Value, int] = {}
+
+        def spelt(op: Operation) -> object:
+            operands = [numbers.get(operand) for operand in op.operands]
+            regions = [(enter(block), [*map(spelt, block.operations)]) for block in op.regions]
+            number(op.results)
+            return op.name, operands, [*op.types], op.attributes, regions
+
+        def enter(block: Block) -> object:
+            number(block.arguments)
+            return block.types
+
+        def number(values: Sequence[Value]) -> None:
+            for value in values:
+                numbers[value] = len(numbers)
+
+        return hashlib.sha256(repr(spelt(self)).encode()).digest()

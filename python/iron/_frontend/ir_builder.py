@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from .. import _dtypes
-from .._compiler import Block, Value
 from .._dtypes import DType, f32, i32
 from .._errors import CompileError
 from .._language.builder import Combiner
 from .._language.values import LocalArray, Number, Shape, Table, Tensor, Tile
 from . import ir_maths, mlir_text
+from .ir import Block, Value
 from .ir_launch import LaunchOps
 from .ir_tensors import TensorOps
 from .ir_threads import ThreadOps
@@ -195,8 +195,8 @@ class IRBuilder(LaunchOps, TensorOps, ThreadOps):
 
     def new_block(self, like: Sequence[Tile] = ()) -> tuple[Block, list[Tile]]:
         """A block, and its arguments, which have the types of `like`."""
-        block = self._module.handle.new_block(_types(like))
-        arguments = block.arguments()
+        block = Block(_types(like))
+        arguments = block.arguments
         self._nested.update(arguments)
         return block, _tiles(arguments, like)
 
@@ -216,7 +216,7 @@ class IRBuilder(LaunchOps, TensorOps, ThreadOps):
             self.control_depth -= 1
 
     def is_used(self, tile: Tile) -> bool:
-        return bool(tile._handle.is_used())
+        return bool(tile._handle.is_used)
 
     def end_block(self, results: Sequence[Tile]) -> None:
         self._op("scf.yield", results)

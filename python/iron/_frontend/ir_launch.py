@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from .._compiler import Value
 from .._dtypes import i32
 from .._errors import CompileError
 from .._language.values import Tensor, Tile
 from . import mlir_text
+from .ir import Value
 from .ir_writer import IRWriter
 
 
@@ -15,7 +15,7 @@ class LaunchOps(IRWriter):
         if name not in self._dims:
             raise CompileError(
                 f"the dimension {name} is not an axis of any of this kernel's tensors",
-                "a call gives a dimension its size through a tensor's shape",
+                "a call gives a dimension its size through the shape of a tensor that it passes",
             )
         # There is one tile for each, so that views can tell when two sizes are equal.
         if (size := self._dims[name]) is None:

@@ -3,13 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from .._compiler import Block, Value
 from .._dtypes import DType, u8
 from .._errors import CompileError
 from .._language.builder import Builder
 from .._language.values import LocalArray, Number, Shape, Tensor, Tile
 from . import mlir_text
-from .ir import Module, Place
+from .ir import Block, Place, Value
 
 _MAX_OPS = 50_000
 
@@ -29,7 +28,6 @@ class Recipe:
 class IRWriter(Builder):
     def __init__(
         self,
-        module: Module,
         block: Block,
         place: Place,
         dims: set[str],
@@ -39,7 +37,6 @@ class IRWriter(Builder):
         super().__init__(threads, simd)
         self.place = place
         """Where the walk is, which new ops take as their location."""
-        self._module = module
         self._block = self._kernel_block = block
         self._dims: dict[str, Tile | None] = dict.fromkeys(dims)
         self._op_count = 0
@@ -99,7 +96,7 @@ class IRWriter(Builder):
         self._op_count += 1
         if self._op_count > _MAX_OPS:
             raise CompileError(f"this kernel grows past the limit of {_MAX_OPS} operations")
-        made = self._module.append(block, self.place, op, operands, types, attrs, regions).results()
+        made = block.append(self.place, op, operands, types, attrs, regions).results
         if block is not self._kernel_block:
             self._nested.update(made)
         return made

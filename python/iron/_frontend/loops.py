@@ -8,9 +8,9 @@ types are known only once the body is traced.
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
-from .._annotations import MAX_INDEX
+from .._axes import MAX_INDEX
 from .._errors import CompileError
-from .._language.maths import cdiv, where
+from .._language.maths import cdiv, maximum, where
 from .._language.promotion import as_index, as_tile
 from .._language.values import Tile, describe, is_run_time
 from . import exits
@@ -27,6 +27,8 @@ class Range:
     start: Tile
     stop: Tile
     step: Tile | int
+    constant: range | None = None
+    """The same for Python, if its bounds are known at compile time."""
 
 
 def make_range(*bounds: object) -> Range:
@@ -37,7 +39,18 @@ def make_range(*bounds: object) -> Range:
         step = as_index(step, "the step of a range")
     elif step == 0:
         raise CompileError("the step of a range cannot be 0")
-    return Range(as_index(start, "a bound of a range"), as_index(stop, "a bound of a range"), step)
+    limits = as_index(start, "a bound of a range"), as_index(stop, "a bound of a range")
+    if isinstance(start, int) and isinstance(stop, int) and isinstance(step, int):
+        return Range(*limits, step, range(start, stop, step))
+    return Range(*limits, step)
+
+
+def reversed_range(span: Range) -> Range:
+    if span.constant is not None:
+        backwards = span.constant[::-1]
+        return make_range(backwards.start, backwards.stop, backwards.step)
+    last = span.start + (maximum(_trip_count(span), 0) - 1) * span.step
+    return make_range(last, span.start - span.step, -span.step)
 
 
 class Loop:

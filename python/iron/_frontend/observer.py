@@ -4,6 +4,7 @@ import ast
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 
+from .._language.values import Tile
 from .ir_builder import IRBuilder
 
 
@@ -12,6 +13,9 @@ class Observer:
 
     def builder_type(self) -> Callable[..., IRBuilder]:
         return IRBuilder
+
+    def saw_scalar(self, name: str, scalar: Tile) -> None:
+        """A run-time parameter, before any op uses it."""
 
     def start(self, arguments: Mapping[str, object]) -> None:
         """The kernel's function is about to be walked with these."""

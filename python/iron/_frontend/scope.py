@@ -2,12 +2,13 @@
 
 import ast
 import builtins
-import difflib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from types import FunctionType
 
+from .._advice import suggestion
 from .._errors import CompileError
+from .reads import MISSING, Reads
 
 
 @dataclass(frozen=True)
@@ -19,8 +20,9 @@ class Unavailable:
 
 
 class Scope:
-    def __init__(self, function: FunctionType, arguments: dict[str, object]) -> None:
+    def __init__(self, function: FunctionType, arguments: dict[str, object], reads: Reads) -> None:
         self.variables = arguments
+        self._reads = reads
         self._function = function
 
     def lookup(self, name: str) -> object:
@@ -34,21 +36,17 @@ class Scope:
         if name in code.co_varnames or name in code.co_cellvars:
             raise CompileError(f"{name} is read before it is assigned")
         if name in code.co_freevars and function.__closure__:
-            try:
-                return function.__closure__[code.co_freevars.index(name)].cell_contents
-            except ValueError:
-                raise CompileError(f"{name} has no value yet in the enclosing function") from None
-        for names in (function.__globals__, vars(builtins)):
-            if name in names:
-                return names[name]
+            value = self._reads.note(function.__closure__[code.co_freevars.index(name)])
+            if value is MISSING:
+                raise CompileError(f"{name} has no value yet in the enclosing function")
+            return value
+        value = self._reads.note(function.__globals__, name)
+        if value is not MISSING or (value := vars(builtins).get(name, MISSING)) is not MISSING:
+            return value
+        if name == "tl":
+            raise CompileError("tl is not defined", "Iron's functions are in iron, as in iron.load")
         known = [*self.variables, *function.__globals__]
         raise CompileError(f"{name} is not defined", *suggestion(name, known))
-
-
-def suggestion(name: str, known: Iterable[str]) -> list[str]:
-    """A note that offers the closest of the known names, if one is close."""
-    public = [other for other in known if not other.startswith("_")]
-    return [f"did you mean {close}?" for close in difflib.get_close_matches(name, public, 1, 0.7)]
 
 
 def assigned_names(nodes: Iterable[ast.AST]) -> list[str]:

@@ -21,6 +21,13 @@ _REFUSALS: dict[type[ast.stmt], tuple[str, ...]] = {
     ast.FunctionDef: ("a kernel cannot define a function", "define it outside, with @iron.func"),
     ast.Import: ("a kernel cannot import", "import at the top of the file"),
     ast.ImportFrom: ("a kernel cannot import", "import at the top of the file"),
+    ast.Raise: ("a kernel cannot raise", "use assert, or iron.require to refuse a launch"),
+    ast.Try: ("a kernel cannot catch exceptions", "nothing raises one while it runs"),
+    ast.Match: ("match is not part of the kernel language", "use if and elif"),
+    **dict.fromkeys(
+        (ast.Global, ast.Nonlocal),
+        ("a kernel cannot assign to variables outside it", "store to an iron.Out tensor"),
+    ),
 }
 
 
@@ -198,7 +205,7 @@ class FunctionWalk(ExpressionWalk):
 
     def _for(self, node: ast.For) -> None:
         items = self.evaluate(node.iter)
-        if isinstance(items, tuple | list):
+        if isinstance(items, tuple | list | range):
             self._unroll(node, self.unpacked(items))
             return
         if not isinstance(items, Range):
@@ -264,7 +271,10 @@ class FunctionWalk(ExpressionWalk):
     def _assert(self, node: ast.Assert) -> None:
         holds = self.condition(node.test)
         if isinstance(holds, Tile):
-            raise CompileError("an assertion must be known at compile time")
+            raise CompileError(
+                "an assertion must be known at compile time",
+                "iron.require(condition, message) checks dimensions and scalars at each launch",
+            )
         if not holds:
             detail = f": {self.evaluate(node.msg)}" if node.msg else ""
             raise CompileError(f"assertion failed{detail}")

@@ -1,19 +1,20 @@
-"""Traces a kernel, at one setting of its dtypes, consts and tuning, to one `iron.kernel` op."""
+"""Traces a kernel, at one setting of its constants and tuning, to one `iron.kernel` op."""
 
 from collections.abc import Mapping
 
-from .._annotations import Dim, DTypeVar, SettingAnnotation, TensorAnnotation
-from .._compiler import Operation, Value
+from .._annotations import DTypeVar, SettingAnnotation, TensorAnnotation, setting_of
+from .._axes import MAX_INDEX
 from .._dtypes import BY_NAME, DType
 from .._errors import CompileError
+from .._language.axes import size_of
 from .._language.values import Tensor, Tile
 from .._signature import Settings
 from . import mlir_text
 from .definition import Definition
 from .expressions import Trace
-from .ir import Module
-from .ir_builder import IRBuilder
+from .ir import Block, Operation, Value
 from .observer import Observer
+from .reads import Reads
 from .statements import FunctionWalk
 
 type _Passed = TensorAnnotation | DType
@@ -21,9 +22,9 @@ type _Passed = TensorAnnotation | DType
 
 
 def trace(
-    module: Module, kernel: Definition, constants: Settings, tuning: Settings, observer: Observer
+    kernel: Definition, constants: Settings, tuning: Settings, reads: Reads, observer: Observer
 ) -> Operation:
-    """Appends the op to the module, and verifies it."""
+    """`reads` gets what the kernel took from its surroundings."""
     signature, span = kernel.signature, kernel.source.span(kernel.source.definition)
     dtypes = {var: BY_NAME[str(constants[name])] for name, var in signature.dtype_vars.items()}
     passed = {
@@ -31,38 +32,46 @@ def trace(
         for name, annotation in signature.parameters.items()
         if not isinstance(annotation, SettingAnnotation)
     }
+    present = {name: t for name, t in signature.tensors.items() if constants.get(name, True)}
+    dims = {name for tensor in present.values() for name in tensor.binds()} & signature.dims.keys()
 
-    body = module.handle.new_block([_type(annotation, dtypes) for annotation in passed.values()])
-    dims = {dim.name for dim in signature.dims}
-    builder = observer.builder_type()(module, body, (span,), dims, kernel.threads, kernel.simd)
-    arguments: dict[str, object] = {name: constants[name] for name in signature.consts}
-    arguments.update(tuning)
-    for (name, annotation), value in zip(passed.items(), body.arguments(), strict=True):
-        arguments[name] = _argument(builder, name, annotation, value, dtypes)
+    body = Block([_type(annotation, dtypes) for annotation in passed.values()])
+    values = dict(zip(passed, body.arguments, strict=True))
+    arguments: dict[str, object] = dict.fromkeys(signature.parameters)
+    arguments |= {name: constants[name] for name in signature.consts} | dict(tuning)
+    builder = observer.builder_type()(body, (span,), dims, kernel.threads, kernel.simd)
+    for name, dtype in passed.items():
+        if isinstance(dtype, DType):
+            arguments[name] = scalar = Tile(values[name], dtype)
+            observer.saw_scalar(name, scalar)
+    builder.named_values = signature.named_values(constants, arguments)
     try:
         with builder.activated():
+            for name, tensor in present.items():
+                builder.place = (kernel.source.parameter_span(name),)
+                arguments[name] = _tensor(name, tensor, values[name], dtypes)
+            builder.place = (span,)
             observer.start(arguments)
-            FunctionWalk(Trace(builder, dtypes, observer), kernel.source, arguments).run()
+            FunctionWalk(Trace(builder, dtypes, observer, reads), kernel.source, arguments).run()
             builder.end_kernel()
+    except CompileError as error:
+        raise error._at(*builder.place) from None
     except RecursionError:
-        raise CompileError("this kernel nests deeper than Python's stack allows")._at(
-            span
-        ) from None
+        too_deep = CompileError("this kernel nests deeper than Python's stack allows")
+        raise too_deep._at(span) from None
 
     attributes = {
         "entry": mlir_text.string(kernel.name),
         "parameters": mlir_text.array(_parameter(*item) for item in passed.items()),
     }
-    for key, values in (("constants", constants), ("tuning", tuning), ("choices", kernel.choices)):
-        if values:
-            attributes[key] = mlir_text.settings(values)
+    groups = ("constants", constants), ("tuning", tuning), ("choices", kernel.choices)
+    for key, group in groups:
+        if group:
+            attributes[key] = mlir_text.settings({n: setting_of(v) for n, v in group.items()})
     for key, count in (("threads", kernel.threads), ("simd", kernel.simd)):
         if count:
             attributes[key] = str(count)
-    op = module.append(module.handle.body(), (span,), "iron.kernel", [], [], attributes, [body])
-    if not op.verify():
-        raise module.failure(span)
-    return op
+    return Block().append((span,), "iron.kernel", [], [], attributes, [body])
 
 
 def _dtype(tensor: TensorAnnotation, dtypes: Mapping[DTypeVar, DType]) -> DType:
@@ -75,16 +84,13 @@ def _type(annotation: _Passed, dtypes: Mapping[DTypeVar, DType]) -> str:
     return mlir_text.tensor_type(_dtype(annotation, dtypes), len(annotation.shape))
 
 
-def _argument(
-    builder: IRBuilder,
-    name: str,
-    annotation: _Passed,
-    value: Value,
-    dtypes: Mapping[DTypeVar, DType],
-) -> Tile | Tensor:
-    if isinstance(annotation, DType):
-        return Tile(value, annotation)
-    shape = tuple(builder.dimension(a.name) if isinstance(a, Dim) else a for a in annotation.shape)
+def _tensor(
+    name: str, annotation: TensorAnnotation, value: Value, dtypes: Mapping[DTypeVar, DType]
+) -> Tensor:
+    shape = tuple(map(size_of, annotation.shape))
+    for axis, size in zip(annotation.shape, shape, strict=True):
+        if isinstance(size, int) and not 0 <= size <= MAX_INDEX:
+            raise CompileError(f"the axis {axis} is {size}, but must be from 0 to {MAX_INDEX}")
     return Tensor(value, name, annotation.role, _dtype(annotation, dtypes), shape)
 
 

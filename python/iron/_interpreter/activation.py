@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 from types import FunctionType
 from typing import Any
 
-from .._annotations import Dim, DTypeVar
+from .._annotations import DTypeVar
+from .._axes import Axis
 from .._dtypes import BY_NAME, i32
 from .._frontend import calls
 from .._frontend.function import Func
@@ -57,7 +58,7 @@ class Activation:
             return KnownTile(value._handle, value.dtype, value.shape)
         if isinstance(value, DTypeVar):
             return BY_NAME[str(self._constants[value.name])]
-        return as_operand(value) if isinstance(value, Dim) else value
+        return as_operand(value) if isinstance(value, Axis) else value
 
     def callee(self, number: int, callee: Any) -> Callable[..., object]:
         if isinstance(callee, Func):

@@ -11,12 +11,11 @@ import numpy as np
 from .._array import Array, upload
 from .._dtypes import i32
 from .._errors import CompileError
-from .._frontend.compile import trace_candidate
 from .._frontend.definition import Definition
-from .._frontend.ir import Module
+from .._frontend.instance import Instance
 from .._language.values import Tensor, Tile
 from .._launch import Arguments
-from .._signature import Settings, combinations
+from .._signature import Settings
 from .activation import Activation
 from .calls import Call
 from .numerics import Values
@@ -47,7 +46,7 @@ def launch(kernel: Definition, constants: Settings, arguments: Arguments) -> lis
 
     dispatches = list(call.dispatches(memories))
     outline = Outline(call.values, {name: view.strides for name, view in dispatches[0].items()})
-    trace_candidate(Module(), kernel, constants, next(combinations(kernel.tunes)), outline)
+    Instance(kernel, constants, outline).candidate(0)
     for name, other, is_same in overlaps:
         if not is_same or {name, other} not in outline.aliases:
             raise call.refusal(f"{name} is an output, and overlaps {other}; pass a copy")
@@ -71,12 +70,14 @@ def _dispatch(
     threads, simd = outline.host.threads, outline.host.simd
     with np.errstate(all="ignore"):
         arguments = {name: _argument(name, outline, views) for name in outline.arguments}
+    named_values = kernel.signature.named_values(constants, arguments)
     ordered = [arguments[name] for name in kernel.signature.parameters]
     count = kernel.source.function.__code__.co_argcount
     keywords = dict(list(zip(kernel.signature.parameters, ordered, strict=True))[count:])
 
     def run(thread: Thread) -> None:
         builder = NumpyBuilder(thread, outline.values, threads, simd)
+        builder.named_values = named_values
         function = Activation(kernel.source, outline.types, constants).function()
         with builder.activated(), np.errstate(all="ignore"), contextlib.suppress(Left):
             function(*ordered[:count], **keywords)

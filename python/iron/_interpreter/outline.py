@@ -46,9 +46,10 @@ class Outline(Observer):
 
     def start(self, arguments: Mapping[str, object]) -> None:
         self.arguments = dict(arguments)
-        for name, value in arguments.items():
-            if isinstance(value, Tile) and value.dtype.kind != "float":
-                self.host.remember(value, self.values[name])
+
+    def saw_scalar(self, name: str, scalar: Tile) -> None:
+        if scalar.dtype.kind != "float":
+            self.host.remember(scalar, self.values[name])
 
     def hides(self, statement: ast.stmt) -> bool:
         return is_debugging(statement)

@@ -1,7 +1,7 @@
 """The primitives that the language is made of."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Literal
@@ -27,6 +27,8 @@ class Builder(ABC):
     def __init__(self, threads: int | None = None, simd: int | None = None) -> None:
         self.threads = threads
         self.simd = simd
+        self.named_values: Mapping[str, object] = {}
+        """The scalars, consts and fixed dimensions, which an axis may name."""
         self.has_grid = False
         self.has_cost = False
         self.control_depth = 0
@@ -261,6 +263,10 @@ class Builder(ABC):
 
 
 _current: ContextVar[Builder | None] = ContextVar("iron_builder", default=None)
+
+
+def is_in_kernel() -> bool:
+    return _current.get() is not None
 
 
 def builder() -> Builder:

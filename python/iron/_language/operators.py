@@ -1,9 +1,12 @@
 """Python's operators on tiles."""
 
+from typing import cast
+
 from .. import _dtypes
+from .._axes import Axis, combine
 from .._dtypes import f32, i32
 from .._errors import CompileError
-from .builder import builder
+from .builder import builder, is_in_kernel
 from .dot import dot
 from .promotion import as_operand, as_tile, common_dtype, convert, fits, float_dtype
 from .shapes import unify
@@ -44,6 +47,8 @@ _MULTIPLIED_EXPONENTS = (1, 2, 3, 4)
 
 
 def binary(symbol: str, first: object, second: object) -> Tile:
+    if (isinstance(first, Axis) or isinstance(second, Axis)) and not is_in_kernel():
+        return cast(Tile, combine(symbol, first, second))  # An axis, in a signature.
     left, right = as_operand(first), as_operand(second)
     if symbol in _COMPARISONS:
         return _compare(_COMPARISONS[symbol], left, right)

@@ -9,7 +9,8 @@ import functools
 import numpy as np
 
 from .. import _dtypes
-from .._annotations import MAX_INDEX, Dim, checked_dtype
+from .._annotations import checked_dtype
+from .._axes import MAX_INDEX, Axis
 from .._dtypes import DType, f32, i16, i32
 from .._errors import CompileError
 from .builder import builder
@@ -26,8 +27,10 @@ def as_operand(value: object) -> Operand:
         value = plain
     if isinstance(value, Tile | bool | int | float):
         return value
-    if isinstance(value, Dim):
-        return builder().dimension(value.name)
+    if isinstance(value, Axis):
+        from .axes import size_of
+
+        return size_of(value)
     if isinstance(value, Table):
         return value[...]
     notes = []
@@ -149,11 +152,14 @@ def _clamped(tile: Tile, function: str, limit: int) -> Tile:
 
 
 def as_constant_int(value: object, role: str) -> int:
+    if isinstance(value, Axis):
+        value = as_operand(value)
     if isinstance(value, int | np.integer) and not isinstance(value, bool):
         return int(value)
-    if isinstance(value, Tile | Dim):
+    if isinstance(value, Tile):
         raise CompileError(
             f"{role} must be known at compile time, but this is {describe(as_operand(value))}",
-            "use a number, a Const or a Tune; dimensions and loop counters are run-time values",
+            "use a number, a Const or a Tune; loop counters are run-time values, and so are "
+            'dimensions unless they list theirs: iron.dim("D", values=(64, 128))',
         )
     raise CompileError(f"{role} must be an integer, not {describe(value)}")

@@ -4,7 +4,7 @@ import functools
 import operator
 from collections.abc import Callable
 
-from .._annotations import MAX_INDEX
+from .._axes import MAX_INDEX
 from .._dtypes import i32, u32
 from .._errors import CompileError
 from .builder import Builder, Combiner, builder

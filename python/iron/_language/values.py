@@ -6,7 +6,7 @@ from typing import Any, Literal, NoReturn
 
 import numpy as np
 
-from .._annotations import Dim
+from .._axes import Axis
 from .._dtypes import DType
 from .._errors import CompileError
 
@@ -280,7 +280,7 @@ def is_run_time(value: object) -> bool:
     """Whether a value is, or holds, one that exists only when the kernel runs."""
     if isinstance(value, tuple | list):
         return any(map(is_run_time, value))
-    return isinstance(value, Tile | Tensor | LocalArray | Dim)
+    return isinstance(value, Tile | Tensor | LocalArray | Axis)
 
 
 def format_shape(shape: Shape) -> str:
@@ -306,6 +306,6 @@ def describe(value: object, *, dtype: bool = True) -> str:
         return "a NumPy array"
     if isinstance(value, tuple):
         return f"a tuple of length {len(value)}"
-    if value is None or isinstance(value, bool | int | float | str | DType | Dim | np.generic):
+    if value is None or isinstance(value, bool | int | float | str | DType | Axis | np.generic):
         return repr(value)
     return f"an object of type {type(value).__name__}"

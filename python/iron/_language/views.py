@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._annotations import MAX_INDEX
+from .._axes import MAX_INDEX
 from .._errors import CompileError
 from .builder import builder
 from .indexing import expanded_key

@@ -1,0 +1,126 @@
+"""Matches a call's arguments to a signature, as far as is needed to know what to compile.
+
+The runtime checks the rest, for Python as for C.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import cast
+
+import numpy as np
+
+from ._annotations import Choice, Const, DTypeVar, Out, TensorAnnotation, find_choice, setting_of
+from ._array import Array, as_host_array
+from ._axes import Dim
+from ._dtypes import from_numpy
+from ._errors import ArgumentError, shown
+from ._signature import Settings, Signature
+
+
+def bind(
+    kernel: str, signature: Signature, args: Sequence[object], kwargs: Mapping[str, object]
+) -> dict[str, object]:
+    """Names each argument, and checks that it is of the right kind. Every const gets a value."""
+    accepted = [name for name in signature.parameters if name not in signature.tunes]
+
+    def wrong_call(problem: str) -> ArgumentError:
+        return ArgumentError(f"{kernel} {problem}; it takes ({', '.join(accepted)})")
+
+    if len(args) > len(accepted):
+        raise wrong_call(f"got {len(args)} arguments")
+    given = dict(zip(accepted, args, strict=False))
+    for name, value in kwargs.items():
+        if name in signature.tunes:
+            raise wrong_call(f"got {name}, which is a Tune and the compiler's to pick")
+        if name not in signature.parameters:
+            raise wrong_call(f"has no parameter {name}")
+        if name in given:
+            raise wrong_call(f"got {name} twice")
+        given[name] = value
+
+    arguments: dict[str, object] = {}
+    for name in accepted:
+        annotation, value = signature.parameters[name], given.get(name)
+        is_tensor = isinstance(annotation, TensorAnnotation)
+        if isinstance(annotation, Const):
+            listed = signature.consts[name]
+            is_given = name in given and (value is not None or annotation.lists_helpers)
+            arguments[name] = choose(name, value, annotation, listed) if is_given else listed[0]
+        elif value is not None:
+            arguments[name] = _as_array(name, value) if is_tensor else value
+        elif not isinstance(annotation, Out) and name not in signature.options:
+            raise wrong_call(f"is missing {name}")
+    return arguments
+
+
+def choose(name: str, value: object, const: Const, listed: Sequence[Choice]) -> Choice:
+    """The value of a const that an argument stands for."""
+    try:
+        return find_choice(value, listed, any_helper=const.lists_helpers)
+    except LookupError:
+        names = ", ".join(repr(setting_of(option)) for option in listed)
+        others = ", another @iron.func or None" if const.lists_helpers else ""
+        raise ArgumentError(
+            f"{name} is {shown(value)}, but must be one of {names}{others}"
+        ) from None
+
+
+def constants_of(signature: Signature, arguments: Mapping[str, object]) -> Settings:
+    """What a call fixes at compile time."""
+    found: dict[str, Choice] = {}
+    holders: dict[str, str] = {}
+
+    def note(variable: str, value: int | str, holder: str) -> None:
+        if found.setdefault(variable, value) != value:
+            first = f"{found[variable]} in {holders[variable]}"
+            raise ArgumentError(f"{variable} is {first} and {value} in {holder}")
+        holders.setdefault(variable, holder)
+        if value not in (listed := signature.options[variable]):
+            subject = holder if isinstance(value, str) else f"{variable} in {holder}"
+            raise ArgumentError(
+                f"{subject} is {value}, but {variable} is one of {', '.join(map(str, listed))}"
+            )
+
+    for name, tensor in signature.tensors.items():
+        array = arguments.get(name)
+        if tensor.optional:
+            found[name] = array is not None
+            if found[name] not in signature.options[name]:
+                raise ArgumentError(f"this export {'takes no' if found[name] else 'needs'} {name}")
+        if not isinstance(array, Array | np.ndarray):
+            continue
+        if isinstance(tensor.dtype, DTypeVar):
+            dtype = array.dtype if isinstance(array, Array) else from_numpy(array.dtype, name)
+            note(tensor.dtype.name, dtype.name, name)
+        for index, axis in enumerate(tensor.shape):
+            if isinstance(axis, Dim) and axis.values:
+                _check_rank(name, tensor, array.shape)
+                note(axis.name, array.shape[index - len(tensor.shape)], name)
+
+    found.update((name, cast(Choice, arguments[name])) for name in signature.consts)
+    if len(found) < len(signature.options):
+        found.update(signature.unbound(found))
+        for name, tensor in signature.tensors.items():
+            missing = [v for v in tensor.binds() if v in signature.options and v not in found]
+            if missing and not tensor.optional:
+                raise ArgumentError(
+                    f"{name} cannot be left out, since no other tensor gives {missing[0]}"
+                )
+    return {name: found[name] for name in signature.options}
+
+
+def _check_rank(name: str, tensor: TensorAnnotation, shape: Sequence[int]) -> None:
+    rank = len(tensor.shape)
+    if len(shape) < rank - 1 if tensor.has_batch else len(shape) != rank:
+        raise ArgumentError(
+            f"{name} must have shape {list(tensor.shape)}, but has shape {list(shape)}"
+        )
+
+
+def _as_array(name: str, value: object) -> object:
+    array = value if isinstance(value, Array) else as_host_array(value, name)
+    if array is None:
+        raise ArgumentError(
+            f"{name} must be a NumPy array or an array from iron.asarray, "
+            f"not {type(value).__name__}"
+        )
+    return array

@@ -1,0 +1,157 @@
+"""The axes of a kernel's tensors: dimensions, and expressions over them."""
+
+import keyword
+import unicodedata
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ._errors import CompileError, shown
+from ._source import blames_caller
+
+MAX_INDEX = 2**31 - 1
+MAX_COMBINATIONS = 1024
+_MAX_TERMS = 50
+
+_FUNCTIONS = {"iron.cdiv": "cdiv", "iron.minimum": "min", "iron.maximum": "max"}
+_PRECEDENCE = {"+": 1, "-": 1, "*": 2, "//": 2, "%": 2}
+
+
+def _operators(symbol: str) -> tuple[Callable[["Axis", object], "Axis"], ...]:
+    return (
+        blames_caller(lambda self, other: combine(symbol, self, other)),
+        blames_caller(lambda self, other: combine(symbol, other, self)),
+    )
+
+
+class Axis:
+    """A size that depends on the call. `str` spells it as a manifest does."""
+
+    __array_ufunc__ = None
+
+    def dims(self) -> Iterator["Dim"]:
+        raise NotImplementedError
+
+    __add__, __radd__ = _operators("+")
+    __sub__, __rsub__ = _operators("-")
+    __mul__, __rmul__ = _operators("*")
+    __truediv__, __rtruediv__ = _operators("/")
+    __floordiv__, __rfloordiv__ = _operators("//")
+    __mod__, __rmod__ = _operators("%")
+
+    def __neg__(self) -> "Axis":
+        return combine("-", 0, self)
+
+
+@dataclass(frozen=True)
+class Dim(Axis):
+    """A size that each call gives. Dimensions of one name are the same."""
+
+    name: str
+    values: tuple[int, ...] = ()
+    """If there are any, it is one of these, and is fixed at compile time."""
+
+    def dims(self) -> Iterator["Dim"]:
+        yield self
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True)
+class Arithmetic(Axis):
+    symbol: str
+    """As the language's `binary` takes it."""
+    left: Axis | int
+    right: Axis | int
+    terms: int
+
+    def dims(self) -> Iterator[Dim]:
+        for operand in (self.left, self.right):
+            if isinstance(operand, Axis):
+                yield from operand.dims()
+
+    def __repr__(self) -> str:
+        if self.symbol in _FUNCTIONS:
+            return f"{_FUNCTIONS[self.symbol]}({self.left}, {self.right})"
+        level = _PRECEDENCE[self.symbol]
+        return f"{_operand(self.left, level)} {self.symbol} {_operand(self.right, level + 1)}"
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Any number of leading axes, which the kernel sees as one."""
+
+    dim: Dim
+
+    def __repr__(self) -> str:
+        return f"batch({self.dim})"
+
+
+def _operand(axis: Axis | int, level: int) -> str:
+    is_looser = isinstance(axis, Arithmetic) and _PRECEDENCE.get(axis.symbol, level) < level
+    return f"({axis})" if is_looser else str(axis)
+
+
+def combine(symbol: str, left: object, right: object) -> Axis:
+    if symbol not in _PRECEDENCE and symbol not in _FUNCTIONS:
+        raise CompileError(
+            f"an axis cannot use {symbol}", "it may use + - * // %, iron.cdiv, minimum and maximum"
+        )
+    first, second = _checked_term(left), _checked_term(right)
+    if second == 0 and symbol in ("//", "%", "iron.cdiv"):
+        raise CompileError("division by zero")
+    terms = sum(part.terms if isinstance(part, Arithmetic) else 1 for part in (first, second))
+    if terms > _MAX_TERMS:
+        raise CompileError(f"an axis has at most {_MAX_TERMS} terms")
+    return Arithmetic(symbol, first, second, terms)
+
+
+def _checked_term(term: object) -> Axis | int:
+    if isinstance(term, Axis):
+        return term
+    if isinstance(term, int | np.integer) and abs(int(term)) <= MAX_INDEX:
+        return int(term)
+    raise CompileError(f"an axis is made of dimensions and 32-bit integers, not {shown(term)}")
+
+
+@blames_caller
+def dims(names: str, /) -> tuple[Dim, ...]:
+    """Makes a tuple of dimensions: `M, N = iron.dims("M N")`."""
+    if not isinstance(names, str) or not (split := names.replace(",", " ").split()):
+        raise CompileError(f'iron.dims takes names in one string, such as "M N", not {names!r}')
+    return tuple(Dim(checked_name(name, "a dimension")) for name in split)
+
+
+@blames_caller
+def dim(name: str, /, values: tuple[int, ...] | list[int] | range | None = None) -> Dim:
+    """Makes one dimension. With `values` it is fixed at compile time, so it can size a tile."""
+    name = checked_name(name, "a dimension")
+    if values is None:
+        return Dim(name)
+    if not isinstance(values, tuple | list | range) or not 0 < len(values) <= MAX_COMBINATIONS:
+        raise CompileError(
+            f"values lists 1 to {MAX_COMBINATIONS} sizes, as in (64, 128), not {shown(values)}"
+        )
+    return Dim(name, tuple(dict.fromkeys(checked_size(value, "a value") for value in values)))
+
+
+@blames_caller
+def batch(dim: Dim, /) -> Batch:
+    """A first axis that takes any number of leading axes: `iron.In[T, iron.batch(M), K]`."""
+    if not isinstance(dim, Dim) or dim.values:
+        raise CompileError(f"iron.batch takes one dimension that lists no values, not {dim!r}")
+    return Batch(dim)
+
+
+def checked_size(size: object, role: str) -> int:
+    if isinstance(size, int | np.integer) and not isinstance(size, bool) and 0 <= size <= MAX_INDEX:
+        return int(size)
+    raise CompileError(f"{role} must be a size from 0 to {MAX_INDEX}, not {shown(size)}")
+
+
+def checked_name(name: object, role: str) -> str:
+    if not isinstance(name, str) or not name.isidentifier() or keyword.iskeyword(name):
+        raise CompileError(f"{name!r} cannot name {role}", "use a Python identifier")
+    return unicodedata.normalize("NFKC", name)  # As Python does to the names of parameters.

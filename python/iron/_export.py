@@ -1,0 +1,70 @@
+"""`iron.export`: which entries a bundle gets, and for what."""
+
+import dataclasses
+import sys
+from collections.abc import Mapping
+from types import FrameType
+
+from ._advice import suggestion
+from ._annotations import Choice, SettingAnnotation, distinct, find_choice, setting_of
+from ._axes import checked_name
+from ._errors import CompileError, shown
+from ._frontend.definition import Definition
+from ._kernel import Kernel
+from ._signature import check_count
+from ._source import blames_caller
+
+_EXPORTS = "__iron_exports__"
+
+
+@blames_caller
+def export(kernel: Kernel, /, name: str | None = None, **values: object) -> Kernel:
+    """Makes `iron build` build this kernel, under `name`, and for only the given values.
+
+    Each keyword names a dtype variable, a `Const`, a `Tune`, a dimension with values or an optional
+    tensor, and gives one value or a list. The narrowed kernel is returned.
+    """
+    if not isinstance(kernel, Kernel):
+        raise CompileError(f"iron.export takes a kernel, not {shown(kernel)}")
+    old = kernel._definition
+    narrowed = {key: _narrowed(old, key, given) for key, given in values.items()}
+    tunes = {key: narrowed.pop(key, listed) for key, listed in old.tunes.items()}
+    signature = old.signature.narrowed(narrowed)
+    check_count("exported values", signature.options)
+    name = old.name if name is None else checked_name(name, "an entry")
+    exported = kernel._with(dataclasses.replace(old, name=name, signature=signature, tunes=tunes))
+
+    # It belongs to the file that is being run, even if a function from elsewhere made the call.
+    frame: FrameType | None = sys._getframe()
+    while frame and frame.f_code.co_name != "<module>":
+        frame = frame.f_back
+    if frame:
+        frame.f_globals.setdefault(_EXPORTS, []).append(exported._definition)
+    return exported
+
+
+def exports_of(module: Mapping[str, object]) -> list[Definition]:
+    exports = module.get(_EXPORTS)
+    return exports if isinstance(exports, list) else []
+
+
+def _narrowed(kernel: Definition, key: str, given: object) -> tuple[Choice, ...]:
+    options = {**kernel.signature.options, **kernel.tunes}
+    if key not in options:
+        raise CompileError(
+            f"{kernel.name} has nothing named {key} to narrow",
+            *suggestion(key, options),
+            f"it has {', '.join(options)}" if options else "it is compiled in only one way",
+        )
+    values = given if isinstance(given, list | tuple) else [given]
+    if not values:
+        raise CompileError(f"{key} lists no values")
+    annotation = kernel.signature.parameters.get(key)
+    any_helper = isinstance(annotation, SettingAnnotation) and annotation.lists_helpers
+    try:
+        return distinct([find_choice(v, options[key], any_helper=any_helper) for v in values])
+    except LookupError as error:
+        listed = ", ".join(str(setting_of(option)) for option in options[key])
+        raise CompileError(
+            f"{key} cannot be {shown(error.args[0])}", f"{kernel.name} lists {listed}"
+        ) from None

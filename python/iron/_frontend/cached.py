@@ -1,0 +1,46 @@
+"""Compiles an instance for one device, through the disk cache.
+
+The key is the traced IR, not the source, so it covers whatever Python ran at compile time. It has
+only the first candidate; an entry lists the others that the compiler read, which must match too.
+"""
+
+import functools
+import hashlib
+import importlib.util
+import json
+import os
+import warnings
+
+from .. import _cache
+from .instance import Instance
+
+
+def compile_cached(instance: Instance, target: str) -> bytes:
+    """The bytes of a `.vkpack` for a device's JSON."""
+    facts = _compiler_build(), target, len(instance.tunings), instance.candidate(0).digest()
+    key = hashlib.sha256(repr(facts).encode()).digest()
+    if stored := _cache.load(key):
+        header, _, bundle = stored.partition(b"\n")
+        if all(instance.candidate(i).digest().hex() == known for i, known in json.loads(header)):
+            return bundle
+
+    from .compile import compile_bundle  # Imported late, since it loads the compiler.
+
+    raised: list[str] = []
+    bundle = compile_bundle([instance], [target], raised.append)
+    for warning in raised:
+        warnings.warn(warning, stacklevel=1)
+    if not raised:  # A hit would hide them.
+        others = [(index, op.digest().hex()) for index, op in instance.traced.items() if index]
+        _cache.store(key, json.dumps(others).encode() + b"\n" + bundle)
+    return bundle
+
+
+@functools.cache
+def _compiler_build() -> tuple[object, ...]:
+    """Tells one build from another, without reading its many megabytes."""
+    spec = importlib.util.find_spec("iron._compiler")
+    if spec is None or spec.origin is None:
+        raise ModuleNotFoundError("this installation of Iron lacks iron._compiler")
+    status = os.stat(spec.origin)
+    return os.path.realpath(spec.origin), status.st_size, status.st_mtime_ns

@@ -1,0 +1,54 @@
+"""A kernel at one setting of what its calls fix at compile time."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from .._annotations import setting_of
+from .._errors import CompileError
+from .._signature import Settings, combinations
+from .definition import Definition
+from .ir import Operation
+from .observer import Observer
+from .reads import Reads
+from .trace import trace
+
+
+class Instance:
+    """It has a candidate for each combination of `Tune` values, traced when first asked for."""
+
+    def __init__(
+        self, kernel: Definition, constants: Settings, observer: Observer | None = None
+    ) -> None:
+        self.kernel = kernel
+        self.constants = constants
+        self.tunings = list(combinations(kernel.tunes))
+        self.reads = Reads()
+        self.traced: dict[int, Operation] = {}
+        self._observer = observer or Observer()
+
+    def candidate(self, index: int) -> Operation:
+        if index not in self.traced:
+            with self.named_in_errors(index):
+                tuning = self.tunings[index]
+                self.traced[index] = trace(
+                    self.kernel, self.constants, tuning, self.reads, self._observer
+                )
+        return self.traced[index]
+
+    @contextmanager
+    def named_in_errors(self, index: int) -> Iterator[None]:
+        try:
+            yield
+        except CompileError as error:
+            raise self.named_in(error, index) from None
+
+    def named_in(self, error: CompileError, index: int | None = None) -> CompileError:
+        """Adds a note of the settings, and of a candidate's tuning."""
+        if settings := {**self.constants, **({} if index is None else self.tunings[index])}:
+            values = ", ".join(f"{name}={setting_of(value)}" for name, value in settings.items())
+            error._notes += (f"while compiling {self.kernel.name} with {values}",)
+        return error
+
+
+def every_instance(kernels: Iterable[Definition]) -> Iterator[Instance]:
+    return (Instance(kernel, way) for kernel in kernels for way in kernel.signature.settings())
