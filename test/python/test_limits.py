@@ -14,6 +14,7 @@ import iron
 import processes
 from iron._device import current_device
 from iron._frontend.compile import compile_bundle
+from iron._frontend.instance import Instance
 from iron._launch import Bundle
 
 M, N = iron.dims("M N")
@@ -48,7 +49,7 @@ def test_shared_memory_is_counted_to_the_byte(open_device, tmp_path):
             tile_and_table(size=8192)
 
         # Built for a larger device, it is the runtime that must refuse.
-        data = compile_bundle([(tile_and_table._definition, {"size": 8192})], ["nvidia"])
+        data = compile_bundle([Instance(tile_and_table._definition, {"size": 8192})], ["nvidia"])
         with pytest.raises(iron.DeviceError, match="SharedMemorySize 32832; the device has 32768"):
             Bundle(data).launch("tile_and_table", {})
 
