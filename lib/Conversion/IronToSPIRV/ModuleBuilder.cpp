@@ -81,7 +81,7 @@ void ModuleBuilder::survey() {
           widest = kMaxAccessBytes;
           finest = std::min(finest, access.getUnitAttr().getInt());
         })
-        .Case<arith::ExtFOp, arith::TruncFOp>([&](auto) { convertsHalves = true; })
+
         .Case([&](BarrierOp barrier) {
           if (barrier.getGlobal())
             ordered = written;
@@ -94,6 +94,7 @@ Type ModuleBuilder::convert(Type type) {
   if (auto vector = dyn_cast<VectorType>(type))
     return vectorOf(convert(vector.getElementType()), vector.getNumElements());
   usesFloats |= type.isF32();
+  usesHalves |= type.isF16();
   if (type.isF16())
     require(Capability::Float16);
   if (type.isInteger(64))
@@ -232,7 +233,7 @@ void ModuleBuilder::declareExecutionModes() {
     builder.create<spirv::ExecutionModeOp>(function, mode, ArrayRef{width});
   };
   for (int32_t width : {32, 16}) {
-    if (!(width == 16 ? convertsHalves : usesFloats))
+    if (!(width == 16 ? usesHalves : usesFloats))
       continue;
     ask(ExecutionMode::RoundingModeRTE, Capability::RoundingModeRTE, width);
     ask(ExecutionMode::SignedZeroInfNanPreserve, Capability::SignedZeroInfNanPreserve, width);

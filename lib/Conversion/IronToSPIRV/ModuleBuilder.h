@@ -60,7 +60,7 @@ private:
   llvm::SmallVector<mlir::Attribute> inputs;
   llvm::StringMap<spirv::GlobalVariableOp> globals;
   llvm::DenseMap<mlir::Attribute, mlir::Value> tables;
-  bool usesFloats = false, convertsHalves = false;
+  bool usesFloats = false, usesHalves = false;
 };
 
 } // namespace iron
