@@ -1,4 +1,3 @@
-# ruff: noqa: F821
 """lit's settings. lit supplies `config`."""
 
 import os

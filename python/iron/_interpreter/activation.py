@@ -19,7 +19,7 @@ from .._signature import Settings
 from .._source import Source
 from .outline import Type, Types
 from .rewrite import program_of
-from .tiles import KnownTile, known
+from .values import KnownTile, known
 
 _NOT_THE_AUTHORS = (
     "iron._*",
@@ -54,7 +54,7 @@ class Activation:
 
     def resolved(self, value: object) -> object:
         """What the signature's names mean inside the kernel."""
-        if type(value) is Tile:
+        if isinstance(value, Tile) and not isinstance(value, KnownTile):
             return KnownTile(value._handle, value.dtype, value.shape)
         if isinstance(value, DTypeVar):
             return BY_NAME[str(self._constants[value.name])]

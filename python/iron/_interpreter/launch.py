@@ -1,7 +1,6 @@
 """One interpreted call, from its arguments to its results."""
 
 import contextlib
-import dataclasses
 import itertools
 import warnings
 from collections.abc import Mapping
@@ -25,21 +24,17 @@ from .reports import counted, element
 from .rewrite import spans_of
 from .staging import Staging
 from .tensors import Memory, View
-from .tiles import known
+from .values import KnownTensor, known
 from .workgroup import Thread, Workgroup
 
 
 def launch(kernel: Definition, constants: Settings, arguments: Arguments) -> list[Array | Values]:
     """Runs a kernel at its first `Tune` values, and returns the outputs that were left out."""
     given = {n: a for n, a in arguments.items() if isinstance(a, Array | np.ndarray)}
-    staging = Staging(given)
+    staging = Staging(given, [n for n in given if kernel.signature.tensors[n].role != "in"])
     call = Call(kernel, constants, staging.arrays, arguments)
-    written = [name for name in given if call.tensors[name].role != "in"]
-    for name in written:
-        staging.check_writable(name)
-    overlaps = list(staging.overlaps(written))
-    memories = {name: Memory(name, staging.copy_of(name)) for name in given}
-    memories |= {name: Memory(name, array) for name, array in call.made.items()}
+    overlaps = list(staging.overlaps())
+    memories = {name: Memory(name, array) for name, array in (staging.arrays | call.made).items()}
     for name, other, is_same in overlaps:
         if is_same:
             memories[other] = memories[name]
@@ -48,8 +43,12 @@ def launch(kernel: Definition, constants: Settings, arguments: Arguments) -> lis
     outline = Outline(call.values, {name: view.strides for name, view in dispatches[0].items()})
     Instance(kernel, constants, outline).candidate(0)
     for name, other, is_same in overlaps:
-        if not is_same or {name, other} not in outline.aliases:
-            raise call.refusal(f"{name} is an output, and overlaps {other}; pass a copy")
+        is_declared = {name, other} in outline.aliases
+        if not (is_same and is_declared):
+            limit = ", which it may alias only as the very same view" if is_declared else ""
+            raise call.refusal(
+                f"the output {name} overlaps {other}{limit}; give it memory of its own"
+            )
     if outline.refusals:
         raise call.refusal(outline.refusals[0])
 
@@ -58,8 +57,7 @@ def launch(kernel: Definition, constants: Settings, arguments: Arguments) -> lis
     for name, tensor in call.tensors.items():
         if tensor.role == "out":
             _check_written(kernel, name, memories[name], is_made=name in call.made)
-    for name in written:
-        staging.commit(name, memories[name].array)
+    staging.commit()
     device = next((array._device for array in given.values() if isinstance(array, Array)), None)
     return [upload(array, device) if device else array for array in call.made.values()]
 
@@ -94,7 +92,7 @@ def _argument(name: str, outline: Outline, views: Mapping[str, View]) -> object:
         return traced
     axes = zip(traced.shape, views[name].sizes, strict=True)
     shape = tuple(known(size, i32) if isinstance(axis, Tile) else size for axis, size in axes)
-    return dataclasses.replace(traced, _handle=views[name], shape=shape)
+    return KnownTensor(views[name], name, traced._role, traced.dtype, shape)
 
 
 def _check_written(kernel: Definition, name: str, memory: Memory, *, is_made: bool) -> None:

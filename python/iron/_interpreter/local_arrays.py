@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from .._dtypes import DType
 from .._language.values import Shape, Space
+from .numerics import Values
 from .reports import element, fault
 from .rewrite import Place, current_place
 from .workgroup import Thread
@@ -67,5 +68,5 @@ class Local:
         if len(alike) < 2 and new.thread not in alike:
             earlier.append(new)
 
-    def __repr__(self) -> str:
-        return f"\n{self.data}"
+    def __array__(self, dtype: np.dtype[Any] | None = None, copy: bool | None = None) -> Values:
+        return np.array(self.data, dtype)

@@ -14,7 +14,7 @@ from . import numerics
 from .local_arrays import Local
 from .numerics import Values
 from .tensors import View
-from .tiles import known
+from .values import KnownArray, known
 from .workgroup import Thread
 
 _SIMD_SIZE = 32
@@ -183,11 +183,11 @@ class NumpyBuilder(Builder):
 
     def allocate(self, shape: Shape, dtype: DType, space: Space) -> LocalArray:
         if space == "private":
-            return LocalArray(Local(shape, dtype, space), space, dtype, shape)
+            return KnownArray(Local(shape, dtype, space), space, dtype, shape)
         if self._shared_count == len(self._group.shared):
             self._group.shared.append(Local(shape, dtype, space))
         self._shared_count += 1
-        return LocalArray(self._group.shared[self._shared_count - 1], space, dtype, shape)
+        return KnownArray(self._group.shared[self._shared_count - 1], space, dtype, shape)
 
     def read(self, array: LocalArray, indices: Sequence[Tile]) -> Tile:
         index = array._handle.access("reads", _ints(indices), self._thread)

@@ -1,7 +1,7 @@
 """The memory behind tensors, and a record of who wrote each element."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,13 @@ from .numerics import Values
 from .reports import element, fault, workgroup_name
 from .rewrite import Place, current_place
 from .workgroup import Thread
+
+
+@dataclass(frozen=True, slots=True)
+class _Write:
+    thread: Thread
+    barriers: int
+    place: Place
 
 
 class Memory:
@@ -30,8 +37,8 @@ class Memory:
         self.data = as_strided(forward.view(f"u{size}"), (span,), (size,)).view(array.dtype)
         self.last_write: Place = ()
         self._writes: list[_Write] = []
-        self._latest = np.full(span, -1, np.int64)
-        """For each element, an index into `_writes`."""
+        self._last_plain, self._first_atomic = np.full((2, span), -1, np.int32)
+        """For each element, an index into `_writes`, or -1."""
 
     def write(self, at: Values, values: Values, thread: Thread) -> None:
         if at.size > 1 and len(places := np.unique(at)) < at.size:
@@ -46,39 +53,43 @@ class Memory:
 
     def record(self, at: Values, thread: Thread, changes: Values | None = None) -> None:
         """Notes a write, and reports it if it races. Without `changes`, it is atomic."""
-        group = thread.group
-        write = _Write(thread, group.barriers, changes is None, current_place())
-        latest = self._latest[at]
-        for index in set(latest.tolist()) - {-1}:
-            old = self._writes[index]
-            if old.thread is thread or (old.is_atomic and write.is_atomic):
-                continue
-            clashes = latest == index
-            if old.thread.group is not group:
-                first, second = workgroup_name(old.thread.group.place), workgroup_name(group.place)
-                writers, earlier = f"workgroups {first} and {second}", f"workgroup {first}"
-                advice = "workgroups run in no order; give each element to one, or use atomics"
-            elif old.barriers == write.barriers:
-                # Threads may all store one result.
-                clashes &= True if changes is None or old.is_atomic else changes
-                earlier = f"thread {old.thread.number}"
-                writers = f"threads {old.thread.number} and {thread.number}"
-                advice = "give each element to one thread, or put iron.barrier() between them"
-            else:
-                continue
-            if clashes.any():
-                raise fault(
-                    f"{writers} both write {self._element(at[clashes][0])}",
-                    advice,
-                    other=(f"{earlier} wrote it here", old.place),
-                )
-        self._latest[at] = len(self._writes)
+        write = _Write(thread, thread.group.barriers, current_place())
+        self._check(write, at, self._last_plain, changes)
+        if changes is None:
+            self._first_atomic[at[self._first_atomic[at] < 0]] = len(self._writes)
+        else:
+            self._check(write, at, self._first_atomic, None)
+            self._last_plain[at] = len(self._writes)
         self._writes.append(write)
         self.last_write = write.place
 
     def unwritten(self) -> Values:
         """The index of each element of the array that nothing wrote."""
-        return np.argwhere(self._latest[self._places()] < 0)
+        return np.argwhere(self._last_plain[self._places()] < 0)
+
+    def _check(self, new: _Write, at: Values, earlier: Values, changes: Values | None) -> None:
+        indices, group = earlier[at], new.thread.group
+        for index in set(indices.tolist()) - {-1}:
+            old, clashes = self._writes[index], indices == index
+            if old.thread.group is not group:
+                kind, names = (
+                    "workgroup",
+                    [workgroup_name(w.thread.group.place) for w in (old, new)],
+                )
+                advice = "give each element to one, or use atomics"
+            elif old.thread is not new.thread and old.barriers == new.barriers:
+                kind, names = "thread", [str(w.thread.number) for w in (old, new)]
+                advice = "give each element to one, or put iron.barrier() between them"
+                if changes is not None:
+                    clashes &= changes  # Threads may all store one result.
+            else:
+                continue
+            if clashes.any():
+                raise fault(
+                    f"{kind}s {' and '.join(names)} both write {self._element(at[clashes][0])}",
+                    f"{kind}s run in no order; {advice}",
+                    other=(f"{kind} {names[0]} wrote it here", old.place),
+                )
 
     def _places(self) -> Values:
         axes: Sequence[Values] = np.indices(self.array.shape, sparse=True)
@@ -89,19 +100,11 @@ class Memory:
         return element(self.name, np.argwhere(self._places() == place)[0])
 
 
-@dataclass(frozen=True, slots=True)
-class _Write:
-    thread: Thread
-    barriers: int
-    is_atomic: bool
-    place: Place
-
-
 @dataclass(frozen=True)
 class View:
     """The handle of a tensor."""
 
-    memory: Memory = field(repr=False)
+    memory: Memory
     offset: int
     sizes: Sequence[int]
     strides: Sequence[int]
@@ -124,5 +127,5 @@ class View:
         inside, at = self.locate(indices)
         self.memory.write(at, values[inside], thread)
 
-    def __repr__(self) -> str:
-        return f"\n{self.read(np.indices(self.sizes, sparse=True), 0)}"
+    def __array__(self, dtype: np.dtype[Any] | None = None, copy: bool | None = None) -> Values:
+        return np.asarray(self.read(np.indices(self.sizes, sparse=True), 0), dtype)
