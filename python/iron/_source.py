@@ -97,8 +97,8 @@ class Source:
         if found is None:
             raise CompileError(
                 f"cannot read the source of {code.co_name} from {self.file}",
-                "Iron compiles a function from its text, so it must be a plain def in a file or "
-                "a notebook",
+                "Iron compiles a function from its text, so it must be a plain def in a file, or "
+                "in a notebook cell with no %% magic",
             )
         return found
 

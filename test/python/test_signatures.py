@@ -96,6 +96,16 @@ def test_annotations_as_text_can_name_parameters():
     assert count(n=7).tolist() == [0, 1, 2, 3]
 
 
+def test_names_need_not_be_ascii():
+    長さ, µ = iron.dims("長さ µ")  # Python reads the micro sign as a Greek mu.
+
+    @iron.kernel
+    def größe(é: iron.In[iron.i32, 長さ], ý: iron.Out[iron.i32, 長さ + µ], µ: iron.i32):
+        iron.store(ý, 0, iron.load(é, 0, 8, pad=µ))
+
+    assert größe(np.arange(2, dtype=np.int32), µ=3).tolist() == [0, 1, 3, 3, 3]
+
+
 B = iron.dtype_var("B", iron.f32, iron.i8)
 
 
