@@ -44,6 +44,7 @@ def _width(char: str) -> int:
     return 2 if unicodedata.east_asian_width(char) in ("W", "F") else 1
 
 
+@lru_cache(maxsize=4096)
 def _span(file: str, text: str, line: int, start: int, end: int | None) -> Span:
     """Python counts columns in bytes."""
     text = text.rstrip()

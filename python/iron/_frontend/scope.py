@@ -2,7 +2,7 @@
 
 import ast
 import builtins
-from collections.abc import Iterable
+import functools
 from dataclasses import dataclass
 from types import FunctionType
 
@@ -49,7 +49,8 @@ class Scope:
         raise CompileError(f"{name} is not defined", *suggestion(name, known))
 
 
-def assigned_names(nodes: Iterable[ast.AST]) -> list[str]:
+@functools.lru_cache(maxsize=256)
+def assigned_names(*nodes: ast.AST) -> tuple[str, ...]:
     """In a fixed order, so that the same source gives the same IR."""
     found = (
         inner.id
@@ -57,4 +58,4 @@ def assigned_names(nodes: Iterable[ast.AST]) -> list[str]:
         for inner in ast.walk(node)
         if isinstance(inner, ast.Name) and isinstance(inner.ctx, ast.Store)
     )
-    return list(dict.fromkeys(found))
+    return tuple(dict.fromkeys(found))

@@ -216,7 +216,7 @@ class FunctionWalk(ExpressionWalk):
         if not isinstance(node.target, ast.Name):
             with self.at(node.target):
                 raise CompileError("a loop over a range takes one name")
-        loop = Loop(self.builder, self.scope.variables, assigned_names(node.body), node.target.id)
+        loop = Loop(self.builder, self.scope.variables, assigned_names(*node.body), node.target.id)
         with self._in_loop(loop.temporaries, loop.temporaries):
             self.scope.variables = loop.over(items, self._tracer(lambda: self._block(node.body)))
 
@@ -236,7 +236,7 @@ class FunctionWalk(ExpressionWalk):
 
     def _while(self, node: ast.While) -> None:
         """Traced as `while True`, with a `break` where the condition fails."""
-        assigned = assigned_names(node.body)
+        assigned = assigned_names(*node.body)
         loop = Loop(self.builder, self.scope.variables, assigned)
 
         def body() -> None:
