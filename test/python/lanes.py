@@ -47,19 +47,22 @@ class Lane:
         if not is_lavapipe and _TIERS.index(info.tier) < _TIERS.index(self.tier):
             pytest.skip(f"{info.name} has no {self.tier} tier")
 
-    def expected_tier(self, dot_dtype):
-        """Only a dot gains from a higher tier, and from coopmat only in a listed dtype."""
+    def expected_tier(self, dot_dtype, reduces=False):
+        """Reductions and collectives gain from subgroups, and a dot from any higher tier.
+
+        It gains from coopmat only in a listed dtype.
+        """
         if dot_dtype is None:
-            return "plain"
+            return "subgroup" if reduces and self.tier != "plain" else "plain"
         fragments = json.loads(_open(self.tier, self.profile).info.target_json)["fragments"]
         listed = {shape["a"] for shape in fragments if shape["c"] in ("f32", "i32")}
         has_fragments = dot_dtype.name in listed - {"f32"}
         return "subgroup" if self.tier == "coopmat" and not has_fragments else self.tier
 
-    def assert_ran(self, dot_dtype=None):
+    def assert_ran(self, dot_dtype=None, *, reduces=False):
         """Checks the tier of the latest launch, and returns its variant."""
         variant = last_variant()
-        assert variant.tier == self.expected_tier(dot_dtype), variant.explanation
+        assert variant.tier == self.expected_tier(dot_dtype, reduces), variant.explanation
         return variant
 
 
@@ -89,7 +92,7 @@ def spread(names, cases, lanes=TIERS):
 
 
 def _id(value):
-    return getattr(value, "name", None) or str(value)
+    return getattr(value, "name", None) or getattr(value, "__name__", None) or str(value)
 
 
 def _in_lane(test):

@@ -60,3 +60,14 @@ def test_matmul_on_wrong_weights(weights):
     result = run_matmul("--weights", weights)
     assert result.returncode == 1
     assert result.stderr.startswith("error: cannot read")
+
+
+@pytest.mark.parametrize("profile", [None, "floor"])
+@pytest.mark.parametrize(
+    ("name", "checks"), [("03_vector_add", 3), ("04_softmax", 4), ("05_threads", 3)]
+)
+def test_tutorials_check_themselves(name, checks, profile):
+    path = processes.ROOT / "examples" / f"{name}.py"
+    result = processes.run(sys.executable, path, IRON_PROFILE=profile)
+    assert result.returncode == 0, result.stderr
+    assert len(result.stdout.splitlines()) == checks

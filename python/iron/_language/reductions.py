@@ -1,14 +1,14 @@
 """Reductions and scans of tiles."""
 
-import builtins
 import math
 from collections.abc import Sequence
 
 from .. import _dtypes
 from .._errors import CompileError
 from .builder import Combiner, builder
+from .maths import where
 from .promotion import as_tile, convert, widened
-from .shapes import arange, as_axis, as_sequence, unify, with_unit_axes
+from .shapes import arange, as_axis, as_sequence, with_unit_axes
 from .values import Axes, Tile, describe, is_run_time
 
 
@@ -75,6 +75,11 @@ def _reduce(function: Combiner, tile: Tile, axis: Axes, keepdims: bool) -> Tile:
 def _as_axes(axis: Axes, tile: Tile) -> Sequence[int]:
     if axis is None:
         return range(tile.ndim)
+    if isinstance(axis, Tile | float):
+        raise CompileError(
+            f"an axis must be an integer that is known at compile time, not {describe(axis)}",
+            "iron.maximum and iron.minimum compare two values element by element",
+        )
     axes = sorted(as_axis(item, tile) for item in as_sequence(axis))
     if len(set(axes)) < len(axes):
         raise CompileError(f"{axis} names an axis twice")
@@ -86,16 +91,16 @@ def _find(function: Combiner, tile: Tile, axis: int | None, keepdims: bool) -> T
     is_best = tile == _reduce(function, tile, axis, keepdims=True)
     if tile.dtype.kind == "float":
         is_best |= tile != tile
-    index = builtins.sum(_flat_places(tile, axes))
-    candidates = unify(_dtypes.i32, index, math.prod(tile.shape), is_best)[:2]
-    return _reduce("minimum", builder().select(is_best, *candidates), axis, keepdims)
+    candidates = where(is_best, _flat_index(tile, axes), math.prod(tile.shape))
+    return _reduce("minimum", candidates, axis, keepdims)
 
 
-def _flat_places(tile: Tile, axes: Sequence[int]) -> list[Tile]:
-    """What each axis adds to an element's row-major index among those of `axes`."""
-    places, step = [], 1
+def _flat_index(tile: Tile, axes: Sequence[int]) -> Tile | int:
+    """Each element's row-major index, counting only `axes`."""
+    index: Tile | int = 0
+    step = 1
     for axis in reversed(axes):
         column = arange(0, tile.shape[axis] * step, step)
-        places.append(with_unit_axes(column, range(1, tile.ndim - axis)))
+        index += with_unit_axes(column, range(1, tile.ndim - axis))
         step *= tile.shape[axis]
-    return places
+    return index

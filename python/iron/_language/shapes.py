@@ -84,7 +84,7 @@ def as_axis(value: object, owner: Tile | Tensor) -> int:
     axis = as_constant_int(value, "an axis")
     if not -owner.ndim <= axis < owner.ndim:
         note = f"its axes are 0 to {owner.ndim - 1}" if owner.ndim > 1 else None
-        raise CompileError(f"{describe(owner)} has no axis {axis}", *filter(None, [note]))
+        raise CompileError(f"{describe(owner, dtype=False)} has no axis {axis}", *filter(None, [note]))
     return axis % owner.ndim
 
 
