@@ -83,8 +83,8 @@ def with_unit_axes(tile: Tile, axes: Iterable[int]) -> Tile:
 def as_axis(value: object, owner: Tile | Tensor) -> int:
     axis = as_constant_int(value, "an axis")
     if not -owner.ndim <= axis < owner.ndim:
-        note = f"its axes are 0 to {owner.ndim - 1}" if owner.ndim > 1 else None
-        raise CompileError(f"{describe(owner, dtype=False)} has no axis {axis}", *filter(None, [note]))
+        notes = [f"its axes are 0 to {owner.ndim - 1}"] if owner.ndim > 1 else []
+        raise CompileError(f"{describe(owner, dtype=False)} has no axis {axis}", *notes)
     return axis % owner.ndim
 
 
