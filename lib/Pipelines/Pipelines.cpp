@@ -17,6 +17,13 @@ struct AlignmentOptions : PassPipelineOptions<AlignmentOptions> {
   Option<bool> aligned{*this, "aligned", llvm::cl::desc("Assume aligned, dense rows")};
 };
 
+/// Without the patterns that merge two of an author's casts into one, which rounds differently.
+/// Their names are as GCC, which built MLIR, spells them.
+std::unique_ptr<Pass> createCarefulCanonicalizerPass() {
+  return createCanonicalizerPass(GreedyRewriteConfig(), {"{anonymous}::TruncFSIToFPToSIToFP",
+                                                         "{anonymous}::TruncFUIToFPToUIToFP"});
+}
+
 } // namespace
 
 void registerDialects(DialectRegistry &registry) {
@@ -29,7 +36,7 @@ void addSimplifyPasses(OpPassManager &module, bool aligned) {
   kernel.addPass(createCheckInputPass());
   kernel.addPass(createSpecializePass({aligned}));
   kernel.addPass(createDescribeLaunchPass());
-  kernel.addPass(createCanonicalizerPass());
+  kernel.addPass(createCarefulCanonicalizerPass());
   kernel.addPass(createCheckUniformityPass());
   kernel.addPass(createExpandTilesPass());
   kernel.addPass(createFoldTilesPass());

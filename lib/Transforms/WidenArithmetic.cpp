@@ -26,11 +26,33 @@ bool readsSigned(Operation *op) {
                                arith::CmpIPredicate::sgt, arith::CmpIPredicate::sge},
                               compare.getPredicate());
   return isa<arith::DivSIOp, arith::RemSIOp, arith::FloorDivSIOp, arith::CeilDivSIOp,
-             arith::MinSIOp, arith::MaxSIOp, arith::ShRSIOp, arith::SIToFPOp, math::AbsIOp>(op);
+             arith::MinSIOp, arith::MaxSIOp, arith::ShRSIOp, arith::SIToFPOp, math::AbsIOp,
+             math::IPowIOp>(op);
+}
+
+/// An integer that f32 holds exactly, and that rounds to bf16 as `value` does: low bits are
+/// dropped, and the lowest that is kept is set if any of them was.
+Num roundToOdd(Num value, bool isSigned) {
+  // At least bf16's 8 bits and two more must stay.
+  constexpr int kMostKept = 24, kFewestKept = 10;
+  Num magnitude = isSigned ? value.builder().make<math::AbsIOp>(value) : value;
+  Num dropped = value.like(0);
+  auto width = static_cast<int>(value.type().getIntOrFloatBitWidth());
+  for (int bits = kMostKept; bits < width; bits += kMostKept - kFewestKept)
+    dropped = dropped.where(magnitude.below(int64_t{1} << bits),
+                            (int64_t{1} << (bits - kFewestKept)) - 1);
+  return (value | ((value & dropped) + dropped)) & (dropped ^ -1);
 }
 
 void widen(Operation *op) {
   Emitter emit(op);
+  Value result = op->getResult(0);
+  Type small = result.getType();
+  // f16 needs no such care: it overflows before f32 has to round.
+  if (isa<arith::SIToFPOp, arith::UIToFPOp>(op) && small.isBF16() &&
+      !isSmall(op->getOperand(0).getType()))
+    op->setOperand(0, roundToOdd(emit(op->getOperand(0)), readsSigned(op)));
+
   for (OpOperand &operand : op->getOpOperands()) {
     Value value = operand.get();
     if (!isSmall(value.getType()))
@@ -43,8 +65,6 @@ void widen(Operation *op) {
       operand.set(emit.create<arith::ExtUIOp>(emit.getI32Type(), value));
   }
 
-  Value result = op->getResult(0);
-  Type small = result.getType();
   if (!isSmall(small) || op->hasAttr("predicate") ||
       isa<math::IsNaNOp, math::IsInfOp, math::IsFiniteOp>(op))
     return;
@@ -54,6 +74,10 @@ void widen(Operation *op) {
   Operation *round = isFloat ? emit.create<arith::TruncFOp>(small, result).getOperation()
                              : emit.create<arith::TruncIOp>(small, result);
   result.replaceAllUsesExcept(round->getResult(0), round);
+  if (isa<math::CountLeadingZerosOp>(op)) {
+    emit.setInsertionPoint(round);
+    round->setOperand(0, emit(result) - (32 - small.getIntOrFloatBitWidth()));
+  }
 }
 
 struct WidenArithmeticPass : impl::WidenArithmeticPassBase<WidenArithmeticPass> {

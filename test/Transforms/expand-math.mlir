@@ -1,11 +1,11 @@
 // RUN: iron-opt %s --iron-expand-math | FileCheck %s --implicit-check-not=math.tanh \
-// RUN:   --implicit-check-not=math.erf --implicit-check-not='arith.{{maximumf|minimumf}}' \
+// RUN:   --implicit-check-not=math.erf --implicit-check-not='arith.{{maximumf|minimumf|remf}}' \
 // RUN:   --implicit-check-not='arith.{{remsi|floordivsi|ceildivsi}}'
 
 // The expansion is exact, and the author's arithmetic beside it is not.
 // CHECK-LABEL: @tanh
 // CHECK: arith.addf %x, %x : f32
-// CHECK: math.exp
+// CHECK: math.exp2
 // CHECK: arith.divf {{.*}} {iron.exact}
 // CHECK: arith.select
 // CHECK: arith.subf %{{.*}}, %x : f32
@@ -17,23 +17,69 @@ iron.kernel @tanh(scalar "x" %x: f32) {
 
 // CHECK-LABEL: @erf
 // CHECK: math.fma
-// CHECK: math.exp
+// CHECK: math.exp2
 // CHECK: arith.subf {{.*}} {iron.exact}
 iron.kernel @erf(scalar "x" %x: f32) {
   %y = math.erf %x : f32
 }
 
-// A NaN on either side wins. It is told by its bits, which a driver cannot assume away.
+// A NaN on either side wins.
 // CHECK-LABEL: @extremes
-// CHECK-DAG: %[[GREATER:.*]] = arith.cmpf ogt, %x, %y
-// CHECK-DAG: %[[NAN:.*]] = arith.cmpi sgt, %{{.*}}, %c2139095040
-// CHECK: %[[EITHER:.*]] = arith.ori %[[GREATER]], %[[NAN]]
-// CHECK: arith.select %[[EITHER]], %x, %y
-// CHECK: arith.cmpf olt, %x, %y
-// CHECK: arith.select %{{.*}}, %x, %y
+// CHECK-DAG: %[[LESS:.*]] = arith.cmpf olt, %x, %y
+// CHECK-DAG: %[[NAN:.*]] = arith.cmpf une, %y, %y
+// CHECK: %[[EITHER:.*]] = arith.ori %[[LESS]], %[[NAN]]
+// CHECK: arith.select %[[EITHER]], %y, %x
+// CHECK: arith.cmpf ogt, %x, %y
+// CHECK: arith.select %{{.*}}, %y, %x
 iron.kernel @extremes(scalar "x" %x: f32, scalar "y" %y: f32) {
   %0 = arith.maximumf %x, %y : f32
   %1 = arith.minimumf %x, %y : f32
+}
+
+// NaN is told by its bits, which a driver cannot assume away.
+// CHECK-LABEL: @isnan
+// CHECK: arith.bitcast %x
+// CHECK: arith.cmpi sgt, %{{.*}}, %c2139095040
+iron.kernel @isnan(scalar "x" %x: f32) {
+  %0 = math.isnan %x : f32
+}
+
+// CHECK-LABEL: @sigmoid
+// CHECK-NOT: scf.if
+// CHECK: math.exp2
+// CHECK-NOT: scf.if
+// CHECK: arith.divf
+iron.kernel @sigmoid(scalar "x" %x: f32) {
+  %0 = iron.sigmoid %x : f32
+}
+
+// Only large angles pay for the long reduction, whose steps are exact too.
+// CHECK-LABEL: @sin
+// CHECK: math.roundeven
+// CHECK: scf.if
+// CHECK: arith.muli
+// CHECK: math.fma {{.*}} {iron.exact}
+// CHECK: } else {
+// CHECK-NEXT: scf.yield
+iron.kernel @sin(scalar "x" %x: f32) {
+  %0 = math.sin %x : f32
+}
+
+// CHECK-LABEL: @float_remainder
+// CHECK: scf.for
+// CHECK: arith.remui
+iron.kernel @float_remainder(scalar "x" %x: f32, scalar "y" %y: f32) {
+  %0 = arith.remf %x, %y : f32
+}
+
+// CHECK-LABEL: @long_integers
+// CHECK-COUNT-3: arith.divsi %a, %b : i64
+// CHECK-COUNT-2: math.ctpop %{{.*}} : i32
+iron.kernel @long_integers(scalar "a" %a: i64, scalar "b" %b: i64) {
+  %0 = arith.remsi %a, %b : i64
+  %1 = arith.floordivsi %a, %b : i64
+  %2 = arith.ceildivsi %a, %b : i64
+  %3 = math.ctpop %a : i64
 }
 
 // CHECK-LABEL: @remainder

@@ -48,3 +48,14 @@ iron.kernel @left_alone(scalar "a" %a: f16, scalar "c" %c: i1, scalar "w" %w: f3
   %2 = arith.andi %c, %c : i1
   %3 = arith.mulf %w, %w : f32
 }
+
+// The integer is first made one that f32 holds, so that only the last step rounds.
+// CHECK-LABEL: @one_rounding
+// CHECK: math.absi %a
+// CHECK: %[[STICKY:.*]] = arith.ori %a
+// CHECK: %[[SHORT:.*]] = arith.andi %[[STICKY]]
+// CHECK: %[[WIDE:.*]] = arith.sitofp %[[SHORT]] : i32 to f32
+// CHECK: arith.truncf %[[WIDE]] : f32 to bf16
+iron.kernel @one_rounding(scalar "a" %a: i32) {
+  %0 = arith.sitofp %a : i32 to bf16
+}

@@ -23,6 +23,8 @@ FLOAT_OPS = {
 }
 """The op for each primitive that only floats have."""
 
+_LIFT = 2.0**32
+
 
 def sign(x: Tile) -> Tile:
     unit = convert(x > 0, x.dtype) - convert(x < 0, x.dtype)
@@ -31,18 +33,19 @@ def sign(x: Tile) -> Tile:
 
 def floor_divide(dividend: Tile, divisor: Tile) -> Tile:
     a, b = convert(dividend, f32), convert(divisor, f32)
-    rest, is_short = _truncated_remainder(a, b)
+    scale, rest, is_short = _scaled_remainder(a, b)
     # Vulkan does not promise to divide by more than 2**126.
-    scale = where(abs(b) > 2.0**126, 0.25, 1.0)
-    quotient = round((a - rest) * scale / (b * scale)) - convert(is_short, f32)
+    shrink = where(abs(b) > 2.0**126, 0.25, 1.0)
+    quotient = round((a * scale - rest) * shrink / (b * scale * shrink)) - convert(is_short, f32)
     signed = _apply("copysign", quotient, a * _apply("copysign", 1.0, b))
     return convert(where(b == 0, a / b, signed), dividend.dtype)
 
 
 def remainder(dividend: Tile, divisor: Tile) -> Tile:
     a, b = convert(dividend, f32), convert(divisor, f32)
-    rest, is_short = _truncated_remainder(a, b)
-    return convert(_apply("copysign", where(is_short, rest + b, rest), b), dividend.dtype)
+    scale, rest, is_short = _scaled_remainder(a, b)
+    size = where(is_short, rest + b * scale, rest) * where(scale > 1, 1 / _LIFT, 1.0)
+    return convert(_apply("copysign", size, b), dividend.dtype)
 
 
 def signed_exponent(exponent: Tile) -> Tile:
@@ -52,10 +55,12 @@ def signed_exponent(exponent: Tile) -> Tile:
     return minimum(exponent, exponent % period + period)
 
 
-def _truncated_remainder(a: Tile, b: Tile) -> tuple[Tile, Tile]:
-    """C's remainder, and where its sign is not Python's."""
-    rest = _apply("fmod", a, b)
-    return rest, (rest != 0) & ((rest < 0) != (b < 0))
+def _scaled_remainder(a: Tile, b: Tile) -> tuple[Tile, Tile, Tile]:
+    """A scale, C's remainder times that, and where its sign is not Python's."""
+    # A tiny divisor could leave a denormal, whose sign matters even on a device that flushes it.
+    scale = where(abs(b) < 2.0**-64, _LIFT, 1.0)
+    rest = _apply("fmod", _apply("fmod", a, b * scale) * scale, b * scale)
+    return scale, rest, (rest != 0) & ((rest < 0) != (b < 0))
 
 
 def _apply(function: str, *operands: Operand) -> Tile:

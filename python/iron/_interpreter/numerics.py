@@ -16,7 +16,7 @@ type Values = NDArray[Any]
 def cast(values: Values, dtype: DType) -> Values:
     if dtype.name == "bf16":
         # ml_dtypes converts well only from f32.
-        values = values.astype(np.float32)
+        values = (values if _is_float(values) else _shortened(values)).astype(np.float32)
     elif _is_float(values) and dtype.kind != "float":
         values = values.astype(np.float64)
     return values.astype(dtype.numpy)
@@ -42,6 +42,22 @@ def _is_float(values: Values) -> bool:
     return values.dtype.kind not in "iub"
 
 
+def _shortened(integers: Values) -> Values:
+    """Numbers that f32 holds exactly, and that round to bf16 as these integers do."""
+
+    def shorten(integer: int) -> float:
+        unit = 1 << max(integer.bit_length() - 24, 0)
+        return float((integer // unit | (integer % unit != 0)) * unit)
+
+    return np.asarray(np.frompyfunc(shorten, 1, 1)(integers), np.float64)
+
+
+def _power(x: Values, y: Values) -> Values:
+    if y.dtype.kind != "i":
+        return np.asarray(np.power(x, y))
+    return np.where((y >= 0) | (abs(x) == 1), np.power(x, np.where(y < 0, y % 2, y)), 0)
+
+
 def _erfinv(x: float) -> float:
     if not abs(x) < 1:
         return math.copysign(math.inf, x) if abs(x) == 1 else math.nan
@@ -55,7 +71,8 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "erf": np.vectorize(math.erf, otypes=[np.float64]),
     "erfinv": np.vectorize(_erfinv, otypes=[np.float64]),
     "fma": lambda x, y, z: x * y + z,
+    "power": _power,
     "rsqrt": lambda x: 1 / np.sqrt(x),
     "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
 }
-"""Those that NumPy lacks."""
+"""Those that NumPy lacks, or defines for fewer operands."""

@@ -215,8 +215,7 @@ def erfinv(x: Operand) -> Tile:
 
 def sigmoid(x: Operand) -> Tile:
     """1 / (1 + exp(-x)) of each element."""
-    tile = as_tile(x)
-    return convert(1 / (1 + exp(-convert(tile, _dtypes.f32))), float_dtype(tile))
+    return _real("sigmoid", x)
 
 
 def _real(function: str, *values: object) -> Tile:
