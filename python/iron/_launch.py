@@ -15,6 +15,7 @@ from ._array import Array, HostArray, as_host_array, empty
 from ._device import Device, current_device, entered_device
 from ._dtypes import BY_NAME, DType
 from ._errors import ArgumentError
+from ._interpreter.no_device import NO_DEVICE
 from ._staging import stage
 
 type Value = bool | int | float | str
@@ -130,6 +131,10 @@ def device_for(arguments: Arguments) -> Device:
     for name, value in arguments.items():
         if not isinstance(value, Array):
             continue
+        if value._device is NO_DEVICE:
+            raise ArgumentError(
+                f"{name} was made under IRON_INTERPRET=1, so it is on no device, and this needs one"
+            )
         if device is None:
             device, chooser = value._device, f"{name} is on"
         elif value._device is not device:

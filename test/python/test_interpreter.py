@@ -286,7 +286,40 @@ def test_pdb_steps_through_the_authors_lines(tmp_path, fields):
     assert output.count("(Pdb) i32([ 9, 16,  0])") == 2
 
 
+def test_a_tensor_past_32_bits_is_refused_before_it_is_copied():
+    with pytest.raises(iron.ArgumentError, match="x has more than 2147483647 elements"):
+        double._interpret(np.broadcast_to(np.float32(0), 2**31))
+
+
+def test_the_interpreters_arrays_cannot_reach_a_device(monkeypatch):
+    monkeypatch.setenv("IRON_INTERPRET", "1")
+    y = double(iron.asarray(floats(2) + 1))
+    assert y.numpy().tolist() == [2, 2]
+    monkeypatch.delenv("IRON_INTERPRET")
+    with pytest.raises(iron.ArgumentError, match="x was made under IRON_INTERPRET=1"):
+        double(y)
+
+
 def test_the_setting_must_be_0_or_1(monkeypatch):
     monkeypatch.setenv("IRON_INTERPRET", "yes")
     with pytest.raises(iron.ArgumentError, match="IRON_INTERPRET must be 0 or 1"):
         double(floats(2))
+
+
+@pytest.mark.parametrize(
+    "name",
+    "exp exp2 expm1 log log2 log10 log1p sqrt pow abs sign floor ceil round trunc sin cos tan "  # noqa: SIM905
+    "arcsin arccos arctan atan2 sinh cosh tanh arcsinh arccosh arctanh isnan isinf".split(),
+)
+def test_each_function_is_numpys_of_that_name(name):
+    function, count = getattr(iron, name), 2 if name in ("pow", "atan2") else 1
+
+    @iron.kernel
+    def kernel(x: iron.In[iron.f32, 6], y: iron.Out[iron.f32, 6]):
+        v = iron.load(x, 0, 6)
+        iron.store(y, 0, function(*(v, v[::-1])[:count]).astype(iron.f32))
+
+    x = np.array([-1.5, -0.25, 0.5, 2.5, np.inf, np.nan], np.float32)
+    with np.errstate(all="ignore"):
+        wanted = getattr(np, name)(*(x, x[::-1])[:count], dtype=None if "is" in name else "f8")
+    np.testing.assert_allclose(kernel._interpret(x), wanted, rtol=1e-7)

@@ -3,12 +3,13 @@
 import itertools
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from .._annotations import DTypeVar, TensorAnnotation
+from .._axes import MAX_INDEX
 from .._dtypes import BY_NAME, DType, from_numpy
 from .._errors import ArgumentError
 from .._frontend.definition import Definition
@@ -17,7 +18,6 @@ from .numerics import Values
 from .tensors import Memory, View
 
 _FUNCTIONS = {"cdiv": lambda x, y: -(-x // y), "min": min, "max": max}
-_MAX_EXTENT = 2**31 - 1
 
 
 class Call:
@@ -30,7 +30,7 @@ class Call:
         arrays: Mapping[str, Values],
         arguments: Mapping[str, object],
     ) -> None:
-        self._entry = kernel.name
+        self._kernel = kernel
         self._constants = constants
         # An optional tensor's constant says whether it is there.
         self.tensors = {n: t for n, t in kernel.signature.tensors.items() if constants.get(n, True)}
@@ -50,7 +50,7 @@ class Call:
         self.made = {name: self._make(name) for name in self.tensors if name not in arrays}
 
     def refusal(self, problem: str) -> ArgumentError:
-        return ArgumentError(f"{self._entry}: {problem}")
+        return ArgumentError(f"{self._kernel.name}: {problem}")
 
     def dispatches(self, memories: Mapping[str, Memory]) -> Iterator[dict[str, View]]:
         """Folds what batch axes it can, and gives the tensors for each index of the others."""
@@ -132,8 +132,6 @@ class Call:
                 f"but has shape {list(array.shape)}"
             )
         for axis, size in zip(axes, array.shape[array.ndim - len(axes) :], strict=True):
-            if size > _MAX_EXTENT:
-                raise self.refusal(f"{name} has an axis of {size}; the limit is {_MAX_EXTENT}")
             if axis.isidentifier() and axis not in self._parameters:
                 self._bind_dimension(axis, size, name)
 
@@ -173,6 +171,7 @@ class Call:
             if (size := self._evaluate(axis)) < 0:
                 raise self.refusal(f"axis {len(shape)} of {name} would be {axis} = {size}")
             shape.append(size)
+        check_size(self._kernel, name, shape)
         return np.zeros(shape, self._dtype(name).numpy)
 
     def _evaluate(self, axis: str) -> int:
@@ -183,6 +182,14 @@ class Call:
             raise self.refusal(f"no argument gives {error.name}") from None
         except ZeroDivisionError:
             raise self.refusal(f"{axis} divides by zero") from None
+
+
+def check_size(kernel: Definition, name: str, shape: Sequence[int]) -> None:
+    if max([math.prod(shape), *shape]) > MAX_INDEX:
+        raise ArgumentError(
+            f"{kernel.name}: {name} has more than {MAX_INDEX} elements, "
+            "the limit of 32-bit indexing"
+        )
 
 
 def _batch_name(tensor: TensorAnnotation) -> str:

@@ -16,7 +16,7 @@ from .._language.values import Tensor, Tile
 from .._launch import Arguments
 from .._signature import Settings
 from .activation import Activation
-from .calls import Call
+from .calls import Call, check_size
 from .numerics import Values
 from .numpy_builder import Left, NumpyBuilder
 from .outline import Outline
@@ -31,6 +31,8 @@ from .workgroup import Thread, Workgroup
 def launch(kernel: Definition, constants: Settings, arguments: Arguments) -> list[Array | Values]:
     """Runs a kernel at its first `Tune` values, and returns the outputs that were left out."""
     given = {n: a for n, a in arguments.items() if isinstance(a, Array | np.ndarray)}
+    for name, array in given.items():
+        check_size(kernel, name, array.shape)
     staging = Staging(given, [n for n in given if kernel.signature.tensors[n].role != "in"])
     call = Call(kernel, constants, staging.arrays, arguments)
     overlaps = list(staging.overlaps())
