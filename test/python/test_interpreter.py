@@ -321,5 +321,5 @@ def test_each_function_is_numpys_of_that_name(name):
 
     x = np.array([-1.5, -0.25, 0.5, 2.5, np.inf, np.nan], np.float32)
     with np.errstate(all="ignore"):
-        wanted = getattr(np, name)(*(x, x[::-1])[:count], dtype=None if "is" in name else "f8")
+        wanted = getattr(np, name)(*np.float64([x, x[::-1]])[:count])
     np.testing.assert_allclose(kernel._interpret(x), wanted, rtol=1e-7)
