@@ -92,3 +92,62 @@ iron.kernel @k(scalar "i" %i: i32) {
   // expected-error @below {{cannot change the element type}}
   %v = iron.view %x[%i] sizes [%i] strides [%i] : !iron.array<?xf32, global> -> !iron.tensor<?xi32>
 }
+
+// -----
+
+// expected-error @below {{needs 'simd' to be a power of two that divides 'threads'}}
+iron.kernel @k() simd 32 {}
+
+// -----
+
+// expected-error @below {{needs 'simd' to be a power of two that divides 'threads'}}
+iron.kernel @k() threads 48 simd 24 {}
+
+// -----
+
+// expected-error @below {{needs 'simd' to be a power of two that divides 'threads'}}
+iron.kernel @k() threads 48 simd 32 {}
+
+// -----
+
+iron.kernel @k(in "x" %x: !iron.tensor<?xf32> ["N"]) {
+  // expected-error @below {{has no axis 1}}
+  %s = iron.stride %x, 1 : !iron.tensor<?xf32>
+}
+
+// -----
+
+iron.kernel @k(in "x" %x: !iron.tensor<?xf32> ["N"], scalar "i" %i: i32) {
+  // expected-error @below {{needs a size and a stride for each axis}}
+  %v = iron.subview %x[%i] sizes [%i] strides [%i] : !iron.tensor<?xf32> -> !iron.tensor<?x?xf32>
+}
+
+// -----
+
+iron.kernel @k(in "x" %x: !iron.tensor<?xf32> ["N"], scalar "i" %i: i32) {
+  // expected-error @below {{cannot change the element type}}
+  %v = iron.subview %x[%i] sizes [%i] strides [%i] : !iron.tensor<?xf32> -> !iron.tensor<?xi32>
+}
+
+// -----
+
+iron.kernel @k(in "x" %x: !iron.tensor<?xf32> ["N"], scalar "i" %i: i32) {
+  // expected-error @below {{"i" is not a tensor parameter}}
+  iron.may_alias "x", "i"
+}
+
+// -----
+
+iron.kernel @k(in "x" %x: !iron.tensor<?xf32> ["N"]) {
+  // expected-error @below {{"y" is not a tensor parameter}}
+  iron.may_alias "y", "x"
+}
+
+// -----
+
+iron.kernel @k(scalar "c" %c: i1) {
+  scf.if %c {
+    // expected-error @below {{expects parent op 'iron.kernel'}}
+    iron.require %c, "only at the top"
+  }
+}

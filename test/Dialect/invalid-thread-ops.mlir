@@ -56,7 +56,7 @@ iron.kernel @k(scalar "i" %i: i32) {
 iron.kernel @k(scalar "i" %i: i32) {
   %a = iron.alloc : !iron.array<8xi32, private>
   // expected-error @below {{needs a shared or global array}}
-  %v = iron.atomic or %i, %a[%i] : !iron.array<8xi32, private>
+  %v = iron.atomic or %i, %a[%i] : i32 -> !iron.array<8xi32, private>
 }
 
 // -----
@@ -64,7 +64,7 @@ iron.kernel @k(scalar "i" %i: i32) {
 iron.kernel @k(scalar "i" %i: i32) {
   %a = iron.alloc : !iron.array<8xf32, shared>
   // expected-error @below {{moves 'i32', but the array holds 'f32'}}
-  %v = iron.atomic or %i, %a[%i] : !iron.array<8xf32, shared>
+  %v = iron.atomic or %i, %a[%i] : i32 -> !iron.array<8xf32, shared>
 }
 
 // -----
@@ -115,4 +115,20 @@ iron.kernel @k(scalar "i" %i: i32) {
   // expected-error @below {{has fragments whose sizes do not agree}}
   %d = iron.fragment_dot %a, %b, %c
       : !iron.fragment<8x16xi32, lhs>, !iron.fragment<8x8xi32, rhs> -> !iron.fragment<8x8xi32, acc>
+}
+
+// -----
+
+iron.kernel @k(scalar "i" %i: i32, scalar "c" %c: i1) {
+  %a = iron.alloc : !iron.array<8xi1, shared>
+  // expected-error @below {{works on elements of 8 to 32 bits}}
+  %v = iron.atomic or %c, %a[%i] : i1 -> !iron.array<8xi1, shared>
+}
+
+// -----
+
+iron.kernel @k(scalar "i" %i: i32) {
+  %a = iron.alloc : !iron.array<8xi32, shared>
+  // expected-error @below {{takes an expected element only for an exchange}}
+  %v = iron.atomic add %i, %a[%i] expected %i : i32 -> !iron.array<8xi32, shared>
 }

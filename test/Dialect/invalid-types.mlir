@@ -40,12 +40,12 @@
 
 // -----
 
-// expected-error @below {{a global array has length '?', and any other a positive length}}
+// expected-error @below {{a global array has length '?', and any other 1 to 1048576}}
 !t = !iron.array<4xf32, global>
 
 // -----
 
-// expected-error @below {{a global array has length '?', and any other a positive length}}
+// expected-error @below {{a global array has length '?', and any other 1 to 1048576}}
 !t = !iron.array<?xf32, private>
 
 // -----
@@ -72,3 +72,18 @@
 
 // expected-error @below {{a fragment needs positive sizes and a number type}}
 !t = !iron.fragment<8x8xi1, acc>
+
+// -----
+
+// expected-error @below {{a global array has length '?', and any other 1 to 1048576}}
+!t = !iron.array<1048577xf32, shared>
+
+// -----
+
+// expected-error @below {{a stage needs a scalar type and a stride an axis, one of them 1}}
+!t = !iron.stage<4x4xf32, [4611686018427387904, 1]>
+
+// -----
+
+// expected-error @below {{a stage needs a scalar type and a stride an axis, one of them 1}}
+!t = !iron.stage<0x4xf32, [4, 1]>

@@ -24,10 +24,10 @@ iron.kernel @signature(in "x" %0: !iron.tensor<?x?xf16> ["M", "4"] as "T",
 }
 
 // CHECK-LABEL: iron.kernel @specialized() attributes {
-// CHECK-SAME: choices = {prefetch = 0 : i64}, grid = ["N"], rules = ["N % 4 == 0"],
+// CHECK-SAME: choices = {prefetch = 0 : i64}, launch = {grid = ["N"], rules = ["N % 4 == 0"]},
 // CHECK-SAME: shared_bytes = 16 : i64, target = #target, workgroup_size = 64 : i64}
 iron.kernel @specialized() attributes {
-    choices = {prefetch = 0}, grid = ["N"], rules = ["N % 4 == 0"], shared_bytes = 16,
+    choices = {prefetch = 0}, launch = {grid = ["N"], rules = ["N % 4 == 0"]}, shared_bytes = 16,
     target = #iron.target<shared_bytes = 16384, max_threads = 128>, workgroup_size = 64} {
   // CHECK: iron.workgroup_id 1
   %id = iron.workgroup_id 1
@@ -43,4 +43,31 @@ iron.kernel @specialized() attributes {
   // CHECK-SAME: : !iron.array<?xf16, global> -> !iron.tensor<?xf16>
   %view = iron.view %x[%id] sizes [%n] strides [%stride]
       : !iron.array<?xf16, global> -> !iron.tensor<?xf16>
+}
+
+// CHECK-LABEL: iron.kernel @aliased() {
+iron.kernel @aliased() {
+  // CHECK: iron.buffer "y" aliases "x" : !iron.array<?xi64, global>
+  %y = iron.buffer "y" aliases "x" : !iron.array<?xi64, global>
+}
+
+// CHECK-LABEL: iron.kernel @declarations(
+// CHECK-SAME: ["batch(M)", "N"]
+// CHECK-SAME: threads 64 simd 32 {
+iron.kernel @declarations(in "x" %x: !iron.tensor<?x?xf16> ["batch(M)", "N"],
+                          out "y" %y: !iron.tensor<?xf16> ["N"], scalar "ok" %ok: i1)
+    threads 64 simd 32 {
+  // CHECK: %[[M:.*]] = iron.dim "M"
+  %m = iron.dim "M"
+  // CHECK: %[[S:.*]] = iron.stride %x, 1 : !iron.tensor<?x?xf16>
+  %s = iron.stride %x, 1 : !iron.tensor<?x?xf16>
+  // CHECK: iron.subview %x[%[[S]]] sizes[%[[M]]] strides[%[[S]]]
+  // CHECK-SAME: : !iron.tensor<?x?xf16> -> !iron.tensor<?xf16>
+  %row = iron.subview %x[%s] sizes [%m] strides [%s] : !iron.tensor<?x?xf16> -> !iron.tensor<?xf16>
+  // CHECK: iron.require %ok, "say \22yes\22"
+  iron.require %ok, "say \"yes\""
+  // CHECK: iron.cost flops %[[M]] bytes %[[S]]
+  iron.cost flops %m bytes %s
+  // CHECK: iron.may_alias "x", "y"
+  iron.may_alias "x", "y"
 }

@@ -19,10 +19,10 @@ iron.kernel @threads(scalar "i" %i: i32) threads 64 {
   %v = iron.read %own[%i] : !iron.array<64xi32, private> -> vector<4xi32>
   // CHECK: iron.write %[[V]], %[[ALL]][%i] : vector<4xi32> -> !iron.array<64xi32, shared>
   iron.write %v, %all[%i] : vector<4xi32> -> !iron.array<64xi32, shared>
-  // CHECK: iron.atomic and %[[T]], %[[ALL]][%i] : !iron.array<64xi32, shared>
-  %and = iron.atomic and %t, %all[%i] : !iron.array<64xi32, shared>
-  // CHECK: iron.atomic or %[[T]], %[[ALL]][%i] : !iron.array<64xi32, shared>
-  %or = iron.atomic or %t, %all[%i] : !iron.array<64xi32, shared>
+  // CHECK: iron.atomic and %[[T]], %[[ALL]][%i] : i32 -> !iron.array<64xi32, shared>
+  %and = iron.atomic and %t, %all[%i] : i32 -> !iron.array<64xi32, shared>
+  // CHECK: iron.atomic or %[[T]], %[[ALL]][%i] : i32 -> !iron.array<64xi32, shared>
+  %or = iron.atomic or %t, %all[%i] : i32 -> !iron.array<64xi32, shared>
   // CHECK: iron.packed_dot %[[T]], %[[S]], %i
   %dot = iron.packed_dot %t, %s, %i
 }
@@ -58,4 +58,16 @@ iron.kernel @fragments(scalar "i" %i: i32, scalar "v" %v: f32) threads 64 {
   // CHECK: iron.fragment_store %[[D]], %{{.*}}[%i] stride 5 unit 16 column_major
   // CHECK-SAME: : !iron.fragment<8x16xf32, acc> -> !iron.array<512xf32, shared>
   iron.fragment_store %d, %out[%i] stride 5 unit 16 column_major : !acc -> !floats
+}
+
+// CHECK-LABEL: @exchanges
+iron.kernel @exchanges(scalar "n" %n: i32, scalar "v" %v: f16, scalar "e" %e: f16) threads 64 {
+  // CHECK: %[[CELLS:.*]] = iron.alloc
+  %cells = iron.alloc : !iron.array<8xf16, shared>
+  // CHECK: iron.atomic exchange %v, %[[CELLS]][%n] expected %e : f16 -> !iron.array<8xf16, shared>
+  %0 = iron.atomic exchange %v, %cells[%n] expected %e : f16 -> !iron.array<8xf16, shared>
+  // CHECK: iron.shuffle %v from %n : f16
+  %1 = iron.shuffle %v from %n : f16
+  // CHECK: iron.shuffle %v xor from %n : f16
+  %2 = iron.shuffle %v xor from %n : f16
 }

@@ -56,3 +56,47 @@ iron.kernel @stages(scalar "v" %v: f32, scalar "round" %round: i32) {
   // CHECK: iron.dot %[[WHOLE]], %[[WHOLE]], %[[T]] : !iron.stage<{{.*}}>, !iron.stage<
   %sum = iron.dot %whole, %whole, %tile : !whole, !whole -> !rows
 }
+
+// CHECK-LABEL: @moves
+iron.kernel @moves(scalar "n" %n: i32) {
+  // CHECK: %[[T:.*]] = iron.splat
+  %t = iron.splat %n : tensor<1x8xi32>
+  // CHECK: %[[I:.*]] = iron.iota
+  %i = iron.iota : tensor<4xi32>
+  // CHECK: iron.squeeze %[[T]] at 0 : tensor<1x8xi32> -> tensor<8xi32>
+  %0 = iron.squeeze %t at 0 : tensor<1x8xi32> -> tensor<8xi32>
+  // CHECK: iron.reshape %[[T]] : tensor<1x8xi32> -> tensor<4x2xi32>
+  %1 = iron.reshape %t : tensor<1x8xi32> -> tensor<4x2xi32>
+  // CHECK: iron.slice %[[T]] from [0, 7] by [1, -2] : tensor<1x8xi32> -> tensor<1x4xi32>
+  %2 = iron.slice %t from [0, 7] by [1, -2] : tensor<1x8xi32> -> tensor<1x4xi32>
+  // CHECK: iron.concat %[[I]], %[[I]] along 0 : tensor<4xi32>, tensor<4xi32> -> tensor<8xi32>
+  %3 = iron.concat %i, %i along 0 : tensor<4xi32>, tensor<4xi32> -> tensor<8xi32>
+  // CHECK: iron.take %[[T]][%n, %n] : tensor<1x8xi32>[i32, i32] -> i32
+  %4 = iron.take %t[%n, %n] : tensor<1x8xi32>[i32, i32] -> i32
+  // CHECK: iron.take %[[I]][%[[T]]] : tensor<4xi32>[tensor<1x8xi32>] -> tensor<1x8xi32>
+  %5 = iron.take %i[%t] : tensor<4xi32>[tensor<1x8xi32>] -> tensor<1x8xi32>
+  // CHECK: iron.lookup %[[I]] in dense<[3, 5]> : tensor<2xi8> : tensor<4xi32> -> tensor<4xi8>
+  %6 = iron.lookup %i in dense<[3, 5]> : tensor<2xi8> : tensor<4xi32> -> tensor<4xi8>
+  // CHECK: iron.lookup %n in dense<[3, 5]> : tensor<2xi64> : i32 -> i64
+  %7 = iron.lookup %n in dense<[3, 5]> : tensor<2xi64> : i32 -> i64
+}
+
+// CHECK-LABEL: @arithmetic
+iron.kernel @arithmetic(scalar "v" %v: f32) {
+  // CHECK: %[[T:.*]] = iron.splat
+  %t = iron.splat %v : tensor<4x8xf32>
+  // CHECK: %[[I:.*]] = iron.iota
+  %i = iron.iota : tensor<4xi32>
+  // CHECK: iron.reduce max %[[T]] along 1 : tensor<4x8xf32> -> tensor<4xf32>
+  %0 = iron.reduce max %t along 1 : tensor<4x8xf32> -> tensor<4xf32>
+  // CHECK: iron.reduce umin %[[I]] along 0 : tensor<4xi32> -> i32
+  %1 = iron.reduce umin %i along 0 : tensor<4xi32> -> i32
+  // CHECK: iron.partial_reduce add %[[T]] along 1 : tensor<4x8xf32> -> tensor<4x2xf32>
+  %2 = iron.partial_reduce add %t along 1 : tensor<4x8xf32> -> tensor<4x2xf32>
+  // CHECK: iron.scan mul %[[T]] along 0 : tensor<4x8xf32> -> tensor<4x8xf32>
+  %3 = iron.scan mul %t along 0 : tensor<4x8xf32> -> tensor<4x8xf32>
+  // CHECK: iron.erfinv %[[T]] : tensor<4x8xf32>
+  %4 = iron.erfinv %t : tensor<4x8xf32>
+  // CHECK: iron.sigmoid %v : f32
+  %5 = iron.sigmoid %v : f32
+}

@@ -8,7 +8,8 @@
 // The stages hand on nothing but IR, so one run gives what three do.
 // RUN: iron-opt %s --iron-compile=aligned | diff - %t.lowered
 
-// SIMPLE: iron.kernel @linear() attributes {grid = ["cdiv(M, 64)"], target =
+// SIMPLE: iron.kernel @linear() attributes {launch = {cost = [
+// SIMPLE-SAME: "2 * M * K + 2 * 64 * K + 4 * M * 64"], grid = ["cdiv(M, 64)"]}, target =
 // SIMPLE-NOT: dense<
 // SIMPLE: scf.for {{.*}} iter_args(%[[ACC:.*]] = %
 // SIMPLE: %[[SUM:.*]] = iron.dot %{{.*}}, %{{.*}}, %[[ACC]] :
@@ -26,7 +27,7 @@
 // PLANNED: iron.stage at 0 : !iron.stage<64x64xf32,
 // PLANNED: iron.store
 
-// LOWERED: spirv.module Logical Vulkan {{.*}} iron.bindings = ["x", "w", "y"]
+// LOWERED: spirv.module Logical Vulkan {{.*}} bindings = ["x", "w", "y"]
 // LOWERED: spirv.ControlBarrier
 // LOWERED: spirv.Store "Workgroup"
 // LOWERED: spirv.ControlBarrier

@@ -14,6 +14,7 @@ iron.kernel @tuned() tuning {THREADS = 64} threads 64 {}
 // Kernels of one name make one entry, whose consts list the values of all.
 // CHECK-LABEL: entry modes
 // CHECK-NEXT: parameter {"dtype": "bool", "kind": "scalar", "name": "flag"}
+// CHECK-NEXT: parameter {"dtype": "f32", "kind": "tensor", "name": "y", "role": "out", "shape": []}
 // CHECK-NEXT: parameter {"kind": "const", "name": "mode", "values": ["fast", true]}
 // CHECK: variant plain nvidia
 // CHECK: constants: {"mode": "fast"}
@@ -21,5 +22,18 @@ iron.kernel @tuned() tuning {THREADS = 64} threads 64 {}
 // CHECK: variant plain nvidia
 // CHECK: constants: {"mode": true}
 // CHECK: variant plain floor
-iron.kernel @modes(scalar "flag" %flag: i1) constants {mode = "fast"} {}
-iron.kernel @modes(scalar "flag" %flag: i1) constants {mode = true} {}
+iron.kernel @modes(scalar "flag" %flag: i1, out "y" %y: !iron.tensor<f32> [])
+    constants {mode = "fast"} {
+  %value = arith.uitofp %flag : i1 to f32
+  iron.store %value, %y[] : f32 -> !iron.tensor<f32>
+}
+iron.kernel @modes(scalar "flag" %flag: i1, out "y" %y: !iron.tensor<f32> [])
+    constants {mode = true} {
+  %value = arith.uitofp %flag : i1 to f32
+  iron.store %value, %y[] : f32 -> !iron.tensor<f32>
+}
+
+// Targets that get the same code share a variant.
+// CHECK-LABEL: entry shared
+// CHECK: variant plain nvidia
+iron.kernel @shared() {}

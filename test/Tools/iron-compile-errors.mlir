@@ -21,7 +21,23 @@
 // RUN: %{fails}
 // REDEFINE: %{case} = candidates
 // RUN: %{fails}
-// REDEFINE: %{case} = invalid-spirv
+// REDEFINE: %{case} = candidate-signatures
+// RUN: %{fails}
+// REDEFINE: %{case} = stranger
+// RUN: %{fails}
+// REDEFINE: %{case} = buffers
+// RUN: %{fails}
+// REDEFINE: %{case} = private-array
+// RUN: %{fails}
+// REDEFINE: %{case} = long-integers
+// RUN: %{fails}
+// REDEFINE: %{case} = doubles
+// RUN: %{fails}
+// REDEFINE: %{case} = divergent
+// RUN: %{fails}
+// REDEFINE: %{case} = long-expression
+// RUN: %{fails}
+// REDEFINE: %{case} = name
 // RUN: %{fails}
 
 //--- empty.mlir
@@ -72,12 +88,85 @@ iron.kernel @k(out "y" %y: !iron.tensor<?xi32> ["N"], scalar "i" %i: i32) {
 iron.kernel @k() tuning {THREADS = 512} threads 512 {}
 iron.kernel @k() tuning {THREADS = 256} threads 256 {}
 
-//--- invalid-spirv.mlir
-// No pass refuses f64, so the validator is the first to see that it is not declared.
-// CHECK: error: Iron made invalid SPIR-V, which is a bug in Iron:
-iron.kernel @k(scalar "i" %i: i32, out "y" %y: !iron.tensor<?xi32> ["N"]) threads 64 {
+//--- candidate-signatures.mlir
+iron.kernel @k(scalar "a" %a: f32) tuning {THREADS = 512} threads 512 {}
+// CHECK: :[[@LINE+1]]:1: error: tuning candidates must have the same parameters
+iron.kernel @k(scalar "a" %a: i32) tuning {THREADS = 64} threads 64 {}
+
+//--- stranger.mlir
+iron.kernel @k() {}
+// CHECK: :[[@LINE+1]]:1: error: 'builtin.module' op is not an iron.kernel
+module {}
+
+//--- buffers.mlir
+// CHECK: error: 'k' does not fit the target floor{{$}}
+// CHECK: note: on plain, the kernel needs maxPerStageDescriptorStorageBuffers to be 9,
+// CHECK-SAME: and the target has 8
+!t = !iron.tensor<i32>
+iron.kernel @k(out "a" %a: !t [], out "b" %b: !t [], out "c" %c: !t [], out "d" %d: !t [],
+               out "e" %e: !t [], out "f" %f: !t [], out "g" %g: !t [], out "h" %h: !t [],
+               in "x" %x: !t []) {
+  %v = iron.load %x[] : !t -> i32
+  iron.store %v, %a[] : i32 -> !t
+  iron.store %v, %b[] : i32 -> !t
+  iron.store %v, %c[] : i32 -> !t
+  iron.store %v, %d[] : i32 -> !t
+  iron.store %v, %e[] : i32 -> !t
+  iron.store %v, %f[] : i32 -> !t
+  iron.store %v, %g[] : i32 -> !t
+  iron.store %v, %h[] : i32 -> !t
+}
+
+//--- private-array.mlir
+// CHECK: note: on plain, the kernel needs 4097 registers a thread, and the limit is 4096
+iron.kernel @k(scalar "i" %i: i32) threads 64 {
+  %own = iron.alloc : !iron.array<4097xi32, private>
+  iron.write %i, %own[%i] : i32 -> !iron.array<4097xi32, private>
+}
+
+//--- long-integers.mlir
+// CHECK: error: 'k' does not fit the target floor{{$}}
+// CHECK: note: on plain, the kernel uses 64-bit integers, and the target lacks shaderInt64
+iron.kernel @k(scalar "n" %n: i64, out "y" %y: !iron.tensor<i64> []) {
+  iron.store %n, %y[] : i64 -> !iron.tensor<i64>
+}
+
+//--- doubles.mlir
+iron.kernel @k(scalar "i" %i: i32) {
+  // CHECK: :[[@LINE+1]]:11: error: 'arith.sitofp' op gives 'f64', which is not a type that Iron
   %wide = arith.sitofp %i : i32 to f64
-  %square = arith.mulf %wide, %wide : f64
-  %back = arith.fptosi %square : f64 to i32
-  iron.store %back, %y[%i] : i32 -> !iron.tensor<?xi32>
+}
+
+//--- divergent.mlir
+iron.kernel @k(scalar "n" %n: i32) threads 64 {
+  %thread = iron.thread_id
+  %some = arith.cmpi slt, %thread, %n : i32
+  scf.if %some {
+    // CHECK: :[[@LINE+2]]:5: error: every thread of the workgroup must reach this barrier
+    // CHECK: :[[@LINE-2]]:3: note: this condition can differ between threads
+    iron.barrier
+  }
+}
+
+//--- long-expression.mlir
+// Spelt out, the extent would double in length at each step.
+iron.kernel @k(scalar "n" %0: i32) {
+  %1 = arith.muli %0, %0 : i32
+  %2 = arith.muli %1, %1 : i32
+  %3 = arith.muli %2, %2 : i32
+  %4 = arith.muli %3, %3 : i32
+  %5 = arith.muli %4, %4 : i32
+  %6 = arith.muli %5, %5 : i32
+  %7 = arith.muli %6, %6 : i32
+  %8 = arith.muli %7, %7 : i32
+  %9 = arith.muli %8, %8 : i32
+  %10 = arith.muli %9, %9 : i32
+  // CHECK: :[[@LINE+1]]:3: error: the host must work out the grid
+  iron.grid %10
+}
+
+//--- name.mlir
+// CHECK: :[[@LINE+1]]:1: error: bad expression "offset(a b)"
+iron.kernel @k(out "a b" %y: !iron.tensor<i32> [], scalar "i" %i: i32) {
+  iron.store %i, %y[] : i32 -> !iron.tensor<i32>
 }

@@ -14,8 +14,8 @@ iron.kernel @k() threads 48 attributes {target = #target} {}
 
 #target = #iron.target<shared_bytes = 16384, max_threads = 128>
 iron.kernel @k() threads 64 attributes {target = #target} {
-  // expected-error @below {{a kernel with 'threads' cannot use tiles}}
-  %tile = iron.iota : tensor<64xi32>
+  // expected-error @below {{in a kernel with 'threads', a tile has at most 256 elements}}
+  %tile = iron.iota : tensor<257xi32>
 }
 
 // -----
@@ -24,4 +24,13 @@ iron.kernel @k() threads 64 attributes {target = #target} {
 iron.kernel @k() attributes {target = #target} {
   // expected-error @below {{this tile has a layout already}}
   %tile = iron.iota : tensor<64xi32, #iron.blocked<<lanes 64 by 1>>>
+}
+
+// -----
+
+#target = #iron.target<shared_bytes = 16384, max_threads = 128>
+// expected-error @below {{the kernel uses 64-bit integers, and the target lacks shaderInt64}}
+iron.kernel @k() attributes {target = #target} {
+  %tile = iron.iota : tensor<64xi32>
+  %long = arith.extsi %tile : tensor<64xi32> to tensor<64xi64>
 }

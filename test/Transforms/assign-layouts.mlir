@@ -119,3 +119,52 @@ iron.kernel @dot_first(inout "y" %y: !matrix ["M", "N"], scalar "i" %i: i32, sca
   %sum = iron.dot %a, %a, %acc : !halves, !halves -> !sums
   iron.store %sum, %y[%i, %i] : !sums -> !matrix
 }
+
+// CHECK-LABEL: @short_vectors
+// CHECK: iron.iota : tensor<256xi32, #iron.blocked<<vector 16>>>
+iron.kernel @short_vectors() threads 48 attributes {target = #plain} {
+  %tile = iron.iota : tensor<256xi32>
+}
+
+// A reduction drops its axis from the layout, and leaves the others as they lie.
+// CHECK-LABEL: @reduction
+// CHECK-NOT: iron.convert_layout
+// CHECK: iron.reduce {{.*}} -> tensor<64xf32, #iron.blocked<<lanes 8 by 16>>>
+// CHECK-NEXT: iron.expand_dims {{.*}} -> tensor<64x1xf32, #iron.blocked<<lanes 8 by 16>,
+iron.kernel @reduction(inout "x" %x: !matrix ["M", "N"], scalar "i" %i: i32)
+    attributes {target = #plain} {
+  %a = iron.load %x[%i, %i] : !matrix -> !sums
+  %peaks = iron.reduce max %a along 1 : !sums -> tensor<64xf32>
+  %column = iron.expand_dims %peaks at 1 : tensor<64xf32> -> tensor<64x1xf32>
+  %spread = iron.broadcast %column : tensor<64x1xf32> -> !sums
+  %b = arith.subf %a, %spread : !sums
+  iron.store %b, %x[%i, %i] : !sums -> !matrix
+}
+
+// CHECK-LABEL: @fragments_are_not_reduced
+// CHECK: %[[SUM:.*]] = iron.dot {{.*}} #iron.fragments
+// CHECK-NEXT: %[[BLOCKED:.*]] = iron.convert_layout %[[SUM]] {{.*}} -> {{.*}} #iron.blocked
+// CHECK-NEXT: iron.reduce add %[[BLOCKED]]
+iron.kernel @fragments_are_not_reduced(scalar "v" %v: f16, scalar "w" %w: f32)
+    attributes {target = #coopmat} {
+  %a = iron.splat %v : !halves
+  %c = iron.splat %w : !sums
+  %sum = iron.dot %a, %a, %c : !halves, !halves -> !sums
+  %totals = iron.reduce add %sum along 0 : !sums -> tensor<64xf32>
+}
+
+!indices = tensor<64x64xi32>
+
+// Indices lie with the elements that they name.
+// CHECK-LABEL: @indexed
+// CHECK: iron.transpose {{.*}} -> tensor<64x64xi32, [[LAYOUT:#iron.blocked<<vector 4, .*>>]]>
+// CHECK-NEXT: iron.gather {{.*}} -> tensor<64x64xf32, [[LAYOUT]]>
+// CHECK-NEXT: iron.scatter {{.*}} : tensor<64x64xf32, [[LAYOUT]]> -> {{.*}}[tensor<64x64xi32, [[LAYOUT]]>]
+iron.kernel @indexed(in "at" %at: !iron.tensor<?x?xi32> ["M", "N"],
+                     inout "x" %x: !iron.tensor<?xf32> ["L"], scalar "i" %i: i32)
+    attributes {target = #plain} {
+  %loaded = iron.load %at[%i, %i] : !iron.tensor<?x?xi32> -> !indices
+  %t = iron.transpose %loaded [1, 0] : !indices -> !indices
+  %v = iron.gather %x[%t] : !iron.tensor<?xf32>[!indices] -> !sums
+  iron.scatter %v, %x[%t] : !sums -> !iron.tensor<?xf32>[!indices]
+}

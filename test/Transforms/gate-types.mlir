@@ -144,6 +144,44 @@ iron.kernel @packed_dot_spelt_out() attributes {target = #floor} {
   iron.write %sum, %x[%i] : i32 -> !words
 }
 
+// An index outside the table is clamped to a zero at its end.
+// CHECK-LABEL: @table_of_bytes
+// CHECK: %[[AT:.*]] = arith.minui %{{.*}}, %c2_
+// CHECK: iron.lookup %[[AT]] in dense<[255, 5, 0]> : tensor<3xi32> : i32 -> i32
+iron.kernel @table_of_bytes() attributes {target = #floor} {
+  %i = iron.thread_id
+  %x = iron.buffer "x" : !words
+  %byte = iron.lookup %i in dense<[-1, 5]> : tensor<2xi8> : i32 -> i8
+  %wide = arith.extui %byte : i8 to i32
+  iron.write %wide, %x[%i] : i32 -> !words
+}
+
+// An i64 travels as two words, the low one first.
+// CHECK-LABEL: @long_integers
+// CHECK: iron.lookup {{.*}} dense<[3, 0]>
+// CHECK: iron.lookup {{.*}} dense<[1, 0]>
+// CHECK-COUNT-2: iron.shuffle {{.*}} xor from {{.*}} : i32
+// CHECK: iron.write {{.*}} : vector<2xi32> -> !iron.array<?xi32, global>
+iron.kernel @long_integers() attributes {target = #floor} {
+  %i = iron.thread_id
+  %x = iron.buffer "x" : !iron.array<?xi64, global>
+  %long = iron.lookup %i in dense<4294967299> : tensor<1xi64> : i32 -> i64
+  %other = iron.shuffle %long xor from %i : i64
+  iron.write %other, %x[%i] : i64 -> !iron.array<?xi64, global>
+}
+
+// CHECK-LABEL: @booleans_in_memory
+// CHECK: %[[WORD:.*]] = iron.read {{.*}} : !iron.array<8xi32, shared> -> i32
+// CHECK: %[[TRUTH:.*]] = arith.cmpi ne, %[[WORD]], %c0
+// CHECK: %[[BACK:.*]] = arith.select %[[TRUTH]], %c1_{{.*}}, %c0_
+// CHECK: iron.write %[[BACK]]
+iron.kernel @booleans_in_memory() attributes {target = #floor} {
+  %i = iron.thread_id
+  %s = iron.alloc at 0 : !iron.array<8xi1, shared>
+  %v = iron.read %s[%i] : !iron.array<8xi1, shared> -> i1
+  iron.write %v, %s[%i] : i1 -> !iron.array<8xi1, shared>
+}
+
 // -----
 
 iron.kernel @k() attributes {target = #iron.target<shared_bytes = 16384, max_threads = 128>} {

@@ -103,3 +103,100 @@ iron.kernel @thread_level(scalar "n" %n: i32) threads 64 {
   iron.write %n, %x[%n] : i32 -> !buffer
   %v = iron.read %x[%n] : !buffer -> i32
 }
+
+// CHECK-LABEL: @aliases
+// CHECK: iron.load
+// CHECK-NEXT: iron.barrier global
+// CHECK-NEXT: iron.store
+iron.kernel @aliases(scalar "n" %n: i32) {
+  %xs = iron.buffer "x" aliases "x" : !buffer
+  %ys = iron.buffer "y" aliases "x" : !buffer
+  %x = iron.view %xs[%n] sizes [%n] strides [%n] : !buffer -> !view
+  %y = iron.view %ys[%n] sizes [%n] strides [%n] : !buffer -> !view
+  %t = iron.load %x[%n] : !view -> !tile
+  iron.store %t, %y[%n] : !tile -> !view
+}
+
+// CHECK-LABEL: @stores_that_move_on
+iron.kernel @stores_that_move_on(scalar "n" %n: i32) {
+  %ys = iron.buffer "y" : !buffer
+  %y = iron.view %ys[%n] sizes [%n] strides [%n] : !buffer -> !view
+  %t = iron.iota : !tile
+  %c64 = arith.constant 64 : i32
+  scf.for %k = %n to %n step %c64 : i32 {
+    %at = arith.addi %n, %k : i32
+    iron.store %t, %y[%at] : !tile -> !view
+  }
+}
+
+// CHECK-LABEL: @stores_that_overlap
+// CHECK: scf.for
+// CHECK-NEXT: iron.barrier global
+// CHECK-NEXT: iron.store
+iron.kernel @stores_that_overlap(scalar "n" %n: i32) {
+  %ys = iron.buffer "y" : !buffer
+  %y = iron.view %ys[%n] sizes [%n] strides [%n] : !buffer -> !view
+  %t = iron.iota : !tile
+  %c63 = arith.constant 63 : i32
+  scf.for %k = %n to %n step %c63 : i32 {
+    iron.store %t, %y[%k] : !tile -> !view
+  }
+}
+
+// The outer loop brings the store back to where it was.
+// CHECK-LABEL: @stores_that_return
+// CHECK-COUNT-2: scf.for
+// CHECK-NEXT: iron.barrier global
+// CHECK-NEXT: iron.store
+iron.kernel @stores_that_return(scalar "n" %n: i32) {
+  %ys = iron.buffer "y" : !buffer
+  %y = iron.view %ys[%n] sizes [%n] strides [%n] : !buffer -> !view
+  %t = iron.iota : !tile
+  %c64 = arith.constant 64 : i32
+  scf.for %j = %n to %n step %c64 : i32 {
+    scf.for %k = %n to %n step %c64 : i32 {
+      iron.store %t, %y[%k] : !tile -> !view
+    }
+  }
+}
+
+// Updates of one kind commute, except exchanges.
+// CHECK-LABEL: @indexed
+iron.kernel @indexed(scalar "n" %n: i32) {
+  %ys = iron.buffer "y" : !buffer
+  %y = iron.view %ys[%n] sizes [%n] strides [%n] : !buffer -> !view
+  %t = iron.iota : !tile
+  // CHECK: iron.update add
+  // CHECK-NEXT: iron.update add
+  iron.update add %t, %y[%t] : !tile -> !view[!tile]
+  iron.update add %t, %y[%t] : !tile -> !view[!tile]
+  // CHECK-NEXT: iron.barrier global
+  // CHECK-NEXT: iron.update max
+  iron.update max %t, %y[%t] : !tile -> !view[!tile]
+  // CHECK-NEXT: iron.barrier global
+  // CHECK-NEXT: iron.update exchange
+  iron.update exchange %t, %y[%t] : !tile -> !view[!tile]
+  // CHECK-NEXT: iron.barrier global
+  // CHECK-NEXT: iron.update exchange
+  iron.update exchange %t, %y[%t] : !tile -> !view[!tile]
+  // CHECK-NEXT: iron.barrier global
+  // CHECK-NEXT: iron.gather
+  %u = iron.gather %y[%t] : !view[!tile] -> !tile
+  // CHECK-NEXT: iron.barrier global
+  // CHECK-NEXT: iron.scatter
+  iron.scatter %t, %y[%t] : !tile -> !view[!tile]
+}
+
+// CHECK-LABEL: @take
+// CHECK: iron.stage_write
+// CHECK-NEXT: iron.barrier{{$}}
+// CHECK-NEXT: iron.take
+// CHECK-NEXT: iron.barrier{{$}}
+// CHECK-NEXT: iron.stage_write
+iron.kernel @take(scalar "n" %n: i32) {
+  %t = iron.iota : !tile
+  %s = iron.stage at 0 : !stage
+  iron.stage_write %t, %s : !tile -> !stage
+  %e = iron.take %s[%n] : !stage[i32] -> i32
+  iron.stage_write %t, %s : !tile -> !stage
+}

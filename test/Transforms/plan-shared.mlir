@@ -49,6 +49,14 @@ iron.kernel @arrays() attributes {target = #target} {
   %c = iron.alloc : !iron.array<4096xf32, private>
 }
 
+// Each thread has its own stage.
+// CHECK-LABEL: @thread_level
+// CHECK-SAME: shared_bytes = 0
+// CHECK: iron.stage :
+iron.kernel @thread_level() threads 64 attributes {target = #target} {
+  %a = iron.stage : !small
+}
+
 // -----
 
 #target = #iron.target<shared_bytes = 768, max_threads = 128>

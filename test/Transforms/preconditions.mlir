@@ -2,11 +2,14 @@
 
 // RUN: split-file %s %t
 // RUN: iron-opt %t/target.mlir -verify-diagnostics --iron-assign-layouts
+// RUN: iron-opt %t/target.mlir -verify-diagnostics --iron-lower-collectives
+// RUN: iron-opt %t/target.mlir -verify-diagnostics --iron-split-reductions
 // RUN: iron-opt %t/target.mlir -verify-diagnostics --iron-stage
 // RUN: iron-opt %t/target.mlir -verify-diagnostics --iron-plan-shared
 // RUN: iron-opt %t/target.mlir -verify-diagnostics --iron-distribute
 // RUN: iron-opt %t/target.mlir -verify-diagnostics --iron-gate-types
 // RUN: iron-opt %t/target.mlir -verify-diagnostics --convert-iron-to-spirv
+// RUN: iron-opt %t/layouts.mlir -split-input-file -verify-diagnostics --iron-split-reductions
 // RUN: iron-opt %t/layouts.mlir -split-input-file -verify-diagnostics --iron-stage
 // RUN: iron-opt %t/layouts.mlir -split-input-file -verify-diagnostics --iron-distribute
 // RUN: iron-opt %t/layouts.mlir -split-input-file -verify-diagnostics --convert-iron-to-spirv

@@ -82,3 +82,30 @@ iron.kernel @turned_off(in "x" %x: !x ["N"], scalar "n" %n: i32)
     iron.stage_write %tile, %s : !tile -> !stage
   }
 }
+
+// CHECK-LABEL: @written_alias
+// CHECK-NOT: iron.load
+// CHECK: scf.for
+// CHECK-NEXT: iron.load
+iron.kernel @written_alias(in "x" %x: !x ["N"], out "y" %y: !x ["N"], scalar "n" %n: i32,
+                           scalar "v" %v: f16) {
+  %s = iron.stage : !stage
+  scf.for %k = %n to %n step %n : i32 {
+    %tile = iron.load %x[%k] : !x -> !tile
+    iron.stage_write %tile, %s : !tile -> !stage
+  }
+  iron.update add %v, %y[%n] : f16 -> !x[i32]
+  iron.may_alias "x", "y"
+}
+
+// CHECK-LABEL: @thread_level
+// CHECK-NOT: iron.load
+// CHECK: scf.for
+// CHECK-NEXT: iron.load
+iron.kernel @thread_level(in "x" %x: !x ["N"], scalar "n" %n: i32) threads 64 {
+  %s = iron.stage : !stage
+  scf.for %k = %n to %n step %n : i32 {
+    %tile = iron.load %x[%k] : !x -> !tile
+    iron.stage_write %tile, %s : !tile -> !stage
+  }
+}

@@ -1,6 +1,6 @@
-// RUN: iron-opt %s -split-input-file -verify-diagnostics --iron-specialize \
+// RUN: iron-opt %s --iron-specialize \
 // RUN:   | FileCheck %s --check-prefixes=CHECK,ANY
-// RUN: iron-opt %s -split-input-file -verify-diagnostics --iron-specialize=aligned \
+// RUN: iron-opt %s --iron-specialize=aligned \
 // RUN:   | FileCheck %s --check-prefixes=CHECK,ALIGNED
 
 // CHECK-LABEL: iron.kernel @parameters() {
@@ -15,7 +15,7 @@
 // CHECK: %[[WORD:.*]] = iron.argument "v" : f32
 // CHECK: %[[V:.*]] = arith.truncf %[[WORD]] : f32 to f16
 // CHECK: %[[FLAG:.*]] = iron.argument "flag" : i32
-// CHECK: arith.trunci %[[FLAG]] : i32 to i1
+// CHECK: arith.trunci %[[FLAG]] {iron.scalar = "flag"} : i32 to i1
 // CHECK: %[[DIM:.*]] = iron.argument "M" : i32
 // CHECK-DAG: %[[BASE:.*]] = iron.argument "grid_base(1)" : i32
 // CHECK-DAG: %[[ID:.*]] = iron.workgroup_id 1
@@ -26,22 +26,6 @@ iron.kernel @parameters(out "x" %x: !iron.tensor<?x?xf16> ["M", "4"], scalar "v"
   %m = iron.dim "M"
   %j = iron.program_id 1
   iron.store %v, %x[%m, %j] : f16 -> !iron.tensor<?x?xf16>
-}
-
-// CHECK-LABEL: @grid()
-// CHECK-SAME: grid = ["cdiv(N, 8)", "max((N - n), 8)", "min(((N * n) // 8), (n + 8))"]
-// CHECK-NOT: iron.grid
-iron.kernel @grid(in "x" %x: !iron.tensor<?xf32> ["N"], scalar "n" %n: i32) {
-  %size = iron.dim "N"
-  %c8 = arith.constant 8 : i32
-  %first = arith.ceildivsi %size, %c8 : i32
-  %difference = arith.subi %size, %n : i32
-  %second = arith.maxsi %difference, %c8 : i32
-  %product = arith.muli %size, %n : i32
-  %quotient = arith.floordivsi %product, %c8 : i32
-  %sum = arith.addi %n, %c8 : i32
-  %third = arith.minsi %quotient, %sum : i32
-  iron.grid %first, %second, %third
 }
 
 // Only x is assumed aligned: y is used outside the loop, and rows of 6 cannot be.
@@ -63,18 +47,63 @@ iron.kernel @alignment(in "x" %x: !iron.tensor<?x?xf16> ["M", "K + 8"],
   }
 }
 
-// -----
+// CHECK-LABEL: @long_scalar()
+// CHECK: %[[LOW_WORD:.*]] = iron.argument "n" : i32
+// CHECK: %[[LOW:.*]] = arith.extui %[[LOW_WORD]]
+// CHECK: %[[HIGH_WORD:.*]] = iron.argument "n // 4294967296" : i32
+// CHECK: %[[HIGH:.*]] = arith.extui %[[HIGH_WORD]]
+// CHECK: %[[SHIFTED:.*]] = arith.shli %[[HIGH]], %c32
+// CHECK: arith.ori %[[LOW]], %[[SHIFTED]] {iron.scalar = "n"} : i64
+iron.kernel @long_scalar(scalar "n" %n: i64) {}
 
-iron.kernel @grid_from_data(in "x" %x: !iron.tensor<i32> []) {
-  %count = iron.load %x[] : !iron.tensor<i32> -> i32
-  // expected-error @below {{the host must work out the grid}}
-  iron.grid %count
+// CHECK-LABEL: @batch_and_fixed_axes()
+// CHECK: %[[M:.*]] = iron.argument "M" : i32
+// CHECK: iron.view {{.*}} sizes[%[[M]], %c64_i32]
+// CHECK: %[[D:.*]] = arith.constant 64 : i32
+// CHECK: iron.grid %[[D]]
+iron.kernel @batch_and_fixed_axes(in "x" %x: !iron.tensor<?x?xf32> ["batch(M)", "D"])
+    constants {D = 64} {
+  %d = iron.dim "D"
+  iron.grid %d
 }
 
-// -----
+// CHECK-LABEL: @aliases()
+// CHECK-SAME: may_alias = ["x", "y"]
+// CHECK: iron.buffer "x" aliases "x" :
+// CHECK: iron.buffer "y" aliases "x" :
+// CHECK: iron.buffer "z" :
+// CHECK-NOT: iron.may_alias
+iron.kernel @aliases(in "x" %x: !iron.tensor<f32> [], out "y" %y: !iron.tensor<f32> [],
+                     in "z" %z: !iron.tensor<f32> []) {
+  %v = iron.load %x[] : !iron.tensor<f32> -> f32
+  iron.may_alias "x", "y"
+}
 
-iron.kernel @grid_from_place() {
-  %i = iron.program_id 0
-  // expected-error @below {{the host must work out the grid}}
-  iron.grid %i
+!matrix = !iron.tensor<?x?xf32>
+!line = !iron.tensor<?xf32>
+
+// A subview along the rows passes its need of alignment to its source.
+// CHECK-LABEL: @row()
+// ANY-NOT: rules
+// ALIGNED-SAME: rules = ["stride(x, 1) == 1", "N % 4 == 0", "offset(x) % 4 == 0",
+// CHECK: iron.view %[[X:.*]][%[[OFFSET:.*]]] sizes[{{.*}}] strides[%{{.*}}, %[[STRIDE:.*]]]
+// CHECK: %[[N:.*]] = iron.argument "n"
+// CHECK: %[[START:.*]] = arith.addi %[[OFFSET]], %[[N]]
+// CHECK: %[[ROW:.*]] = iron.view %[[X]][%[[START]]] sizes[%[[N]]] strides[%[[STRIDE]]]
+// CHECK: iron.load %[[ROW]]
+iron.kernel @row(in "x" %x: !matrix ["M", "N"], scalar "n" %n: i32) {
+  %stride = iron.stride %x, 1 : !matrix
+  %row = iron.subview %x[%n] sizes [%n] strides [%stride] : !matrix -> !line
+  scf.for %k = %n to %n step %n : i32 {
+    %tile = iron.load %row[%k] : !line -> tensor<64xf32>
+  }
+}
+
+// CHECK-LABEL: @column() {
+iron.kernel @column(in "x" %x: !matrix ["M", "N"], scalar "n" %n: i32) {
+  %stride = iron.stride %x, 0 : !matrix
+  %column = iron.subview %x[%n] sizes [%n] strides [%stride] : !matrix -> !line
+  scf.for %k = %n to %n step %n : i32 {
+    %tile = iron.load %column[%k] : !line -> tensor<64xf32>
+  }
 }

@@ -99,3 +99,32 @@ iron.kernel @single_halves_take_a_word(scalar "v" %v: f16)
   %a = iron.splat %v : !single
   %b = iron.convert_layout %a : !single -> tensor<64xf16, #iron.blocked<<vector 2, lanes 32 by 1>>>
 }
+
+// CHECK-LABEL: @take
+// CHECK: %[[WIDE:.*]] = arith.extui {{.*}} to tensor<64xi32,
+// CHECK-NEXT: %[[S:.*]] = iron.stage : !iron.stage<64xi32, [1]>
+// CHECK-NEXT: iron.stage_write %[[WIDE]], %[[S]] :
+// CHECK-NEXT: %[[TAKEN:.*]] = iron.take %[[S]][%i] {{.*}} -> i32
+// CHECK-NEXT: arith.trunci %[[TAKEN]] : i32 to i16
+iron.kernel @take(scalar "v" %v: f16, scalar "i" %i: i32)
+    attributes {target = #target, workgroup_size = 64} {
+  %a = iron.splat %v : !single
+  %e = iron.take %a[%i] : !single[i32] -> f16
+}
+
+!long = tensor<16384xi32, #iron.blocked<<vector 4, lanes 64 by 1>>>
+
+// An index reads as zero from every window but its own.
+// CHECK-LABEL: @take_in_rounds
+// CHECK: %[[S:.*]] = iron.stage : !iron.stage<4096xi32, [1]>
+// CHECK: scf.for %[[ROUND:.*]] = %c0{{.*}} to %c4{{.*}} iter_args(%[[SO_FAR:.*]] = %c0
+// CHECK-NEXT: iron.stage_write %{{.*}}, %[[S]] window %[[ROUND]]
+// CHECK: %[[START:.*]] = arith.muli %{{.*}}, %c4096
+// CHECK: %[[AT:.*]] = arith.subi %i, %[[START]]
+// CHECK: %[[TAKEN:.*]] = iron.take %[[S]][%[[AT]]]
+// CHECK: %[[NEXT:.*]] = arith.ori %[[TAKEN]], %[[SO_FAR]]
+// CHECK: scf.yield %[[NEXT]]
+iron.kernel @take_in_rounds(scalar "i" %i: i32) attributes {target = #target, workgroup_size = 64} {
+  %a = iron.iota : !long
+  %e = iron.take %a[%i] : !long[i32] -> i32
+}

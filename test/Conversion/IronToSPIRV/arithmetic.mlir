@@ -49,3 +49,44 @@ iron.kernel @no_subgroups() attributes {target = #target, workgroup_size = 64} {
   // expected-error @below {{'iron.subgroup_id' op has no SPIR-V form on this target}}
   %id = iron.subgroup_id
 }
+
+// -----
+
+#target = #iron.target<shared_bytes = 16384, max_threads = 128, subgroup_size = 8>
+
+// CHECK-LABEL: spirv.module
+// CHECK-SAME: [Shader, GroupNonUniform, GroupNonUniformShuffle, Int64]
+// CHECK: %[[WORDS:.*]] = spirv.Constant dense<[3, 5, 0]>
+// CHECK: %[[TABLE:.*]] = spirv.Variable init(%[[WORDS]])
+// CHECK-NOT: spirv.Variable
+iron.kernel @lanes_and_tables() attributes {target = #target, workgroup_size = 64} {
+  %i = iron.thread_id
+  // CHECK: spirv.GroupNonUniformShuffle <Subgroup>
+  %named = iron.shuffle %i from %i : i32
+  // CHECK: spirv.GroupNonUniformShuffleXor <Subgroup>
+  %flipped = iron.shuffle %i xor from %i : i32
+  // CHECK: spirv.SConvert %{{.*}} : i32 to i64
+  %long = arith.extsi %i : i32 to i64
+  // CHECK-COUNT-2: spirv.AccessChain %[[TABLE]][
+  %entry = iron.lookup %i in dense<[3, 5, 0]> : tensor<3xi32> : i32 -> i32
+  %again = iron.lookup %entry in dense<[3, 5, 0]> : tensor<3xi32> : i32 -> i32
+}
+
+// -----
+
+#target = #iron.target<shared_bytes = 16384, max_threads = 128>
+iron.kernel @k() attributes {target = #target, workgroup_size = 64} {
+  %i = iron.thread_id
+  // expected-error @below {{'iron.shuffle' op has no SPIR-V form on this target}}
+  %other = iron.shuffle %i from %i : i32
+}
+
+// -----
+
+#target = #iron.target<shared_bytes = 16384, max_threads = 128>
+iron.kernel @k() attributes {target = #target, workgroup_size = 64} {
+  %i = iron.thread_id
+  %y = iron.buffer "y" : !iron.array<?xi32, global>
+  // expected-error @below {{'iron.atomic' op has no SPIR-V form on this target}}
+  %old = iron.atomic mul %i, %y[%i] : i32 -> !iron.array<?xi32, global>
+}

@@ -70,3 +70,34 @@ iron.kernel @while() attributes {target = #target, workgroup_size = 64} {
     scf.yield %next : i32
   }
 }
+
+// A step past the largest i32 ends the loop, where it would otherwise wrap round and go on.
+// CHECK-LABEL: spirv.module
+// CHECK: spirv.SLessThan %[[K:.*]], %[[END:.*]] :
+// CHECK: %[[NEXT:.*]] = spirv.IAdd %[[K]], %cst2_i32
+// CHECK-NEXT: %[[WRAPPED:.*]] = spirv.SLessThan %[[NEXT]], %[[K]]
+// CHECK-NEXT: %[[SAFE:.*]] = spirv.Select %[[WRAPPED]], %[[END]], %[[NEXT]]
+// CHECK-NEXT: spirv.Store "Function" %{{.*}}, %[[SAFE]]
+iron.kernel @counter_may_overflow() attributes {target = #target, workgroup_size = 64} {
+  %n = iron.thread_id
+  %c2 = arith.constant 2 : i32
+  scf.for %k = %n to %n step %c2 : i32 {}
+}
+
+// Only the last loop can overflow.
+// CHECK-LABEL: spirv.module
+// CHECK-NOT: spirv.Select %
+// CHECK: spirv.mlir.merge
+// CHECK-NOT: spirv.Select %
+// CHECK: spirv.mlir.merge
+// CHECK: spirv.Select %
+iron.kernel @largest_ends() attributes {target = #target, workgroup_size = 64} {
+  %n = iron.thread_id
+  %c1 = arith.constant 1 : i32
+  %c2 = arith.constant 2 : i32
+  %safe = arith.constant 2147483646 : i32
+  %largest = arith.constant 2147483647 : i32
+  scf.for %k = %n to %n step %c1 : i32 {}
+  scf.for %k = %n to %safe step %c2 : i32 {}
+  scf.for %k = %n to %largest step %c2 : i32 {}
+}

@@ -22,10 +22,10 @@ iron.kernel @arena() attributes {target = #floor, workgroup_size = 64, shared_by
   // CHECK: spirv.Store "Workgroup" %{{.*}} : i32
   iron.write %i, %s[%i] : i32 -> !shared
   // CHECK: spirv.AtomicAnd <Workgroup>
-  %and = iron.atomic and %i, %s[%i] : !shared
+  %and = iron.atomic and %i, %s[%i] : i32 -> !shared
   // CHECK: spirv.AtomicOr <Device>
   %y = iron.buffer "y" : !iron.array<?xi32, global>
-  %or = iron.atomic or %i, %y[%i] : !iron.array<?xi32, global>
+  %or = iron.atomic or %i, %y[%i] : i32 -> !iron.array<?xi32, global>
   // CHECK: spirv.ControlBarrier {{.*}} <AcquireRelease|UniformMemory|WorkgroupMemory>
   iron.barrier global
 }
@@ -68,5 +68,72 @@ iron.kernel @fragments() attributes {target = #target, workgroup_size = 8, share
   // CHECK: spirv.Store "StorageBuffer" {{.*}} ["NonPrivatePointer"]
   iron.write %v, %y[%i] : i32 -> !words
   // CHECK: spirv.AtomicOr <QueueFamily>
-  %old = iron.atomic or %v, %y[%i] : !words
+  %old = iron.atomic or %v, %y[%i] : i32 -> !words
+}
+
+// -----
+
+#target = #iron.target<shared_bytes = 16384, max_threads = 128>
+!words = !iron.array<?xi32, global>
+
+// In the older memory model, a barrier orders only the buffers that are coherent.
+// CHECK-LABEL: spirv.module Logical GLSL450
+// CHECK: @buffer0_by4 {{.*}} stride=4> [0])>
+// CHECK: @buffer1_by4 {{.*}} stride=4> [0, Coherent])>
+iron.kernel @coherent() attributes {target = #target, workgroup_size = 64} {
+  %i = iron.thread_id
+  %x = iron.buffer "x" : !words
+  %y = iron.buffer "y" : !words
+  %v = iron.read %x[%i] : !words -> i32
+  iron.write %v, %y[%i] : i32 -> !words
+  iron.barrier global
+}
+
+// CHECK-LABEL: spirv.module Logical GLSL450
+// CHECK-NOT: Coherent
+// CHECK: spirv.func
+iron.kernel @no_global_barrier() attributes {target = #target, workgroup_size = 64} {
+  %i = iron.thread_id
+  %x = iron.buffer "x" : !words
+  %y = iron.buffer "y" : !words
+  %v = iron.read %x[%i] : !words -> i32
+  iron.write %v, %y[%i] : i32 -> !words
+  iron.barrier
+}
+
+// An input that may be the output is neither read-only nor restricted.
+// CHECK-LABEL: spirv.module Logical GLSL450
+// CHECK: @buffer0_by4 bind(0, 0) {aliased} {{.*}} Coherent]
+// CHECK: @buffer1_by4 bind(0, 1) {aliased} {{.*}} Coherent]
+iron.kernel @aliases() attributes {target = #target, workgroup_size = 64} {
+  %i = iron.thread_id
+  %x = iron.buffer "x" aliases "x" : !words
+  %y = iron.buffer "y" aliases "x" : !words
+  %v = iron.read %x[%i] : !words -> i32
+  iron.write %v, %y[%i] : i32 -> !words
+  iron.barrier global
+}
+
+// CHECK-LABEL: spirv.module Logical GLSL450
+iron.kernel @atomics() attributes {target = #target, workgroup_size = 64} {
+  %i = iron.thread_id
+  %y = iron.buffer "y" : !words
+  // CHECK: spirv.AtomicIAdd <Device>
+  %add = iron.atomic add %i, %y[%i] : i32 -> !words
+  // CHECK: spirv.AtomicSMin <Device>
+  %min = iron.atomic min %i, %y[%i] : i32 -> !words
+  // CHECK: spirv.AtomicSMax <Device>
+  %max = iron.atomic max %i, %y[%i] : i32 -> !words
+  // CHECK: spirv.AtomicUMin <Device>
+  %umin = iron.atomic umin %i, %y[%i] : i32 -> !words
+  // CHECK: spirv.AtomicUMax <Device>
+  %umax = iron.atomic umax %i, %y[%i] : i32 -> !words
+  // CHECK: spirv.AtomicXor <Device>
+  %xor = iron.atomic xor %i, %y[%i] : i32 -> !words
+  // CHECK: spirv.AtomicExchange <Device>
+  %exchange = iron.atomic exchange %i, %y[%i] : i32 -> !words
+  %new = arith.constant 1 : i32
+  %expected = arith.constant 2 : i32
+  // CHECK: spirv.AtomicCompareExchange <Device> {{.*}}, %cst1_i32, %cst2_i32
+  %old = iron.atomic exchange %new, %y[%i] expected %expected : i32 -> !words
 }

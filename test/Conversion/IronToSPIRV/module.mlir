@@ -5,8 +5,8 @@
 
 // Each width of access is a variable on the buffer's binding, and arguments are not repeated.
 // CHECK-LABEL: spirv.module Logical GLSL450 requires #spirv.vce<v1.3, [Shader], []>
-// CHECK-SAME: iron.arguments = ["eps", "N"], iron.bindings = ["y", "x"],
-// CHECK-SAME: iron.grid = ["cdiv(N, 4)"], iron.rules = ["N % 4 == 0"]
+// CHECK-SAME: iron.launch = {arguments = ["eps", "N"], bindings = ["y", "x"],
+// CHECK-SAME: grid = ["cdiv(N, 4)"], rules = ["N % 4 == 0"]}
 // CHECK-DAG: @arguments : !spirv.ptr<!spirv.struct<(i32 [0], i32 [4])>, PushConstant>
 // CHECK-DAG: @buffer1_by16 bind(0, 1) {non_writable, restrict}
 // CHECK-DAG: @buffer0_by16 bind(0, 0) {aliased}
@@ -19,8 +19,8 @@
 // CHECK: spirv.EntryPoint "GLCompute" @main, @LocalInvocationIndex, @WorkgroupId
 // CHECK: spirv.ExecutionMode @main "LocalSize", 64, 1, 1
 // CHECK-NOT: {{spirv.ExecutionMode|iron.kernel}}
-iron.kernel @abi() attributes {target = #floor, workgroup_size = 64, grid = ["cdiv(N, 4)"],
-                               rules = ["N % 4 == 0"]} {
+iron.kernel @abi() attributes {target = #floor, workgroup_size = 64,
+                               launch = {grid = ["cdiv(N, 4)"], rules = ["N % 4 == 0"]}} {
   %y = iron.buffer "y" : !words
   %x = iron.buffer "x" : !words
   %eps = iron.argument "eps" : f32
@@ -48,5 +48,13 @@ iron.kernel @abi() attributes {target = #floor, workgroup_size = 64, grid = ["cd
 // CHECK: spirv.ExecutionMode @main "RoundingModeRTE", 32
 // CHECK-NOT: spirv.ExecutionMode
 iron.kernel @subgroups() attributes {target = #target, workgroup_size = 64} {
+  %thread = iron.thread_id
+  %float = arith.sitofp %thread : i32 to f32
+}
+
+// CHECK-LABEL: spirv.module
+// CHECK-SAME: [Shader, GroupNonUniform], []
+// CHECK-NOT: RoundingModeRTE
+iron.kernel @no_floats() attributes {target = #target, workgroup_size = 64} {
   %thread = iron.thread_id
 }

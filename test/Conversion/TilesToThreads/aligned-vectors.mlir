@@ -1,6 +1,3 @@
-// Alignment is not yet seen to be proven for vectors, so they never take the unchecked path.
-// XFAIL: *
-
 // RUN: iron-opt %s --iron-distribute | FileCheck %s --implicit-check-not='{{[ :]}}tensor<'
 
 #target = #iron.target<shared_bytes = 16384, max_threads = 128>

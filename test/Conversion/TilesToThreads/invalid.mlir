@@ -23,3 +23,17 @@ iron.kernel @two_results() attributes {target = #target, workgroup_size = 64} {
   // expected-error @below {{is not an op that Iron can do on tiles}}
   %low, %high = arith.mului_extended %a, %a : !tile
 }
+
+iron.kernel @unstaged_take() attributes {target = #target, workgroup_size = 64} {
+  %v = iron.argument "v" : i32
+  %a = iron.splat %v : !tile
+  // expected-error @below {{must go through shared memory; run iron-stage first}}
+  %b = iron.take %a[%v, %v] : !tile[i32, i32] -> i32
+}
+
+iron.kernel @unsplit_reduction() attributes {target = #target, workgroup_size = 64} {
+  %v = iron.argument "v" : i32
+  %a = iron.splat %v : !tile
+  // expected-error @below {{spans too many threads; run iron-split-reductions first}}
+  %b = iron.reduce add %a along 1 : !tile -> tensor<8xi32, #iron.blocked<<lanes 8 by 8>>>
+}

@@ -1,0 +1,40 @@
+// RUN: iron-opt %s --iron-split-reductions --mlir-print-local-scope \
+// RUN:   | FileCheck %s --implicit-check-not=iron.partial_reduce
+
+#plain = #iron.target<shared_bytes = 16384, max_threads = 256>
+#shuffles = #iron.target<shared_bytes = 16384, max_threads = 256, subgroup_size = 32,
+                         features = ["subgroupShuffle"]>
+!line = tensor<1024xi32, #iron.blocked<<vector 4, lanes 256 by 1>>>
+
+// CHECK-LABEL: @within_a_subgroup
+// CHECK: %[[T:.*]] = iron.splat
+// CHECK-NEXT: iron.reduce add %[[T]]
+iron.kernel @within_a_subgroup(scalar "v" %v: i32)
+    attributes {target = #shuffles, workgroup_size = 256} {
+  %t = iron.splat %v : tensor<8x64xi32, #iron.blocked<<lanes 8 by 32>, <lanes 32 by 1>>>
+  %sums = iron.reduce add %t along 1
+      : tensor<8x64xi32, #iron.blocked<<lanes 8 by 32>, <lanes 32 by 1>>>
+      -> tensor<8xi32, #iron.blocked<<lanes 8 by 32>>>
+}
+
+// Each subgroup leaves one result, and every thread reads all eight.
+// CHECK-LABEL: @across_subgroups
+// CHECK: %[[PARTS:.*]] = iron.partial_reduce max {{.*}} -> tensor<8xi32, #iron.blocked<<lanes 8 by 32>>>
+// CHECK-NEXT: %[[ALL:.*]] = iron.convert_layout %[[PARTS]] {{.*}} #iron.blocked<<vector 4>>>
+// CHECK-NEXT: iron.reduce max %[[ALL]]
+iron.kernel @across_subgroups() attributes {target = #shuffles, workgroup_size = 256} {
+  %t = iron.iota : !line
+  %peak = iron.reduce max %t along 0 : !line -> i32
+}
+
+// No thread reads more than sixteen results at a level.
+// CHECK-LABEL: @without_shuffles
+// CHECK: iron.partial_reduce add {{.*}} -> tensor<256xi32, #iron.blocked<<lanes 256 by 1>>>
+// CHECK-NEXT: %[[SOME:.*]] = iron.convert_layout {{.*}} #iron.blocked<<vector 4, lanes 16 by 1>>>
+// CHECK-NEXT: iron.partial_reduce add %[[SOME]] {{.*}} -> tensor<16xi32,
+// CHECK-NEXT: %[[ALL:.*]] = iron.convert_layout {{.*}} #iron.blocked<<vector 4>>>
+// CHECK-NEXT: iron.reduce add %[[ALL]]
+iron.kernel @without_shuffles() attributes {target = #plain, workgroup_size = 256} {
+  %t = iron.iota : !line
+  %sum = iron.reduce add %t along 0 : !line -> i32
+}
