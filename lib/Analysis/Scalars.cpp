@@ -49,13 +49,15 @@ int64_t multipleOf(Value value, int &visitsLeft) {
 
 /// How the manifest writes `op`, with {0}, {1} and {2} for its operands. Empty if it cannot.
 StringRef formatOf(Operation *op) {
-  // The host's integers have 64 bits and true values, so they need no signs and no casts.
+
   if (auto compare = dyn_cast<arith::CmpIOp>(op)) {
     constexpr std::array formats{"({0} == {1})", "({0} != {1})", "({0} < {1})", "({0} <= {1})",
                                  "({0} > {1})",  "({0} >= {1})", "({0} < {1})", "({0} <= {1})",
                                  "({0} > {1})",  "({0} >= {1})"};
     return formats[static_cast<size_t>(compare.getPredicate())];
   }
+  if (isa<arith::ExtSIOp>(op) && op->getOperand(0).getType().isInteger(1))
+    return "(-{0})";
   bool logical = op->getResult(0).getType().isInteger(1);
   bool keepsValue =
       op->getResult(0).getType().isInteger(32) || isa<arith::ExtUIOp, arith::ExtSIOp>(op);
@@ -68,12 +70,33 @@ StringRef formatOf(Operation *op) {
       .Cases("arith.ceildivsi", "arith.ceildivui", "cdiv({0}, {1})")
       .Cases("arith.minsi", "arith.minui", "min({0}, {1})")
       .Cases("arith.maxsi", "arith.maxui", "max({0}, {1})")
-      .Case("arith.select", "(({0} and {1}) + ((not {0}) and {2}))")
+      .Cases("arith.select", "scf.if", "(({0} and {1}) + ((not {0}) and {2}))")
       .Case("arith.andi", logical ? "({0} and {1})" : "")
       .Case("arith.ori", logical ? "({0} or {1})" : "")
       .Case("arith.xori", logical ? "({0} != {1})" : "")
       .Cases("arith.extui", "arith.extsi", "arith.trunci", keepsValue ? "{0}" : "")
       .Default("");
+}
+
+bool readsUnsigned(Operation *op) {
+  if (auto compare = dyn_cast<arith::CmpIOp>(op)) {
+    // A negative literal may stand for a large u32, so then only the bits can be compared.
+    bool isEquality = compare.getPredicate() <= arith::CmpIPredicate::ne;
+    return isEquality ? llvm::any_of(op->getOperands(),
+                                     [](Value v) { return getConstantIntValue(v).value_or(0) < 0; })
+                      : compare.getPredicate() >= arith::CmpIPredicate::ult;
+  }
+  return isa<arith::DivUIOp, arith::RemUIOp, arith::CeilDivUIOp, arith::MinUIOp, arith::MaxUIOp,
+             arith::ExtUIOp>(op);
+}
+
+/// What an op's result `value` is made from. A branch counts as a selection.
+SmallVector<Value> inputsOf(OpResult value) {
+  auto choice = dyn_cast<scf::IfOp>(value.getOwner());
+  if (!choice)
+    return value.getOwner()->getOperands();
+  return {choice.getCondition(), choice.thenYield().getOperand(value.getResultNumber()),
+          choice.elseYield().getOperand(value.getResultNumber())};
 }
 
 std::optional<std::string> expressionOf(Value value, int &visitsLeft) {
@@ -97,11 +120,15 @@ std::optional<std::string> expressionOf(Value value, int &visitsLeft) {
   if (format.empty())
     return std::nullopt;
   std::array<std::string, 3> operands;
-  for (auto [text, operand] : llvm::zip(operands, op->getOperands())) {
+  for (auto [text, operand] : llvm::zip(operands, inputsOf(cast<OpResult>(value)))) {
     std::optional<std::string> known = expressionOf(operand, visitsLeft);
     if (!known || known->size() > kMaxExpressionLength)
       return std::nullopt;
     text = std::move(*known);
+    // The host's integers have 64 bits and do not wrap, so they need no cast but this one.
+    unsigned bits = operand.getType().getIntOrFloatBitWidth();
+    if (readsUnsigned(op) && bits > 1 && bits < 64 && getConstantIntValue(operand).value_or(-1) < 0)
+      text = llvm::formatv("({0} % {1})", text, int64_t{1} << bits).str();
   }
   return llvm::formatv(/*Validate=*/false, format.data(), operands[0], operands[1], operands[2])
       .str();

@@ -117,6 +117,14 @@ Num Num::combine(Combine kind, Operand rhs) const {
   llvm_unreachable("every kind is handled");
 }
 
+Num Num::combineAlike(Combine kind, Operand rhs) const {
+  // A driver could otherwise fuse each lane's own product into the sum.
+  Num result = combine(kind, rhs);
+  if (auto sum = result.value.getDefiningOp<arith::AddFOp>())
+    sum->setAttr(kExactAttr, emitter->getUnitAttr());
+  return result;
+}
+
 Num Emitter::identity(Combine kind, Type type) {
   if (kind == Combine::Min || kind == Combine::Max) {
     bool lowest = kind == Combine::Max;

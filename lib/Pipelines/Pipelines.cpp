@@ -40,6 +40,7 @@ void addSimplifyPasses(OpPassManager &module, bool aligned) {
   kernel.addPass(createCheckUniformityPass());
   kernel.addPass(createExpandTilesPass());
   kernel.addPass(createFoldTilesPass());
+  kernel.addPass(createLoopInvariantCodeMotionPass());
   kernel.addPass(createCSEPass());
 }
 

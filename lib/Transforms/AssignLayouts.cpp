@@ -186,6 +186,10 @@ private:
         spreadFragments(tile, reach);
       else
         spreadBlocked(tile, reach);
+      while (pending.empty() && !expansions.empty()) {
+        ExpandDimsOp expand = expansions.pop_back_val();
+        reach(expand, resultLayout(expand, cast<BlockedLayoutAttr>(layouts[expand.getSource()])));
+      }
     }
   }
 
@@ -233,7 +237,9 @@ private:
       Operation *user = use.getOwner();
       if (std::optional<Variable> variable = variableAssignedBy(use))
         reachAll(*variable, layout, reach);
-      // A small tile's layout says nothing of the axes that a broadcast stretches.
+      // A small tile's layout says nothing of a new axis, so larger tiles have their say first.
+      else if (auto expand = dyn_cast<ExpandDimsOp>(user))
+        expansions.push_back(expand);
       else if ((tiesLayouts(use) && !isa<BroadcastOp>(user)) || isa<ReduceOp>(user))
         reach(user->getResult(0), resultLayout(user, layout));
       else if (isa<ScatterOp, UpdateOp>(user))
@@ -291,6 +297,7 @@ private:
   SmallVector<Value> tiles;
   CoordinateTiles recomputed;
   DenseSet<Value> leadsToDot;
+  SmallVector<ExpandDimsOp> expansions;
   DenseMap<Value, Attribute> layouts;
   DenseMap<std::pair<Value, Attribute>, Value> converted;
 };

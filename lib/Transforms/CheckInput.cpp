@@ -73,7 +73,12 @@ LogicalResult checkRegions(Operation *parent, KernelOp kernel, int depth) {
 
 struct CheckInputPass : impl::CheckInputPassBase<CheckInputPass> {
   void runOnOperation() override {
-    if (failed(checkRegions(getOperation(), getOperation(), 0)))
+    KernelOp kernel = getOperation();
+    if (kernel.getLaunch()) {
+      kernel.emitOpError("has a 'launch', which is the compiler's to write");
+      return signalPassFailure();
+    }
+    if (failed(checkRegions(kernel, kernel, 0)))
       signalPassFailure();
     markAllAnalysesPreserved();
   }

@@ -100,7 +100,7 @@ private:
 
   Num butterfly(Combine kind, Num value, int64_t lanes) {
     for (int64_t mask = 1; mask < lanes; mask *= 2)
-      value = value.combine(kind, fromFlipped(value, emit.i32(mask), mask * 2));
+      value = value.combineAlike(kind, fromFlipped(value, emit.i32(mask), mask * 2));
     return value;
   }
 

@@ -21,7 +21,9 @@ bool collectAddressing(Operation *op, scf::ForOp loop, SetVector<Operation *> &o
     if (operand == loop.getInductionVar() || loop.isDefinedOutsideOfLoop(operand))
       continue;
     Operation *source = operand.getDefiningOp();
-    if (depthLeft == 0 || !source || source->getNumRegions() != 0 || !isMemoryEffectFree(source))
+    // A view made for a trip that never runs may lie outside its tensor.
+    if (depthLeft == 0 || !source || isa<ViewOp>(source) || source->getNumRegions() != 0 ||
+        !isMemoryEffectFree(source))
       return false;
     if (!ops.contains(source) && !collectAddressing(source, loop, ops, depthLeft - 1))
       return false;

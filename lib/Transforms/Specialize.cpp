@@ -46,9 +46,7 @@ int64_t widestAccessInLoops(Value tensor) {
 
 class Specializer {
 public:
-  explicit Specializer(KernelOp kernel) : kernel(kernel), emit(kernel) {
-    emit.setInsertionPointToStart(kernel.getBody());
-  }
+  explicit Specializer(KernelOp kernel) : kernel(kernel), emit(kernel) {}
 
   void assumeAlignment() {
     for (BlockArgument tensor : kernel.getBody()->getArguments()) {
@@ -71,6 +69,7 @@ public:
 
   void run() {
     recordAliases();
+    emit.setInsertionPointToStart(kernel.getBody());
     for (BlockArgument argument : kernel.getBody()->getArguments()) {
       ParameterAttr parameter = kernel.getParameter(argument.getArgNumber());
       auto view = dyn_cast<ViewType>(argument.getType());
@@ -114,7 +113,8 @@ private:
     if (llvm::is_contained(unitStrides, expression) || !expression.getAsInteger(10, literal))
       return literal;
     if (DictionaryAttr constants = kernel.getConstantsAttr())
-      if (auto fixed = constants.getAs<IntegerAttr>(expression))
+      if (auto fixed = constants.getAs<IntegerAttr>(expression);
+          fixed && fixed.getValue().isNonNegative())
         return fixed.getValue().getSExtValue();
     return std::nullopt;
   }

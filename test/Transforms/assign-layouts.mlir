@@ -131,6 +131,7 @@ iron.kernel @short_vectors() threads 48 attributes {target = #plain} {
 // CHECK-NOT: iron.convert_layout
 // CHECK: iron.reduce {{.*}} -> tensor<64xf32, #iron.blocked<<lanes 8 by 16>>>
 // CHECK-NEXT: iron.expand_dims {{.*}} -> tensor<64x1xf32, #iron.blocked<<lanes 8 by 16>,
+// CHECK-NOT: iron.convert_layout
 iron.kernel @reduction(inout "x" %x: !matrix ["M", "N"], scalar "i" %i: i32)
     attributes {target = #plain} {
   %a = iron.load %x[%i, %i] : !matrix -> !sums

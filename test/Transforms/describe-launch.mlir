@@ -18,7 +18,7 @@ iron.kernel @grid(in "x" %x: !iron.tensor<?xf32> ["N"], scalar "n" %n: i32) {
 
 // Each check is a condition and then its message.
 // CHECK-LABEL: @checks()
-// CHECK-SAME: checks = ["((N % n) == 0)", "n must divide N",
+// CHECK-SAME: checks = ["(((N % 4294967296) % (n % 4294967296)) == 0)", "n must divide N",
 // CHECK-SAME: "(((stride(x, 0) > 0) and flag) or (flag != 1))", "forwards"]
 iron.kernel @checks(in "x" %x: !iron.tensor<?xf32> ["N"], scalar "n" %n: i32,
                     scalar "flag" %flag: i1) {

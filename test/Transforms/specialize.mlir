@@ -75,8 +75,8 @@ iron.kernel @batch_and_fixed_axes(in "x" %x: !iron.tensor<?x?xf32> ["batch(M)", 
 // CHECK-NOT: iron.may_alias
 iron.kernel @aliases(in "x" %x: !iron.tensor<f32> [], out "y" %y: !iron.tensor<f32> [],
                      in "z" %z: !iron.tensor<f32> []) {
-  %v = iron.load %x[] : !iron.tensor<f32> -> f32
   iron.may_alias "x", "y"
+  %v = iron.load %x[] : !iron.tensor<f32> -> f32
 }
 
 !matrix = !iron.tensor<?x?xf32>

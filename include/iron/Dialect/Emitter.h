@@ -69,6 +69,8 @@ public:
   /// The same bits, cut short or extended with zeros, as another element type.
   Num resized(mlir::Type element) const;
   Num combine(Combine kind, Operand rhs) const;
+  /// As `combine`, with what another lane holds. Both lanes get the same bits.
+  Num combineAlike(Combine kind, Operand rhs) const;
 
 private:
   template <typename IntegerOp, typename FloatOp = IntegerOp>

@@ -49,7 +49,8 @@ Value reduceInto(Distributor &state, Combine kind, Value source, unsigned axis,
     for (int64_t mask = 1; mask <= bits; mask *= 2)
       for (Value &result : partial)
         if ((bits & mask) != 0)
-          result = emit(result).combine(kind, emit.make<ShuffleOp>(result, emit.i32(mask), true));
+          result =
+              emit(result).combineAlike(kind, emit.make<ShuffleOp>(result, emit.i32(mask), true));
     return partial;
   });
   return results;
