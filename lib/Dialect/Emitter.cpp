@@ -33,6 +33,9 @@ Num Num::binary(Operand rhs) const {
   Value other = like(rhs);
   if (isFloat(type()))
     return {*emitter, emitter->create<FloatOp>(value, other)};
+  // MLIR folds x * 0 and the like only with the constant on the right.
+  if (IntegerOp::template hasTrait<OpTrait::IsCommutative>() && matchPattern(value, m_Constant()))
+    return emitter->make<IntegerOp>(other, value);
   return emitter->make<IntegerOp>(value, other);
 }
 

@@ -68,7 +68,10 @@ Num encodeSmallFloat(Num value, Type small, TargetAttr target) {
     Value pair =
         emit.pack({exactCast<arith::TruncFOp>(emit, small, value), emit.constant(small, 0)});
     Value word = emit.create<vector::BitCastOp>(VectorType::get({1}, emit.getI32Type()), pair);
-    return emit(emit.create<vector::ExtractOp>(word, 0));
+    // NVIDIA's driver cancels a rounding against a later widening, NoContraction or not. It cannot
+    // see through a zero that only the host knows to be one.
+    Num bits = emit(emit.create<vector::ExtractOp>(word, 0));
+    return bits ^ emit.make<ArgumentOp>(bits.type(), "0");
   }
   Num bits = value.as(emit.getI32Type());
   if (small.isF16())

@@ -38,6 +38,10 @@ class Lane:
             "subgroup_width": self.width,
         }
 
+    @property
+    def subgroup_size(self):
+        return self.width or json.loads(_open("", "").info.target_json)["subgroup_size"]["preferred"]
+
     def skip_unless_possible(self):
         info = _open("", "").info
         is_lavapipe = "llvmpipe" in info.name

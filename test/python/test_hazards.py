@@ -208,3 +208,20 @@ def test_integers_do_not_pass_through_floats(lane):
     expected = np.broadcast_arrays(x.sum(), x.max(), x[np.arange(32) ^ 17])
     np.testing.assert_array_equal(share(x), expected)
     lane.assert_ran(reduces=True)
+
+
+@on(PLAIN)
+def test_a_loop_sees_its_own_stores_beside_a_read_only_tensor(lane):
+    """NVIDIA's driver kept the first load of y when x and y had one SPIR-V type."""
+    (rows,) = iron.dims("rows")
+
+    @iron.kernel(threads=16)
+    def accumulate(x: iron.In[iron.i32, rows, 3], y: iron.InOut[iron.i32, rows]):
+        row = iron.thread_grid(rows)
+        for k in range(3):
+            y[row] = x[row, k] + y[row]
+
+    x, y = np.tile(np.int32([1, 10, 100]), (37, 1)), np.full(37, 1000, np.int32)
+    accumulate(x, y)
+    np.testing.assert_array_equal(y, np.full(37, 1111))
+    lane.assert_ran()

@@ -169,7 +169,7 @@ def test_workgroup_reductions(lane, threads, dtype, rng):
     expected = exact.sum(1), exact.max(1), exact.min(1), exact[:, -5:].prod(1)
     expected = np.array([item.astype(wide.numpy) for item in expected])
     np.testing.assert_array_equal(reduce(x), np.repeat(expected[..., None], threads, 2))
-    lane.assert_ran(reduces=threads % (lane.width or 8) == 0)
+    lane.assert_ran(reduces=threads % lane.subgroup_size == 0)
 
 
 def make_simd(dtype, threads, simd):

@@ -31,27 +31,43 @@ void Converter::fetch(ValueRange old, ValueRange variables) {
     values.map(value, builder.create<spirv::LoadOp>(variable).getResult());
 }
 
-LogicalResult Converter::convertIf(scf::IfOp op) {
-  SmallVector<Value> results = variablesFor(op.getResultTypes());
+LogicalResult Converter::emitSelection(Value condition, function_ref<LogicalResult()> then,
+                                       function_ref<LogicalResult()> otherwise) {
   auto selection = builder.create<spirv::SelectionOp>(TypeRange(), spirv::SelectionControl::None);
   Block *header = builder.createBlock(&selection.getBody());
   Block *merge = builder.createBlock(&selection.getBody(), selection.getBody().end());
   builder.create<spirv::MergeOp>();
 
   SmallVector<Block *> arms;
-  for (Region &region : op->getRegions()) {
-    arms.push_back(region.empty() ? merge : builder.createBlock(merge));
-    if (region.empty())
+  for (function_ref<LogicalResult()> arm : {then, otherwise}) {
+    arms.push_back(arm ? builder.createBlock(merge) : merge);
+    if (!arm)
       continue;
-    if (failed(convertBlock(region.front())))
+    if (failed(arm()))
       return failure();
-    assign(results, region.front().getTerminator()->getOperands());
     builder.create<spirv::BranchOp>(merge);
   }
   builder.setInsertionPointToEnd(header);
-  builder.create<spirv::BranchConditionalOp>(values.lookup(op.getCondition()), arms[0],
-                                             ValueRange(), arms[1], ValueRange());
+  builder.create<spirv::BranchConditionalOp>(condition, arms[0], ValueRange(), arms[1],
+                                             ValueRange());
   builder.setInsertionPointAfter(selection);
+  return success();
+}
+
+LogicalResult Converter::convertIf(scf::IfOp op) {
+  SmallVector<Value> results = variablesFor(op.getResultTypes());
+  auto convertArm = [&](Block *arm) {
+    if (failed(convertBlock(*arm)))
+      return failure();
+    assign(results, arm->getTerminator()->getOperands());
+    return success();
+  };
+  auto then = [&] { return convertArm(op.thenBlock()); };
+  auto otherwise = [&] { return convertArm(op.elseBlock()); };
+  Value condition = values.lookup(op.getCondition());
+  if (failed(op.elseBlock() ? emitSelection(condition, then, otherwise)
+                            : emitSelection(condition, then)))
+    return failure();
   fetch(op.getResults(), results);
   return success();
 }
@@ -113,7 +129,10 @@ LogicalResult Converter::convertFor(scf::ForOp op) {
     builder.create<spirv::StoreOp>(counter, next);
   };
   auto control = op->hasAttr(kUnrollAttr) ? spirv::LoopControl::Unroll : spirv::LoopControl::None;
-  if (failed(emitLoop(control, test, body, advance)))
+  auto loop = [&] { return emitLoop(control, test, body, advance); };
+  // lavapipe runs the body of a loop with no trips once, with no lane active, and can crash there.
+  bool isFixed = getConstantIntValue(op.getLowerBound()) && getConstantIntValue(op.getUpperBound());
+  if (failed(isFixed ? loop() : emitSelection(test(), loop)))
     return failure();
   fetch(op.getResults(), state);
   return success();

@@ -25,6 +25,9 @@ private:
   mlir::LogicalResult convertIf(mlir::scf::IfOp op);
   mlir::LogicalResult convertFor(mlir::scf::ForOp op);
   mlir::LogicalResult convertWhile(mlir::scf::WhileOp op);
+  mlir::LogicalResult emitSelection(mlir::Value condition,
+                                    llvm::function_ref<mlir::LogicalResult()> then,
+                                    llvm::function_ref<mlir::LogicalResult()> otherwise = nullptr);
   mlir::LogicalResult emitLoop(spirv::LoopControl control, llvm::function_ref<mlir::Value()> test,
                                llvm::function_ref<mlir::LogicalResult()> body,
                                llvm::function_ref<void()> advance);

@@ -38,11 +38,10 @@ std::optional<spirv::Extension> extensionFor(Capability capability) {
   }
 }
 
-/// In the older memory model, a barrier shows other threads only what is written as `coherent`.
-spirv::StructType blockOf(Type array, bool coherent = false) {
+spirv::StructType blockOf(Type array, std::optional<spirv::Decoration> access = std::nullopt) {
   SmallVector<spirv::StructType::MemberDecorationInfo> decorations;
-  if (coherent)
-    decorations.emplace_back(0, /*hasValue=*/0, spirv::Decoration::Coherent, 0);
+  if (access)
+    decorations.emplace_back(0, /*hasValue=*/0, *access, 0);
   return spirv::StructType::get({array}, {0}, decorations);
 }
 
@@ -198,9 +197,15 @@ Value ModuleBuilder::bufferElement(BufferOp op, Type unit, Value index) {
   if (bytes < kWordBytes)
     require(bytes == 1 ? Capability::StorageBuffer8BitAccess
                        : Capability::StorageBuffer16BitAccess);
+  // NVIDIA's driver takes a variable's NonWritable for its type's, so a buffer that is only read
+  // needs a type of its own. In the older memory model, a barrier orders only coherent accesses.
+  std::optional<spirv::Decoration> access;
+  if (!written.contains(name))
+    access = spirv::Decoration::NonWritable;
+  else if (ordered.contains(name) && !usesVulkanMemoryModel)
+    access = spirv::Decoration::Coherent;
   auto buffer = global("buffer" + Twine(binding) + "_by" + Twine(bytes),
-                       blockOf(spirv::RuntimeArrayType::get(unit, bytes),
-                               ordered.contains(name) && !usesVulkanMemoryModel),
+                       blockOf(spirv::RuntimeArrayType::get(unit, bytes), access),
                        StorageClass::StorageBuffer);
   buffer.setDescriptorSet(0);
   buffer.setBinding(binding);

@@ -1,6 +1,6 @@
 """NumPy's maths functions in terms of the IR's."""
 
-from .._dtypes import f32
+from .._dtypes import f32, i32
 from .._language.builder import builder
 from .._language.maths import abs, isnan, minimum, round, where
 from .._language.promotion import convert
@@ -32,7 +32,7 @@ def sign(x: Tile) -> Tile:
 
 
 def floor_divide(dividend: Tile, divisor: Tile) -> Tile:
-    a, b = convert(dividend, f32), convert(divisor, f32)
+    a, b = _flushed(dividend), _flushed(divisor)
     scale, rest, is_short = _scaled_remainder(a, b)
     # Vulkan does not promise to divide by more than 2**126.
     shrink = where(abs(b) > 2.0**126, 0.25, 1.0)
@@ -42,7 +42,7 @@ def floor_divide(dividend: Tile, divisor: Tile) -> Tile:
 
 
 def remainder(dividend: Tile, divisor: Tile) -> Tile:
-    a, b = convert(dividend, f32), convert(divisor, f32)
+    a, b = _flushed(dividend), _flushed(divisor)
     scale, rest, is_short = _scaled_remainder(a, b)
     size = where(is_short, rest + b * scale, rest) * where(scale > 1, 1 / _LIFT, 1.0)
     return convert(_apply("copysign", size, b), dividend.dtype)
@@ -53,6 +53,13 @@ def signed_exponent(exponent: Tile) -> Tile:
     # From here on the powers of an even base are zero, and those of an odd one repeat.
     period = 2 ** (exponent.dtype.bits - 2)
     return minimum(exponent, exponent % period + period)
+
+
+def _flushed(value: Tile) -> Tile:
+    """As f32, with denormals made zero: a device may flush them in some steps and not in others."""
+    wide = convert(value, f32)
+    bits = wide.view(i32)
+    return where(bits & 0x7F800000 == 0, (bits & -(2**31)).view(f32), wide)
 
 
 def _scaled_remainder(a: Tile, b: Tile) -> tuple[Tile, Tile, Tile]:

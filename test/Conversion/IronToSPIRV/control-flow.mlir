@@ -73,6 +73,8 @@ iron.kernel @while() attributes {target = #target, workgroup_size = 64} {
 
 // A step past the largest i32 ends the loop, where it would otherwise wrap round and go on.
 // CHECK-LABEL: spirv.module
+// CHECK: spirv.mlir.selection
+// CHECK: spirv.mlir.loop
 // CHECK: spirv.SLessThan %[[K:.*]], %[[END:.*]] :
 // CHECK: %[[NEXT:.*]] = spirv.IAdd %[[K]], %cst2_i32
 // CHECK-NEXT: %[[WRAPPED:.*]] = spirv.SLessThan %[[NEXT]], %[[K]]

@@ -78,7 +78,7 @@ iron.kernel @fragments() attributes {target = #target, workgroup_size = 8, share
 
 // In the older memory model, a barrier orders only the buffers that are coherent.
 // CHECK-LABEL: spirv.module Logical GLSL450
-// CHECK: @buffer0_by4 {{.*}} stride=4> [0])>
+// CHECK: @buffer0_by4 {{.*}} stride=4> [0, NonWritable])>
 // CHECK: @buffer1_by4 {{.*}} stride=4> [0, Coherent])>
 iron.kernel @coherent() attributes {target = #target, workgroup_size = 64} {
   %i = iron.thread_id

@@ -10,8 +10,7 @@
 // CHECK: %[[N:.*]] = iron.argument "N"
 // CHECK: %[[PAD:.*]] = iron.argument "pad"
 // CHECK: %[[BELOW:.*]] = arith.cmpi ult, %{{.*}}, %[[N]]
-// CHECK-NEXT: %[[INSIDE:.*]] = arith.andi %[[BELOW]], %true
-// CHECK: scf.if %[[INSIDE]]
+// CHECK: scf.if %[[BELOW]]
 // CHECK-NEXT: iron.read {{.*}} global>
 // CHECK: } else {
 // CHECK-NEXT: scf.yield %[[PAD]]
@@ -28,10 +27,8 @@ iron.kernel @gather() attributes {target = #target, workgroup_size = 64} {
 // CHECK-LABEL: @update
 // CHECK: %[[N:.*]] = iron.argument "N"
 // CHECK: %[[WITHIN:.*]] = arith.cmpi ult, %{{.*}}, %c48
-// CHECK: %[[OWNS:.*]] = arith.andi %[[WITHIN]], %true
 // CHECK: %[[BELOW:.*]] = arith.cmpi ult, %{{.*}}, %[[N]]
-// CHECK-NEXT: %[[INSIDE:.*]] = arith.andi %[[BELOW]], %true
-// CHECK: %[[BOTH:.*]] = arith.andi %[[INSIDE]], %[[OWNS]]
+// CHECK: %[[BOTH:.*]] = arith.andi %[[BELOW]], %[[WITHIN]]
 // CHECK: scf.if %[[BOTH]]
 // CHECK-NEXT: iron.atomic add {{.*}} global>
 iron.kernel @update() attributes {target = #target, workgroup_size = 64} {
@@ -45,10 +42,8 @@ iron.kernel @update() attributes {target = #target, workgroup_size = 64} {
 // CHECK-LABEL: @scatter
 // CHECK: %[[N:.*]] = iron.argument "N"
 // CHECK: %[[WITHIN:.*]] = arith.cmpi ult, %{{.*}}, %c48
-// CHECK: %[[OWNS:.*]] = arith.andi %[[WITHIN]], %true
 // CHECK: %[[BELOW:.*]] = arith.cmpi ult, %{{.*}}, %[[N]]
-// CHECK-NEXT: %[[INSIDE:.*]] = arith.andi %[[BELOW]], %true
-// CHECK: %[[BOTH:.*]] = arith.andi %[[INSIDE]], %[[OWNS]]
+// CHECK: %[[BOTH:.*]] = arith.andi %[[BELOW]], %[[WITHIN]]
 // CHECK: scf.if %[[BOTH]]
 // CHECK-NEXT: iron.write {{.*}} global>
 iron.kernel @scatter() attributes {target = #target, workgroup_size = 64} {
@@ -93,11 +88,10 @@ iron.kernel @old_value() threads 64 attributes {target = #target, workgroup_size
 // CHECK-LABEL: @take
 // CHECK: %[[I:.*]] = iron.argument "i"
 // CHECK: %[[BELOW:.*]] = arith.cmpi ult, %[[I]], %c48
-// CHECK-NEXT: %[[INSIDE:.*]] = arith.andi %[[BELOW]], %true
 // CHECK: %[[WANTED:.*]] = arith.addi %[[I]], %c0
-// CHECK: %[[AT:.*]] = arith.select %[[INSIDE]], %[[WANTED]], %c0
+// CHECK: %[[AT:.*]] = arith.select %[[BELOW]], %[[WANTED]], %c0
 // CHECK: %[[READ:.*]] = iron.read %{{.*}}[%[[AT]]] : !iron.array<48xi32, shared>
-// CHECK: arith.select %[[INSIDE]], %[[READ]], %c0
+// CHECK: arith.select %[[BELOW]], %[[READ]], %c0
 iron.kernel @take() attributes {target = #target, workgroup_size = 64} {
   %i = iron.argument "i" : i32
   %xs = iron.buffer "x" : !buffer

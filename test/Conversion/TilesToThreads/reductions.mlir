@@ -30,8 +30,7 @@ iron.kernel @ragged() attributes {target = #target, workgroup_size = 64} {
 // CHECK: iron.shuffle {{.*}} xor from %c4_
 // CHECK: %[[LANE:.*]] = arith.andi %{{.*}}, %c7_
 // CHECK: %[[FIRST:.*]] = arith.cmpi eq, %[[LANE]], %c0
-// CHECK: %[[OWNS:.*]] = arith.andi %[[FIRST]], %true
-// CHECK: scf.if %[[OWNS]]
+// CHECK: scf.if %[[FIRST]]
 // CHECK: iron.write {{.*}} shared>
 iron.kernel @partial() attributes {target = #target, workgroup_size = 64} {
   %t = iron.iota : !line
