@@ -213,6 +213,8 @@ private:
   uint32_t parseArguments(const std::string &function) {
     if (function == "offset")
       return addInput({Reference::Kind::Offset, parseName(), 0});
+    if (function == "address")
+      return addInput({Reference::Kind::Address, parseName(), 0});
     if (function == "grid_base")
       return addInput({Reference::Kind::GridBase, "", parseAxis(3)});
     if (function == "stride") {
@@ -243,6 +245,8 @@ std::string Reference::text() const {
   switch (kind) {
   case Kind::Offset:
     return concat("offset(", name, ")");
+  case Kind::Address:
+    return concat("address(", name, ")");
   case Kind::Stride:
     return concat("stride(", name, ", ", axis, ")");
   case Kind::GridBase:

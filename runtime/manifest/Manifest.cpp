@@ -71,6 +71,8 @@ private:
     switch (reference.kind) {
     case Reference::Kind::GridBase:
       return use == Use::Argument;
+    case Reference::Kind::Address:
+      return use == Use::Argument && isTensor(reference.name);
     case Reference::Kind::Offset:
       return use != Use::Shape && isTensor(reference.name);
     case Reference::Kind::Stride:

@@ -13,9 +13,9 @@ namespace iron::rt {
 
 /// A value that an expression reads from the call.
 struct Reference {
-  enum class Kind : uint8_t { Name, Offset, Stride, GridBase };
+  enum class Kind : uint8_t { Name, Offset, Stride, GridBase, Address };
   Kind kind = Kind::Name;
-  /// A dimension or scalar; the tensor of an offset or stride.
+  /// A dimension or scalar; the tensor of an offset, stride or address.
   std::string name;
   unsigned axis = 0;
 
