@@ -145,12 +145,20 @@ const Parameter *Entry::findParameter(std::string_view parameterName) const {
   return found == parameters.end() ? nullptr : &*found;
 }
 
-const Entry &Manifest::entry(std::string_view name) const {
+const Entry *Manifest::findEntry(std::string_view name) const {
   auto found = std::ranges::find(entries, name, &Entry::name);
-  if (found == entries.end())
-    fail(IRON_ERROR_INVALID_ARGUMENT, "the bundle has no entry named ", name, "; it has ",
-         entries.empty() ? "none" : join(entries, ", ", &Entry::name));
-  return *found;
+  return found == entries.end() ? nullptr : &*found;
+}
+
+const Entry &Manifest::entry(std::string_view name) const {
+  if (const Entry *found = findEntry(name); found && !found->isPrivate)
+    return *found;
+  std::vector<std::string_view> names;
+  for (const Entry &other : entries)
+    if (!other.isPrivate)
+      names.emplace_back(other.name);
+  fail(IRON_ERROR_INVALID_ARGUMENT, "the bundle has no entry named ", name, "; it has ",
+       names.empty() ? "none" : join(names, ", "));
 }
 
 void verifyManifest(const Manifest &manifest) {

@@ -127,8 +127,9 @@ Variant readVariant(const JsonNode &node) {
 }
 
 Entry readEntry(const JsonNode &node) {
+  auto isPrivate = node.find("private");
   return {node["name"].string(), readList(node["parameters"], readParameter),
-          readList(node["variants"], readVariant)};
+          readList(node["variants"], readVariant), isPrivate && isPrivate->boolean()};
 }
 
 template <typename Item, typename Write>
@@ -187,9 +188,12 @@ Json writeVariant(const Variant &variant) {
 }
 
 Json writeEntry(const Entry &entry) {
-  return {{"name", entry.name},
-          {"parameters", writeList(entry.parameters, writeParameter)},
-          {"variants", writeList(entry.variants, writeVariant)}};
+  Json json = {{"name", entry.name},
+               {"parameters", writeList(entry.parameters, writeParameter)},
+               {"variants", writeList(entry.variants, writeVariant)}};
+  if (entry.isPrivate)
+    json["private"] = true;
+  return json;
 }
 
 } // namespace

@@ -3,6 +3,8 @@
 #include "api/Api.h"
 #include "iron/Manifest/Files.h"
 
+#include <algorithm>
+
 using namespace iron::rt;
 
 static iron_parameter_kind publicKind(const Parameter &parameter) {
@@ -30,6 +32,8 @@ static std::unique_ptr<iron_bundle> load(std::string_view bytes) {
   auto bundle = std::make_unique<iron_bundle>();
   bundle->shared = std::make_shared<Bundle>(readBundle(bytes, &bundle->manifestText));
   for (const Entry &entry : bundle->shared->manifest.entries) {
+    if (entry.isPrivate)
+      continue;
     auto &parameters = bundle->parameterLists.emplace_back();
     for (const Parameter &parameter : entry.parameters)
       parameters.push_back(&describe(*bundle, parameter));
@@ -65,8 +69,8 @@ iron_status iron_bundle_find_entry(const iron_bundle *bundle, const char *name,
   return guard([&] {
     required(entry, "entry") = nullptr;
     const Manifest &manifest = required(bundle, "bundle").shared->manifest;
-    *entry =
-        &bundle->entries[&manifest.entry(requiredText(name, "name")) - manifest.entries.data()];
+    const Entry &found = manifest.entry(requiredText(name, "name"));
+    *entry = &*std::ranges::find(bundle->entries, found.name.c_str(), &iron_entry_info::name);
   });
 }
 

@@ -53,6 +53,38 @@ struct Cost {
   Expression flops, bytes;
 };
 
+/// A tensor that lives only while an op runs. It is row-major.
+struct Scratch {
+  std::string name, dtype;
+  std::vector<Expression> shape;
+};
+
+/// Part of a tensor parameter or of a scratch tensor. All counts are in elements.
+struct TensorView {
+  std::string source;
+  /// From the source's first element.
+  Expression offset;
+  std::vector<Expression> shape, strides;
+};
+
+struct StepArgument {
+  std::string name;
+  /// An expression that is only a scalar's name passes that scalar on, whatever its dtype.
+  std::variant<Value, Expression, TensorView> value;
+};
+
+/// A call of another entry of the bundle.
+struct Step {
+  std::string entry;
+  std::vector<StepArgument> arguments;
+};
+
+/// One path through an op.
+struct Recipe {
+  std::vector<Scratch> scratch;
+  std::vector<Step> steps;
+};
+
 struct Variant {
   /// A name, not a Tier, since a newer bundle may hold tiers unknown here.
   std::string tier;
@@ -72,21 +104,28 @@ struct Variant {
   /// Pairs of tensors that may be the very same view.
   std::vector<std::pair<std::string, std::string>> mayAlias;
   std::optional<Cost> cost;
+  /// An op's variant has this in place of a module. It is plain, and requires nothing.
+  std::optional<Recipe> recipe;
 };
 
 struct Entry {
   std::string name;
   std::vector<Parameter> parameters;
   std::vector<Variant> variants;
+  /// Hidden from listings and from launches by name.
+  bool isPrivate = false;
 
+  bool isOp() const { return !variants.empty() && variants[0].recipe; }
   const Parameter *findParameter(std::string_view parameterName) const;
 };
 
 struct Manifest {
   std::vector<Entry> entries;
 
-  /// Throws Error, listing the entries that there are.
+  /// A public entry. Throws Error, listing those that there are.
   const Entry &entry(std::string_view name) const;
+  /// Any entry, private or not. Null if there is none of that name.
+  const Entry *findEntry(std::string_view name) const;
 };
 
 /// Parses and verifies. Throws Error.
