@@ -23,6 +23,7 @@ const FeatureSet &knownFeatures() {
                                       "shaderInt8",
                                       "shaderInt16",
                                       "shaderInt64",
+                                      "bufferDeviceAddress",
                                       "storageBuffer16BitAccess",
                                       "storageBuffer8BitAccess",
                                       "vulkanMemoryModel",

@@ -10,6 +10,12 @@
 namespace iron::rt {
 namespace {
 
+bool readsAnAddress(const Variant &variant) {
+  return std::ranges::any_of(variant.arguments, [](const Expression &argument) {
+    return std::ranges::count(argument.references(), Reference::Kind::Address, &Reference::kind);
+  });
+}
+
 constexpr size_t maxParameters = 1024;
 
 class EntryVerifier {
@@ -120,6 +126,8 @@ private:
     for (const std::string &name : variant.bindings)
       if (!isTensor(name))
         refuse("binding ", name, " is not a tensor parameter");
+    if (!variant.bindings.empty() && readsAnAddress(variant))
+      refuse("a variant that reads an address has bindings");
     verifyExpressions(variant.rules, Use::Selection);
     verifyExpressions(variant.grid, Use::Selection);
     verifyExpressions(variant.arguments, Use::Argument);
@@ -139,6 +147,8 @@ private:
 };
 
 } // namespace
+
+bool Variant::usesAddresses() const { return bindings.empty() && readsAnAddress(*this); }
 
 const Parameter *Entry::findParameter(std::string_view parameterName) const {
   auto found = std::ranges::find(parameters, parameterName, &Parameter::name);

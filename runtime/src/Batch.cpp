@@ -20,7 +20,9 @@ void Batch::add(const std::shared_ptr<const Bundle> &bundle, const Entry &entry,
       continue;
     }
     const Buffer &buffer = *launch.buffers.emplace_back(binding.buffer->shared_from_this());
-    launch.descriptors.push_back({buffer.memory.buffer, binding.range.begin, binding.range.size()});
+    if (!binding.byAddress)
+      launch.descriptors.push_back(
+          {buffer.memory.buffer, binding.range.begin, binding.range.size()});
   }
   launch.dispatches = std::move(plan.dispatches);
 

@@ -47,7 +47,11 @@ Context::Context(const Settings &settings) : Context() {
 
   VmaVulkanFunctions functions = {.vkGetInstanceProcAddr = instance->vk.vkGetInstanceProcAddr,
                                   .vkGetDeviceProcAddr = instance->vk.vkGetDeviceProcAddr};
-  VmaAllocatorCreateInfo info = {.physicalDevice = physical.handle,
+  VmaAllocatorCreateFlags flags = 0;
+  if (description().has("bufferDeviceAddress"))
+    flags |= VMA_ALLOCATOR_CREATE_BUFFER_DEVICE_ADDRESS_BIT;
+  VmaAllocatorCreateInfo info = {.flags = flags,
+                                 .physicalDevice = physical.handle,
                                  .device = handle,
                                  .pVulkanFunctions = &functions,
                                  .instance = instance->handle,

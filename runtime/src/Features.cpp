@@ -30,6 +30,7 @@ struct FeatureStructs {
         ROW(memoryModel, vulkanMemoryModel, "VK_KHR_vulkan_memory_model"),
         ROW(memoryModel, vulkanMemoryModelDeviceScope, "VK_KHR_vulkan_memory_model"),
         ROW(subgroupTypes, shaderSubgroupExtendedTypes, "VK_KHR_shader_subgroup_extended_types"),
+        ROW(addresses, bufferDeviceAddress, "VK_KHR_buffer_device_address"),
         ROW(sizeControl, subgroupSizeControl, "VK_EXT_subgroup_size_control"),
         ROW(sizeControl, computeFullSubgroups, "VK_EXT_subgroup_size_control"),
         ROW(dot, shaderIntegerDotProduct, "VK_KHR_shader_integer_dot_product"),
@@ -68,6 +69,8 @@ struct FeatureStructs {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_BFLOAT16_FEATURES_KHR};
   VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR executable{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR};
+  VkPhysicalDeviceBufferDeviceAddressFeatures addresses{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_BUFFER_DEVICE_ADDRESS_FEATURES};
   std::set<void *> linked;
 };
 
@@ -81,6 +84,7 @@ bool isFloatControl(const std::string &feature) {
 bool Extensions::offers(std::string_view name) const {
   constexpr std::pair<std::string_view, VulkanVersion> absorbed[] = {
       {"VK_KHR_8bit_storage", {1, 2}},
+      {"VK_KHR_buffer_device_address", {1, 2}},
       {"VK_KHR_driver_properties", {1, 2}},
       {"VK_KHR_shader_float16_int8", {1, 2}},
       {"VK_KHR_shader_float_controls", {1, 2}},
@@ -126,6 +130,7 @@ VkDevice createDevice(const Instance &instance, VkPhysicalDevice device,
   }
   if (std::ranges::any_of(features, isFloatControl))
     enable("VK_KHR_shader_float_controls");
+  enable("VK_EXT_memory_budget");
   // Vulkan demands this one wherever it is listed.
   enable("VK_KHR_portability_subset");
 

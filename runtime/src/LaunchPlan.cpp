@@ -44,9 +44,10 @@ static bool slicesShareAnOutput(const BoundCall &call) {
 /// Adds a slice's dispatches.
 static void cutGrid(const PlacedCall &call, const Variant &variant, int64_t slice,
                     std::vector<Dispatch> &dispatches) {
+  bool byAddress = variant.usesAddresses();
   std::array<int64_t, 3> grid = {1, 1, 1}, step{};
   for (size_t axis = 0; axis < variant.grid.size(); ++axis)
-    grid[axis] = variant.grid[axis].evaluate(SliceScope(call, slice));
+    grid[axis] = variant.grid[axis].evaluate(SliceScope(call, slice, byAddress));
   if (std::ranges::min(grid) <= 0)
     return;
 
@@ -70,7 +71,7 @@ static void cutGrid(const PlacedCall &call, const Variant &variant, int64_t slic
       refuse(" needs more than the limit of ", maxDispatches, " dispatches");
   }
 
-  DispatchScope scope(call, slice);
+  DispatchScope scope(call, slice, byAddress);
   std::array<int64_t, 3> &base = scope.gridBase;
   for (int64_t i = 0; i < count; ++i) {
     Dispatch &dispatch = dispatches.emplace_back();
@@ -88,14 +89,20 @@ static void cutGrid(const PlacedCall &call, const Variant &variant, int64_t slic
 LaunchPlan planLaunch(const PlacedCall &call, const Variant &variant) {
   LaunchPlan plan;
   plan.bindings.reserve(variant.bindings.size());
-  for (const std::string &name : variant.bindings) {
-    size_t index = call.bound.indexOf(name);
+  auto add = [&](size_t index, bool byAddress) {
     const Placement &placement = call.placements[index];
     plan.bindings.push_back({placement.bytes.size() ? call.bound.tensor(index)->buffer : nullptr,
                              placement.binding,
                              {placement.bytes.begin / 4 * 4, placement.binding.end},
-                             call.bound.entry.parameters[index].role != Role::In});
-  }
+                             call.bound.entry.parameters[index].role != Role::In,
+                             byAddress});
+  };
+  for (const std::string &name : variant.bindings)
+    add(call.bound.indexOf(name), false);
+  if (variant.usesAddresses())
+    for (size_t index = 0; index < call.placements.size(); ++index)
+      if (call.placements[index].bytes.size())
+        add(index, true);
   for (int64_t slice = 0; slice < call.folding.slices; ++slice)
     cutGrid(call, variant, slice, plan.dispatches);
   return plan;

@@ -14,6 +14,8 @@ struct Binding {
   /// The tensor's own bytes, widened to words since small types may travel in them.
   ByteRange touched;
   bool writes = false;
+  /// It takes no descriptor, but is ordered and kept alive like the rest.
+  bool byAddress = false;
 };
 
 struct Dispatch {

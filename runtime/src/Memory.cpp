@@ -5,6 +5,15 @@
 
 namespace iron::rt {
 
+static uint64_t addressOf(const Context &context, VkBuffer buffer) {
+  const char *name = context.physical.extensions.lists("VK_KHR_buffer_device_address")
+                         ? "vkGetBufferDeviceAddressKHR"
+                         : "vkGetBufferDeviceAddress";
+  VkBufferDeviceAddressInfo info = {VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, nullptr, buffer};
+  return reinterpret_cast<PFN_vkGetBufferDeviceAddress>(
+      context.instance->vk.vkGetDeviceProcAddr(context.handle, name))(context.handle, &info);
+}
+
 Memory::Memory(Context &context, Use use, uint64_t size) : allocator(context.allocator) {
   context.checkAlive();
   uint64_t limit = context.description().limit("maxMemoryAllocationSize");
@@ -20,6 +29,8 @@ Memory::Memory(Context &context, Use use, uint64_t size) : allocator(context.all
   VmaAllocationCreateInfo placement = {};
   if (use == Use::Tensors) {
     info.usage |= VK_BUFFER_USAGE_STORAGE_BUFFER_BIT;
+    if (context.description().has("bufferDeviceAddress"))
+      info.usage |= VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
     placement.usage = VMA_MEMORY_USAGE_AUTO_PREFER_DEVICE;
     // Spilling to host memory would be a silent slowdown of many times.
     placement.requiredFlags = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
@@ -33,9 +44,12 @@ Memory::Memory(Context &context, Use use, uint64_t size) : allocator(context.all
     if (use == Use::Arguments)
       info.usage = VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT;
   }
-  VkResult result = vmaCreateBuffer(allocator, &info, &placement, &buffer, &allocation, nullptr);
+  VkResult result = vmaCreateBufferWithAlignment(allocator, &info, &placement, addressAlignment,
+                                                 &buffer, &allocation, nullptr);
   if (result != VK_SUCCESS)
     check(result, concat("allocate ", size, " bytes").c_str());
+  if (info.usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT)
+    address = addressOf(context, buffer);
 }
 
 Memory::~Memory() { vmaDestroyBuffer(allocator, buffer, allocation); }

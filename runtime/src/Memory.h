@@ -9,6 +9,9 @@ VK_DEFINE_HANDLE(VmaAllocation)
 
 namespace iron::rt {
 
+/// Of every device address that a kernel is given.
+inline constexpr uint64_t addressAlignment = 16;
+
 class Memory {
 public:
   /// Tensors are in device-local memory. The rest are mapped, and downloads prefer cached memory.
@@ -24,6 +27,8 @@ public:
   void read(uint64_t offset, void *data, size_t size);
 
   VkBuffer buffer = VK_NULL_HANDLE;
+  /// 0 unless it holds tensors on a device with bufferDeviceAddress.
+  uint64_t address = 0;
 
 private:
   VmaAllocator allocator;

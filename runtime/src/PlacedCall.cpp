@@ -1,4 +1,5 @@
 #include "PlacedCall.h"
+#include "Device.h"
 
 #include <algorithm>
 #include <cmath>
@@ -50,7 +51,21 @@ int64_t SliceScope::lookUp(const Reference &reference) const {
   size_t index = call.bound.indexOf(reference.name);
   if (reference.kind == Reference::Kind::Stride)
     return call.folding.stride(index, reference.axis);
-  return call.placements[index].elementOffset + call.folding.sliceOffset(index, slice);
+  const Placement &placement = call.placements[index];
+  int64_t offset = placement.elementOffset + call.folding.sliceOffset(index, slice);
+  if (!byAddress)
+    return offset;
+  if (placement.bytes.size() == 0)
+    return 0;
+  const Tensor &tensor = *call.bound.tensor(index);
+  uint64_t size = tensor.dtype->bytes, first = placement.binding.begin + offset * size;
+  if (reference.kind == Reference::Kind::Offset)
+    return static_cast<int64_t>(first % addressAlignment / size);
+  uint64_t base = tensor.buffer->memory.address;
+  if (base == 0)
+    fail(IRON_ERROR_UNSUPPORTED, call.bound.entry.name, ": the variant reaches ", reference.name,
+         " by device address, and its buffer has none");
+  return static_cast<int64_t>(base + first / addressAlignment * addressAlignment);
 }
 
 } // namespace iron::rt

@@ -26,12 +26,15 @@ public:
 /// What rules, checks and grids see of one slice.
 class SliceScope : public Scope {
 public:
-  SliceScope(const PlacedCall &call, int64_t slice) : call(call), slice(slice) {}
+  /// With `byAddress`, offsets count from address(t), and not from the start of a binding.
+  SliceScope(const PlacedCall &call, int64_t slice, bool byAddress = false)
+      : call(call), slice(slice), byAddress(byAddress) {}
   int64_t lookUp(const Reference &reference) const override;
 
 protected:
   const PlacedCall &call;
   int64_t slice;
+  bool byAddress;
 };
 
 } // namespace iron::rt

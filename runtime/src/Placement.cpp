@@ -7,6 +7,9 @@
 namespace iron::rt {
 namespace {
 
+/// In elements. No buffer is this large, and sums of such spans in bytes stay within 64 bits.
+constexpr int64_t maxSpan = int64_t{1} << 56;
+
 struct BindingRules {
   uint64_t alignment, maxRange;
 };
@@ -34,9 +37,11 @@ Placement place(const Entry &entry, const std::string &name, const Tensor &tenso
     placement.strides[axis] = extent > 1 ? stride : axis + 1 == tensor.rank;
     if (empty || extent == 1)
       continue;
-    requireIndexable(stride >= -INT32_MAX && stride <= INT32_MAX, " spans");
+    requireIndexable(stride >= -INT32_MAX && stride <= INT32_MAX, " has a stride of");
     (stride < 0 ? lowest : highest) += stride * (extent - 1);
-    requireIndexable(highest - lowest < INT32_MAX, " spans");
+    if (highest - lowest > maxSpan)
+      refuse(IRON_ERROR_INVALID_ARGUMENT, " leaves its buffer: it spans more than ", maxSpan,
+             " elements");
   }
   if (empty)
     return placement;
@@ -59,10 +64,8 @@ Placement place(const Entry &entry, const std::string &name, const Tensor &tenso
   placement.bytes = {static_cast<uint64_t>(begin), end};
   placement.binding = {begin / rules.alignment * rules.alignment, (end + 3) / 4 * 4};
   placement.elementOffset = static_cast<int64_t>((offset - placement.binding.begin) / size);
-  requireIndexable(placement.elementOffset + highest < INT32_MAX, " spans");
-  if (placement.binding.size() > rules.maxRange)
-    refuse(IRON_ERROR_UNSUPPORTED, " spans ", placement.binding.size(),
-           " bytes, past the device's maxStorageBufferRange of ", rules.maxRange);
+  placement.fitsIndices = placement.elementOffset + highest < INT32_MAX;
+  placement.fitsRange = placement.binding.size() <= rules.maxRange;
   return placement;
 }
 

@@ -21,6 +21,8 @@ struct Placement {
   int64_t elementOffset = 0;
   /// From the tensor's lowest byte to its highest, and what is bound. Empty for an empty tensor.
   ByteRange bytes, binding;
+  /// Whether the binding is within the device's range, and within reach of 32-bit offsets.
+  bool fitsRange = true, fitsIndices = true;
 };
 
 /// One a parameter. Refuses a tensor that leaves its buffer or passes a limit.

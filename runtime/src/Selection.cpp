@@ -14,8 +14,8 @@ public:
         reason(reason) {}
 
   bool holds() const {
-    return tierHolds() && widthHolds() && fragmentsHold() && featuresHold() && limitsHold() &&
-           rulesHold();
+    return tierHolds() && widthHolds() && fragmentsHold() && featuresHold() &&
+           tensorsAreInReach() && limitsHold() && rulesHold();
   }
 
 private:
@@ -103,10 +103,29 @@ private:
             limitHolds("maxComputeWorkgroupSubgroups", uint64_t{x} * y * z / needs.subgroupSize));
   }
 
+  bool tensorsAreInReach() const {
+    if (variant.usesAddresses())
+      return device.has("bufferDeviceAddress") || lose("needs bufferDeviceAddress");
+    for (size_t i = 0; i < call.placements.size(); ++i) {
+      const Placement &placement = call.placements[i];
+      const std::string &name = call.bound.entry.parameters[i].name;
+      if ((placement.fitsRange && placement.fitsIndices) ||
+          !std::ranges::count(variant.bindings, name))
+        continue;
+      if (!placement.fitsIndices)
+        return lose("binds ", name, ", which spans more than ", INT32_MAX,
+                    " elements, the limit of 32-bit indexing");
+      return lose("binds ", name, ", which spans ", placement.binding.size(),
+                  " bytes, past the device's maxStorageBufferRange of ",
+                  device.limit("maxStorageBufferRange"));
+    }
+    return true;
+  }
+
   bool rulesHold() const {
     for (const Expression &rule : variant.rules) {
       for (int64_t slice = 0, count = call.slicesFor(rule); slice < count; ++slice) {
-        SliceScope scope(call, slice);
+        SliceScope scope(call, slice, variant.usesAddresses());
         auto show = [&](const Reference &input) {
           return concat(input.text(), " is ", scope.lookUp(input));
         };

@@ -3,7 +3,7 @@ find_program(IRON_GLSLANG glslang REQUIRED)
 
 # Hand-written shaders, so that the runtime is tested apart from the compiler.
 set(modules)
-foreach(shader axpy echo fragment lanes linear swap16 visit)
+foreach(shader addressed axpy echo fragment lanes linear swap16 visit)
   set(source ${CMAKE_CURRENT_SOURCE_DIR}/shaders/${shader}.comp)
   add_custom_command(OUTPUT modules/${shader}.spv DEPENDS ${source}
     COMMAND ${IRON_GLSLANG} --quiet --target-env vulkan1.1 ${source} -o modules/${shader}.spv)
@@ -16,6 +16,7 @@ add_custom_command(OUTPUT test.vkpack DEPENDS ${modules} ${CMAKE_CURRENT_BINARY_
   COMMAND ${CMAKE_COMMAND} -E tar cf test.vkpack --format=zip manifest.json modules)
 
 add_executable(iron-runtime-tests
+  AddressTest.cpp
   BundleTest.cpp
   DeviceTest.cpp
   ExpressionTest.cpp

@@ -178,7 +178,7 @@ TEST_F(Launch, TheRuntimeChecksTheLimitsOfAProfile) {
   reopen("", writeDeviceDescription(profile).c_str());
   iron_buffer *x = allocate(2048), *y = allocate(2048), *large = nullptr;
   ASSERT_OK(iron_launch(device, call("echo", {tensor("y", y, "i32", {38}), number("n", 1)})));
-  EXPECT_FAILS(iron_launch(device, axpy(x, y, 257)), UNSUPPORTED, "maxStorageBufferRange of 1024");
+  EXPECT_FAILS(iron_launch(device, axpy(x, y, 257)), NO_VARIANT, "maxStorageBufferRange of 1024");
   EXPECT_FAILS(iron_launch(device, axpy(x, y, 256)), NO_VARIANT,
                "under the profile tiny: no variant fits\n"
                "  plain      needs maxComputeWorkGroupInvocations 64; the device has 38");

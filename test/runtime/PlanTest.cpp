@@ -15,7 +15,7 @@ LaunchPlan plan(const char *name, const std::vector<Argument> &arguments,
   const Entry &entry = testBundle().manifest.entry(name);
   DeviceDescription device = resolveProfile(profile);
   PlacedCall call(entry, arguments, device);
-  return planLaunch(call, entry.variants[0]);
+  return planLaunch(call, entry.variants[call.bound.instance() ? selectVariant(call) : 0]);
 }
 
 LaunchPlan planAxpy(const Tensor &x, const Tensor &y, const char *profile = "floor") {
@@ -51,9 +51,9 @@ TEST(Plan, RefusesTensorsPastTheirBufferOrALimit) {
   EXPECT_ERROR(planAxpy(fakeTensor(0, "f32", {10}, {}, -4), y), INVALID_ARGUMENT,
                "leaves its buffer");
   EXPECT_ERROR(planAxpy(fakeTensor(0, "f32", {10}, {}, 2), y), INVALID_ARGUMENT, "not a multiple");
-  EXPECT_ERROR(planAxpy(fakeTensor(0, "f32", {10}, {1 << 23}), y), UNSUPPORTED,
+  EXPECT_ERROR(planAxpy(fakeTensor(0, "f32", {10}, {1 << 23}), y), NO_VARIANT,
                "maxStorageBufferRange of 134217728");
-  for (int64_t stride : {int64_t{1} << 28, INT64_MAX, INT64_MIN})
+  for (int64_t stride : {int64_t{1} << 31, INT64_MAX, INT64_MIN})
     EXPECT_ERROR(planAxpy(fakeTensor(0, "f32", {10}, {stride}), y, "nvidia"), UNSUPPORTED,
                  "2147483647");
   Tensor broadcast = fakeTensor(0, "f32", {int64_t{1} << 31}, {0});
@@ -62,14 +62,15 @@ TEST(Plan, RefusesTensorsPastTheirBufferOrALimit) {
 
 TEST(Plan, RefusesOffsetsThatWouldWrap) {
   auto rows = [](int64_t count) {
-    plan("linear",
-         {{"x", fakeTensor(0, "i8", {count, 1})},
-          {"w", fakeTensor(1, "i8", {16, 1})},
-          {"y", fakeTensor(2, "i8", {count, 16}, {65536, 1})}},
-         "nvidia");
+    Entry entry = testBundle().manifest.entry("linear");
+    entry.variants[0].constants["T"] = std::string("i8");
+    std::vector<Argument> arguments = {{"x", fakeTensor(0, "i8", {count, 1})},
+                                       {"w", fakeTensor(1, "i8", {16, 1})},
+                                       {"y", fakeTensor(2, "i8", {count, 16}, {65536, 1})}};
+    selectVariant(PlacedCall(entry, arguments, resolveProfile("nvidia")));
   };
   EXPECT_NO_THROW(rows(32768));
-  EXPECT_ERROR(rows(32769), UNSUPPORTED, "y spans more than 2147483647 elements");
+  EXPECT_ERROR(rows(32769), NO_VARIANT, "y, which spans more than 2147483647 elements");
 }
 
 TEST(Statistics, LoseNvidiasGarbage) {

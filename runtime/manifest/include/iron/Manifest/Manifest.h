@@ -104,6 +104,9 @@ struct Variant {
   /// Pairs of tensors that may be the very same view.
   std::vector<std::pair<std::string, std::string>> mayAlias;
   std::optional<Cost> cost;
+
+  /// Whether it reaches its tensors by device address, and so binds none.
+  bool usesAddresses() const;
   /// An op's variant has this in place of a module. It is plain, and requires nothing.
   std::optional<Recipe> recipe;
 };
