@@ -45,10 +45,13 @@ add_library(ironrt_objects OBJECT
   src/Call.cpp
   src/Commands.cpp
   src/Context.cpp
+  src/Descriptors.cpp
   src/Device.cpp
   src/Features.cpp
   src/Folding.cpp
   src/Instance.cpp
+  src/Launch.cpp
+  src/LaunchCache.cpp
   src/LaunchPlan.cpp
   src/Memory.cpp
   src/PhysicalDevice.cpp
@@ -61,9 +64,11 @@ add_library(ironrt_objects OBJECT
   src/Selection.cpp
   src/Settings.cpp
   src/Staging.cpp
+  src/Stream.cpp
   src/Vma.cpp
   src/Vulkan.cpp
   src/api/Bundles.cpp
+  src/api/CallKey.cpp
   src/api/Calls.cpp
   src/api/Devices.cpp
   src/api/Errors.cpp)

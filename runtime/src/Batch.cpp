@@ -2,58 +2,95 @@
 
 namespace iron::rt {
 
-void Batch::add(const std::shared_ptr<const Bundle> &bundle, const Entry &entry,
-                std::span<const Argument> arguments) {
-  PlacedCall call(entry, arguments, device->context.description());
-  const Variant &variant = entry.variants[selectVariant(call)];
-  LaunchPlan plan = planLaunch(call, variant);
-  if (plan.dispatches.empty())
-    return;
+/// Even a dispatch of no work takes the device some microseconds.
+static constexpr size_t maxDispatchesInSubmission = 8192;
 
-  Launch launch;
-  launch.pipeline = device->pipelines.get(bundle, variant);
-  launch.buffers.reserve(plan.bindings.size());
-  launch.descriptors.reserve(plan.bindings.size());
-  for (const Binding &binding : plan.bindings) {
-    if (!binding.buffer) {
-      launch.descriptors.push_back({device->dummy.buffer, 0, VK_WHOLE_SIZE});
-      continue;
-    }
-    const Buffer &buffer = *launch.buffers.emplace_back(binding.buffer->shared_from_this());
-    if (!binding.byAddress)
-      launch.descriptors.push_back(
-          {buffer.memory.buffer, binding.range.begin, binding.range.size()});
-  }
-  launch.dispatches = std::move(plan.dispatches);
-
+void Batch::add(const PreparedCall &call) {
+  device->context.checkAlive();
   std::lock_guard lock(mutex);
-  launches.emplace_back(std::move(launch)).dispatches[0].followsBarrier =
-      hazards.needsBarrierBefore(plan);
+  for (const auto &launch : call.launches)
+    for (const std::weak_ptr<Storage> &storage : launch->storages)
+      storages.insert(storage.lock());
+  // Nothing may fail between one step and the next.
+  if (size_t wanted = steps.size() + call.launches.size(); wanted > steps.capacity())
+    steps.reserve(2 * wanted);
+  for (const auto &launch : call.launches)
+    steps.push_back({launch, hazards.needsBarrierBefore(launch->plan)});
   recorded = false;
 }
 
+template <typename Visit>
+void Batch::forEachDispatch(Visit visit) const {
+  for (const auto &[launch, followsBarrier] : steps)
+    for (size_t i = 0; i < launch->plan.dispatches.size(); ++i)
+      visit(launch, i, i == 0 ? followsBarrier : launch->plan.dispatches[i].followsBarrier);
+}
+
 void Batch::record() {
-  if (!recording)
-    recording = device->takeRecording();
-  recording->begin();
-  for (const Launch &launch : launches) {
-    for (const Dispatch &dispatch : launch.dispatches) {
-      if (dispatch.followsBarrier)
-        recording->barrier();
-      recording->dispatch(*launch.pipeline, launch.descriptors, dispatch.words, dispatch.groups);
+  ticket.reset();
+  recordings.clear();
+  auto start = [&] {
+    recordings.push_back(std::make_shared<Recording>(device->context, /*timed=*/true));
+    recordings.back()->begin();
+  };
+  start();
+  forEachDispatch([&](const auto &launch, size_t index, bool followsBarrier) {
+    if (Recording &last = *recordings.back();
+        last.dispatches == maxDispatchesInSubmission ||
+        !last.hasRoomFor(launch->plan.dispatches[index], device->stream.budget)) {
+      last.end();
+      start();
     }
-  }
-  recording->end();
+    recordings.back()->add(launch, index, followsBarrier);
+  });
+  recordings.back()->end();
   recorded = true;
+}
+
+void Batch::recordInto(VkCommandBuffer commands) {
+  device->context.checkAlive();
+  std::lock_guard lock(mutex);
+  const Pipeline *bound = nullptr;
+  forEachDispatch([&](const auto &launch, size_t index, bool followsBarrier) {
+    if (followsBarrier)
+      orderKernels(device->context.vk, commands);
+    launch->record(device->context.vk, commands, index, bound);
+  });
+}
+
+void Batch::submitLocked() {
+  if (ticket)
+    device->stream.wait(*ticket);
+  if (!recorded)
+    record();
+  ticket = device->stream.submit(recordings, std::vector(storages.begin(), storages.end()));
+}
+
+void Batch::waitLocked(double *seconds) {
+  if (!ticket)
+    fail(IRON_ERROR_INVALID_ARGUMENT, "cannot wait for a batch that has not been submitted");
+  device->stream.wait(*ticket);
+  if (!seconds)
+    return;
+  *seconds = 0;
+  for (const std::shared_ptr<Recording> &recording : recordings)
+    *seconds += recording->seconds();
+}
+
+void Batch::submit() {
+  std::lock_guard lock(mutex);
+  submitLocked();
+}
+
+void Batch::wait(double *seconds) {
+  std::lock_guard lock(mutex);
+  waitLocked(seconds);
 }
 
 void Batch::run(double *seconds) {
   std::lock_guard lock(mutex);
-  if (!recorded)
-    record();
-  recording->run();
-  if (seconds)
-    *seconds = recording->seconds();
+  submitLocked();
+  waitLocked(seconds);
 }
 
 } // namespace iron::rt

@@ -1,39 +1,51 @@
-// A sequence of planned launches that runs as one submission.
+// A sequence of launches that is recorded once and run many times.
 
 #ifndef IRON_RUNTIME_BATCH_H
 #define IRON_RUNTIME_BATCH_H
 
 #include "Device.h"
-#include "LaunchPlan.h"
+
+#include <set>
 
 namespace iron::rt {
 
 class Batch {
 public:
   explicit Batch(std::shared_ptr<Device> owner) : device(std::move(owner)) {}
-  ~Batch() { device->giveBack(std::move(recording)); }
 
-  void add(const std::shared_ptr<const Bundle> &bundle, const Entry &entry,
-           std::span<const Argument> arguments);
+  void add(const PreparedCall &call);
+  /// Waits for the run before, if there is one, but not for this one.
+  void submit();
+  /// For the latest run.
+  void wait(double *seconds);
   void run(double *seconds);
+  /// Into a command buffer of the application's, with barriers only between the launches.
+  void recordInto(VkCommandBuffer commands);
 
   const std::shared_ptr<Device> device;
 
 private:
-  struct Launch {
-    std::shared_ptr<const Pipeline> pipeline;
-    std::vector<std::shared_ptr<Buffer>> buffers;
-    std::vector<VkDescriptorBufferInfo> descriptors;
-    std::vector<Dispatch> dispatches;
+  struct Step {
+    std::shared_ptr<const Launch> launch;
+    bool followsBarrier;
   };
 
+  /// Calls `visit` with each launch, dispatch index and whether a barrier comes first.
+  template <typename Visit>
+  void forEachDispatch(Visit visit) const;
   void record();
+  void submitLocked();
+  void waitLocked(double *seconds);
 
   std::mutex mutex;
-  std::vector<Launch> launches;
+  std::vector<Step> steps;
+  std::set<std::shared_ptr<Storage>> storages;
   HazardTracker hazards;
-  std::unique_ptr<Recording> recording;
+  /// One a submission.
+  std::vector<std::shared_ptr<Recording>> recordings;
   bool recorded = false;
+  /// Of the latest run.
+  std::optional<uint64_t> ticket;
 };
 
 } // namespace iron::rt

@@ -14,8 +14,6 @@ public:
 
   /// Starts afresh with a barrier, so that what follows sees all earlier submissions.
   void begin();
-  /// Later kernels wait for earlier ones, and see what they wrote.
-  void orderKernels();
   void makeCopiesVisibleToHost();
   void end();
 

@@ -3,31 +3,25 @@
 
 namespace iron::rt {
 
-static constexpr size_t maxIdleRecordings = 8;
-
 Device::Device(const Settings &settings)
     : context(settings), dummy(context, Memory::Use::Tensors, 256), staging(context),
-      pipelines(context) {
-  idleRecordings.reserve(maxIdleRecordings); // giveBack runs in destructors, and must not throw.
-}
+      pipelines(context), descriptors(context),
+      stream(context, settings.workBudget ? static_cast<double>(settings.workBudget)
+                                          : defaultWorkBudget(context.description())) {}
 
-std::unique_ptr<Recording> Device::takeRecording() {
-  std::lock_guard lock(mutex);
-  if (idleRecordings.empty())
-    return std::make_unique<Recording>(context);
-  std::unique_ptr<Recording> recording = std::move(idleRecordings.back());
-  idleRecordings.pop_back();
-  return recording;
-}
-
-void Device::giveBack(std::unique_ptr<Recording> recording) {
-  std::lock_guard lock(mutex);
-  if (recording && idleRecordings.size() < maxIdleRecordings)
-    idleRecordings.push_back(std::move(recording));
+static std::shared_ptr<Storage> allocate(Device &device, uint64_t size) {
+  try {
+    return std::make_shared<Storage>(device.context, Memory::Use::Tensors, size);
+  } catch (const Error &error) {
+    if (error.status() != IRON_ERROR_OUT_OF_MEMORY)
+      throw;
+  }
+  device.stream.wait(); // Launches may hold the memory of released buffers.
+  return std::make_shared<Storage>(device.context, Memory::Use::Tensors, size);
 }
 
 Buffer::Buffer(std::shared_ptr<Device> owner, uint64_t size)
-    : device(std::move(owner)), size(size), memory(device->context, Memory::Use::Tensors, size) {}
+    : device(std::move(owner)), size(size), storage(allocate(*device, size)) {}
 
 void Buffer::checkRange(const char *action, uint64_t offset, const void *data, size_t bytes) const {
   if (offset > size || bytes > size - offset)
@@ -39,11 +33,13 @@ void Buffer::checkRange(const char *action, uint64_t offset, const void *data, s
 
 void Buffer::upload(uint64_t offset, const void *data, size_t bytes) {
   checkRange("upload", offset, data, bytes);
+  device->stream.waitForUsersOf(*storage);
   device->staging.upload(memory.buffer, offset, static_cast<const std::byte *>(data), bytes);
 }
 
 void Buffer::download(uint64_t offset, void *data, size_t bytes) {
   checkRange("download", offset, data, bytes);
+  device->stream.waitForUsersOf(*storage);
   device->staging.download(memory.buffer, offset, static_cast<std::byte *>(data), bytes);
 }
 

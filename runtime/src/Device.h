@@ -3,8 +3,9 @@
 #ifndef IRON_RUNTIME_DEVICE_H
 #define IRON_RUNTIME_DEVICE_H
 
-#include "Recording.h"
+#include "LaunchCache.h"
 #include "Staging.h"
+#include "Stream.h"
 
 namespace iron::rt {
 
@@ -12,21 +13,17 @@ class Device {
 public:
   explicit Device(const Settings &settings);
 
-  std::unique_ptr<Recording> takeRecording();
-  void giveBack(std::unique_ptr<Recording> recording);
-
   Context context;
   /// Bound in place of an empty tensor.
   Memory dummy;
   Staging staging;
   PipelineCache pipelines;
-
-private:
-  std::mutex mutex;
-  std::vector<std::unique_ptr<Recording>> idleRecordings;
+  DescriptorPools descriptors;
+  LaunchCache launches;
+  /// Last, so that it is the first to go, and waits before the rest do.
+  Stream stream;
 };
 
-/// Batches share it, so it may outlive its handle.
 class Buffer : public std::enable_shared_from_this<Buffer> {
 public:
   Buffer(std::shared_ptr<Device> owner, uint64_t size);
@@ -36,7 +33,9 @@ public:
 
   const std::shared_ptr<Device> device;
   const uint64_t size;
-  Memory memory;
+  const uint64_t identity = newIdentity();
+  const std::shared_ptr<Storage> storage;
+  Memory &memory = storage->memory;
 
 private:
   void checkRange(const char *action, uint64_t offset, const void *data, size_t bytes) const;

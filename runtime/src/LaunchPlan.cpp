@@ -41,9 +41,46 @@ static bool slicesShareAnOutput(const BoundCall &call) {
   return false;
 }
 
+/// A slice's work. A kernel with no cost formula is taken to touch each byte of its tensors once.
+static double estimateWork(const PlacedCall &call, const Variant &variant) {
+  double work = NAN;
+  if (variant.cost)
+    work = call.total(variant.cost->flops) + flopsPerByte * call.total(variant.cost->bytes);
+  if (std::isnan(work) || work <= 0) {
+    work = 0;
+    for (size_t i = 0; i < call.placements.size(); ++i) {
+      if (const Tensor *tensor = call.bound.tensor(i)) {
+        double bytes = tensor->dtype->bytes;
+        for (size_t axis = 0; axis < tensor->rank; ++axis)
+          bytes *= static_cast<double>(tensor->shape[axis]);
+        work +=
+            flopsPerByte * std::min(bytes, static_cast<double>(call.placements[i].bytes.size()));
+      }
+    }
+  }
+  return work / static_cast<double>(std::max<int64_t>(call.folding.slices, 1));
+}
+
+static double volume(const auto &extents) {
+  return static_cast<double>(extents[0]) * static_cast<double>(extents[1]) *
+         static_cast<double>(extents[2]);
+}
+
+/// Shrinks a piece of a grid to at most `groups`, as far as the kernel lets it be cut. The slowest
+/// axis goes first, which keeps workgroups in their order.
+static void shrinkPiece(std::array<int64_t, 3> &piece, double groups, const Variant &variant) {
+  for (unsigned axis = 3; axis-- > 0 && volume(piece) > groups;) {
+    if (!passesGridBase(variant, axis))
+      continue;
+    auto extent = static_cast<double>(piece[axis]);
+    double fits = std::max(1.0, std::floor(groups / (volume(piece) / extent)));
+    piece[axis] = static_cast<int64_t>(std::ceil(extent / std::ceil(extent / fits))); // Even parts.
+  }
+}
+
 /// Adds a slice's dispatches.
-static void cutGrid(const PlacedCall &call, const Variant &variant, int64_t slice,
-                    std::vector<Dispatch> &dispatches) {
+static void cutGrid(const PlacedCall &call, const Variant &variant, int64_t slice, double work,
+                    double budget, std::vector<Dispatch> &dispatches) {
   bool byAddress = variant.usesAddresses();
   std::array<int64_t, 3> grid = {1, 1, 1}, step{};
   for (size_t axis = 0; axis < variant.grid.size(); ++axis)
@@ -53,12 +90,11 @@ static void cutGrid(const PlacedCall &call, const Variant &variant, int64_t slic
 
   constexpr std::array limits = {"maxComputeWorkGroupCountX", "maxComputeWorkGroupCountY",
                                  "maxComputeWorkGroupCountZ"};
-  int64_t count = 1;
+  auto refuse = [&](const auto &...parts) {
+    fail(IRON_ERROR_UNSUPPORTED, call.bound.entry.name, ": a grid of ", join(grid, " x "),
+         parts...);
+  };
   for (unsigned axis = 0; axis < 3; ++axis) {
-    auto refuse = [&](const auto &...parts) {
-      fail(IRON_ERROR_UNSUPPORTED, call.bound.entry.name, ": a grid of ", join(grid, " x "),
-           parts...);
-    };
     if (grid[axis] > INT32_MAX)
       refuse(" is past the limit of ", INT32_MAX, " an axis");
     step[axis] =
@@ -66,9 +102,18 @@ static void cutGrid(const PlacedCall &call, const Variant &variant, int64_t slic
     if (grid[axis] > step[axis] && !passesGridBase(variant, axis))
       refuse(" is past the device's ", limits[axis], " of ", step[axis],
              ", and the kernel takes no grid_base(", axis, ")");
+    step[axis] = std::min(step[axis], grid[axis]);
+  }
+  double groupWork = work / volume(grid);
+  bool pastBudget = groupWork * volume(step) > budget;
+  if (pastBudget)
+    shrinkPiece(step, budget / groupWork, variant);
+  int64_t count = 1;
+  for (unsigned axis = 0; axis < 3; ++axis) {
     count *= (grid[axis] + step[axis] - 1) / step[axis];
     if (count + std::ssize(dispatches) > maxDispatches)
-      refuse(" needs more than the limit of ", maxDispatches, " dispatches");
+      refuse(" needs more than the limit of ", maxDispatches, " dispatches",
+             pastBudget ? " to stay within the work budget" : "");
   }
 
   DispatchScope scope(call, slice, byAddress);
@@ -78,6 +123,7 @@ static void cutGrid(const PlacedCall &call, const Variant &variant, int64_t slic
     dispatch.followsBarrier = slice > 0 && i == 0 && slicesShareAnOutput(call.bound);
     for (unsigned axis = 0; axis < 3; ++axis)
       dispatch.groups[axis] = static_cast<uint32_t>(std::min(step[axis], grid[axis] - base[axis]));
+    dispatch.work = groupWork * volume(dispatch.groups);
     dispatch.words.reserve(variant.arguments.size());
     for (const Expression &argument : variant.arguments)
       dispatch.words.push_back(static_cast<uint32_t>(argument.evaluate(scope)));
@@ -86,47 +132,39 @@ static void cutGrid(const PlacedCall &call, const Variant &variant, int64_t slic
   }
 }
 
-LaunchPlan planLaunch(const PlacedCall &call, const Variant &variant) {
+LaunchPlan planLaunch(const PlacedCall &call, const Variant &variant, double budget) {
   LaunchPlan plan;
   plan.bindings.reserve(variant.bindings.size());
-  auto add = [&](size_t index, bool byAddress) {
+  for (const std::string &name : variant.bindings) {
+    size_t index = call.bound.indexOf(name);
     const Placement &placement = call.placements[index];
-    plan.bindings.push_back({placement.bytes.size() ? call.bound.tensor(index)->buffer : nullptr,
-                             placement.binding,
-                             {placement.bytes.begin / 4 * 4, placement.binding.end},
-                             call.bound.entry.parameters[index].role != Role::In,
-                             byAddress});
-  };
-  for (const std::string &name : variant.bindings)
-    add(call.bound.indexOf(name), false);
-  if (variant.usesAddresses())
-    for (size_t index = 0; index < call.placements.size(); ++index)
-      if (call.placements[index].bytes.size())
-        add(index, true);
+    plan.bindings.push_back(
+        {placement.bytes.size() ? call.bound.tensor(index)->buffer : nullptr, placement.binding});
+  }
+  plan.accesses.reserve(call.placements.size());
+  for (size_t i = 0; i < call.placements.size(); ++i)
+    if (const ByteRange &bytes = call.placements[i].bytes; bytes.size())
+      plan.accesses.push_back({call.bound.tensor(i)->buffer,
+                               {bytes.begin / 4 * 4, (bytes.end + 3) / 4 * 4},
+                               call.bound.entry.parameters[i].role != Role::In});
+  double work = estimateWork(call, variant);
   for (int64_t slice = 0; slice < call.folding.slices; ++slice)
-    cutGrid(call, variant, slice, plan.dispatches);
+    cutGrid(call, variant, slice, work, budget, plan.dispatches);
   return plan;
 }
 
 bool HazardTracker::needsBarrierBefore(const LaunchPlan &launch) {
-  auto meets = [](const auto &accesses, const Binding &binding) {
-    auto [first, last] = accesses.equal_range(binding.buffer);
-    return std::any_of(first, last,
-                       [&](const auto &at) { return at.second.meets(binding.touched); });
-  };
-  // A needless barrier now and then keeps the search short in a long batch.
-  constexpr size_t maxTracked = 1024;
-  bool needed = reads.size() + writes.size() > maxTracked ||
-                std::ranges::any_of(launch.bindings, [&](const Binding &binding) {
-                  return meets(writes, binding) || (binding.writes && meets(reads, binding));
-                });
-  if (needed) {
-    reads.clear();
-    writes.clear();
-  }
-  for (const Binding &binding : launch.bindings)
-    if (binding.buffer)
-      (binding.writes ? writes : reads).emplace(binding.buffer, binding.touched);
+  bool needed = overflowed || count + launch.accesses.size() > accesses.size();
+  for (const Access &next : launch.accesses)
+    for (size_t i = 0; i < count && !needed; ++i)
+      needed = accesses[i].buffer == next.buffer && (accesses[i].writes || next.writes) &&
+               accesses[i].touched.meets(next.touched);
+  if (needed)
+    clear();
+  overflowed = launch.accesses.size() > accesses.size();
+  if (!overflowed)
+    for (const Access &next : launch.accesses)
+      accesses[count++] = next;
   return needed;
 }
 

@@ -5,42 +5,59 @@
 
 #include "Selection.h"
 
+#include <cmath>
+
 namespace iron::rt {
+
+/// About as many as a device does while it moves a byte.
+inline constexpr double flopsPerByte = 16;
 
 struct Binding {
   /// Null for an empty tensor.
   Buffer *buffer = nullptr;
   ByteRange range;
+};
+
+struct Access {
+  Buffer *buffer = nullptr;
   /// The tensor's own bytes, widened to words since small types may travel in them.
   ByteRange touched;
   bool writes = false;
-  /// It takes no descriptor, but is ordered and kept alive like the rest.
-  bool byAddress = false;
 };
 
 struct Dispatch {
   std::array<uint32_t, 3> groups;
   std::vector<uint32_t> words;
   bool followsBarrier = false;
+  /// Its share of the launch's flops, and of its bytes at `flopsPerByte`.
+  double work = 0;
 };
 
 struct LaunchPlan {
   std::vector<Binding> bindings;
-  /// None for an empty grid; several for one past the device's limits, or for slices.
+  /// Of each tensor that is not empty, whether it is bound or reached by its address.
+  std::vector<Access> accesses;
+  /// None for an empty grid; several for one past the device's limits or the budget, or for slices.
   std::vector<Dispatch> dispatches;
 };
 
-LaunchPlan planLaunch(const PlacedCall &call, const Variant &variant);
+LaunchPlan planLaunch(const PlacedCall &call, const Variant &variant, double budget = INFINITY);
 
 /// Finds where a sequence of launches needs barriers.
 class HazardTracker {
 public:
   /// Whether a barrier must come between the launches so far and this one.
   bool needsBarrierBefore(const LaunchPlan &launch);
+  void clear() {
+    count = 0;
+    overflowed = false;
+  }
 
 private:
-  /// Since the last barrier.
-  std::multimap<const Buffer *, ByteRange> reads, writes;
+  /// Since the last barrier. A needless one when it fills keeps the search short.
+  std::array<Access, 96> accesses;
+  size_t count = 0;
+  bool overflowed = false;
 };
 
 } // namespace iron::rt

@@ -1,52 +1,46 @@
-// Launches in a command buffer, with the descriptors, spilled arguments and timestamps they need.
+// One submission's worth of launches in a command buffer.
 
 #ifndef IRON_RUNTIME_RECORDING_H
 #define IRON_RUNTIME_RECORDING_H
 
 #include "Commands.h"
-#include "Memory.h"
-#include "Pipeline.h"
-
-#include <deque>
+#include "Launch.h"
 
 namespace iron::rt {
+
+/// Later kernels wait for earlier ones, and see what they wrote.
+void orderKernels(const DeviceFunctions &vk, VkCommandBuffer commands);
 
 /// It keeps its Vulkan objects from one use to the next, since they are slow to make.
 class Recording {
 public:
-  explicit Recording(Context &context);
+  Recording(Context &context, bool timed);
 
+  /// What follows sees all earlier submissions.
   void begin();
-  void barrier() { commands.orderKernels(); }
-  void dispatch(const Pipeline &pipeline, std::span<const VkDescriptorBufferInfo> buffers,
-                std::span<const uint32_t> words, const std::array<uint32_t, 3> &groups);
+  /// Whether one more dispatch keeps the submission within `budget`. The first always does.
+  bool hasRoomFor(const Dispatch &dispatch, double budget) const {
+    return dispatches == 0 || work + dispatch.work <= budget;
+  }
+  void add(const std::shared_ptr<const Launch> &launch, size_t dispatch, bool followsBarrier);
   void end();
+  /// Lets go of the launches, once the device has finished with them.
+  void clear() { launches.clear(); }
 
-  /// Submits and waits.
-  void run();
-  /// Of the latest run; NaN if the queue has no timestamps.
+  /// Of its latest run, which must have finished. NaN if it has no timestamps.
   double seconds();
 
-private:
-  struct DescriptorPool {
-    Owned<VkDescriptorPool> handle;
-    size_t capacity, used = 0;
-  };
+  Commands commands;
+  size_t dispatches = 0;
+  double work = 0;
 
-  VkDescriptorSet allocateSet(const Pipeline &pipeline, size_t descriptors);
-  VkDescriptorBufferInfo spill(std::span<const uint32_t> words);
+private:
   void writeTimestamp(uint32_t index);
 
   Context &context;
   Owned<VkQueryPool> timestamps;
-  std::vector<DescriptorPool> pools;
-  size_t currentPool = 0;
-  std::deque<Memory> spillPages;
-  /// Across all pages.
-  uint64_t spilledBytes = 0;
+  std::vector<std::shared_ptr<const Launch>> launches;
   const Pipeline *boundPipeline = nullptr;
-  /// Last, so that it is the first to go, and waits before the rest do.
-  Commands commands;
 };
 
 } // namespace iron::rt

@@ -20,6 +20,16 @@ static bool readFlag(const char *variable) {
   return value == "1";
 }
 
+static uint64_t readCount(const char *variable) {
+  std::string value = readEnvironment(variable);
+  uint64_t count = 0;
+  const char *end = value.data() + value.size();
+  auto number = std::from_chars(value.data(), end, count);
+  if (!value.empty() && (number.ec != std::errc() || number.ptr != end || count == 0))
+    fail(IRON_ERROR_INVALID_ARGUMENT, variable, " must be a positive integer, not \"", value, "\"");
+  return count;
+}
+
 static std::string lowerCase(std::string text) {
   for (char &c : text)
     if (c >= 'A' && c <= 'Z')
@@ -45,6 +55,7 @@ Settings Settings::resolve(const iron_device_options &options) {
   }
   settings.validate = options.validate == IRON_SWITCH_DEFAULT ? readFlag("IRON_VALIDATE")
                                                               : options.validate != IRON_SWITCH_OFF;
+  settings.workBudget = options.work_budget ? options.work_budget : readCount("IRON_WORK_BUDGET");
   settings.forceUnrolling = readFlag("IRON_DEBUG_UNROLL");
   return settings;
 }

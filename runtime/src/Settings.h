@@ -22,6 +22,8 @@ struct Settings {
   std::optional<Tier> tier;
   std::optional<DeviceDescription> profile;
   bool validate = false;
+  /// 0 is the device's default.
+  uint64_t workBudget = 0;
   /// Lets tests run the unrolled form of a module on a CPU device.
   bool forceUnrolling = false;
 };

@@ -61,13 +61,14 @@ namespace iron::rt {
   X(vkDestroyQueryPool) \
   X(vkDestroyShaderModule) \
   X(vkEndCommandBuffer) \
+  X(vkFreeDescriptorSets) \
   X(vkGetDeviceQueue) \
+  X(vkGetFenceStatus) \
   X(vkGetPipelineExecutablePropertiesKHR) \
   X(vkGetPipelineExecutableStatisticsKHR) \
   X(vkGetQueryPoolResults) \
   X(vkQueueSubmit) \
   X(vkResetCommandPool) \
-  X(vkResetDescriptorPool) \
   X(vkResetFences) \
   X(vkUpdateDescriptorSets) \
   X(vkWaitForFences)

@@ -19,6 +19,7 @@ add_executable(iron-runtime-tests
   AddressTest.cpp
   BundleTest.cpp
   DeviceTest.cpp
+  ExecutionTest.cpp
   ExpressionTest.cpp
   FaultTest.cpp
   LaunchTest.cpp

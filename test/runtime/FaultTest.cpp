@@ -66,7 +66,7 @@ TEST_F(Fake, ABatchRecordsItsBarriers) {
     ASSERT_OK(iron_batch_add(batch, launch));
   ASSERT_OK(iron_batch_run(batch, nullptr));
   iron_batch_release(batch);
-  EXPECT_EQ(commands, "|dd|d|d");
+  EXPECT_EQ(commands, "|dd|d|d|");
 }
 
 TEST_F(Fake, StatisticsKeepTheDriversNames) {

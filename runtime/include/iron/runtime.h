@@ -70,6 +70,8 @@ typedef struct iron_device_options {
   const char *tier;     /* IRON_TIER: the highest tier to use */
   const char *profile;  /* IRON_PROFILE: a built-in profile's name, or a file */
   iron_switch validate; /* IRON_VALIDATE: run under the Khronos validation layer */
+  /* IRON_WORK_BUDGET: the most work in one submission, as flops plus 16 for each byte moved */
+  uint64_t work_budget;
 } iron_device_options;
 
 typedef struct iron_device_info {
@@ -206,10 +208,16 @@ typedef struct iron_tensor_info {
 IRON_API iron_status iron_entry_query(const iron_call *call, const char *name,
                                       iron_tensor_info *info);
 
-/* Picks a variant and runs it. A later download or launch sees its results. */
+/* Checks the call, picks a variant and queues it, without waiting for it to run. Later launches and
+ * copies see its results. Its buffers and bundle may be released at once. */
 IRON_API iron_status iron_launch(iron_device *device, const iron_call *call);
+/* Starts the queued launches. Otherwise they start once enough have gathered, or at a wait or a
+ * copy that needs them. */
+IRON_API iron_status iron_device_flush(iron_device *device);
+/* Waits for all earlier launches and batches, from every thread. */
+IRON_API iron_status iron_device_wait(iron_device *device);
 
-/* ---- Batches: many launches in one submission ---- */
+/* ---- Batches: launches that are recorded once and replayed ---- */
 
 typedef struct iron_batch iron_batch;
 
@@ -217,8 +225,13 @@ IRON_API iron_status iron_batch_create(iron_device *device, iron_batch **batch);
 /* Freezes the call's shapes and scalars. Launches that touch the same bytes, one of them writing,
  * run in order; others may overlap. A failure leaves the batch as it was. */
 IRON_API iron_status iron_batch_add(iron_batch *batch, const iron_call *call);
-/* Runs the batch on the buffers' present contents, and waits. It may be run again. `gpu_seconds`,
- * unless NULL, gets the time between GPU timestamps around it (NaN if the device has none). */
+/* Starts the batch, after earlier launches, on the buffers' contents as they then are. It may be
+ * submitted again, which first waits for the run before. */
+IRON_API iron_status iron_batch_submit(iron_batch *batch);
+/* Waits for the latest run. `gpu_seconds`, unless NULL, gets its time by GPU timestamps (NaN if the
+ * device has none). */
+IRON_API iron_status iron_batch_wait(iron_batch *batch, double *gpu_seconds);
+/* Submits and waits. */
 IRON_API iron_status iron_batch_run(iron_batch *batch, double *gpu_seconds);
 IRON_API void iron_batch_release(iron_batch *batch);
 

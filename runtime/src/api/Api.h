@@ -3,7 +3,7 @@
 #ifndef IRON_RUNTIME_API_API_H
 #define IRON_RUNTIME_API_API_H
 
-#include "Device.h"
+#include "Batch.h"
 #include "iron/Manifest/Text.h"
 
 namespace iron::rt {
@@ -90,8 +90,13 @@ struct iron_buffer {
   std::shared_ptr<iron::rt::Buffer> shared;
 };
 
+struct iron_batch : iron::rt::Batch {
+  using Batch::Batch;
+};
+
 struct iron_bundle {
   std::shared_ptr<const iron::rt::Bundle> shared;
+  const uint64_t identity = iron::rt::newIdentity();
   std::string manifestText;
   std::vector<iron_entry_info> entries;
   /// What `entries` point to. A deque's elements never move.

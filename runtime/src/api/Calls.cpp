@@ -1,16 +1,12 @@
 // The C API for queries, launches, batches and selections.
 
-#include "Batch.h"
 #include "api/Api.h"
+#include "api/CallKey.h"
 
 #include <algorithm>
 #include <cmath>
 
 using namespace iron::rt;
-
-struct iron_batch : Batch {
-  using Batch::Batch;
-};
 
 struct iron_selection {
   std::shared_ptr<Device> device;
@@ -104,9 +100,16 @@ private:
   }
 };
 
-void addTo(Batch &batch, const iron_call *given) {
-  Call call(given, batch.device.get());
-  batch.add(call.bundle, call.entry, call.arguments);
+std::shared_ptr<const PreparedCall> prepare(Device &device, const iron_call *given) {
+  CallKey key(given);
+  if (auto known = device.launches.find(key.bytes()))
+    return known;
+  Call call(given, &device);
+  auto made = std::make_shared<const PreparedCall>(
+      prepareCall(device, call.bundle, call.entry, call.arguments));
+  if (!key.bytes().empty())
+    device.launches.insert(key.bytes(), made);
+  return made;
 }
 
 } // namespace
@@ -132,10 +135,17 @@ iron_status iron_entry_query(const iron_call *given, const char *name, iron_tens
 
 iron_status iron_launch(iron_device *device, const iron_call *call) {
   return guard([&] {
-    Batch batch(required(device, "device").shared);
-    addTo(batch, call);
-    batch.run(nullptr);
+    Device &shared = *required(device, "device").shared;
+    shared.stream.add(*prepare(shared, call));
   });
+}
+
+iron_status iron_device_flush(iron_device *device) {
+  return guard([&] { required(device, "device").shared->stream.flush(); });
+}
+
+iron_status iron_device_wait(iron_device *device) {
+  return guard([&] { required(device, "device").shared->stream.wait(); });
 }
 
 iron_status iron_batch_create(iron_device *device, iron_batch **batch) {
@@ -144,7 +154,18 @@ iron_status iron_batch_create(iron_device *device, iron_batch **batch) {
 }
 
 iron_status iron_batch_add(iron_batch *batch, const iron_call *call) {
-  return guard([&] { addTo(required(batch, "batch"), call); });
+  return guard([&] {
+    Batch &target = required(batch, "batch");
+    target.add(*prepare(*target.device, call));
+  });
+}
+
+iron_status iron_batch_submit(iron_batch *batch) {
+  return guard([&] { required(batch, "batch").submit(); });
+}
+
+iron_status iron_batch_wait(iron_batch *batch, double *gpu_seconds) {
+  return guard([&] { required(batch, "batch").wait(gpu_seconds); });
 }
 
 iron_status iron_batch_run(iron_batch *batch, double *gpu_seconds) {

@@ -1,0 +1,64 @@
+// A call made ready for one device, so that recording it takes three Vulkan calls a dispatch.
+
+#ifndef IRON_RUNTIME_LAUNCH_H
+#define IRON_RUNTIME_LAUNCH_H
+
+#include "Descriptors.h"
+#include "LaunchPlan.h"
+#include "Memory.h"
+#include "Pipeline.h"
+
+namespace iron::rt {
+
+class Device;
+
+/// A buffer's memory. Work in flight shares it, so that releasing a buffer need not wait.
+struct Storage {
+  template <typename... Arguments>
+  explicit Storage(Arguments &&...arguments) : memory(std::forward<Arguments>(arguments)...) {}
+
+  Memory memory;
+  /// The stream's ticket for the latest launch that uses it. The stream's mutex guards it.
+  uint64_t lastUse = 0;
+};
+
+/// One kernel's dispatches. It never changes, so streams, batches and the cache share it.
+class Launch {
+public:
+  Launch(Device &device, std::shared_ptr<const Pipeline> compiled, LaunchPlan planned);
+
+  /// Records one dispatch. `bound` is the pipeline that `commands` has, and is updated.
+  void record(const DeviceFunctions &vk, VkCommandBuffer commands, size_t dispatch,
+              const Pipeline *&bound) const;
+
+  const LaunchPlan plan;
+  /// Whoever records the launch must keep these alive.
+  std::vector<std::weak_ptr<Storage>> storages;
+
+private:
+  void spillArguments(Device &device, std::span<const VkDescriptorBufferInfo> tensors);
+
+  std::shared_ptr<const Pipeline> pipeline;
+  std::optional<Memory> spilled;
+  /// None, one for all dispatches, or one for each if their arguments spill.
+  std::vector<std::unique_ptr<DescriptorSet>> sets;
+};
+
+/// All that one call runs, in order.
+struct PreparedCall {
+  /// Selects and plans a kernel's call, and adds it unless its grid is empty.
+  void add(Device &device, const std::shared_ptr<const Bundle> &bundle, const Entry &entry,
+           std::span<const Argument> arguments);
+
+  std::vector<std::shared_ptr<const Launch>> launches;
+  /// Memory that the launches use and no caller holds. A call that has any is not cached.
+  std::vector<std::shared_ptr<Storage>> scratch;
+};
+
+/// Checks a call, and does all its work but the recording.
+PreparedCall prepareCall(Device &device, const std::shared_ptr<const Bundle> &bundle,
+                         const Entry &entry, std::span<const Argument> arguments);
+
+} // namespace iron::rt
+
+#endif // IRON_RUNTIME_LAUNCH_H

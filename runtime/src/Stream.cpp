@@ -1,0 +1,189 @@
+#include "Stream.h"
+
+namespace iron::rt {
+
+/// These bound the memory that launches hold.
+static constexpr size_t maxOpenDispatches = 256, maxRunning = 8;
+/// Work that takes longer than a submission costs, and so should not wait for more.
+static constexpr double worthStarting = 1e9;
+
+double defaultWorkBudget(const DeviceDescription &device) {
+  // About half a second on the slowest of each kind. Windows resets a device after two.
+  if (device.type != "discrete")
+    return 2e10;
+  return device.tier() == Tier::Coopmat ? 2e12 : 2e11;
+}
+
+Stream::Submission::Submission(Context &context)
+    : fence(context.handle, context.vk.vkDestroyFence) {
+  fence.create(context.vk.vkCreateFence, VkFenceCreateInfo{VK_STRUCTURE_TYPE_FENCE_CREATE_INFO},
+               "create a fence");
+}
+
+Stream::~Stream() {
+  try {
+    flush();      // The results may be in buffers that the application owns.
+  } catch (...) { // NOLINT(bugprone-empty-catch): a release has no status to fail with.
+  }
+  // Vulkan promises that this returns on a lost device.
+  for (const auto &submission : running)
+    context.vk.vkWaitForFences(context.handle, 1, &*submission->fence, VK_TRUE, UINT64_MAX);
+}
+
+template <typename Body>
+void Stream::exclusively(Body body) {
+  Lock lock(mutex);
+  context.checkAlive();
+  if (failure)
+    std::rethrow_exception(failure);
+  try {
+    body(lock);
+  } catch (const Error &error) {
+    failure = std::make_exception_ptr(Error(
+        error.status(), concat("earlier launches failed, so release the device and open it again: ",
+                               error.what())));
+    throw;
+  } catch (...) {
+    failure = std::current_exception();
+    throw;
+  }
+}
+
+void Stream::retireOldest() {
+  std::shared_ptr<Submission> done = std::move(running.front());
+  running.pop_front();
+  done->storages.clear();
+  done->borrowed.reset();
+  if (done->own)
+    done->own->clear();
+  // Another thread may still be waiting on its fence.
+  if (done.use_count() == 1 && idle.size() < maxRunning)
+    idle.push_back(std::move(done));
+}
+
+std::shared_ptr<Stream::Submission> Stream::takeSubmission() {
+  while (!running.empty()) {
+    VkFence oldest = *running.front()->fence;
+    if (running.size() >= maxRunning)
+      context.wait(oldest);
+    else if (context.vk.vkGetFenceStatus(context.handle, oldest) != VK_SUCCESS)
+      break;
+    retireOldest();
+  }
+  if (idle.empty())
+    return std::make_shared<Submission>(context);
+  std::shared_ptr<Submission> submission = std::move(idle.back());
+  idle.pop_back();
+  check(context.vk.vkResetFences(context.handle, 1, &*submission->fence), "reset a fence");
+  return submission;
+}
+
+void Stream::send(std::shared_ptr<Submission> submission, const Recording &recording) {
+  submission->ticket = submitted + 1;
+  running.push_back(std::move(submission));
+  try {
+    context.submit(recording.commands.handle, *running.back()->fence);
+  } catch (...) {
+    running.pop_back(); // Its fence will never be signalled.
+    throw;
+  }
+  ++submitted;
+}
+
+void Stream::sendOpen() {
+  if (!open)
+    return;
+  Recording &recording = *open->own;
+  recording.end();
+  send(std::move(open), recording);
+}
+
+void Stream::record(const std::shared_ptr<const Launch> &launch) {
+  const std::vector<Dispatch> &dispatches = launch->plan.dispatches;
+  for (size_t i = 0; i < dispatches.size(); ++i) {
+    if (open && (open->own->dispatches >= maxOpenDispatches ||
+                 !open->own->hasRoomFor(dispatches[i], budget)))
+      sendOpen();
+    bool isFirst = i == 0 || !open;
+    if (!open) {
+      open = takeSubmission();
+      if (!open->own)
+        open->own.emplace(context, /*timed=*/false);
+      open->own->begin();
+      hazards.clear();
+    }
+    bool followsBarrier = dispatches[i].followsBarrier;
+    if (isFirst) {
+      followsBarrier |= hazards.needsBarrierBefore(launch->plan);
+      for (const std::weak_ptr<Storage> &used : launch->storages)
+        if (auto storage = used.lock(); std::exchange(storage->lastUse, submitted + 1) <= submitted)
+          open->storages.push_back(std::move(storage));
+    }
+    open->own->add(launch, i, followsBarrier);
+  }
+}
+
+void Stream::add(const PreparedCall &call) {
+  exclusively([&](Lock &) {
+    for (const auto &launch : call.launches)
+      record(launch);
+    if (open && open->own->work >= worthStarting)
+      sendOpen();
+  });
+}
+
+uint64_t Stream::submit(std::span<const std::shared_ptr<Recording>> recordings,
+                        std::span<const std::shared_ptr<Storage>> storages) {
+  uint64_t ticket = 0;
+  exclusively([&](Lock &) {
+    sendOpen();
+    for (const std::shared_ptr<Recording> &recording : recordings) {
+      std::shared_ptr<Submission> submission = takeSubmission();
+      submission->borrowed = recording;
+      submission->storages.assign(storages.begin(), storages.end());
+      send(std::move(submission), *recording);
+    }
+    ticket = submitted;
+    for (const std::shared_ptr<Storage> &storage : storages)
+      storage->lastUse = ticket;
+  });
+  return ticket;
+}
+
+void Stream::flush() {
+  exclusively([&](Lock &) { sendOpen(); });
+}
+
+void Stream::waitUnlocked(Lock &lock, uint64_t ticket) {
+  if (ticket > submitted)
+    sendOpen();
+  while (!running.empty() && running.front()->ticket <= ticket) {
+    std::shared_ptr<Submission> oldest = running.front();
+    lock.unlock();
+    try {
+      context.wait(*oldest->fence);
+    } catch (...) {
+      lock.lock();
+      throw;
+    }
+    lock.lock();
+    if (!running.empty() && running.front() == oldest) {
+      oldest.reset();
+      retireOldest();
+    }
+  }
+}
+
+void Stream::wait() {
+  exclusively([&](Lock &lock) { waitUnlocked(lock, submitted + (open != nullptr)); });
+}
+
+void Stream::wait(uint64_t ticket) {
+  exclusively([&](Lock &lock) { waitUnlocked(lock, ticket); });
+}
+
+void Stream::waitForUsersOf(const Storage &storage) {
+  exclusively([&](Lock &lock) { waitUnlocked(lock, storage.lastUse); });
+}
+
+} // namespace iron::rt

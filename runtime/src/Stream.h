@@ -1,0 +1,73 @@
+// A device's launches in the order of their calls, gathered into submissions of bounded work.
+
+#ifndef IRON_RUNTIME_STREAM_H
+#define IRON_RUNTIME_STREAM_H
+
+#include "Recording.h"
+
+#include <deque>
+#include <exception>
+
+namespace iron::rt {
+
+/// The work that one submission may hold, unless the user says.
+double defaultWorkBudget(const DeviceDescription &device);
+
+/// Any thread may use it. Submissions are numbered from 1 by tickets, and finish in that order.
+/// Once one fails, launches that were accepted are gone, so every later use throws that failure.
+class Stream {
+public:
+  Stream(Context &context, double budget) : budget(budget), context(context) {}
+  ~Stream();
+
+  /// Blocks only while the device is several submissions behind.
+  void add(const PreparedCall &call);
+  /// Submits finished recordings that use `storages`, after all that was added. Returns a ticket.
+  uint64_t submit(std::span<const std::shared_ptr<Recording>> recordings,
+                  std::span<const std::shared_ptr<Storage>> storages);
+  /// Submits all that was added.
+  void flush();
+
+  /// Each submits what it waits for. Other threads may launch meanwhile.
+  void wait();
+  void wait(uint64_t ticket);
+  void waitForUsersOf(const Storage &storage);
+
+  const double budget;
+
+private:
+  using Lock = std::unique_lock<std::mutex>;
+  struct Submission {
+    explicit Submission(Context &context);
+
+    Owned<VkFence> fence;
+    uint64_t ticket = 0;
+    /// Its own is kept for the next use, and a batch's is borrowed.
+    std::optional<Recording> own;
+    std::shared_ptr<Recording> borrowed;
+    std::vector<std::shared_ptr<Storage>> storages;
+  };
+
+  template <typename Body>
+  void exclusively(Body body);
+  std::shared_ptr<Submission> takeSubmission();
+  void record(const std::shared_ptr<const Launch> &launch);
+  void send(std::shared_ptr<Submission> submission, const Recording &recording);
+  void sendOpen();
+  void retireOldest();
+  void waitUnlocked(Lock &lock, uint64_t ticket);
+
+  Context &context;
+  std::mutex mutex;
+  /// What is being recorded, if anything. Its ticket will be `submitted + 1`.
+  std::shared_ptr<Submission> open;
+  HazardTracker hazards;
+  std::deque<std::shared_ptr<Submission>> running;
+  std::vector<std::shared_ptr<Submission>> idle;
+  uint64_t submitted = 0;
+  std::exception_ptr failure;
+};
+
+} // namespace iron::rt
+
+#endif // IRON_RUNTIME_STREAM_H
