@@ -1,4 +1,5 @@
 #include "iron/Bundle/BundleBuilder.h"
+#include "FragmentCheck.h"
 
 #include "Signature.h"
 #include "VariantCompiler.h"
@@ -45,6 +46,10 @@ bool runsTheSame(const rt::Variant &a, const rt::Variant &b) {
          sameText(a.grid, b.grid) && sameText(a.arguments, b.arguments);
 }
 
+bool hasAddresses(const rt::DeviceDescription &device) {
+  return device.has("bufferDeviceAddress") && device.has("shaderInt64");
+}
+
 std::optional<Misfit> exceededLimit(const rt::Variant &variant,
                                     const rt::DeviceDescription &device) {
   for (const auto &[name, needed] : variant.requirements.limits)
@@ -54,42 +59,103 @@ std::optional<Misfit> exceededLimit(const rt::Variant &variant,
   return std::nullopt;
 }
 
+/// The entry that `kernel` belongs to, with its signature taken in. Null if that fails.
+rt::Entry *entryFor(rt::Bundle &bundle, KernelOp kernel) {
+  std::vector<rt::Entry> &entries = bundle.manifest.entries;
+  auto entry = llvm::find_if(entries, [&](auto &known) { return known.name == kernel.getEntry(); });
+  if (entry == entries.end())
+    entry = entries.insert(entry, {.name = kernel.getEntry().str()});
+  return succeeded(mergeSignature(*entry, kernel)) ? &*entry : nullptr;
+}
+
+void store(rt::Bundle &bundle, rt::Entry &entry, CompiledVariant compiled, StringRef target) {
+  rt::Variant &variant = compiled.variant;
+  variant.target = target;
+  variant.module = pathOf(compiled.binary);
+  bundle.modules.try_emplace(variant.module, std::move(compiled.binary));
+  if (llvm::none_of(entry.variants, [&](auto &other) { return runsTheSame(variant, other); }))
+    entry.variants.push_back(std::move(variant));
+}
+
 /// How the tiers of one target fared.
 struct Coverage {
-  bool servesAnyCall = false;
+  bool servesAnyCall = false, servesAnySpan = false;
   SmallVector<std::string> misfits;
 };
 
-/// Adds a target's variant for aligned calls, if it has one, and then its variant for any call.
-LogicalResult addVariants(rt::Bundle &bundle, rt::Entry &entry, Candidates candidates,
-                          const rt::DeviceDescription &device, rt::Tier tier, Coverage &coverage) {
-  TargetAttr target = targetFor(candidates(0).getContext(), device, tier);
-  for (bool aligned : {true, false}) {
-    auto outcome = compileVariant(candidates, target, aligned);
+/// Compiles the variants of one entry at one setting of its constants.
+struct EntryCompiler {
+  rt::Bundle &bundle;
+  rt::Entry &entry;
+  Candidates candidates;
+  /// The fragments, with their subgroup sizes, that those variants use.
+  llvm::SetVector<std::pair<FragmentShapeAttr, int64_t>> fragments;
+
+  /// Whether a variant was added.
+  FailureOr<bool> add(const rt::DeviceDescription &device, rt::Tier tier, Addressing addressing,
+                      Coverage &coverage) {
+    TargetAttr target = targetFor(candidates(0).getContext(), device, tier);
+    auto outcome = compileVariant(candidates, target, addressing);
     if (failed(outcome))
       return failure();
-    if (auto *compiled = std::get_if<CompiledVariant>(&*outcome))
-      if (std::optional<Misfit> excess = exceededLimit(compiled->variant, device))
-        *outcome = *excess;
-    if (auto *misfit = std::get_if<Misfit>(&*outcome)) {
-      coverage.misfits.push_back(std::string("on ") + rt::tierName(tier) + ", " + misfit->reason);
-      break;
+    auto *compiled = std::get_if<CompiledVariant>(&*outcome);
+    if (std::optional<Misfit> misfit =
+            compiled ? exceededLimit(compiled->variant, device) : std::get<Misfit>(*outcome)) {
+      if (addressing != Addressing::Unbound)
+        coverage.misfits.push_back(std::string("on ") + rt::tierName(tier) + ", " + misfit->reason);
+      return false;
     }
-
-    auto &[variant, binary] = std::get<CompiledVariant>(*outcome);
     // A lower tier's turn is still to come, and keeps the variants in order.
-    if (variant.tier != rt::tierName(tier))
-      break;
-    variant.target = device.name;
-    variant.module = pathOf(binary);
-    bundle.modules.try_emplace(variant.module, std::move(binary));
-    if (llvm::none_of(entry.variants, [&](auto &other) { return runsTheSame(variant, other); }))
-      entry.variants.push_back(variant);
-    if (variant.rules.empty()) {
-      coverage.servesAnyCall = true;
-      break;
-    }
+    if (compiled->variant.tier != rt::tierName(tier))
+      return false;
+    coverage.servesAnyCall |= compiled->variant.rules.empty();
+    hasRules = !compiled->variant.rules.empty();
+    for (const rt::FragmentShape &used : compiled->variant.requirements.fragments)
+      fragments.insert(
+          {fragmentShapeFor(target.getContext(), device, used), target.getSubgroupSize()});
+    store(bundle, entry, std::move(*compiled), device.name);
+    return true;
   }
+
+  /// A variant for aligned calls, if the kernel gains by one, and then one for any strides.
+  LogicalResult addBound(const rt::DeviceDescription &device, rt::Tier tier, Coverage &coverage) {
+    FailureOr<bool> added = add(device, tier, Addressing::Aligned, coverage);
+    if (added == true && hasRules)
+      added = add(device, tier, Addressing::Strided, coverage);
+    return added;
+  }
+
+  /// Tensors past the binding range are rare, so a target's best tier is enough for them, unless
+  /// it is the one that all others fall back on.
+  LogicalResult addUnbound(const rt::DeviceDescription &device, rt::Tier tier, Coverage &coverage,
+                           bool isFallback) {
+    if (!hasAddresses(device) ||
+        (coverage.servesAnySpan && !(isFallback && tier == rt::Tier::Plain)))
+      return success();
+    FailureOr<bool> added = add(device, tier, Addressing::Unbound, coverage);
+    coverage.servesAnySpan |= added == true;
+    return added;
+  }
+
+  /// Of the latest variant added.
+  bool hasRules = false;
+};
+
+LogicalResult addFragmentCheck(rt::Bundle &bundle, FragmentShapeAttr shape, int64_t subgroupSize) {
+  OwningOpRef<ModuleOp> module = makeFragmentCheck(shape, subgroupSize);
+  if (!module)
+    return failure();
+  KernelOp kernel = *module->getOps<KernelOp>().begin();
+  rt::Entry *entry = entryFor(bundle, kernel);
+  auto outcome = compileVariant([&](size_t index) { return index == 0 ? kernel : nullptr; },
+                                kernel.getTargetAttr(), Addressing::Strided);
+  if (!entry || failed(outcome))
+    return failure();
+  if (auto *misfit = std::get_if<Misfit>(&*outcome))
+    return emitError(kernel.getLoc(), "cannot make a check for the fragments ")
+           << shape << ": " << misfit->reason;
+  entry->isPrivate = true;
+  store(bundle, *entry, std::get<CompiledVariant>(std::move(*outcome)), "any");
   return success();
 }
 
@@ -109,19 +175,27 @@ LogicalResult BundleBuilder::add(Candidates candidates) {
   KernelOp first = candidates(0);
   if (!first)
     return failure();
-  std::vector<rt::Entry> &entries = bundle.manifest.entries;
-  auto entry = llvm::find_if(entries, [&](auto &known) { return known.name == first.getEntry(); });
-  if (entry == entries.end())
-    entry = entries.insert(entry, {.name = first.getEntry().str()});
-  if (failed(mergeSignature(*entry, first)))
+  rt::Entry *entry = entryFor(bundle, first);
+  if (!entry)
     return failure();
 
+  EntryCompiler compiler{bundle, *entry, candidates};
   SmallVector<Coverage> coverages(targets.size());
-  for (rt::Tier tier : {rt::Tier::Coopmat, rt::Tier::Subgroup, rt::Tier::Plain})
-    for (auto [device, coverage] : llvm::zip(targets, coverages))
-      if (tier <= std::min(device.tier(), usefulTier(first)) &&
-          failed(addVariants(bundle, *entry, candidates, device, tier, coverage)))
-        return failure();
+  auto fallback = std::find_if(targets.rbegin(), targets.rend(), hasAddresses);
+  for (bool bound : {true, false})
+    for (rt::Tier tier : {rt::Tier::Coopmat, rt::Tier::Subgroup, rt::Tier::Plain})
+      for (auto [device, coverage] : llvm::zip(targets, coverages))
+        if (tier <= std::min(device.tier(), usefulTier(first)) &&
+            failed(bound
+                       ? compiler.addBound(device, tier, coverage)
+                       : compiler.addUnbound(device, tier, coverage,
+                                             fallback != targets.rend() && &device == &*fallback)))
+          return failure();
+  for (auto [shape, subgroupSize] : compiler.fragments)
+    if (checked.insert({shape, subgroupSize}).second &&
+        failed(addFragmentCheck(bundle, shape, subgroupSize)))
+      return failure();
+
   bool fatal = llvm::none_of(coverages, [](const Coverage &c) { return c.servesAnyCall; });
   for (auto [device, coverage] : llvm::zip(targets, coverages))
     if (!coverage.servesAnyCall)

@@ -53,13 +53,17 @@ struct Plan {
   std::string misfit;
 };
 
-FailureOr<Plan> plan(KernelOp candidate, TargetAttr target, bool aligned, bool frugal) {
+FailureOr<Plan> plan(KernelOp candidate, TargetAttr target, Addressing addressing, bool frugal) {
   OwningOpRef<ModuleOp> module = ModuleOp::create(candidate.getLoc());
   module->push_back(candidate.clone());
   kernelIn(*module).setTargetAttr(target);
+  if (addressing == Addressing::Unbound)
+    kernelIn(*module).setChoice("addresses", 1);
   if (frugal)
     kernelIn(*module).setChoice("widen", 0);
-  if (failed(run(*module, [&](OpPassManager &passes) { addSimplifyPasses(passes, aligned); })))
+  if (failed(run(*module, [&](OpPassManager &passes) {
+        addSimplifyPasses(passes, addressing == Addressing::Aligned);
+      })))
     return failure();
 
   Plan result;
@@ -80,7 +84,8 @@ FailureOr<Plan> plan(KernelOp candidate, TargetAttr target, bool aligned, bool f
 
 /// The first candidate that fits with registers to spare, or else the one that needs fewest. A
 /// `frugal` plan gives up speed to save shared memory.
-FailureOr<Plan> bestPlan(Candidates candidates, TargetAttr target, bool aligned, bool frugal) {
+FailureOr<Plan> bestPlan(Candidates candidates, TargetAttr target, Addressing addressing,
+                         bool frugal) {
   Plan best;
   for (size_t index = 0; index < kMaxCandidates; ++index) {
     KernelOp candidate = candidates(index);
@@ -88,7 +93,7 @@ FailureOr<Plan> bestPlan(Candidates candidates, TargetAttr target, bool aligned,
       break;
     if (!haveSameSignature(candidate, candidates(0)))
       return candidate.emitError("tuning candidates must have the same parameters");
-    FailureOr<Plan> next = plan(candidate, target, aligned, frugal);
+    FailureOr<Plan> next = plan(candidate, target, addressing, frugal);
     if (failed(next))
       return failure();
     if (!best.module || (next->module && next->registers < best.registers))
@@ -159,12 +164,12 @@ FailureOr<CompiledVariant> lower(ModuleOp module) {
 
 } // namespace
 
-FailureOr<std::variant<CompiledVariant, Misfit>> compileVariant(Candidates candidates,
-                                                                TargetAttr target, bool aligned) {
+FailureOr<std::variant<CompiledVariant, Misfit>>
+compileVariant(Candidates candidates, TargetAttr target, Addressing addressing) {
   using Outcome = std::variant<CompiledVariant, Misfit>;
-  FailureOr<Plan> best = bestPlan(candidates, target, aligned, /*frugal=*/false);
+  FailureOr<Plan> best = bestPlan(candidates, target, addressing, /*frugal=*/false);
   if (succeeded(best) && !best->module)
-    best = bestPlan(candidates, target, aligned, /*frugal=*/true);
+    best = bestPlan(candidates, target, addressing, /*frugal=*/true);
   if (failed(best))
     return failure();
   if (!best->module)

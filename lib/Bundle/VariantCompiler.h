@@ -13,6 +13,16 @@ struct CompiledVariant {
   std::vector<uint32_t> binary;
 };
 
+/// Which calls a variant serves.
+enum class Addressing : uint8_t {
+  /// Bound tensors whose rows are dense and aligned.
+  Aligned,
+  /// Bound tensors of any strides.
+  Strided,
+  /// Tensors of any span, by their device addresses.
+  Unbound,
+};
+
 /// No candidate fits the target.
 struct Misfit {
   std::string reason;
@@ -20,7 +30,7 @@ struct Misfit {
 
 /// Failure is for a fault in the kernel, which has been reported.
 mlir::FailureOr<std::variant<CompiledVariant, Misfit>>
-compileVariant(Candidates candidates, TargetAttr target, bool aligned);
+compileVariant(Candidates candidates, TargetAttr target, Addressing addressing);
 
 } // namespace iron
 

@@ -22,6 +22,8 @@ StringRef featureFor(Capability capability) {
     return "shaderInt64";
   case Capability::GroupNonUniformShuffle:
     return "subgroupShuffle";
+  case Capability::PhysicalStorageBufferAddresses:
+    return "bufferDeviceAddress";
   case Capability::Int8:
     return "shaderInt8";
   case Capability::StorageBuffer16BitAccess:

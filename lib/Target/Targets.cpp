@@ -31,6 +31,18 @@ bool mayUse(const rt::DeviceDescription &device, rt::Tier tier, StringRef featur
 
 } // namespace
 
+FragmentShapeAttr fragmentShapeFor(MLIRContext *context, const rt::DeviceDescription &device,
+                                   const rt::FragmentShape &shape) {
+  Builder builder(context);
+  Type operand = fragmentElement(builder, device, shape.a);
+  Type sum = fragmentElement(builder, device, shape.c);
+  // Matrix units round f32 operands to fewer bits, and Iron narrows nothing.
+  if (!operand || !sum || shape.a != shape.b || operand.isF32() ||
+      !llvm::all_of(ArrayRef{shape.m, shape.n, shape.k}, llvm::isPowerOf2_32))
+    return nullptr;
+  return FragmentShapeAttr::get(context, shape.m, shape.n, shape.k, operand, sum);
+}
+
 TargetAttr targetFor(MLIRContext *context, const rt::DeviceDescription &device, rt::Tier tier) {
   Builder builder(context);
   SmallVector<StringAttr> features;
@@ -39,15 +51,10 @@ TargetAttr targetFor(MLIRContext *context, const rt::DeviceDescription &device, 
       features.push_back(builder.getStringAttr(feature));
 
   SmallVector<FragmentShapeAttr> fragments;
-  for (const rt::FragmentShape &shape : device.fragments) {
-    Type operand = fragmentElement(builder, device, shape.a);
-    Type sum = fragmentElement(builder, device, shape.c);
-    // Matrix units round f32 operands to fewer bits, and Iron narrows nothing.
-    if (tier >= rt::Tier::Coopmat && operand && sum && shape.a == shape.b && !operand.isF32() &&
-        llvm::isPowerOf2_32(shape.m) && llvm::isPowerOf2_32(shape.n) &&
-        llvm::isPowerOf2_32(shape.k))
-      fragments.push_back(FragmentShapeAttr::get(context, shape.m, shape.n, shape.k, operand, sum));
-  }
+  for (const rt::FragmentShape &listed : device.fragments)
+    if (FragmentShapeAttr shape = fragmentShapeFor(context, device, listed);
+        shape && tier >= rt::Tier::Coopmat)
+      fragments.push_back(shape);
 
   uint64_t width = tier >= rt::Tier::Subgroup ? device.preferredSubgroupSize : 0;
   uint64_t threads = std::min(device.limit("maxComputeWorkGroupInvocations"),

@@ -15,7 +15,7 @@ Value wordsOf(Emitter &emit, TypedValue<ArrayType> array) {
   int64_t length = type.getLength();
   if (type.getSpace() == Space::Shared)
     length = llvm::divideCeilSigned(length * bytesOf(type.getElementType()), kWordBytes);
-  return cloneWith(emit, array.getDefiningOp(), {},
+  return cloneWith(emit, array.getDefiningOp(), array.getDefiningOp()->getOperands(),
                    emit.getType<ArrayType>(length, emit.getI32Type(), type.getSpace()));
 }
 

@@ -232,7 +232,7 @@ private:
   Type wordType() { return emit.getI32Type(); }
 
   Value buffer(Value old, Type element) {
-    return cloneWith(emit, old.getDefiningOp(), {},
+    return cloneWith(emit, old.getDefiningOp(), lookUp(old.getDefiningOp()->getOperands()),
                      emit.getType<ArrayType>(ShapedType::kDynamic, element, Space::Global));
   }
 

@@ -131,7 +131,7 @@ private:
     auto array =
         emit.getType<ArrayType>(ShapedType::kDynamic, type.getElementType(), Space::Global);
     Value buffer =
-        emit.create<BufferOp>(array, parameter.getName(), aliasesOf(parameter.getName()));
+        emit.create<BufferOp>(array, parameter.getName(), aliasesOf(parameter.getName()), nullptr);
     Value offset = makeInteger(offsetOf(parameter));
     SmallVector<Value> sizes, strides;
     for (StringRef size : parameter.getShape().getAsValueRange<StringAttr>()) {

@@ -40,7 +40,9 @@ class Lane:
 
     @property
     def subgroup_size(self):
-        return self.width or json.loads(_open("", "").info.target_json)["subgroup_size"]["preferred"]
+        return (
+            self.width or json.loads(_open("", "").info.target_json)["subgroup_size"]["preferred"]
+        )
 
     def skip_unless_possible(self):
         info = _open("", "").info

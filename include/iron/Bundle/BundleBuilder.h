@@ -32,6 +32,8 @@ public:
 private:
   std::vector<rt::DeviceDescription> targets;
   rt::Bundle bundle;
+  /// The fragments and subgroup sizes that the bundle has a known-answer check for.
+  llvm::DenseSet<std::pair<mlir::Attribute, int64_t>> checked;
 };
 
 } // namespace iron

@@ -204,13 +204,18 @@ def Iron_BufferOp : Iron_Op<"buffer", [Pure]> {
   let description = [{
     Buffers that may be the same memory name one of their number in `aliases`.
 
+    With `at`, the array starts that many bytes, a multiple of 16, from the tensor's device address.
+    It needs no binding, and so no limit on a binding's range applies.
+
     ```mlir
     %x = iron.buffer "x" : !iron.array<?xf16, global>
     ```
   }];
-  let arguments = (ins StrAttr:$name, OptionalAttr<StrAttr>:$aliases);
+  let arguments = (ins StrAttr:$name, OptionalAttr<StrAttr>:$aliases, Optional<I64>:$at);
   let results = (outs Iron_ArrayType:$result);
-  let assemblyFormat = "$name (`aliases` $aliases^)? attr-dict `:` qualified(type($result))";
+  let assemblyFormat = [{
+    $name (`aliases` $aliases^)? (`at` $at^)? attr-dict `:` qualified(type($result))
+  }];
   let hasVerifier = 1;
 }
 

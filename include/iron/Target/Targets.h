@@ -8,6 +8,10 @@
 
 namespace iron {
 
+/// Null for a shape that Iron does not use on `device`.
+FragmentShapeAttr fragmentShapeFor(mlir::MLIRContext *context, const rt::DeviceDescription &device,
+                                   const rt::FragmentShape &shape);
+
 /// What a variant of `tier` may use on `device`, which must have that tier.
 TargetAttr targetFor(mlir::MLIRContext *context, const rt::DeviceDescription &device,
                      rt::Tier tier);

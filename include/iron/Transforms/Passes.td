@@ -117,7 +117,8 @@ def TilesToThreadsPass : KernelPass<"iron-distribute"> {
   let description = [{
     A tile becomes a private array, and its ops loops over that array. Elementwise work is fused
     into the loop of whatever consumes it. A load or store makes one uniform test, between a fast
-    path and a guarded one.
+    path and a guarded one. With the choice `addresses`, it works its offsets out in 64 bits, and
+    reaches tensors by their device addresses.
 
     The loops stay rolled, marked `iron.unroll`, for the driver to unroll.
   }];

@@ -42,6 +42,7 @@ private:
   mlir::Value arenaIndex(mlir::Value array, mlir::Value index, int64_t indexBytes,
                          int64_t unitBytes);
   spirv::MemoryAccessAttr accessTo(mlir::TypedValue<ArrayType> array);
+  mlir::IntegerAttr alignmentOf(mlir::TypedValue<ArrayType> array, mlir::Type accessed);
   mlir::Value read(ReadOp op);
   void write(WriteOp op);
   mlir::Value atomic(AtomicOp op);

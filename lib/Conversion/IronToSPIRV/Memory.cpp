@@ -33,9 +33,9 @@ Value Converter::arenaIndex(Value array, Value index, int64_t indexBytes, int64_
 SmallVector<Value> Converter::pointersTo(TypedValue<ArrayType> array, Value index, Type accessed) {
   if (array.getType().getSpace() == Space::Private)
     return {builder.create<spirv::AccessChainOp>(values.lookup(array), values.lookup(index))};
-  if (array.getType().getSpace() == Space::Global)
-    return {
-        bufferElement(array.getDefiningOp<BufferOp>(), convert(accessed), values.lookup(index))};
+  if (auto buffer = array.getDefiningOp<BufferOp>())
+    return {bufferElement(buffer, convert(accessed), values.lookup(index),
+                          values.lookupOrNull(buffer.getAt()))};
 
   int64_t bytes = bytesOf(accessed), part = bytes >= arenaUnitBytes ? arenaUnitBytes : kWordBytes;
   Value first = arenaIndex(array, index, bytes, part);
@@ -51,19 +51,27 @@ SmallVector<Value> Converter::pointersTo(TypedValue<ArrayType> array, Value inde
   return pointers;
 }
 
-/// Under the Vulkan memory model, barriers order only the accesses that ask for it.
+/// Under the Vulkan memory model, barriers order only the accesses that ask for it. An access by
+/// address must state its alignment.
 spirv::MemoryAccessAttr Converter::accessTo(TypedValue<ArrayType> array) {
-  bool seenByOthers =
-      array.getType().getSpace() == Space::Shared || ordered.contains(memoryNameOf(array));
-  if (!usesVulkanMemoryModel || !seenByOthers)
-    return nullptr;
-  return builder.getAttr<spirv::MemoryAccessAttr>(spirv::MemoryAccess::NonPrivatePointer);
+  using Access = spirv::MemoryAccess;
+  Space space = array.getType().getSpace();
+  Access access = usesAddresses && space == Space::Global ? Access::Aligned : Access::None;
+  if (usesVulkanMemoryModel && (space == Space::Shared || ordered.contains(memoryNameOf(array))))
+    access = access | Access::NonPrivatePointer;
+  return access == Access::None ? nullptr : builder.getAttr<spirv::MemoryAccessAttr>(access);
+}
+
+IntegerAttr Converter::alignmentOf(TypedValue<ArrayType> array, Type accessed) {
+  bool byAddress = usesAddresses && array.getType().getSpace() == Space::Global;
+  return byAddress ? builder.getI32IntegerAttr(static_cast<int32_t>(bytesOf(accessed))) : nullptr;
 }
 
 Value Converter::read(ReadOp op) {
   SmallVector<Value> parts;
   for (Value pointer : pointersTo(op.getArray(), op.getIndex(), op.getType()))
-    parts.push_back(builder.create<spirv::LoadOp>(pointer, accessTo(op.getArray())));
+    parts.push_back(builder.create<spirv::LoadOp>(pointer, accessTo(op.getArray()),
+                                                  alignmentOf(op.getArray(), op.getType())));
   if (parts.size() == 1)
     return parts.front();
   SmallVector<Value> words;
@@ -88,7 +96,8 @@ void Converter::write(WriteOp op) {
       part =
           words.size() == 1 ? words[0] : builder.create<spirv::CompositeConstructOp>(type, words);
     }
-    builder.create<spirv::StoreOp>(pointer, part, accessTo(op.getArray()), nullptr);
+    builder.create<spirv::StoreOp>(pointer, part, accessTo(op.getArray()),
+                                   alignmentOf(op.getArray(), type));
   }
 }
 

@@ -27,6 +27,8 @@ std::optional<spirv::Extension> extensionFor(Capability capability) {
     return spirv::Extension::SPV_KHR_cooperative_matrix;
   case Capability::BFloat16TypeKHR:
     return spirv::Extension::SPV_KHR_bfloat16;
+  case Capability::PhysicalStorageBufferAddresses:
+    return spirv::Extension::SPV_KHR_physical_storage_buffer;
   case Capability::DotProduct:
     return spirv::Extension::SPV_KHR_integer_dot_product;
   case Capability::DenormPreserve:
@@ -45,6 +47,13 @@ spirv::StructType blockOf(Type array, std::optional<spirv::Decoration> access = 
   return spirv::StructType::get({array}, {0}, decorations);
 }
 
+/// The arguments that hold a tensor's device address, the low word first.
+std::array<StringAttr, 2> addressWordsOf(BufferOp op) {
+  std::string address = "address(" + op.getName().str() + ")";
+  return {StringAttr::get(op.getContext(), address),
+          StringAttr::get(op.getContext(), address + " // 4294967296")};
+}
+
 } // namespace
 
 ModuleBuilder::ModuleBuilder(KernelOp kernel)
@@ -54,9 +63,12 @@ ModuleBuilder::ModuleBuilder(KernelOp kernel)
   require(Capability::Shader);
   if (usesVulkanMemoryModel)
     require(Capability::VulkanMemoryModel);
-  module = builder.create<spirv::ModuleOp>(spirv::AddressingModel::Logical,
-                                           usesVulkanMemoryModel ? spirv::MemoryModel::Vulkan
-                                                                 : spirv::MemoryModel::GLSL450);
+  if (usesAddresses)
+    require(Capability::PhysicalStorageBufferAddresses);
+  module = builder.create<spirv::ModuleOp>(
+      usesAddresses ? spirv::AddressingModel::PhysicalStorageBuffer64
+                    : spirv::AddressingModel::Logical,
+      usesVulkanMemoryModel ? spirv::MemoryModel::Vulkan : spirv::MemoryModel::GLSL450);
   builder.setInsertionPointToEnd(module.getBody());
   function = builder.create<spirv::FuncOp>("main", builder.getFunctionType({}, {}));
   builder.setInsertionPointToEnd(function.addEntryBlock());
@@ -73,7 +85,13 @@ void ModuleBuilder::survey() {
     usesVulkanMemoryModel |= llvm::any_of(op->getResultTypes(), llvm::IsaPred<FragmentType>);
     TypeSwitch<Operation *>(op)
         .Case([&](ArgumentOp argument) { arguments.insert(argument.getExpressionAttr()); })
-        .Case([&](BufferOp buffer) { bindings.insert(buffer.getNameAttr()); })
+        .Case([&](BufferOp buffer) {
+          usesAddresses |= buffer.getAt() != nullptr;
+          if (buffer.getAt())
+            arguments.insert_range(addressWordsOf(buffer));
+          else
+            bindings.insert(buffer.getNameAttr());
+        })
         .Case([&](ReadOp read) { noteAccess(read.getArray(), read.getType()); })
         .Case([&](WriteOp write) { noteAccess(write.getArray(), write.getValue().getType()); })
         .Case<FragmentLoadOp, FragmentStoreOp>([&](auto access) {
@@ -190,7 +208,15 @@ Value ModuleBuilder::argument(StringAttr expression) {
       builder.create<spirv::AccessChainOp>(addressOf(block), path));
 }
 
-Value ModuleBuilder::bufferElement(BufferOp op, Type unit, Value index) {
+Value ModuleBuilder::deviceAddress(BufferOp op) {
+  SmallVector<Value> words =
+      llvm::map_to_vector(addressWordsOf(op), [&](StringAttr word) { return argument(word); });
+  Value pair =
+      builder.create<spirv::CompositeConstructOp>(vectorOf(builder.getI32Type(), 2), words);
+  return builder.create<spirv::BitcastOp>(convert(builder.getI64Type()), pair);
+}
+
+Value ModuleBuilder::bufferElement(BufferOp op, Type unit, Value index, Value at) {
   StringAttr name = memoryNameOf(op);
   int64_t binding = llvm::find(bindings, op.getNameAttr()) - bindings.begin(),
           bytes = bytesOf(unit);
@@ -204,9 +230,15 @@ Value ModuleBuilder::bufferElement(BufferOp op, Type unit, Value index) {
     access = spirv::Decoration::NonWritable;
   else if (ordered.contains(name) && !usesVulkanMemoryModel)
     access = spirv::Decoration::Coherent;
-  auto buffer = global("buffer" + Twine(binding) + "_by" + Twine(bytes),
-                       blockOf(spirv::RuntimeArrayType::get(unit, bytes), access),
-                       StorageClass::StorageBuffer);
+  Type block = blockOf(spirv::RuntimeArrayType::get(unit, bytes), access);
+  if (at) {
+    Value start = builder.create<spirv::ConvertUToPtrOp>(
+        spirv::PointerType::get(block, StorageClass::PhysicalStorageBuffer),
+        builder.create<spirv::IAddOp>(deviceAddress(op), at));
+    return builder.create<spirv::AccessChainOp>(start, ValueRange{constant(0), index});
+  }
+  auto buffer =
+      global("buffer" + Twine(binding) + "_by" + Twine(bytes), block, StorageClass::StorageBuffer);
   buffer.setDescriptorSet(0);
   buffer.setBinding(binding);
   UnitAttr yes = builder.getUnitAttr();

@@ -32,8 +32,9 @@ public:
   /// A scalar built-in, or one component of a vector one.
   mlir::Value builtIn(spirv::BuiltIn which, std::optional<int> component = std::nullopt);
   mlir::Value argument(mlir::StringAttr expression);
-  /// A pointer to element `index` of a buffer, seen as an array of `unit`.
-  mlir::Value bufferElement(BufferOp op, mlir::Type unit, mlir::Value index);
+  /// A pointer to element `index` of a buffer, seen as an array of `unit`. `at` is the op's, if
+  /// any.
+  mlir::Value bufferElement(BufferOp op, mlir::Type unit, mlir::Value index, mlir::Value at);
   /// A pointer to the shared arena, an array of `arenaUnitBytes` words or vectors.
   mlir::Value arena();
 
@@ -42,6 +43,7 @@ public:
   TargetAttr target;
   /// Fragments need it. The older model runs on more devices.
   bool usesVulkanMemoryModel = false;
+  bool usesAddresses = false;
   int64_t arenaUnitBytes = kWordBytes;
   /// The tensors that the kernel writes, and those among them whose accesses a barrier orders.
   llvm::DenseSet<mlir::StringAttr> written, ordered;
@@ -51,6 +53,7 @@ private:
   spirv::GlobalVariableOp global(const llvm::Twine &name, mlir::Type pointee,
                                  spirv::StorageClass storage);
   mlir::Value addressOf(spirv::GlobalVariableOp variable);
+  mlir::Value deviceAddress(BufferOp op);
   void declareExecutionModes();
 
   spirv::ModuleOp module;

@@ -88,8 +88,7 @@ iron.kernel @old_value() threads 64 attributes {target = #target, workgroup_size
 // CHECK-LABEL: @take
 // CHECK: %[[I:.*]] = iron.argument "i"
 // CHECK: %[[BELOW:.*]] = arith.cmpi ult, %[[I]], %c48
-// CHECK: %[[WANTED:.*]] = arith.addi %[[I]], %c0
-// CHECK: %[[AT:.*]] = arith.select %[[BELOW]], %[[WANTED]], %c0
+// CHECK: %[[AT:.*]] = arith.select %[[BELOW]], %[[I]], %c0
 // CHECK: %[[READ:.*]] = iron.read %{{.*}}[%[[AT]]] : !iron.array<48xi32, shared>
 // CHECK: arith.select %[[BELOW]], %[[READ]], %c0
 iron.kernel @take() attributes {target = #target, workgroup_size = 64} {

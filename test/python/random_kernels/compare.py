@@ -1,11 +1,13 @@
 """Runs a generated module's kernel on the device and on the interpreter."""
 
+import json
 import runpy
 import warnings
 
 import numpy as np
 
 import iron
+from iron._device import current_device
 from iron._dtypes import BY_NAME
 
 from .writer import INPUT_BOUND
@@ -18,7 +20,8 @@ class Case:
     def __init__(self, path):
         module = runpy.run_path(str(path))
         self.kernel = module["kernel"]
-        self._rng = np.random.default_rng(module["SEED"])
+        self._seed = module["SEED"]
+        self._rng = np.random.default_rng(self._seed)
         self._scalars, self._backings, self._views = {}, {}, {}
         for name, argument in module["ARGUMENTS"].items():
             if isinstance(argument, tuple):
@@ -36,7 +39,10 @@ class Case:
 
     def run(self):
         backings = {name: iron.asarray(backing) for name, backing in self._backings.items()}
-        self.kernel(**self._arguments(backings))
+        features = json.loads(current_device().info.target_json)["features"]
+        by_address = self._seed % 5 == 0 and {"bufferDeviceAddress", "shaderInt64"} <= {*features}
+        kernel = self.kernel._override({"addresses": 1}) if by_address else self.kernel
+        kernel(**self._arguments(backings))
         return {name: backing.numpy() for name, backing in backings.items()}
 
     def differences(self, expected, found):

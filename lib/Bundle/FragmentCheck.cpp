@@ -1,0 +1,61 @@
+#include "FragmentCheck.h"
+
+#include "mlir/Parser/Parser.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+
+namespace iron {
+namespace {
+
+// Tiles are several fragments each way, so that loads start at other places than a stage's first.
+constexpr const char *kSource = R"(
+iron.kernel @iron.fragment_check(in "x" %x: !iron.tensor<?x?x{0}> ["M", "K"] as "T",
+                                 in "w" %w: !iron.tensor<?x?x{0}> ["N", "K"] as "T",
+                                 out "y" %y: !iron.tensor<?x?x{1}> ["M", "N"] as "S")
+    constants {{T = "{0}", S = "{1}"} {{
+  %first = arith.constant 0 : i32
+  %bm = arith.constant {2} : i32
+  %bn = arith.constant {3} : i32
+  %bk = arith.constant {4} : i32
+  %m = iron.dim "M"
+  %n = iron.dim "N"
+  %depth = iron.dim "K"
+  %rows = arith.ceildivsi %m, %bm : i32
+  %columns = arith.ceildivsi %n, %bn : i32
+  iron.grid %rows, %columns
+  %i = iron.program_id 0
+  %j = iron.program_id 1
+  %row = arith.muli %i, %bm : i32
+  %column = arith.muli %j, %bn : i32
+  %zeros = arith.constant dense<{5}> : tensor<{2}x{3}x{1}>
+  %sum = scf.for %k = %first to %depth step %bk
+      iter_args(%acc = %zeros) -> tensor<{2}x{3}x{1}> : i32 {{
+    %a = iron.load %x[%row, %k] : !iron.tensor<?x?x{0}> -> tensor<{2}x{4}x{0}>
+    %b = iron.load %w[%column, %k] : !iron.tensor<?x?x{0}> -> tensor<{3}x{4}x{0}>
+    %bt = iron.transpose %b [1, 0] : tensor<{3}x{4}x{0}> -> tensor<{4}x{3}x{0}>
+    %next = iron.dot %a, %bt, %acc
+        : tensor<{2}x{4}x{0}>, tensor<{4}x{3}x{0}> -> tensor<{2}x{3}x{1}>
+    scf.yield %next : tensor<{2}x{3}x{1}>
+  }
+  iron.store %sum, %y[%row, %column] : tensor<{2}x{3}x{1}> -> !iron.tensor<?x?x{1}>
+})";
+
+constexpr int64_t kSharedBytes = 32L * 1024, kThreads = 128;
+
+} // namespace
+
+OwningOpRef<ModuleOp> makeFragmentCheck(FragmentShapeAttr shape, int64_t subgroupSize) {
+  MLIRContext *context = shape.getContext();
+  std::string source =
+      llvm::formatv(kSource, shape.getOperand(), shape.getSum(), 2 * shape.getM(), 2 * shape.getN(),
+                    2 * shape.getK(), isa<FloatType>(shape.getSum()) ? "0.0" : "0");
+  auto module = parseSourceString<ModuleOp>(source, context);
+  if (module)
+    for (KernelOp kernel : module->getOps<KernelOp>())
+      kernel.setTargetAttr(
+          TargetAttr::get(context, kSharedBytes, kThreads, subgroupSize, {}, shape));
+  return module;
+}
+
+} // namespace iron
