@@ -39,7 +39,7 @@ def all_steps() -> dict[str, Step]:
 def use_lavapipe() -> None:
     """Makes the result independent of this machine's GPU, its processor and the user's settings."""
     for name in list(os.environ):
-        if name.startswith(("IRON_", "VK_")):
+        if name.startswith(("IRON_", "VK_")) and not name.startswith("IRON_TEST_"):
             del os.environ[name]
     vulkan = Path(os.environ["CONDA_PREFIX"], "share", "vulkan")
     os.environ["VK_DRIVER_FILES"] = str(next(vulkan.glob("icd.d/lvp_icd.*json")))

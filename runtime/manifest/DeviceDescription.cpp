@@ -1,4 +1,5 @@
 #include "iron/Manifest/DeviceDescription.h"
+#include "iron/Manifest/Quirks.h"
 #include "iron/Manifest/Text.h"
 
 #include <algorithm>
@@ -91,10 +92,14 @@ std::string DeviceDescription::whyNot(Tier wanted) const {
 }
 
 void setSubgroupSizes(DeviceDescription &device, const SubgroupControl &control) {
+  device.minSubgroupSize = control.minSize;
+  device.maxSubgroupSize = control.maxSize;
+  if (hasQuirk(device, Quirk::Effect::OnlyWidestInCompute))
+    device.minSubgroupSize = control.maxSize;
   bool reliable = control.canFill && control.minSize <= control.maxSize &&
-                  (control.canPin || control.minSize == control.maxSize);
-  device.minSubgroupSize = reliable ? control.minSize : 0;
-  device.maxSubgroupSize = reliable ? control.maxSize : 0;
+                  (control.canPin || device.minSubgroupSize == device.maxSubgroupSize);
+  if (!reliable)
+    device.minSubgroupSize = device.maxSubgroupSize = 0;
   // The narrowest width leaves each lane the most registers, and is the one that fragments run at.
   device.preferredSubgroupSize = device.minSubgroupSize;
 }

@@ -31,6 +31,20 @@ void verify(const DeviceDescription &device, const JsonNode &root) {
       root.refuse("a fragment is empty or has an unknown dtype: " + dumpJson(makeJson(shape)));
 }
 
+/// What the Vulkan Profiles format has no place for.
+void readFragmentsAndReasons(const JsonNode &node, DeviceDescription &device) {
+  if (auto fragments = node.find("fragments"))
+    for (const JsonNode &fragment : fragments->items())
+      device.fragments.push_back(fragment.fragment());
+  if (auto withheld = node.find("withheld_tiers"))
+    for (const auto &[name, reason] : withheld->members())
+      if (auto tier = parseTier(name))
+        device.withheldTiers[*tier] = reason.string();
+  if (auto withheld = node.find("withheld_fragments"))
+    for (const auto &[dtype, reason] : withheld->members())
+      device.withheldFragments[dtype] = reason.string();
+}
+
 DeviceDescription readDescription(const JsonNode &root) {
   DeviceDescription device;
   device.name = root["name"].string();
@@ -56,18 +70,12 @@ DeviceDescription readDescription(const JsonNode &root) {
     device.maxSubgroupSize = (*widths)["max"].uint32();
     device.preferredSubgroupSize = (*widths)["preferred"].uint32();
   }
-  if (auto fragments = root.find("fragments"))
-    for (const JsonNode &fragment : fragments->items())
-      device.fragments.push_back(fragment.fragment());
-  if (auto withheld = root.find("withheld_tiers"))
-    for (const auto &[name, reason] : withheld->members())
-      if (auto tier = parseTier(name))
-        device.withheldTiers[*tier] = reason.string();
+  readFragmentsAndReasons(root, device);
   verify(device, root);
   return device;
 }
 
-/// Reads the first profile of a report. Vulkan repeats a member in core and extension structs, so
+/// Reads the one profile of a report. Vulkan repeats a member in core and extension structs, so
 /// members are found by name alone.
 class ReportReader {
 public:
@@ -77,7 +85,9 @@ public:
     JsonNode profiles = root["profiles"], capabilities = root["capabilities"];
     auto named = profiles.members();
     if (named.size() != 1)
-      profiles.refuse(concat("expected one profile, found ", named.size()));
+      profiles.refuse(
+          concat("expected one profile, found ", named.size(),
+                 root.find("devices") ? "; `iron devices INDEX --json` writes one" : ""));
     const JsonNode &profile = named[0].second;
     JsonNode used = profile["capabilities"];
     for (const JsonNode &name : used.items())
@@ -92,15 +102,29 @@ public:
     for (const std::string &feature : knownFeatures())
       if (isSet(feature))
         device.features.insert(feature);
-    withholdTiedFloatControls(device.features, {isIndependent("denormBehaviorIndependence"),
-                                                isIndependent("roundingModeIndependence")});
     readLimits();
     readSubgroups();
+    // Iron's own reports have been through the steps below already.
+    if (auto devices = root.find("devices"))
+      for (const JsonNode &notes : devices->items())
+        if (notes["profile"].string() == named[0].first)
+          return withNotes(notes);
+    withholdTiedFloatControls(device.features, {isIndependent("denormBehaviorIndependence"),
+                                                isIndependent("roundingModeIndependence")});
     verify(device, root);
     return applyQuirks(std::move(device));
   }
 
 private:
+  DeviceDescription withNotes(const JsonNode &notes) {
+    device.name = notes["target"].string();
+    device.driverId = notes["driver_id"].uint32();
+    device.preferredSubgroupSize = notes["preferred_subgroup_size"].uint32();
+    readFragmentsAndReasons(notes, device);
+    verify(device, root);
+    return std::move(device);
+  }
+
   void collect(const JsonNode &capability) {
     for (const char *group : {"features", "properties"})
       if (auto structs = capability.find(group))
@@ -174,6 +198,16 @@ private:
       for (uint32_t i = 0; i < drivers.size(); ++i)
         if (driver->json == concat("VK_DRIVER_ID_", drivers[i]) || driver->json == i + 1)
           device.driverId = i + 1;
+    // vulkan.gpuinfo.org exports no vendor.
+    if (!device.vendorId)
+      device.vendorId = vendorOfDriver(device.driverId);
+    if (auto type = member("deviceType"))
+      for (auto [name, suffix] : {std::pair{"discrete", "DISCRETE_GPU"},
+                                  {"integrated", "INTEGRATED_GPU"},
+                                  {"virtual", "VIRTUAL_GPU"},
+                                  {"cpu", "CPU"}})
+        if (type->json == concat("VK_PHYSICAL_DEVICE_TYPE_", suffix))
+          device.type = name;
   }
 
   void readLimits() {
@@ -221,16 +255,6 @@ DeviceDescription readDeviceDescription(std::string_view text) {
 DeviceDescription readTarget(std::string_view text) {
   Json json = parseJson(text, document, IRON_ERROR_INVALID_ARGUMENT);
   JsonNode root(json, document, IRON_ERROR_INVALID_ARGUMENT);
-  // What `iron devices --json` prints, or one device of it.
-  if (auto listing = root.find("devices")) {
-    std::vector<JsonNode> devices = listing->items();
-    if (devices.size() != 1)
-      root.refuse(concat("it lists ", devices.size(),
-                         " devices; save the \"target\" of the one that you want"));
-    return readDescription(devices[0]["target"]);
-  }
-  if (auto target = root.find("target"))
-    return readDescription(*target);
   return root.find("capabilities") ? ReportReader(root).read() : readDescription(root);
 }
 
@@ -249,7 +273,8 @@ std::string writeDeviceDescription(const DeviceDescription &device) {
                  {"max", device.maxSubgroupSize},
                  {"preferred", device.preferredSubgroupSize}}},
                {"fragments", Json::array()},
-               {"withheld_tiers", Json::object()}};
+               {"withheld_tiers", Json::object()},
+               {"withheld_fragments", device.withheldFragments}};
   for (const FragmentShape &shape : device.fragments)
     json["fragments"].push_back(makeJson(shape));
   for (const auto &[tier, reason] : device.withheldTiers)

@@ -1,5 +1,6 @@
 // Built-in profiles. Each holds what every driver of its family offers, or else a variant built for
-// it would be passed over on some of them.
+// it would be passed over on some of them. Profiles that are equal in shared memory, width and the
+// features that a kernel uses get the same modules, so they differ in those only for a reason.
 
 #include "iron/Manifest/Targets.h"
 #include "iron/Manifest/Files.h"
@@ -7,6 +8,8 @@
 
 namespace iron::rt {
 namespace {
+
+constexpr const char *fastDot = "integerDotProduct4x8BitPackedSignedAccelerated";
 
 DeviceDescription makeFamily(const char *name, uint32_t vendorId, uint64_t sharedKiB,
                              uint32_t minWidth, uint32_t maxWidth) {
@@ -29,6 +32,10 @@ DeviceDescription makeFamily(const char *name, uint32_t vendorId, uint64_t share
   device.limits["minStorageBufferOffsetAlignment"] = 16;
   setSubgroupSizes(device, {minWidth, maxWidth, true, true});
   return device;
+}
+
+DeviceDescription withoutFragments(DeviceDescription device) {
+  return limitToTier(std::move(device), Tier::Subgroup, "");
 }
 
 void addF16(DeviceDescription &device, uint32_t m, uint32_t n, uint32_t k) {
@@ -59,40 +66,97 @@ DeviceDescription makeNvidia() {
   return device;
 }
 
-DeviceDescription makeAmd(const char *name, bool hasBf16) {
+DeviceDescription makeAmd(const char *name, unsigned generation) {
   // Mesa offers 64 KiB of shared memory, but the Windows driver only 32.
   DeviceDescription device = makeFamily(name, 0x1002, 32, 32, 64);
+  if (generation < 3)
+    return withoutFragments(device);
   addF16(device, 16, 16, 16);
-  if (hasBf16)
+  if (generation >= 4)
     addBf16(device, 16, 16, 16);
   addInt8(device, 16, 16, 16);
   return device;
 }
 
-DeviceDescription makeXe2() {
-  DeviceDescription device = makeFamily("intel-xe2", 0x8086, 48, 16, 32);
+DeviceDescription makeIntel(const char *name, uint32_t minWidth) {
+  DeviceDescription device = makeFamily(name, 0x8086, 48, minWidth, 32);
   device.limits["maxComputeWorkgroupSubgroups"] = 64;
   device.limits["maxStorageBufferRange"] = (1 << 30) - 4;
   device.limits["minStorageBufferOffsetAlignment"] = 64;
+  return device;
+}
+
+DeviceDescription makeXe2() {
+  DeviceDescription device = makeIntel("intel-xe2", 16);
   addF16(device, 8, 16, 16);
   addBf16(device, 8, 16, 16);
   addInt8(device, 8, 16, 32);
   return device;
 }
 
-DeviceDescription makeLavapipe(const char *name, uint32_t width) {
-  DeviceDescription device = makeFamily(name, 0x10005, 32, width, width);
-  device.type = "cpu";
-  device.driverId = 13;
+/// Its fragments are slow, and the quirk table keeps devices from them.
+DeviceDescription makeArc() { return withoutFragments(makeIntel("intel-arc-a", 8)); }
+
+/// A family that shares the host's memory, and has one width.
+DeviceDescription makeSmallFamily(const char *name, uint32_t vendorId, uint32_t width) {
+  DeviceDescription device = makeFamily(name, vendorId, 32, width, width);
+  device.type = "integrated";
   device.limits["maxStorageBufferRange"] = 1 << 27;
   device.limits["maxMemoryAllocationSize"] = 1 << 30;
-  device.features.erase("integerDotProduct4x8BitPackedSignedAccelerated");
   device.features.erase("shaderDenormPreserveFloat16");
+  return device;
+}
+
+DeviceDescription makeLavapipe(const char *name, uint32_t width) {
+  DeviceDescription device = makeSmallFamily(name, 0x10005, width);
+  device.type = "cpu";
+  device.driverId = 13;
+  device.features.erase(fastDot);
   if (width != 8)
-    return limitToTier(device, Tier::Subgroup, "");
+    return withoutFragments(device);
   addF16(device, 8, 8, 8);
   addInt8(device, 8, 8, 8);
   return device;
+}
+
+/// What is not known of a phone's drivers is taken from the floor.
+DeviceDescription makePhone(const char *name, uint32_t vendorId, uint32_t width) {
+  DeviceDescription device = makeSmallFamily(name, vendorId, width);
+  for (const char *limit : {"maxUniformBufferRange", "minStorageBufferOffsetAlignment"})
+    device.limits[limit] = floorLimits().at(limit);
+  device.features.erase("shaderInt64");
+  return withoutFragments(device);
+}
+
+DeviceDescription makeMali() {
+  DeviceDescription device = makePhone("mali", 0x13B5, 16);
+  for (const char *limit :
+       {"maxComputeWorkGroupInvocations", "maxComputeWorkGroupSizeX", "maxComputeWorkGroupSizeY"})
+    device.limits[limit] = 512;
+  return device;
+}
+
+DeviceDescription withoutFastDotOrRounding(DeviceDescription device) {
+  for (const char *feature :
+       {fastDot, "shaderRoundingModeRTEFloat16", "shaderRoundingModeRTEFloat32"})
+    device.features.erase(feature);
+  return device;
+}
+
+DeviceDescription makeAdreno() {
+  DeviceDescription device = makePhone("adreno", 0x5143, 64);
+  device.limits["maxComputeWorkgroupSubgroups"] = 16;
+  device.features.erase("subgroupClustered");
+  return withoutFastDotOrRounding(device);
+}
+
+DeviceDescription makeApple() {
+  DeviceDescription device = makeSmallFamily("apple", 0x106B, 32);
+  device.driverId = 14;
+  device.limits["maxPerStageDescriptorStorageBuffers"] = 31;
+  device.limits["maxStorageBufferRange"] = UINT32_MAX;
+  device.limits["maxMemoryAllocationSize"] = uint64_t{1} << 31;
+  return withoutFastDotOrRounding(withoutFragments(device));
 }
 
 DeviceDescription makeFloor() {
@@ -105,12 +169,17 @@ DeviceDescription makeFloor() {
 
 const std::vector<DeviceDescription> &builtInProfiles() {
   static const std::vector<DeviceDescription> profiles = {makeNvidia(),
-                                                          makeAmd("amd-rdna4", true),
-                                                          makeAmd("amd-rdna3", false),
+                                                          makeAmd("amd-rdna4", 4),
+                                                          makeAmd("amd-rdna3", 3),
+                                                          makeAmd("amd-rdna2", 2),
                                                           makeXe2(),
+                                                          makeArc(),
                                                           makeLavapipe("lavapipe", 8),
+                                                          makeMali(),
                                                           makeLavapipe("lavapipe-16", 16),
                                                           makeLavapipe("lavapipe-4", 4),
+                                                          makeApple(),
+                                                          makeAdreno(),
                                                           makeFloor()};
   return profiles;
 }

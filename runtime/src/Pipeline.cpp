@@ -1,4 +1,5 @@
 #include "Pipeline.h"
+#include "iron/Manifest/Quirks.h"
 
 namespace iron::rt {
 
@@ -85,7 +86,7 @@ Pipeline::Pipeline(Context &context, const Bundle &bundle, const Variant &varian
 Value readStatistic(const DeviceDescription &device,
                     const VkPipelineExecutableStatisticKHR &statistic) {
   // NVIDIA's driver fills only the lower half of this one.
-  if (device.driverId == VK_DRIVER_ID_NVIDIA_PROPRIETARY &&
+  if (hasQuirk(device, Quirk::Effect::GarbledLocalMemorySize) &&
       std::string_view(statistic.name) == "Local Memory Size")
     return static_cast<int64_t>(statistic.value.u64 & UINT32_MAX);
   switch (statistic.format) {

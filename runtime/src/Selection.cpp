@@ -57,6 +57,9 @@ private:
         continue;
       if (!reason)
         return false;
+      if (auto withheld = device.withheldFragments.find(shape.a);
+          withheld != device.withheldFragments.end())
+        return lose(withheld->second);
       std::vector<std::string> listed;
       for (const FragmentShape &other : device.fragments)
         if (other.a == shape.a && other.b == shape.b && other.c == shape.c)

@@ -33,7 +33,7 @@ def test_lavapipe_gets_fragments_only_where_they_work(width, tier):
     device = describe_lavapipe(subgroup_width=width)
     assert (device["type"], device["tier"]) == ("cpu", tier)
     assert bool(device["tier_reason"]) == (tier != "coopmat")
-    assert isinstance(device["target"], dict)
+    assert device["preferred_subgroup_size"] == width
     assert processes.call(current_tier, subgroup_width=width, **LAVAPIPE) == tier
 
 

@@ -80,9 +80,8 @@ def test_offsets_never_wrap():
 
 
 def test_a_profile_names_itself_and_a_listing_is_one(open_device, tmp_path):
-    listing = json.loads(processes.run("iron", "devices", "--json", IRON_PROFILE="floor").stdout)
-    del listing["devices"][1:]
-    assert listing["devices"][0]["target"]["name"].endswith(" under the profile floor")
-    (tmp_path / "devices.json").write_text(json.dumps(listing))
+    report = processes.run("iron", "devices", "0", "--json", IRON_PROFILE="floor").stdout
+    assert json.loads(report)["devices"][0]["target"].endswith(" under the profile floor")
+    (tmp_path / "devices.json").write_text(report)
     with open_device(profile=tmp_path / "devices.json"):
         assert current_device().info.tier == "plain"

@@ -21,6 +21,7 @@ add_executable(iron-runtime-tests
   DeviceTest.cpp
   ExecutionTest.cpp
   ExpressionTest.cpp
+  FamilyTest.cpp
   FaultTest.cpp
   LaunchTest.cpp
   PlanTest.cpp
@@ -32,6 +33,8 @@ add_executable(iron-runtime-tests
   test.vkpack)
 target_compile_definitions(iron-runtime-tests PRIVATE
   TEST_BUNDLE="${CMAKE_CURRENT_BINARY_DIR}/test.vkpack"
+  IRON_CHECKOUT="${CMAKE_CURRENT_SOURCE_DIR}/../.."
+  IRON_COMPILE="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/iron-compile"
   IRON_RUN="$<TARGET_FILE:iron-run>"
   IRON_EXAMPLE="$<TARGET_FILE:iron-example-launch>")
 # GoogleTest's macros are slow to optimise, for no gain.

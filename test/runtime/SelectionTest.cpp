@@ -15,12 +15,14 @@ Arguments linearCall(int64_t k = 64, const char *dtype = "f16") {
           {"y", fakeTensor(2, dtype, {4, 6})}};
 }
 
-/// `linear` in f16, with a variant for each built-in profile as the compiler would make it.
+/// `linear` in f16, with a variant for some built-in profiles as the compiler would make it.
 Entry familyEntry() {
   Entry entry = testBundle().manifest.entry("linear");
   Variant base = entry.variants[0];
   entry.variants.clear();
-  for (const DeviceDescription &target : builtInProfiles()) {
+  for (const char *name :
+       {"nvidia", "amd-rdna3", "intel-xe2", "lavapipe", "lavapipe-16", "floor"}) {
+    DeviceDescription target = resolveProfile(name);
     Variant &variant = entry.variants.emplace_back(base);
     variant.tier = tierName(target.tier());
     variant.target = target.name;
@@ -40,13 +42,6 @@ Entry familyEntry() {
 std::string explain(const Entry &entry, const DeviceDescription &device, const Arguments &call) {
   PlacedCall placed(entry, call, device);
   return explainSelection(placed, selectVariant(placed));
-}
-
-TEST(Selection, EachFamilyGetsItsOwnVariant) {
-  Entry entry = familyEntry();
-  for (const DeviceDescription &device : builtInProfiles())
-    EXPECT_EQ(entry.variants[selectVariant(PlacedCall(entry, linearCall(), device))].target,
-              device.name == "amd-rdna3" ? "amd-rdna4" : device.name);
 }
 
 TEST(Selection, ExplainsEachEarlierVariantOnce) {

@@ -32,7 +32,6 @@ std::string report(const std::string &pinnableStages) {
 TEST(Target, VulkanIsEveryFamilyWithTheFloorLast) {
   std::vector<DeviceDescription> targets = resolveTarget("vulkan");
   EXPECT_EQ(targets.back().name, "floor");
-  EXPECT_TRUE(std::ranges::is_sorted(targets, std::greater(), &DeviceDescription::tier));
   std::set<uint32_t> widths;
   for (const DeviceDescription &target : targets) {
     widths.insert(target.preferredSubgroupSize);
@@ -40,7 +39,7 @@ TEST(Target, VulkanIsEveryFamilyWithTheFloorLast) {
     EXPECT_EQ(writeDeviceDescription(resolveProfile(json)), json);
     EXPECT_EQ(applyQuirks(target).features, target.features) << target.name;
   }
-  EXPECT_EQ(widths, (std::set<uint32_t>{0, 4, 8, 16, 32}));
+  EXPECT_EQ(widths, (std::set<uint32_t>{0, 4, 8, 16, 32, 64}));
 }
 
 TEST(Target, ReadsAVulkanProfilesReport) {
@@ -83,12 +82,10 @@ TEST(Target, WithholdsFloatControlsThatCannotBeSetApart) {
   EXPECT_EQ(features("NONE", "NONE"), (std::array{false, false, false}));
 }
 
-TEST(Target, ReadsAListingOfOneDevice) {
-  std::string device = "{\"target\": " + writeDeviceDescription(resolveProfile("nvidia")) + "}";
-  EXPECT_EQ(readTarget(device).name, "nvidia");
-  EXPECT_EQ(readTarget(concat("{\"devices\": [", device, "]}")).name, "nvidia");
-  EXPECT_ERROR(readTarget(concat("{\"devices\": [", device, ",", device, "]}")), INVALID_ARGUMENT,
-               "lists 2 devices; save the \"target\" of the one");
+TEST(Target, AReportWithNoVendorGetsItsDrivers) {
+  std::string json = report("");
+  json.replace(json.find("vendorID"), 8, "unrelated");
+  EXPECT_EQ(readTarget(json).vendorId, 0x1002u);
 }
 
 TEST(Target, RefusesNonsense) {
@@ -99,15 +96,51 @@ TEST(Target, RefusesNonsense) {
   EXPECT_ERROR(readTarget(writeDeviceDescription(device)), INVALID_ARGUMENT, "subgroup widths");
 }
 
-TEST(Quirks, SlowFragmentsAreNotChosenOnTheFeatureBit) {
-  DeviceDescription arc = withIds("intel-xe2", 6, 0x56A0), mali = withIds("nvidia", 9, 0xB8A20000);
-  arc.minSubgroupSize = 8;
-  mali.vendorId = 0x13B5;
-  for (const DeviceDescription &device : {arc, mali, withIds("amd-rdna3", 1, 0x73FF)}) {
-    EXPECT_TRUE(contains(applyQuirks(device).whyNot(Tier::Coopmat), "is slow"));
-    EXPECT_EQ(Settings{.tier = Tier::Coopmat}.restrict(device).tier(), Tier::Coopmat);
-  }
-  EXPECT_EQ(applyQuirks(withIds("amd-rdna3", 1, 0x747E)).tier(), Tier::Coopmat);
+TEST(Quirks, DriverVersionsAreUnpackedAsTheirMakersPackThem) {
+  auto unpack = [](uint32_t driver, uint32_t packed) {
+    return unpackDriverVersion({.driverId = driver, .driverVersion = packed});
+  };
+  EXPECT_EQ(unpack(4, 551u << 22 | 61 << 14), (DriverVersion{551, 61, 0}));
+  EXPECT_EQ(unpack(5, 101 << 14 | 6790), (DriverVersion{101, 6790, 0}));
+  EXPECT_EQ(unpack(6, 26 << 22 | 1 << 12 | 3), (DriverVersion{26, 1, 3}));
+}
+
+TEST(Quirks, ARowEndsWithTheDriverThatMendsIt) {
+  Quirk quirk = {0x8086,
+                 5,
+                 [](const DeviceDescription &) { return true; },
+                 Quirk::Effect::BrokenFragments,
+                 "",
+                 DriverVersion{101, 6790, 0}};
+  DeviceDescription device = withIds("intel-xe2", 5, 0xE20B);
+  device.driverVersion = 101 << 14 | 6789;
+  EXPECT_TRUE(quirk.appliesTo(device));
+  ++device.driverVersion;
+  EXPECT_FALSE(quirk.appliesTo(device));
+}
+
+TEST(Quirks, NamesPlayNoPart) {
+  DeviceDescription device = withIds("nvidia", 4, 0x2330);
+  device.name = "llvmpipe Intel Arc A770 Mali-G715 RTX 2070";
+  EXPECT_EQ(writeDeviceDescription(applyQuirks(device)), writeDeviceDescription(device));
+}
+
+TEST(Quirks, RadvHasBf16FragmentsOnlyFromRdna4) {
+  auto hasBf16 = [](uint32_t driver, uint32_t id) {
+    return applyQuirks(withIds("amd-rdna4", driver, id), true)
+        .has("shaderBFloat16CooperativeMatrix");
+  };
+  EXPECT_FALSE(hasBf16(3, 0x747E));
+  EXPECT_TRUE(hasBf16(3, 0x7550));
+  EXPECT_TRUE(hasBf16(1, 0x747E));
+}
+
+TEST(Quirks, OnlyApplesGpusKeepAWidthUnderMoltenVk) {
+  DeviceDescription device = resolveProfile("apple");
+  setSubgroupSizes(device, {4, 32, /*canPin=*/false, /*canFill=*/true});
+  EXPECT_EQ(device.minSubgroupSize, 32u);
+  setSubgroupSizes(device, {8, 32, /*canPin=*/false, /*canFill=*/true});
+  EXPECT_EQ(device.tier(), Tier::Plain);
 }
 
 TEST(Quirks, TuringLosesOnlyBf16Fragments) {

@@ -1,29 +1,30 @@
 """List the Vulkan devices, best first, and the tier that each gets."""
 
 import argparse
-import dataclasses
 import json
 
 from .._device import DeviceInfo, list_devices
+from .._errors import ArgumentError
+from .device_report import device_report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print full descriptions as JSON")
+    parser.add_argument("index", nargs="?", type=int, help="show only this device")
+    parser.add_argument("--json", action="store_true", help="print a Vulkan Profiles report")
 
 
 def run(arguments: argparse.Namespace) -> int:
     devices = list_devices()
+    if arguments.index is not None:
+        if not 0 <= arguments.index < len(devices):
+            last = len(devices) - 1
+            raise ArgumentError(f"there is no device {arguments.index}; the last is {last}")
+        devices = [devices[arguments.index]]
     if arguments.json:
-        print(json.dumps({"devices": [_as_json(device) for device in devices]}, indent=2))
+        print(json.dumps(device_report(devices), indent=2))
     else:
         print("\n".join(map(_as_text, devices)))
     return 0
-
-
-def _as_json(device: DeviceInfo) -> dict[str, object]:
-    fields = dataclasses.asdict(device)
-    fields["target"] = json.loads(fields.pop("target_json"))
-    return fields
 
 
 def _as_text(device: DeviceInfo) -> str:

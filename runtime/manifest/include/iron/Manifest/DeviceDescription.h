@@ -32,6 +32,8 @@ struct DeviceDescription {
   std::vector<FragmentShape> fragments;
   /// Why a quirk, profile or setting took a tier away, to explain selections.
   std::map<Tier, std::string> withheldTiers;
+  /// The same for the fragments of one operand dtype.
+  std::map<std::string, std::string> withheldFragments;
 
   bool has(std::string_view feature) const { return features.contains(feature); }
   /// Throws Error unless floorLimits() has the name.
@@ -47,7 +49,7 @@ struct SubgroupControl {
   uint32_t minSize = 0, maxSize = 0;
   bool canPin = false, canFill = false;
 };
-/// Gives `device` the widths that can be relied on.
+/// Gives `device`, whose IDs are set, the widths that can be relied on.
 void setSubgroupSizes(DeviceDescription &device, const SubgroupControl &control);
 
 /// Reads what writeDeviceDescription writes. Throws Error.

@@ -7,7 +7,8 @@
 
 namespace iron::rt {
 
-/// Most capable first, and `floor` last.
+/// A device takes the first variant that holds, so each comes before those that ask for less than
+/// it does, and `floor` is last.
 const std::vector<DeviceDescription> &builtInProfiles();
 
 /// Reads a device description as it stands, or a Vulkan Profiles report with quirks applied.
