@@ -21,6 +21,13 @@ function(iron_runtime_defaults target)
   endif()
 endfunction()
 
+# For sources that run once, at start-up, and so should be small and not fast.
+function(iron_optimize_for_size)
+  if(NOT MSVC)
+    set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+  endif()
+endfunction()
+
 add_subdirectory(manifest)
 
 # Headers only: the loader is opened at run time.
@@ -73,6 +80,8 @@ add_library(ironrt_objects OBJECT
   src/api/Devices.cpp
   src/api/Errors.cpp)
 iron_runtime_defaults(ironrt_objects)
+iron_optimize_for_size(src/Context.cpp src/Features.cpp src/Instance.cpp src/PhysicalDevice.cpp
+  src/Pipeline.cpp src/Settings.cpp src/Vma.cpp src/api/Bundles.cpp src/api/Devices.cpp)
 target_compile_definitions(ironrt_objects PRIVATE IRON_BUILDING_RUNTIME)
 target_link_libraries(ironrt_objects PRIVATE ironrt_private)
 

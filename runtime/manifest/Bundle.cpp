@@ -1,103 +1,14 @@
 #include "iron/Manifest/Bundle.h"
+#include "Archive.h"
+#include "Checksums.h"
 #include "iron/Manifest/Text.h"
 
-#include <miniz.h>
-
 #include <bit>
-#include <cstring>
-#include <ctime>
 
 namespace iron::rt {
 namespace {
 
 static_assert(std::endian::native == std::endian::little, "modules are stored little-endian");
-
-constexpr const char *manifestPath = "manifest.json";
-constexpr uint64_t maxFileBytes = uint64_t{64} << 20, maxExpandedBytes = uint64_t{1} << 30;
-
-struct Archive {
-  Archive() = default;
-  Archive(const Archive &) = delete;
-  Archive &operator=(const Archive &) = delete;
-  ~Archive() { mz_zip_end(&zip); }
-  const char *lastError() { return mz_zip_get_error_string(mz_zip_get_last_error(&zip)); }
-
-  mz_zip_archive zip{};
-};
-
-class ArchiveReader : Archive {
-public:
-  explicit ArchiveReader(std::string_view bytes) {
-    if (!bytes.starts_with("PK"))
-      fail(IRON_ERROR_BAD_BUNDLE, "not a bundle: a .vkpack is a ZIP archive");
-    if (!mz_zip_reader_init_mem(&zip, bytes.data(), bytes.size(), 0))
-      fail(IRON_ERROR_BAD_BUNDLE, "the bundle is cut short or damaged (", lastError(), ")");
-  }
-
-  std::string read(const std::string &path) {
-    int index = mz_zip_reader_locate_file(&zip, path.c_str(), nullptr, 0);
-    if (index < 0)
-      fail(IRON_ERROR_BAD_BUNDLE, "the bundle has no ", path);
-    mz_zip_archive_file_stat file;
-    check(mz_zip_reader_file_stat(&zip, index, &file), path);
-    if (file.m_uncomp_size > maxFileBytes || (expanded += file.m_uncomp_size) > maxExpandedBytes)
-      fail(IRON_ERROR_BAD_BUNDLE, "the bundle is too large at ", path, ": the limits are ",
-           maxFileBytes >> 20, " MiB a file and ", maxExpandedBytes >> 20, " MiB in all");
-    std::string bytes(file.m_uncomp_size, '\0');
-    check(mz_zip_reader_extract_to_mem(&zip, index, bytes.data(), bytes.size(), 0), path);
-    return bytes;
-  }
-
-private:
-  void check(bool succeeded, const std::string &path) {
-    if (!succeeded)
-      fail(IRON_ERROR_BAD_BUNDLE, "the bundle is damaged at ", path, " (", lastError(), ")");
-  }
-
-  uint64_t expanded = 0;
-};
-
-class ArchiveWriter : Archive {
-public:
-  ArchiveWriter() {
-    zip.m_pIO_opaque = &bytes;
-    zip.m_pWrite = [](void *opaque, mz_uint64 offset, const void *data, size_t size) {
-      auto &out = *static_cast<std::string *>(opaque);
-      out.resize(std::max<size_t>(out.size(), offset + size));
-      if (size)
-        std::memcpy(out.data() + offset, data, size);
-      return size;
-    };
-    check(mz_zip_writer_init(&zip, 0));
-  }
-
-  void add(const std::string &path, const void *data, size_t size) {
-    if (size > maxFileBytes)
-      fail(IRON_ERROR_UNSUPPORTED, path, " is past the limit of ", maxFileBytes >> 20, " MiB");
-    // ZIP stores local time, so a fixed local date gives the same bytes in every time zone.
-    std::tm date{};
-    date.tm_year = 100;
-    date.tm_mday = 15;
-    date.tm_hour = 12;
-    date.tm_isdst = -1;
-    MZ_TIME_T time = std::mktime(&date);
-    check(mz_zip_writer_add_mem_ex_v2(&zip, path.c_str(), data, size, nullptr, 0, MZ_DEFAULT_LEVEL,
-                                      0, 0, &time, nullptr, 0, nullptr, 0));
-  }
-
-  std::string finish() {
-    check(mz_zip_writer_finalize_archive(&zip));
-    return std::move(bytes);
-  }
-
-private:
-  void check(bool succeeded) {
-    if (!succeeded)
-      fail(IRON_ERROR_INTERNAL, "cannot write the bundle (", lastError(), ")");
-  }
-
-  std::string bytes;
-};
 
 /// Whether the words are a SPIR-V header and whole instructions.
 bool isFramed(const std::vector<uint32_t> &words) {
@@ -110,26 +21,67 @@ bool isFramed(const std::vector<uint32_t> &words) {
   return at == words.size();
 }
 
+/// The 32 hex digits that name a module, or "" if it has another kind of name.
+std::string_view hashInName(std::string_view path) {
+  constexpr size_t digits = 32;
+  std::string_view name = path.substr(path.rfind('/') + 1);
+  return name.find_first_not_of("0123456789abcdef") == digits ? name.substr(0, digits) : "";
+}
+
+std::vector<uint32_t> readModule(ArchiveReader &archive, const std::string &path) {
+  std::string bytes = archive.read(path);
+  std::vector<uint32_t> words(bytes.size() / 4);
+  bytes.copy(reinterpret_cast<char *>(words.data()), words.size() * 4);
+  if (bytes.size() % 4 != 0 || !isFramed(words))
+    fail(IRON_ERROR_BAD_BUNDLE, "the bundle is damaged: ", path, " is not SPIR-V");
+  if (std::string_view hash = hashInName(path); !hash.empty() && !sha256(bytes).starts_with(hash))
+    fail(IRON_ERROR_BAD_BUNDLE, "the bundle was altered: ", path,
+         " does not have the hash that names it");
+  return words;
+}
+
+/// Each once.
+std::set<std::string_view> modulePaths(const Manifest &manifest) {
+  std::set<std::string_view> paths;
+  for (const Entry &entry : manifest.entries)
+    for (const Variant &variant : entry.variants)
+      if (!variant.module.empty())
+        paths.insert(variant.module);
+  return paths;
+}
+
 } // namespace
 
-Bundle readBundle(std::string_view bytes, std::string *manifestText) {
-  ArchiveReader archive(bytes);
-  std::string text = archive.read(manifestPath);
-  Bundle bundle{readManifest(text), {}};
-  for (const Entry &entry : bundle.manifest.entries) {
-    for (const Variant &variant : entry.variants) {
-      if (variant.module.empty() || bundle.modules.contains(variant.module))
-        continue;
-      std::string module = archive.read(variant.module);
-      std::vector<uint32_t> &words = bundle.modules[variant.module];
-      words.resize(module.size() / 4);
-      module.copy(reinterpret_cast<char *>(words.data()), words.size() * 4);
-      if (module.size() % 4 != 0 || !isFramed(words))
-        fail(IRON_ERROR_BAD_BUNDLE, "the bundle is damaged: ", variant.module, " is not SPIR-V");
-    }
+std::vector<uint32_t> Bundle::code(const std::string &path) const {
+  return archive ? readModule(*archive, path) : modules.at(path);
+}
+
+void checkBundleSize(uint64_t size) {
+  if (size > maxBundleBytes)
+    fail(IRON_ERROR_BAD_BUNDLE, "the bundle is past the limit of ", maxBundleBytes >> 20, " MiB");
+}
+
+Bundle openBundle(std::string bytes, std::string *manifestText) {
+  auto archive = std::make_shared<ArchiveReader>(std::move(bytes));
+  std::string text = archive->read(manifestPath);
+  Bundle bundle{readManifest(text), {}, archive};
+  bool sealed = archive->isSealed();
+  for (std::string_view path : modulePaths(bundle.manifest)) {
+    if (sealed)
+      archive->require(std::string(path));
+    else
+      readModule(*archive, std::string(path));
   }
   if (manifestText)
     *manifestText = std::move(text);
+  return bundle;
+}
+
+Bundle readBundle(std::string_view bytes) {
+  Bundle bundle = openBundle(std::string(bytes));
+  for (std::string_view path : modulePaths(bundle.manifest))
+    bundle.modules.emplace(path, bundle.code(std::string(path)));
+  bundle.archive.reset();
   return bundle;
 }
 

@@ -33,7 +33,7 @@ enum class Expression::Op : uint8_t {
 /// Recursive descent, one function a level of Python's precedence.
 class ExpressionParser {
 public:
-  explicit ExpressionParser(Expression &result) : result(result), rest(result.source) {}
+  explicit ExpressionParser(Expression::Parsed &result) : result(result), rest(result.source) {}
 
   void parse() {
     result.batch = acceptBatch();
@@ -235,7 +235,7 @@ private:
     return left;
   }
 
-  Expression &result;
+  Expression::Parsed &result;
   std::string_view rest;
   unsigned depth = 0;
   std::vector<unsigned> costs;
@@ -257,28 +257,34 @@ std::string Reference::text() const {
   return name;
 }
 
-Expression::Expression(std::string text) : source(std::move(text)) {
-  ExpressionParser(*this).parse();
+Expression::Expression(std::string text) {
+  auto result = std::make_shared<Parsed>();
+  result->source = std::move(text);
+  ExpressionParser(*result).parse();
+  parsed = std::move(result);
 }
 
 std::optional<std::string_view> Expression::bareName() const {
-  if (nodes.size() == 1 && inputs.size() == 1 && inputs[0].kind == Reference::Kind::Name)
-    return inputs[0].name;
+  if (parsed->nodes.size() == 1 && parsed->inputs.size() == 1 &&
+      parsed->inputs[0].kind == Reference::Kind::Name)
+    return parsed->inputs[0].name;
   return std::nullopt;
 }
 
-int64_t Expression::evaluate(const Scope &scope) const { return evaluate(nodes.back(), scope); }
+int64_t Expression::evaluate(const Scope &scope) const {
+  return evaluate(parsed->nodes.back(), scope);
+}
 
 int64_t Expression::evaluate(const Node &node, const Scope &scope) const {
   if (node.op == Op::Literal)
     return node.value;
   if (node.op == Op::Input)
-    return scope.lookUp(inputs[node.value]);
+    return scope.lookUp(parsed->inputs[node.value]);
 
-  int64_t a = evaluate(nodes[node.left], scope), result = 0;
+  int64_t a = evaluate(parsed->nodes[node.left], scope), result = 0;
   auto unlessOverflow = [&](bool overflowed) {
     if (overflowed)
-      fail(IRON_ERROR_INVALID_ARGUMENT, source, " overflows 64 bits");
+      fail(IRON_ERROR_INVALID_ARGUMENT, parsed->source, " overflows 64 bits");
     return result;
   };
   if (node.op == Op::Negate)
@@ -286,9 +292,9 @@ int64_t Expression::evaluate(const Node &node, const Scope &scope) const {
   if (node.op == Op::Not)
     return !a;
   if (node.op == Op::And || node.op == Op::Or)
-    return (a != 0) == (node.op == Op::Or) ? a : evaluate(nodes[node.right], scope);
+    return (a != 0) == (node.op == Op::Or) ? a : evaluate(parsed->nodes[node.right], scope);
 
-  int64_t b = evaluate(nodes[node.right], scope);
+  int64_t b = evaluate(parsed->nodes[node.right], scope);
   switch (node.op) {
   case Op::Add:
     return unlessOverflow(__builtin_add_overflow(a, b, &result));
@@ -317,7 +323,7 @@ int64_t Expression::evaluate(const Node &node, const Scope &scope) const {
   }
 
   if (b == 0)
-    fail(IRON_ERROR_INVALID_ARGUMENT, source, " divides by zero");
+    fail(IRON_ERROR_INVALID_ARGUMENT, parsed->source, " divides by zero");
   if (b == -1) // C++ leaves INT64_MIN / -1 undefined.
     return node.op == Op::Modulo ? 0 : unlessOverflow(__builtin_sub_overflow(0, a, &result));
   int64_t quotient = a / b, remainder = a % b;

@@ -18,14 +18,23 @@ std::string readFile(const std::string &path, uint64_t maxBytes) {
   errno = 0;
   std::ifstream file(toPath(path), std::ios::binary);
   std::string bytes;
+  auto checkSize = [&](uint64_t size) {
+    if (size > maxBytes)
+      fail(IRON_ERROR_IO, "cannot read ", path, ": it is past the limit of ", maxBytes, " bytes");
+  };
+  constexpr size_t chunk = 1 << 16;
+  std::error_code noSize;
+  if (uint64_t size = file ? fs::file_size(toPath(path), noSize) : 0; !noSize) {
+    checkSize(size);
+    bytes.reserve(size + chunk);
+  }
   // In chunks, since pipes have no size.
-  for (constexpr size_t chunk = 1 << 16; file;) {
+  while (file) {
     size_t size = bytes.size();
     bytes.resize(size + chunk);
     file.read(bytes.data() + size, chunk);
     bytes.resize(size + file.gcount());
-    if (bytes.size() > maxBytes)
-      fail(IRON_ERROR_IO, "cannot read ", path, ": it is past the limit of ", maxBytes, " bytes");
+    checkSize(bytes.size());
   }
   if (file.bad() || !file.eof())
     fail(IRON_ERROR_IO, "cannot read ", path, ": ", lastError().message());

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <unordered_set>
 
 namespace iron::rt {
 namespace {
@@ -16,7 +17,7 @@ bool readsAnAddress(const Variant &variant) {
   });
 }
 
-constexpr size_t maxParameters = 1024;
+constexpr size_t maxParameters = 1024, maxConstValues = 1024;
 
 class EntryVerifier {
 public:
@@ -50,6 +51,8 @@ private:
       refuse("scalar ", parameter.name, " has the unknown dtype ", parameter.dtype);
     if (parameter.kind == ParameterKind::Const && parameter.values.empty())
       refuse("const ", parameter.name, " has no values");
+    if (parameter.values.size() > maxConstValues)
+      refuse("const ", parameter.name, " has more than ", maxConstValues, " values");
     for (const Value &value : parameter.values)
       if (const auto *number = std::get_if<double>(&value); number && !std::isfinite(*number))
         refuse("const ", parameter.name, " has a value that is not finite");
@@ -99,6 +102,8 @@ private:
   }
 
   void verifyExpression(const Expression &expression, Use use) const {
+    if (!verified[static_cast<size_t>(use)].insert(&expression.text()).second)
+      return;
     if (expression.isBatch() && use != Use::Shape)
       refuse(expression.text(), " is outside a shape");
     for (const Reference &reference : expression.references())
@@ -144,6 +149,8 @@ private:
 
   const Entry &entry;
   std::set<std::string_view> dimensions;
+  /// For each use, the expressions already checked. Copies share the address of their text.
+  mutable std::array<std::unordered_set<const std::string *>, 3> verified;
 };
 
 } // namespace

@@ -1,16 +1,18 @@
 // manifest.json to Manifest and back.
 
 #include "Json.h"
+#include "JsonTape.h"
 #include "iron/Manifest/Manifest.h"
 
 namespace iron::rt {
 namespace {
 
+constexpr size_t maxEntries = 16384, maxVariants = 65536, fragmentFields = 6;
 constexpr std::array kindNames = {"tensor", "scalar", "const"};
 constexpr std::array roleNames = {"in", "out", "inout"};
 
 template <typename Enum, size_t Count>
-Enum readEnum(const JsonNode &node, const std::array<const char *, Count> &names) {
+Enum readEnum(const TapeNode &node, const std::array<const char *, Count> &names) {
   for (size_t i = 0; i < Count; ++i)
     if (node.string() == names[i])
       return static_cast<Enum>(i);
@@ -18,36 +20,42 @@ Enum readEnum(const JsonNode &node, const std::array<const char *, Count> &names
 }
 
 template <typename Read>
-auto readList(const JsonNode &node, Read read) {
-  std::vector<std::decay_t<std::invoke_result_t<Read, const JsonNode &>>> list;
-  for (const JsonNode &item : node.items())
+auto readList(const TapeNode &node, Read read) {
+  std::vector<std::decay_t<std::invoke_result_t<Read, const TapeNode &>>> list;
+  std::vector<TapeNode> items = node.items();
+  list.reserve(items.size());
+  for (const TapeNode &item : items)
     list.push_back(std::invoke(read, item));
   return list;
 }
 
-Expression readExpression(const JsonNode &node) {
-  const std::string &text = node.string();
-  try {
-    return Expression(text);
-  } catch (const Error &error) {
-    node.refuse(error.what());
-  }
+Expression readExpression(const TapeNode &node) { return node.expression(); }
+
+VulkanVersion readVersion(const TapeNode &node) {
+  if (auto parsed = VulkanVersion::parse(node.text()))
+    return *parsed;
+  node.refuse(concat("expected a version such as 1.1, found \"", node.text(), "\""));
 }
 
-ValueMap readValues(const std::optional<JsonNode> &node) {
+FragmentShape readFragment(const TapeNode &node) {
+  return {node["m"].uint32(), node["n"].uint32(), node["k"].uint32(),
+          node["a"].string(), node["b"].string(), node["c"].string()};
+}
+
+ValueMap readValues(const std::optional<TapeNode> &node) {
   ValueMap values;
   if (node)
     for (const auto &[name, member] : node->members())
-      values[name] = member.value();
+      values.insert_or_assign(values.end(), std::string(name), member.value());
   return values;
 }
 
-Parameter readParameter(const JsonNode &node) {
+Parameter readParameter(const TapeNode &node) {
   Parameter parameter;
   parameter.name = node["name"].string();
   parameter.kind = readEnum<ParameterKind>(node["kind"], kindNames);
   if (parameter.kind == ParameterKind::Const)
-    parameter.values = readList(node["values"], &JsonNode::value);
+    parameter.values = readList(node["values"], &TapeNode::value);
   else
     parameter.dtype = node["dtype"].string();
   if (parameter.kind == ParameterKind::Tensor) {
@@ -59,44 +67,44 @@ Parameter readParameter(const JsonNode &node) {
   return parameter;
 }
 
-Requirements readRequirements(const JsonNode &node) {
+Requirements readRequirements(const TapeNode &node) {
   Requirements requirements;
   for (const auto &[key, member] : node.members()) {
     if (key == "vulkan") {
-      requirements.vulkan = member.version();
+      requirements.vulkan = readVersion(member);
     } else if (key == "features") {
-      for (const JsonNode &feature : member.items())
-        requirements.features.insert(feature.string());
+      for (const TapeNode &feature : member.items())
+        requirements.features.emplace_hint(requirements.features.end(), feature.text());
     } else if (key == "limits") {
       for (const auto &[name, limit] : member.members())
-        requirements.limits[name] = limit.uint64();
+        requirements.limits[std::string(name)] = limit.uint64();
     } else if (key == "subgroup_size") {
       requirements.subgroupSize = member.uint32();
     } else if (key == "fragments") {
-      for (const JsonNode &fragment : member.items()) {
-        requirements.fragments.push_back(fragment.fragment());
-        if (fragment.json.size() != makeJson(FragmentShape()).size())
+      for (const TapeNode &fragment : member.items()) {
+        requirements.fragments.push_back(readFragment(fragment));
+        if (fragment.members().size() != fragmentFields)
           requirements.unknown.emplace_back("a newer kind of fragment");
       }
     } else {
-      requirements.unknown.push_back(key);
+      requirements.unknown.emplace_back(key);
     }
   }
   return requirements;
 }
 
-Check readCheck(const JsonNode &node) {
+Check readCheck(const TapeNode &node) {
   return {readExpression(node["condition"]), node["message"].string()};
 }
 
-std::pair<std::string, std::string> readPair(const JsonNode &node) {
-  auto names = readList(node, &JsonNode::string);
+std::pair<std::string, std::string> readPair(const TapeNode &node) {
+  auto names = readList(node, &TapeNode::string);
   if (names.size() != 2)
     node.refuse("expected two names");
   return {names[0], names[1]};
 }
 
-Variant readVariant(const JsonNode &node) {
+Variant readVariant(const TapeNode &node) {
   Variant variant;
   variant.tier = node["tier"].string();
   if (auto target = node.find("target"))
@@ -109,12 +117,12 @@ Variant readVariant(const JsonNode &node) {
     return variant;
   if (auto rules = node.find("rules"))
     variant.rules = readList(*rules, readExpression);
-  auto size = readList(node["workgroup_size"], &JsonNode::uint32);
+  auto size = readList(node["workgroup_size"], &TapeNode::uint32);
   if (size.size() != 3)
     node["workgroup_size"].refuse("expected three numbers");
   std::ranges::copy(size, variant.workgroupSize.begin());
   variant.grid = readList(node["grid"], readExpression);
-  variant.bindings = readList(node["bindings"], &JsonNode::string);
+  variant.bindings = readList(node["bindings"], &TapeNode::string);
   variant.arguments = readList(node["arguments"], readExpression);
   variant.module = node["module"].string();
   if (auto checks = node.find("checks"))
@@ -126,7 +134,7 @@ Variant readVariant(const JsonNode &node) {
   return variant;
 }
 
-Entry readEntry(const JsonNode &node) {
+Entry readEntry(const TapeNode &node) {
   auto isPrivate = node.find("private");
   return {node["name"].string(), readList(node["parameters"], readParameter),
           readList(node["variants"], readVariant), isPrivate && isPrivate->boolean()};
@@ -199,11 +207,16 @@ Json writeEntry(const Entry &entry) {
 } // namespace
 
 Manifest readManifest(std::string_view text) {
-  Json json = parseJson(text, "manifest.json", IRON_ERROR_BAD_BUNDLE);
-  JsonNode root(json, "manifest.json", IRON_ERROR_BAD_BUNDLE);
+  JsonTape tape(text);
+  TapeNode root(tape);
   if (uint64_t version = root["format_version"].uint64(); version != formatVersion)
     root.refuse(concat("format version ", version, " is not ", formatVersion,
                        ", which this runtime reads; update Iron or rebuild the bundle"));
+  size_t variants = 0;
+  for (const TapeNode &entry : root["entries"].items(maxEntries))
+    if (auto list = entry.find("variants");
+        list && (variants += list->items().size()) > maxVariants)
+      root.refuse(concat("the variants are past the limit of ", maxVariants));
   Manifest manifest{readList(root["entries"], readEntry)};
   verifyManifest(manifest);
   return manifest;

@@ -49,7 +49,7 @@ Pipeline::Pipeline(Context &context, const Bundle &bundle, const Variant &varian
       handle(context.handle, context.vk.vkDestroyPipeline) {
   context.checkAlive();
   createLayout(context, variant);
-  std::vector<uint32_t> code = bundle.modules.at(variant.module);
+  std::vector<uint32_t> code = bundle.code(variant.module);
   if (context.keepLoopsRolled)
     keepLoopsRolled(code);
   Owned<VkShaderModule> module(context.handle, context.vk.vkDestroyShaderModule);

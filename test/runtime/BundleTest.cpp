@@ -41,7 +41,7 @@ TEST(Manifest, SaysWhatIsWrongAndWhere) {
   for (auto row : cases)
     EXPECT_ERROR(readEdited(row[0], row[1]), BAD_BUNDLE, row[2]);
   EXPECT_ERROR(readManifest(std::string(100000, '[') + std::string(100000, ']')), BAD_BUNDLE,
-               "expected an object");
+               "32 levels of nesting");
 }
 
 TEST(Manifest, KeepsAVariantWithUnknownRequirements) {

@@ -25,6 +25,7 @@ add_executable(iron-runtime-tests
   FaultTest.cpp
   LaunchTest.cpp
   PlanTest.cpp
+  ReaderTest.cpp
   SelectionTest.cpp
   SignatureTest.cpp
   Support.cpp
@@ -41,4 +42,5 @@ target_compile_definitions(iron-runtime-tests PRIVATE
 target_compile_options(iron-runtime-tests PRIVATE -O0)
 target_link_libraries(iron-runtime-tests PRIVATE
   ironrt_static ironrt_private iron_npy GTest::gtest_main GTest::gtest)
+target_link_libraries(iron-runtime-tests PRIVATE miniz::miniz)
 add_dependencies(iron-runtime-tests iron-run iron-example-launch)

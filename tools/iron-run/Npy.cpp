@@ -8,6 +8,8 @@ namespace iron::rt {
 namespace {
 
 constexpr std::string_view magic = "\x93NUMPY";
+/// As in NumPy.
+constexpr size_t maxAxes = 64;
 
 constexpr std::pair<std::string_view, std::string_view> typeCodes[] = {
     {"f32", "f4"}, {"f16", "f2"}, {"bf16", "V2"}, {"i8", "i1"},  {"u8", "u1"},  {"i16", "i2"},
@@ -40,6 +42,8 @@ std::vector<int64_t> readShape(std::string_view text) {
     auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), extent);
     if (error != std::errc() || extent < 0)
       refuse("the .npy header has a bad shape");
+    if (shape.size() == maxAxes)
+      refuse("the .npy header has more than ", maxAxes, " axes");
     shape.push_back(extent);
     text = skip(text.substr(end - text.data()), "L, ");
   }

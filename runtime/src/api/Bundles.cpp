@@ -28,9 +28,9 @@ static const iron_parameter_info &describe(iron_bundle &bundle, const Parameter 
   return bundle.parameters.back();
 }
 
-static std::unique_ptr<iron_bundle> load(std::string_view bytes) {
+static std::unique_ptr<iron_bundle> load(std::string bytes) {
   auto bundle = std::make_unique<iron_bundle>();
-  bundle->shared = std::make_shared<Bundle>(readBundle(bytes, &bundle->manifestText));
+  bundle->shared = std::make_shared<Bundle>(openBundle(std::move(bytes), &bundle->manifestText));
   for (const Entry &entry : bundle->shared->manifest.entries) {
     if (entry.isPrivate)
       continue;
@@ -45,9 +45,9 @@ static std::unique_ptr<iron_bundle> load(std::string_view bytes) {
 
 iron_status iron_bundle_load_file(const char *path, iron_bundle **bundle) {
   return create(bundle, [&] {
-    std::string bytes = readFile(requiredText(path, "path"));
+    std::string bytes = readFile(requiredText(path, "path"), maxBundleBytes);
     try {
-      return load(bytes);
+      return load(std::move(bytes));
     } catch (const Error &error) {
       fail(error.status(), path, ": ", error.what());
     }
@@ -56,6 +56,7 @@ iron_status iron_bundle_load_file(const char *path, iron_bundle **bundle) {
 
 iron_status iron_bundle_load_memory(const void *data, size_t size, iron_bundle **bundle) {
   return create(bundle, [&] {
+    checkBundleSize(size);
     return load({size ? requiredText(static_cast<const char *>(data), "data") : "", size});
   });
 }

@@ -5,16 +5,32 @@
 
 #include "iron/Manifest/Manifest.h"
 
+#include <memory>
+
 namespace iron::rt {
+
+class ArchiveReader;
+
+inline constexpr uint64_t maxBundleBytes = uint64_t{1} << 30;
 
 struct Bundle {
   Manifest manifest;
-  /// SPIR-V by its path in the archive, `modules/<hash>.spv`.
+  /// SPIR-V by its path in the archive, `modules/<hash>.spv`. Empty after openBundle.
   std::map<std::string, std::vector<uint32_t>, std::less<>> modules;
+  /// Where openBundle leaves the modules.
+  std::shared_ptr<ArchiveReader> archive;
+
+  /// A module, inflated and checked if need be. Any thread may ask. Throws Error.
+  std::vector<uint32_t> code(const std::string &path) const;
 };
 
-/// Checks every checksum and each module's framing. Throws Error.
-Bundle readBundle(std::string_view bytes, std::string *manifestText = nullptr);
+/// Throws Error past maxBundleBytes.
+void checkBundleSize(uint64_t size);
+/// Reads the manifest. One checksum vouches for an archive that is as Iron wrote it; in any other,
+/// every module is checked now. Throws Error.
+Bundle openBundle(std::string bytes, std::string *manifestText = nullptr);
+/// As openBundle, and fills `modules`.
+Bundle readBundle(std::string_view bytes);
 /// Equal bundles give equal bytes. Verifies the manifest first, and throws Error.
 std::string writeBundle(const Bundle &bundle);
 

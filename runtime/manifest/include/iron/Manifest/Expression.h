@@ -4,6 +4,7 @@
 #define IRON_MANIFEST_EXPRESSION_H
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -31,18 +32,19 @@ public:
   virtual int64_t lookUp(const Reference &reference) const = 0;
 };
 
+/// Copies share one parsed form.
 class Expression {
 public:
   /// Throws Error on bad syntax.
   explicit Expression(std::string text);
 
-  const std::string &text() const { return source; }
+  const std::string &text() const { return parsed->source; }
   /// Each value that it reads, once.
-  const std::vector<Reference> &references() const { return inputs; }
+  const std::vector<Reference> &references() const { return parsed->inputs; }
   /// The name, if the expression is nothing else or is `batch(name)`.
   std::optional<std::string_view> bareName() const;
   /// Whether it is `batch(name)`, which only a tensor's first axis may be.
-  bool isBatch() const { return batch; }
+  bool isBatch() const { return parsed->batch; }
   /// Throws Error on overflow or division by zero.
   int64_t evaluate(const Scope &scope) const;
 
@@ -56,11 +58,14 @@ private:
   };
   int64_t evaluate(const Node &node, const Scope &scope) const;
 
-  std::string source;
-  std::vector<Reference> inputs;
-  /// Operands come before their users, so the last node is the root.
-  std::vector<Node> nodes;
-  bool batch = false;
+  struct Parsed {
+    std::string source;
+    std::vector<Reference> inputs;
+    /// Operands come before their users, so the last node is the root.
+    std::vector<Node> nodes;
+    bool batch = false;
+  };
+  std::shared_ptr<const Parsed> parsed;
 };
 
 } // namespace iron::rt

@@ -1,0 +1,27 @@
+# The runtime, its tests and its fuzzer without the compiler. utils/sanitize.py builds this.
+cmake_minimum_required(VERSION 3.25)
+project(IronSanitizers LANGUAGES C CXX)
+
+set(IRON_SANITIZE "" CACHE STRING "What follows -fsanitize=")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+add_link_options(-fuse-ld=lld)
+if(IRON_SANITIZE)
+  add_compile_options(-O1 -gline-tables-only -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS
+                      -fsanitize=${IRON_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${IRON_SANITIZE})
+endif()
+
+foreach(folder runtime tools/iron-run examples test/runtime)
+  add_subdirectory(../../${folder} ${folder})
+endforeach()
+
+if(IRON_SANITIZE MATCHES address)
+  foreach(reader iron_manifest iron_npy)
+    target_compile_options(${reader} PRIVATE -fsanitize=fuzzer-no-link)
+  endforeach()
+  add_executable(iron-fuzz-readers FuzzReaders.cpp)
+  target_link_options(iron-fuzz-readers PRIVATE -fsanitize=fuzzer)
+  target_link_libraries(iron-fuzz-readers PRIVATE iron_npy)
+endif()
