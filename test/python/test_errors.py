@@ -87,6 +87,13 @@ SLIPS = [
     ("s = «undecorated(t)»", "decorate undecorated with @iron.func"),
     ("s = «k(x, y, n)»", "a kernel cannot call the kernel k"),
     ("«print(t)»", "a kernel cannot print"),
+    ("«print(f'{n}', np.asarray(t))»", "a kernel cannot print"),
+    ("«iron.barrier»", "write iron.barrier()"),
+    ("s = «x[0, -1]»", "negative indices do not count from the end of the tensor x"),
+    ("s = «x[-2]»", "write the size of the axis minus 2"),
+    ("«y[-1, 0]» = 1", "negative indices do not count from the end of the tensor y"),
+    ("s = «iron.asin»(t)", "write iron.arcsin"),
+    ("s = «np.arctan2(t, t)»", "write iron.atan2"),
     ("s = «iron.zeroes»(8)", "did you mean zeros?"),
     ("é = «undecorate»(t)", "did you mean undecorated?"),
     ("s = «late»\nlate = 1", "late is read before it is assigned"),
@@ -234,6 +241,17 @@ k.py:18:9: note: called from here
     s = scores(iron.zeros((64, 32)), iron.zeros((64, B)))
         ^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^"""
     )
+
+
+def test_a_barrier_after_a_thread_grid_names_its_line(error_of):
+    source = """\
+@iron.kernel(threads=4)
+def k(y: iron.Out[iron.i32, N]):
+    i = iron.thread_grid(N)
+    iron.barrier()
+    y[i] = i
+"""
+    assert "k.py:15:9: this condition can differ" in error_of(source)
 
 
 def test_the_compilers_own_errors_point_at_the_line(error_of):

@@ -172,6 +172,7 @@ def floats(*shape):
         ({"x": floats(0, 5), "z": floats(5)}, "the step must be positive, and K even"),
         ({"step": 2**31}, "step is 2147483648, which does not fit i32"),
         ({"step": 1.5}, "step is a scalar of dtype i32, but got 1.5"),
+        ({"step": floats(1)}, "step must be a value, but got a tensor"),
     ],
 )
 def test_a_wrong_call_is_refused_in_the_runtimes_words(changes, message):

@@ -34,10 +34,6 @@ def call(callee: object, args: Sequence[object], kwargs: Mapping[str, object]) -
         )
     if not callable(callee):
         raise CompileError(f"cannot call {describe(callee)}")
-    if callee is print:
-        raise CompileError(
-            "a kernel cannot print", "IRON_INTERPRET=1 runs it on NumPy, where it can"
-        )
     if callee is range and not kwargs:
         return make_range(*args)
     if is_in_language(callee):

@@ -147,7 +147,8 @@ class ExpressionWalk(ABC):
             case ast.Attribute(owner, name):
                 return self._attribute(self.evaluate(owner), name)
             case ast.Subscript(owner, key):
-                return self._subscript(self.evaluate(owner), self.evaluate(key))
+                indexed = self.evaluate(owner)
+                return self._subscript(indexed, self.index_of(indexed, key))
             case ast.Slice(lower, upper, step):
                 return slice(*(part and self.evaluate(part) for part in (lower, upper, step)))
             case ast.BinOp(left, op, right):
@@ -210,6 +211,18 @@ class ExpressionWalk(ABC):
             self.trace.reads.note_all(value)
         return [self._resolved(item) for item in value]
 
+    def index_of(self, owner: object, key: ast.expr) -> object:
+        """The value of a subscript. A computed index may be negative, as at a stencil's edge."""
+        if isinstance(owner, Tensor | LocalArray):
+            for item in key.elts if isinstance(key, ast.Tuple) else [key]:
+                match item:
+                    case ast.UnaryOp(ast.USub(), ast.Constant(int(back))) if back:
+                        raise CompileError(
+                            f"negative indices do not count from the end of {describe(owner)}",
+                            f"write the size of the axis minus {back}",
+                        )
+        return self.evaluate(key)
+
     def _subscript(self, owner: object, key: object) -> object:
         if is_run_time(key) and not isinstance(owner, Tile | Tensor | LocalArray | Table):
             raise CompileError(
@@ -262,7 +275,12 @@ class ExpressionWalk(ABC):
         return result
 
     def _call(self, node: ast.Call) -> object:
-        callee, args, kwargs = self.evaluate(node.func), self._sequence(node.args), {}
+        callee = self.evaluate(node.func)
+        if callee is print:  # Before its arguments, which need not be in the language.
+            raise CompileError(
+                "a kernel cannot print", "IRON_INTERPRET=1 runs it on NumPy, where it can"
+            )
+        args, kwargs = self._sequence(node.args), {}
         for keyword in node.keywords:
             if keyword.arg is None:
                 raise CompileError("a kernel cannot pass arguments with **")

@@ -246,18 +246,19 @@ class IRBuilder(LaunchOps, TensorOps, ThreadOps):
         return _tiles(self._op("scf.while", initial, _types(like), [body, back]), like)
 
     def return_unless(self, condition: Tile) -> None:
-        self._guards.append((self._block, condition))
+        self._guards.append((self._block, condition, self.place))
         self._block, _ = self.new_block()
 
     def end_kernel(self) -> None:
         """Closes the branch that each `return_unless` opened."""
-        for outer, condition in reversed(self._guards):
+        for outer, condition, place in reversed(self._guards):
             arms = [self._block, self.new_block()[0]]
             for arm in arms:
                 with self.inside(arm):
                     self.end_block([])
-            self._block = outer
+            kernel_place, self._block, self.place = self.place, outer, place
             self.branch(condition, arms, [])
+            self.place = kernel_place
 
 
 def _types(tiles: Sequence[Tile]) -> list[str]:

@@ -40,7 +40,7 @@ class IRWriter(Builder):
         self._block = self._kernel_block = block
         self._dims: dict[str, Tile | None] = dict.fromkeys(dims)
         self._op_count = 0
-        self._guards: list[tuple[Block, Tile]] = []
+        self._guards: list[tuple[Block, Tile, Place]] = []
         self._nested: set[Value] = set()
         """Each value that is inside a loop or a branch, or is arithmetic on a branch's result."""
         self._recipes: dict[Value, Recipe] = {}

@@ -76,6 +76,9 @@ class FunctionWalk(ExpressionWalk):
                         f"this gives {describe(result)}, which is not used",
                         "nothing changes a tile in place; assign the result to a variable",
                     )
+                if callable(result) and isinstance(value, ast.Name | ast.Attribute):
+                    name = ast.unparse(value)
+                    raise CompileError(f"{name} is named, but not called", f"write {name}()")
             case ast.Assign(targets, value):
                 result = self.evaluate(value)
                 for target in targets:
@@ -140,7 +143,7 @@ class FunctionWalk(ExpressionWalk):
                     "only tensors, and arrays from iron.private_alloc or "
                     "iron.threadgroup_alloc, change in place",
                 )
-            return owner, self.evaluate(target.slice)
+            return owner, self.index_of(owner, target.slice)
 
     def _check_assignable(self, target: ast.expr) -> None:
         if not isinstance(target, ast.Name | ast.Tuple | ast.List):

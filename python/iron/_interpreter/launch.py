@@ -9,7 +9,7 @@ import numpy as np
 
 from .._array import Array, upload
 from .._dtypes import i32
-from .._errors import CompileError
+from .._errors import ArgumentError, CompileError
 from .._frontend.definition import Definition
 from .._frontend.instance import Instance
 from .._language.values import Tensor, Tile
@@ -32,6 +32,8 @@ def launch(kernel: Definition, constants: Settings, arguments: Arguments) -> lis
     """Runs a kernel at its first `Tune` values, and returns the outputs that were left out."""
     given = {n: a for n, a in arguments.items() if isinstance(a, Array | np.ndarray)}
     for name, array in given.items():
+        if name not in kernel.signature.tensors:
+            raise ArgumentError(f"{kernel.name}: {name} must be a value, but got a tensor")
         check_size(kernel, name, array.shape)
     staging = Staging(given, [n for n in given if kernel.signature.tensors[n].role != "in"])
     call = Call(kernel, constants, staging.arrays, arguments)
