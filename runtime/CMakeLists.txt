@@ -61,6 +61,7 @@ add_library(ironrt_objects OBJECT
   src/LaunchCache.cpp
   src/LaunchPlan.cpp
   src/Memory.cpp
+  src/Op.cpp
   src/PhysicalDevice.cpp
   src/Pipeline.cpp
   src/PlacedCall.cpp
@@ -68,6 +69,7 @@ add_library(ironrt_objects OBJECT
   src/Platform.cpp
   src/Recording.cpp
   src/Scalars.cpp
+  src/ScratchPool.cpp
   src/Selection.cpp
   src/Settings.cpp
   src/Staging.cpp

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <span>
 #include <unordered_set>
 
 namespace iron::rt {
@@ -30,9 +31,14 @@ public:
       verifyParameter(parameter);
     for (const Parameter &parameter : entry.parameters)
       verifyExpressions(parameter.shape, Use::Shape);
-    for (const Variant &variant : entry.variants)
+    for (const Variant &variant : entry.variants) {
+      if (variant.recipe.has_value() != entry.isOp())
+        refuse("only some of its variants have steps");
+      if (variant.recipe)
+        verifyRecipe(variant);
       if (parseTier(variant.tier) && variant.requirements.unknown.empty())
         verifyVariant(variant);
+    }
   }
 
 private:
@@ -117,6 +123,39 @@ private:
       verifyExpression(expression, use);
   }
 
+  /// What decides an op's path and its scratch reads no stride, so a query needs no buffers.
+  void verifyRecipe(const Variant &variant) const {
+    auto verifySizes = [&](const std::vector<Expression> &sizes) {
+      if (sizes.size() > IRON_MAX_RANK || std::ranges::any_of(sizes, &Expression::isBatch))
+        refuse("a step's tensor has batch axes, or more than ", IRON_MAX_RANK);
+      verifyExpressions(sizes, Use::Shape);
+    };
+    verifyExpressions(variant.rules, Use::Shape);
+    std::set<std::string_view> names;
+    for (const Scratch &scratch : variant.recipe->scratch) {
+      if (!names.insert(scratch.name).second || entry.findParameter(scratch.name))
+        refuse("two tensors are named ", scratch.name);
+      if (!findDType(scratch.dtype))
+        refuse(scratch.name, " has the unknown dtype ", scratch.dtype);
+      verifySizes(scratch.shape);
+    }
+    for (const Step &step : variant.recipe->steps) {
+      for (const auto &[name, value] : step.arguments) {
+        if (const auto *view = std::get_if<TensorView>(&value)) {
+          if (!isTensor(view->source) && !names.contains(view->source))
+            refuse("a step takes a view of ", view->source, ", which is not a tensor");
+          if (view->shape.size() != view->strides.size())
+            refuse("a view of ", view->source, " does not have one stride an axis");
+          verifySizes(view->shape);
+          verifyExpressions(view->strides, Use::Selection);
+          verifyExpression(view->offset, Use::Selection);
+        } else if (const auto *scalar = std::get_if<Expression>(&value)) {
+          verifyExpression(*scalar, scalar->bareName() ? Use::Argument : Use::Shape);
+        }
+      }
+    }
+  }
+
   void verifyVariant(const Variant &variant) const {
     if (variant.grid.size() > 3)
       refuse("a grid has more than three extents");
@@ -126,7 +165,7 @@ private:
       if (!std::has_single_bit(width) || variant.workgroupSize[0] % width != 0)
         refuse("subgroup size ", width, " is not a power of two that divides the workgroup's ",
                variant.workgroupSize[0]);
-    if (variant.module.empty())
+    if (variant.module.empty() && !variant.recipe)
       refuse("a variant has no module");
     for (const std::string &name : variant.bindings)
       if (!isTensor(name))
@@ -185,6 +224,12 @@ void verifyManifest(const Manifest &manifest) {
       fail(IRON_ERROR_BAD_BUNDLE, "two entries are named ", entry.name);
     EntryVerifier(entry).verify();
   }
+  for (const Entry &entry : manifest.entries)
+    for (const Variant &variant : entry.variants)
+      for (const Step &step : variant.recipe ? variant.recipe->steps : std::span<const Step>())
+        if (!names.contains(step.entry))
+          fail(IRON_ERROR_BAD_BUNDLE, "entry ", entry.name, " is malformed: it calls ", step.entry,
+               ", which is not an entry");
 }
 
 } // namespace iron::rt

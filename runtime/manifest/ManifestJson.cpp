@@ -104,19 +104,26 @@ std::pair<std::string, std::string> readPair(const TapeNode &node) {
   return {names[0], names[1]};
 }
 
-Variant readVariant(const TapeNode &node) {
-  Variant variant;
-  variant.tier = node["tier"].string();
-  if (auto target = node.find("target"))
-    variant.target = target->string();
-  variant.constants = readValues(node.find("constants"));
-  variant.tuning = readValues(node.find("tuning"));
-  variant.requirements = readRequirements(node["requirements"]);
-  // What follows may be written in terms that only a newer runtime knows.
-  if (!parseTier(variant.tier) || !variant.requirements.unknown.empty())
-    return variant;
-  if (auto rules = node.find("rules"))
-    variant.rules = readList(*rules, readExpression);
+Scratch readScratch(const TapeNode &node) {
+  return {node["name"].string(), node["dtype"].string(), readList(node["shape"], readExpression)};
+}
+
+StepArgument readStepArgument(const TapeNode &node) {
+  std::string name = node["name"].string();
+  if (auto source = node.find("tensor"))
+    return {name, TensorView{source->string(), readExpression(node["offset"]),
+                             readList(node["shape"], readExpression),
+                             readList(node["strides"], readExpression)}};
+  if (auto expression = node.find("expression"))
+    return {name, readExpression(*expression)};
+  return {name, node["value"].value()};
+}
+
+Step readStep(const TapeNode &node) {
+  return {node["entry"].string(), readList(node["arguments"], readStepArgument)};
+}
+
+void readKernel(const TapeNode &node, Variant &variant) {
   auto size = readList(node["workgroup_size"], &TapeNode::uint32);
   if (size.size() != 3)
     node["workgroup_size"].refuse("expected three numbers");
@@ -125,6 +132,27 @@ Variant readVariant(const TapeNode &node) {
   variant.bindings = readList(node["bindings"], &TapeNode::string);
   variant.arguments = readList(node["arguments"], readExpression);
   variant.module = node["module"].string();
+}
+
+Variant readVariant(const TapeNode &node) {
+  Variant variant;
+  auto steps = node.find("steps");
+  variant.tier = steps ? tierName(Tier::Plain) : node["tier"].string();
+  if (auto target = node.find("target"))
+    variant.target = target->string();
+  variant.constants = readValues(node.find("constants"));
+  variant.tuning = readValues(node.find("tuning"));
+  if (!steps)
+    variant.requirements = readRequirements(node["requirements"]);
+  // What follows may be written in terms that only a newer runtime knows.
+  if (!parseTier(variant.tier) || !variant.requirements.unknown.empty())
+    return variant;
+  if (auto rules = node.find("rules"))
+    variant.rules = readList(*rules, readExpression);
+  if (steps)
+    variant.recipe = Recipe{readList(node["scratch"], readScratch), readList(*steps, readStep)};
+  else
+    readKernel(node, variant);
   if (auto checks = node.find("checks"))
     variant.checks = readList(*checks, readCheck);
   if (auto pairs = node.find("may_alias"))
@@ -174,18 +202,49 @@ Json writeRequirements(const Requirements &requirements) {
   return json;
 }
 
+Json writeScratch(const Scratch &scratch) {
+  return {{"name", scratch.name},
+          {"dtype", scratch.dtype},
+          {"shape", writeList(scratch.shape, &Expression::text)}};
+}
+
+Json writeStepArgument(const StepArgument &argument) {
+  if (const auto *view = std::get_if<TensorView>(&argument.value))
+    return {{"name", argument.name},
+            {"tensor", view->source},
+            {"offset", view->offset.text()},
+            {"shape", writeList(view->shape, &Expression::text)},
+            {"strides", writeList(view->strides, &Expression::text)}};
+  if (const auto *expression = std::get_if<Expression>(&argument.value))
+    return {{"name", argument.name}, {"expression", expression->text()}};
+  return {{"name", argument.name}, {"value", makeJson(std::get<Value>(argument.value))}};
+}
+
+Json writeStep(const Step &step) {
+  return {{"entry", step.entry}, {"arguments", writeList(step.arguments, writeStepArgument)}};
+}
+
+Json writeRecipe(const Recipe &recipe) {
+  return {{"scratch", writeList(recipe.scratch, writeScratch)},
+          {"steps", writeList(recipe.steps, writeStep)}};
+}
+
+Json writeKernel(const Variant &variant) {
+  return {{"tier", variant.tier},
+          {"target", variant.target},
+          {"requirements", writeRequirements(variant.requirements)},
+          {"workgroup_size", variant.workgroupSize},
+          {"grid", writeList(variant.grid, &Expression::text)},
+          {"bindings", variant.bindings},
+          {"arguments", writeList(variant.arguments, &Expression::text)},
+          {"module", variant.module}};
+}
+
 Json writeVariant(const Variant &variant) {
-  Json json = {{"tier", variant.tier},
-               {"target", variant.target},
-               {"constants", makeJson(variant.constants)},
-               {"tuning", makeJson(variant.tuning)},
-               {"requirements", writeRequirements(variant.requirements)},
-               {"rules", writeList(variant.rules, &Expression::text)},
-               {"workgroup_size", variant.workgroupSize},
-               {"grid", writeList(variant.grid, &Expression::text)},
-               {"bindings", variant.bindings},
-               {"arguments", writeList(variant.arguments, &Expression::text)},
-               {"module", variant.module}};
+  Json json = variant.recipe ? writeRecipe(*variant.recipe) : writeKernel(variant);
+  json["constants"] = makeJson(variant.constants);
+  json["tuning"] = makeJson(variant.tuning);
+  json["rules"] = writeList(variant.rules, &Expression::text);
   for (const Check &check : variant.checks)
     json["checks"].push_back({{"condition", check.condition.text()}, {"message", check.message}});
   for (const auto &[first, second] : variant.mayAlias)

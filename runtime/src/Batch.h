@@ -23,6 +23,8 @@ public:
   void recordInto(VkCommandBuffer commands);
 
   const std::shared_ptr<Device> device;
+  /// Its own, since an application may run the batch beside the stream.
+  ScratchPool scratch{*device};
 
 private:
   struct Step {

@@ -4,6 +4,7 @@
 #define IRON_RUNTIME_DEVICE_H
 
 #include "LaunchCache.h"
+#include "ScratchPool.h"
 #include "Staging.h"
 #include "Stream.h"
 
@@ -20,6 +21,8 @@ public:
   PipelineCache pipelines;
   DescriptorPools descriptors;
   LaunchCache launches;
+  /// For the stream's ops.
+  ScratchPool scratch{*this};
   /// Last, so that it is the first to go, and waits before the rest do.
   Stream stream;
 };

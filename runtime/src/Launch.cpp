@@ -1,5 +1,6 @@
 #include "Launch.h"
 #include "Device.h"
+#include "Op.h"
 
 #include <algorithm>
 
@@ -68,13 +69,26 @@ void PreparedCall::add(Device &device, const std::shared_ptr<const Bundle> &bund
         std::make_shared<Launch>(device, device.pipelines.get(bundle, variant), std::move(plan)));
 }
 
-PreparedCall prepareCall(Device &device, const std::shared_ptr<const Bundle> &bundle,
-                         const Entry &entry, std::span<const Argument> arguments) {
+HeldCall prepareCall(Device &device, ScratchPool &pool, const std::shared_ptr<const Bundle> &bundle,
+                     const Entry &entry, std::span<const Argument> arguments) {
   device.context.checkAlive();
-  PreparedCall call;
-  call.add(device, bundle, entry, arguments);
+  auto call = std::make_shared<PreparedCall>();
+  std::shared_ptr<Buffer> scratch;
+  if (entry.isOp()) {
+    Expansion op = expandOp(bundle->manifest, entry, arguments, device.context.description(),
+                            /*explain=*/false);
+    if (op.scratchBytes) {
+      scratch = pool.reserve(op.scratchBytes);
+      op.placeScratch(scratch.get());
+      call->scratchIdentity = scratch->identity;
+    }
+    for (const KernelCall &step : op.calls)
+      call->add(device, bundle, *step.entry, step.arguments);
+  } else {
+    call->add(device, bundle, entry, arguments);
+  }
   checkValidation();
-  return call;
+  return {std::move(call), std::move(scratch)};
 }
 
 } // namespace iron::rt

@@ -7,6 +7,7 @@
 #include "LaunchPlan.h"
 #include "Memory.h"
 #include "Pipeline.h"
+#include "ScratchPool.h"
 
 namespace iron::rt {
 
@@ -51,13 +52,19 @@ struct PreparedCall {
            std::span<const Argument> arguments);
 
   std::vector<std::shared_ptr<const Launch>> launches;
-  /// Memory that the launches use and no caller holds. A call that has any is not cached.
-  std::vector<std::shared_ptr<Storage>> scratch;
+  /// Of the buffer that holds an op's scratch, or 0. The call is of no use once that has gone.
+  uint64_t scratchIdentity = 0;
+};
+
+/// A prepared call, with its scratch held for the time until it is recorded.
+struct HeldCall {
+  std::shared_ptr<const PreparedCall> call;
+  std::shared_ptr<Buffer> scratch;
 };
 
 /// Checks a call, and does all its work but the recording.
-PreparedCall prepareCall(Device &device, const std::shared_ptr<const Bundle> &bundle,
-                         const Entry &entry, std::span<const Argument> arguments);
+HeldCall prepareCall(Device &device, ScratchPool &pool, const std::shared_ptr<const Bundle> &bundle,
+                     const Entry &entry, std::span<const Argument> arguments);
 
 } // namespace iron::rt
 

@@ -20,14 +20,16 @@ void LaunchCache::insert(std::string_view key, std::shared_ptr<const PreparedCal
   size_t dispatches = call->launches.empty();
   for (const auto &launch : call->launches)
     dispatches += launch->plan.dispatches.size();
-  if (!call->scratch.empty() || dispatches > maxDispatchesHeld / 4)
+  if (dispatches > maxDispatchesHeld / 4)
     return;
   std::list<Item> made;
   made.push_back({std::string(key), std::move(call), dispatches});
 
   std::lock_guard lock(mutex);
-  if (!index.emplace(made.front().key, made.begin()).second)
+  if (auto [known, isNew] = index.emplace(made.front().key, made.begin()); !isNew) {
+    known->second->call = std::move(made.front().call); // The old one's scratch may have gone.
     return;
+  }
   items.splice(items.begin(), made);
   for (weight += dispatches; weight > maxDispatchesHeld; items.pop_back()) {
     weight -= items.back().weight;

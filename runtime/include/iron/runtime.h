@@ -203,6 +203,10 @@ typedef struct iron_tensor_info {
   uint64_t byte_size; /* when dense */
 } iron_tensor_info;
 
+/* As the `name` of a query: the scratch that the runtime provides for the call, as a u8 vector. It
+ * is empty for a kernel. Outputs and float scalars may be left out. */
+#define IRON_SCRATCH "<scratch>"
+
 /* The dtype and shape that the tensor parameter `name` must have. Needs no device: buffers may be
  * NULL, and any argument that the answer does not depend on may be left out. */
 IRON_API iron_status iron_entry_query(const iron_call *call, const char *name,

@@ -1,5 +1,6 @@
 // The C API for queries, launches, batches and selections.
 
+#include "Op.h"
 #include "api/Api.h"
 #include "api/CallKey.h"
 
@@ -100,16 +101,27 @@ private:
   }
 };
 
-std::shared_ptr<const PreparedCall> prepare(Device &device, const iron_call *given) {
+HeldCall prepare(Device &device, ScratchPool &pool, const iron_call *given) {
   CallKey key(given);
-  if (auto known = device.launches.find(key.bytes()))
-    return known;
+  if (auto known = device.launches.find(key.bytes())) {
+    if (!known->scratchIdentity)
+      return {std::move(known), nullptr};
+    if (auto scratch = pool.find(known->scratchIdentity))
+      return {std::move(known), std::move(scratch)};
+  }
   Call call(given, &device);
-  auto made = std::make_shared<const PreparedCall>(
-      prepareCall(device, call.bundle, call.entry, call.arguments));
+  HeldCall made = prepareCall(device, pool, call.bundle, call.entry, call.arguments);
   if (!key.bytes().empty())
-    device.launches.insert(key.bytes(), made);
+    device.launches.insert(key.bytes(), made.call);
   return made;
+}
+
+Tensor queryTensor(const Call &call, std::string_view name) {
+  BoundCall bound(call.entry, call.arguments);
+  if (name != IRON_SCRATCH)
+    return bound.expected(name);
+  auto bytes = static_cast<int64_t>(scratchBytesOf(call.bundle->manifest, bound));
+  return {.dtype = findDType("u8"), .rank = 1, .shape = {bytes}};
 }
 
 } // namespace
@@ -120,7 +132,7 @@ iron_status iron_entry_query(const iron_call *given, const char *name, iron_tens
     if (required(info, "info").struct_size < sizeof *info)
       checkStructSize(info, sizeof *info, "iron_tensor_info");
     Call call(given, nullptr);
-    Tensor tensor = BoundCall(call.entry, call.arguments).expected(requiredText(name, "name"));
+    Tensor tensor = queryTensor(call, requiredText(name, "name"));
     std::span shape(tensor.shape.data(), tensor.rank);
     uint64_t bytes = std::ranges::count(shape, 0) ? 0 : tensor.dtype->bytes;
     for (int64_t extent : shape)
@@ -136,7 +148,7 @@ iron_status iron_entry_query(const iron_call *given, const char *name, iron_tens
 iron_status iron_launch(iron_device *device, const iron_call *call) {
   return guard([&] {
     Device &shared = *required(device, "device").shared;
-    shared.stream.add(*prepare(shared, call));
+    shared.stream.add(*prepare(shared, shared.scratch, call).call);
   });
 }
 
@@ -156,7 +168,7 @@ iron_status iron_batch_create(iron_device *device, iron_batch **batch) {
 iron_status iron_batch_add(iron_batch *batch, const iron_call *call) {
   return guard([&] {
     Batch &target = required(batch, "batch");
-    target.add(*prepare(*target.device, call));
+    target.add(*prepare(*target.device, target.scratch, call).call);
   });
 }
 
@@ -179,22 +191,22 @@ iron_status iron_select(iron_device *device, const iron_call *given, iron_select
     auto made = std::make_unique<iron_selection>();
     made->device = required(device, "device").shared;
     Call call(given, made->device.get());
-    PlacedCall placed(call.entry, call.arguments, made->device->context.description());
-    size_t index = selectVariant(placed);
-    const Variant &variant = call.entry.variants[index];
+    Expansion chosen = expandOp(call.bundle->manifest, call.entry, call.arguments,
+                                made->device->context.description(), /*explain=*/true);
+    const Variant &variant = call.entry.variants[chosen.index];
     made->bundle = call.bundle;
-    made->variant = &variant;
+    made->variant = chosen.leading ? chosen.leading : &variant;
     made->tuning = toJson(variant.tuning);
-    made->explanation = explainSelection(placed, index);
+    made->explanation = std::move(chosen.explanation);
     made->info = {sizeof made->info,
-                  index,
-                  variant.tier.c_str(),
-                  variant.target.c_str(),
+                  chosen.index,
+                  made->variant->tier.c_str(),
+                  made->variant->target.c_str(),
                   made->tuning.c_str(),
-                  variant.rules.size(),
+                  chosen.ruleCount,
                   made->explanation.c_str(),
-                  variant.cost ? placed.total(variant.cost->flops) : NAN,
-                  variant.cost ? placed.total(variant.cost->bytes) : NAN};
+                  chosen.flops,
+                  chosen.bytes};
     return made;
   });
 }
@@ -207,6 +219,8 @@ iron_status iron_selection_statistics(iron_selection *selection, const char **js
   return guard([&] {
     required(json, "json") = nullptr;
     std::lock_guard lock(required(selection, "selection").mutex);
+    if (selection->variant->recipe) // An op that runs no kernel.
+      selection->statistics = "{}";
     if (selection->statistics.empty())
       selection->statistics =
           pipelineStatistics(selection->device->context, *selection->bundle, *selection->variant);

@@ -1,0 +1,46 @@
+// Ops: one call that stands for a list of kernels' calls. No device is involved.
+
+#ifndef IRON_RUNTIME_OP_H
+#define IRON_RUNTIME_OP_H
+
+#include "Call.h"
+#include "iron/Manifest/DeviceDescription.h"
+
+namespace iron::rt {
+
+struct KernelCall {
+  const Entry *entry;
+  std::vector<Argument> arguments;
+};
+
+struct Expansion {
+  /// Puts the scratch tensors in `buffer`, which has at least `scratchBytes`.
+  void placeScratch(Buffer *buffer);
+
+  /// Of the op's own variant.
+  size_t index = 0;
+  /// In order, with those of nested ops in their place. Each has a variant that holds.
+  std::vector<KernelCall> calls;
+  uint64_t scratchBytes = 0;
+
+  /// The first kernel's variant of the highest tier. Null if there is no call.
+  const Variant *leading = nullptr;
+  /// Totals over all steps.
+  size_t ruleCount = 0;
+  double flops = 0, bytes = 0;
+  /// Empty unless it was asked for.
+  std::string explanation;
+};
+
+/// Takes the first variant whose rules hold and whose steps all find a variant. Throws Error, which
+/// names the step, if any step would be refused. A kernel expands to itself.
+Expansion expandOp(const Manifest &manifest, const Entry &op, std::span<const Argument> arguments,
+                   const DeviceDescription &device, bool explain);
+
+/// The most that any variant whose rules hold would take; 0 for a kernel. Outputs and float scalars
+/// may be missing from the call.
+uint64_t scratchBytesOf(const Manifest &manifest, const BoundCall &call);
+
+} // namespace iron::rt
+
+#endif // IRON_RUNTIME_OP_H
