@@ -1,7 +1,11 @@
 """`iron build`, and one bundle running everywhere."""
 
+import os
+import pty
 import shutil
+import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +15,7 @@ import iron
 import lanes
 import processes
 from iron import bf16, f16, f32
+from iron._frontend.packing import unpack
 from iron._launch import Bundle
 from oracle import assert_product, random
 
@@ -124,14 +129,42 @@ def test_native_is_this_device(source):
     assert build(source, "-o", output, "--target", "native", **NO_DRIVER).returncode == 1
 
 
-def test_iron_compile_makes_the_same_bytes_from_the_emitted_ir(source):
+def test_iron_compile_makes_the_same_contents_from_the_emitted_ir(source):
     compiler = checkout_tool("iron-compile")
     ir, direct, indirect = map(source.with_name, ("k.mlir", "a.vkpack", "b.vkpack"))
     assert build(source, "-o", direct).returncode == 0
     assert build(source, "-o", ir, "--emit-ir").returncode == 0
     result = processes.run(compiler, ir, "-o", indirect)
     assert result.returncode == 0, result.stderr
-    assert direct.read_bytes() == indirect.read_bytes()
+    assert unpack(direct.read_bytes()) == unpack(indirect.read_bytes())
+
+
+def test_the_bytes_do_not_depend_on_the_run_the_jobs_or_the_folder(source, tmp_path_factory):
+    elsewhere = shutil.copytree(source.parent, tmp_path_factory.mktemp("other") / "é")
+    flags = ["-o", "k.vkpack", "--header", "k.h", "--target", "floor", "--target", "nvidia"]
+    first = build(source, *flags, "-j1", cwd=source.parent, PYTHONHASHSEED=1, TZ="AAA-13")
+    second = build(source.name, *flags, "-j5", cwd=elsewhere, PYTHONHASHSEED=2, TZ="BBB8")
+    assert (first.returncode, second.returncode) == (0, 0)
+    for name in ("k.vkpack", "k.h"):
+        assert source.with_name(name).read_bytes() == (elsewhere / name).read_bytes()
+    contents = unpack((elsewhere / "k.vkpack").read_bytes())
+    used = [v["module"] for entry in contents.manifest["entries"] for v in entry["variants"]]
+    assert set(used) == set(contents.modules)
+    assert len(set(contents.modules.values())) == len(contents.modules)
+
+
+def test_a_terminal_gets_a_progress_bar_that_is_then_erased(source):
+    reader, terminal = pty.openpty()
+    command = [sys.executable, "-m", "iron", "build", source, "-o", "k.vkpack", "--target", "floor"]
+    environment = os.environ | {"TERM": "xterm"}
+    subprocess.run(command, cwd=source.parent, stderr=terminal, env=environment, check=True)
+    os.close(terminal)
+    shown = b""
+    with open(reader, "rb", buffering=0) as stream, suppress(OSError):
+        while more := stream.read(4096):
+            shown += more
+    assert b"..] 0/5" in shown
+    assert shown.endswith(b"##] 5/5\r\033[K")
 
 
 @pytest.mark.parametrize(
@@ -167,6 +200,10 @@ def test_a_failed_build_leaves_the_old_bundle(text, message, source):
         (["my kernels.py", "-o", "."], "not a plain file"),
         (["my kernels.py", "-o", "my kernels.py"], "would overwrite the source"),
         (["my kernels.py", "-o", "k.vkpack", "--target", "nvidea"], "nvidea"),
+        (["my kernels.py", "-o", "k.vkpack", "-j0"], "--jobs must be at least 1"),
+        (["my kernels.py", "-o", "k.vkpack", "--embed"], "--embed needs --header"),
+        (["my kernels.py", "-o", "k.vkpack", "--header", "no/k.h"], "there is no folder no"),
+        (["my kernels.py", "-o", "k.vkpack", "--header", "./k.vkpack"], "overwrite the bundle"),
     ],
 )
 def test_wrong_calls(arguments, message, source):

@@ -17,6 +17,11 @@ foreach(folder runtime tools/iron-run examples test/runtime)
   add_subdirectory(../../${folder} ${folder})
 endforeach()
 
+# Most of the time to compile these goes into the same few headers.
+target_precompile_headers(ironrt_objects PRIVATE
+  <algorithm> <deque> <functional> <map> <memory> <mutex> <set> <span> <string> <variant> <vector>)
+target_precompile_headers(iron-runtime-tests PRIVATE ../runtime/Support.h)
+
 if(IRON_SANITIZE MATCHES address)
   foreach(reader iron_manifest iron_npy)
     target_compile_options(${reader} PRIVATE -fsanitize=fuzzer-no-link)

@@ -5,14 +5,21 @@ import os
 import secrets
 import sys
 import traceback
+from collections.abc import Iterable
+from contextlib import closing
 from pathlib import Path
 from types import ModuleType
 
+from .. import _runtime
 from .._device import current_device
 from .._errors import ArgumentError, CompileError
 from .._export import exports_of
 from .._frontend.definition import Definition
+from .._frontend.instance import Instance, every_instance
+from .._frontend.packing import Contents, merge, pack, unpack
 from .._kernel import Kernel
+from .header import c_header
+from .progress import ProgressBar
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,27 +34,75 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     kind.add_argument(
         "--emit-ir", action="store_true", help="write the text that iron-compile takes instead"
     )
+    parser.add_argument("--header", type=Path, help="also write a C header of launch functions")
+    parser.add_argument("--embed", action="store_true", help="put the bundle in the header too")
+    parser.add_argument(
+        "-j", "--jobs", type=int, help="how many compiles run at once; by default, one a processor"
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
     # Imported late, so that the other commands do not load the compiler.
-    from .._frontend.compile import compile_bundle, emit_ir, every_instance
+    from .._frontend.compile import emit_ir
 
-    _check_paths(arguments.file, arguments.output)
+    _check_options(arguments)
     try:
         instances = every_instance(_load_kernels(arguments.file))
         if arguments.emit_ir:
-            data = emit_ir(instances).encode()
+            files = {arguments.output: emit_ir(instances).encode()}
         else:
-            targets = [*map(_resolved, arguments.target or ["vulkan"])]
-            data = compile_bundle(instances, targets, lambda text: print(text, file=sys.stderr))
+            files = _files_of(_compile(instances, arguments), arguments)
     except CompileError as error:
         if not error._spans:
             raise
         print(error, file=sys.stderr)
         return 1
-    _write_atomically(arguments.output, data)
+    _write_atomically(files)
     return 0
+
+
+def _compile(instances: Iterable[Instance], arguments: argparse.Namespace) -> Contents:
+    from .._frontend.compile import compile_parts
+
+    targets = [*map(_resolved, arguments.target or ["vulkan"])]
+    jobs = arguments.jobs or _processor_count()
+    raised: list[str] = []
+    try:
+        with closing(ProgressBar()) as bar:
+            parts = compile_parts(instances, targets, raised.append, jobs, bar.update)
+    finally:
+        for warning in raised:
+            print(warning, file=sys.stderr)
+    return merge(map(unpack, parts))
+
+
+def _files_of(contents: Contents, arguments: argparse.Namespace) -> dict[Path, bytes]:
+    bundle = pack(contents)
+    # The parts together may be past a limit that each is within.
+    _runtime.Bundle.load_memory(bundle)
+    files = {arguments.output: bundle}
+    if header := arguments.header:
+        embedded = bundle if arguments.embed else None
+        files[header] = c_header(header.stem, contents.manifest, embedded).encode()
+    return files
+
+
+def _processor_count() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def _check_options(arguments: argparse.Namespace) -> None:
+    if arguments.jobs is not None and arguments.jobs < 1:
+        raise ArgumentError(f"--jobs must be at least 1, not {arguments.jobs}")
+    if arguments.embed and not arguments.header:
+        raise ArgumentError("--embed needs --header")
+    _check_paths(arguments.file, arguments.output)
+    if arguments.header:
+        if arguments.emit_ir:
+            raise ArgumentError("--header describes a bundle, and --emit-ir writes none")
+        _check_paths(arguments.file, arguments.header)
+        if arguments.header.resolve() == arguments.output.resolve():
+            raise ArgumentError(f"the header would overwrite the bundle, {arguments.output}")
 
 
 def _check_paths(source: Path, output: Path) -> None:
@@ -101,13 +156,18 @@ def _run_file(path: Path) -> ModuleType:
     return module
 
 
-def _write_atomically(path: Path, data: bytes) -> None:
-    path = path.resolve()
-    partial = path.with_name(f".iron-{secrets.token_hex(8)}.tmp")
+def _write_atomically(files: dict[Path, bytes]) -> None:
+    """Replaces none until all are written."""
+    partials = {
+        path: path.resolve().with_name(f".iron-{secrets.token_hex(8)}.tmp") for path in files
+    }
     try:
-        partial.write_bytes(data)
-        partial.replace(path)
+        for path, partial in partials.items():
+            partial.write_bytes(files[path])
+        for path, partial in partials.items():
+            partial.replace(path.resolve())
     except OSError as error:
         raise OSError(f"cannot write {path}: {error.strerror}") from None
     finally:
-        partial.unlink(missing_ok=True)
+        for partial in partials.values():
+            partial.unlink(missing_ok=True)

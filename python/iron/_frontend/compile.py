@@ -2,15 +2,20 @@
 
 import functools
 import os
+import threading
 import warnings
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
 
 from .. import _compiler
 from .._errors import ArgumentError, CompileError
 from .instance import Instance, every_instance
 from .lowering import Module
 
-__all__ = ["compile_bundle", "emit_ir", "every_instance"]
+__all__ = ["compile_bundle", "compile_parts", "emit_ir", "every_instance"]
+
+# Tracing runs the user's code, which need not be safe in threads.
+_tracing = threading.RLock()
 
 
 def compile_bundle(
@@ -32,6 +37,39 @@ def compile_bundle(
         raise CompileError(str(error)) from None
 
 
+def compile_parts(
+    instances: Iterable[Instance],
+    targets: Sequence[str],
+    warn: Callable[[str], object],
+    jobs: int,
+    progress: Callable[[int, int], object],
+) -> list[bytes]:
+    """A bundle for each instance. Bundles, warnings and the error do not depend on `jobs`."""
+
+    def compile_part(instance: Instance) -> tuple[bytes, list[str]]:
+        raised: list[str] = []
+        return compile_bundle([instance], targets, raised.append), raised
+
+    # Threads will do, since the compiler runs without the interpreter's lock.
+    pool = ThreadPoolExecutor(jobs)
+    try:
+        futures = [pool.submit(compile_part, instance) for instance in instances]
+        progress(0, len(futures))
+        for done, future in enumerate(as_completed(futures), 1):
+            if future.exception():
+                break
+            progress(done, len(futures))
+    finally:
+        pool.shutdown(cancel_futures=True)
+    parts = []
+    for future in futures:  # They start in order, so a failure comes before any that is cancelled.
+        part, raised = future.result()
+        parts.append(part)
+        for text in raised:
+            warn(text)
+    return parts
+
+
 def emit_ir(instances: Iterable[Instance]) -> str:
     """Every candidate, best first, as `iron-compile` takes them."""
     module = Module()
@@ -43,11 +81,13 @@ def emit_ir(instances: Iterable[Instance]) -> str:
 
 def _add(bundle: _compiler.BundleBuilder, instance: Instance) -> list[CompileError]:
     """Returns the warnings."""
-    module, span = Module(), instance.candidate(0).place[0]
+    with _tracing:
+        module, span = Module(), instance.candidate(0).place[0]
 
     @functools.cache
     def candidate(index: int) -> _compiler.Operation | None:
-        return _lower(module, instance, index) if index < len(instance.tunings) else None
+        with _tracing:
+            return _lower(module, instance, index) if index < len(instance.tunings) else None
 
     if not bundle.add(candidate):
         raise instance.named_in(module.failure(span))

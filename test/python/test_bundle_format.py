@@ -1,0 +1,106 @@
+"""The format as others meet it: old bundles, other tools' archives, and the schema."""
+
+import json
+import shutil
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import iron
+import processes
+from iron._frontend.packing import Contents, merge, pack, unpack
+from iron._launch import Bundle
+from manifest_schema import violations
+
+# Built for `floor` by Iron 0.1, and never to be rebuilt: every later runtime must run it. Its
+# entry is scale(x: T[M, K], y: f32[M, K], by: f32, mode: "keep" or "negate"), with T f32 or f16.
+VERSION_1 = Path(__file__).with_name("format_v1.vkpack")
+
+
+def assert_scales(bundle, rng):
+    for dtype in (np.float32, np.float16):
+        x = rng.standard_normal((70, 9)).astype(dtype).T
+        y = bundle.launch("scale", {"x": x, "by": 4.0, "mode": "negate"}).outputs["y"]
+        np.testing.assert_array_equal(y, x.astype(np.float32) * -4)
+
+
+@pytest.mark.parametrize("profile", [None, "floor"])
+def test_a_bundle_of_version_1_runs(profile, open_device, rng):
+    with open_device(profile=profile):
+        assert_scales(Bundle(VERSION_1), rng)
+
+
+def test_a_folder_edited_on_windows_and_zipped_again_runs(tmp_path, rng):
+    folder = tmp_path / "mes noyaux é"
+    shutil.unpack_archive(VERSION_1, folder, "zip")
+    manifest = folder / "manifest.json"
+    text = json.dumps(json.loads(manifest.read_bytes()), indent="\t")
+    manifest.write_text(text, encoding="utf-8-sig", newline="\r\n")
+    assert_scales(Bundle(Path(shutil.make_archive(folder, "zip", tmp_path, folder.name))), rng)
+
+
+def test_an_altered_module_is_refused_on_opening_or_else_before_its_use(tmp_path, rng):
+    contents = unpack(VERSION_1.read_bytes())
+    for name, code in contents.modules.items():
+        contents.modules[name] = code[:8] + b"edit" + code[12:]
+    path = tmp_path / "k.vkpack"
+    path.write_bytes(pack(contents))
+    sealed = Bundle(path)  # That it opens shows that the runtime agrees with pack's checksum.
+    with pytest.raises(iron.Error, match="was altered"):
+        assert_scales(sealed, rng)
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.comment = b""
+    with pytest.raises(iron.Error, match="was altered"):
+        Bundle(path)
+
+
+def test_parts_merge_without_repeats():
+    def part(value, *modules):
+        const = {"name": "c", "kind": "const", "values": [value]}
+        check = [{"module": module, "target": repr(value)} for module in modules]
+        entries = [
+            {"name": "check", "private": True, "parameters": [], "variants": check},
+            {"name": "k", "parameters": [const], "variants": [{"constants": {"c": value}}]},
+        ]
+        return Contents({"entries": entries}, dict.fromkeys(modules, b""))
+
+    merged = merge([part(1, "a", "b"), part(True, "b", "c"), part(1.0, "a")])
+    kernel, check = merged.manifest["entries"]
+    assert repr(kernel["parameters"][0]["values"]) == "[1, True, 1.0]"
+    assert len(kernel["variants"]) == 3
+    assert [variant["module"] for variant in check["variants"]] == list(merged.modules) == [*"abc"]
+
+
+@pytest.mark.parametrize(
+    "example", sorted((processes.ROOT / "examples").glob("*.py")), ids=lambda path: path.stem
+)
+def test_the_examples_follow_the_schema(example, tmp_path):
+    output = tmp_path / "k.vkpack"
+    targets = ["--target", "floor", "--target", "nvidia"]
+    result = processes.run(sys.executable, "-m", "iron", "build", example, "-o", output, *targets)
+    assert result.returncode == 0, result.stderr
+    assert violations(Bundle(output).manifest) == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ('"role":"in"', '"role":"up"'),
+        ('"grid"', '"grit"'),
+        ('"format_version":1', '"format_version":true'),
+        ('"workgroup_size":[', '"workgroup_size":[1,'),
+        ('"rules":[', '"rules":7,"checks":['),
+    ],
+)
+def test_the_schema_refuses_what_the_runtime_does(old, new, tmp_path):
+    contents = unpack(VERSION_1.read_bytes())
+    assert violations(contents.manifest) == []
+    text = json.dumps(contents.manifest, separators=(",", ":"))
+    contents.manifest = json.loads(text.replace(old, new, 1))
+    assert violations(contents.manifest)
+    (tmp_path / "k.vkpack").write_bytes(pack(contents))
+    with pytest.raises(iron.Error, match=r"manifest\.json"):
+        Bundle(tmp_path / "k.vkpack")
