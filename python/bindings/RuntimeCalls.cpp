@@ -20,13 +20,62 @@ struct Tensor {
   std::vector<int64_t> strides;
 };
 
+const char *utf8Of(py::handle text) {
+  Py_ssize_t size = 0;
+  const char *bytes = PyUnicode_AsUTF8AndSize(text.ptr(), &size);
+  if (!bytes)
+    throw py::error_already_set();
+  cString(std::string(bytes, size));
+  return bytes;
+}
+
+/// The argument points into `value`.
+iron_argument convert(const char *name, py::handle value) {
+  iron_argument argument{};
+  argument.struct_size = sizeof argument;
+  argument.name = name;
+  if (py::isinstance<py::bool_>(value)) {
+    argument.kind = IRON_ARGUMENT_BOOL;
+    argument.int_value = value.cast<bool>();
+  } else if (py::isinstance<py::int_>(value)) {
+    int overflow = 0;
+    argument.kind = IRON_ARGUMENT_INT;
+    argument.int_value = PyLong_AsLongLongAndOverflow(value.ptr(), &overflow);
+    if (overflow) {
+      argument.kind = IRON_ARGUMENT_UINT;
+      argument.uint_value = PyLong_AsUnsignedLongLong(value.ptr());
+    }
+    if (PyErr_Occurred()) {
+      PyErr_Clear();
+      raiseError("ArgumentError", std::string(name) + " does not fit in 64 bits");
+    }
+  } else if (py::isinstance<py::float_>(value)) {
+    argument.kind = IRON_ARGUMENT_FLOAT;
+    argument.float_value = value.cast<double>();
+  } else if (py::isinstance<py::str>(value)) {
+    argument.kind = IRON_ARGUMENT_STRING;
+    argument.string_value = utf8Of(value);
+  } else {
+    const Tensor &tensor = value.cast<const Tensor &>();
+    argument.kind = IRON_ARGUMENT_TENSOR;
+    argument.buffer = tensor.buffer->raw;
+    argument.byte_offset = tensor.byteOffset;
+    argument.dtype = tensor.dtype.c_str();
+    argument.rank = tensor.shape.size();
+    argument.shape = tensor.shape.data();
+    argument.strides = tensor.strides.data();
+  }
+  return argument;
+}
+
 /// An iron_call together with all that it points to.
 class Call {
 public:
   Call(std::shared_ptr<Bundle> ofBundle, std::string entry, const py::dict &values)
       : bundle(std::move(ofBundle)) {
     for (auto [name, value] : values)
-      arguments.push_back(convert(keep(name.cast<std::string>()), value));
+      arguments.push_back(convert(keep(name.cast<std::string>()),
+                                  objects.emplace_back(py::reinterpret_borrow<py::object>(value))));
     call.struct_size = sizeof call;
     call.bundle = bundle->raw;
     call.entry = keep(std::move(entry));
@@ -41,50 +90,35 @@ public:
 private:
   const char *keep(std::string text) { return cString(strings.emplace_back(std::move(text))); }
 
-  iron_argument convert(const char *name, py::handle value) {
-    iron_argument argument{};
-    argument.struct_size = sizeof argument;
-    argument.name = name;
-    if (py::isinstance<py::bool_>(value)) {
-      argument.kind = IRON_ARGUMENT_BOOL;
-      argument.int_value = value.cast<bool>();
-    } else if (py::isinstance<py::int_>(value)) {
-      int overflow = 0;
-      argument.kind = IRON_ARGUMENT_INT;
-      argument.int_value = PyLong_AsLongLongAndOverflow(value.ptr(), &overflow);
-      if (overflow) {
-        argument.kind = IRON_ARGUMENT_UINT;
-        argument.uint_value = PyLong_AsUnsignedLongLong(value.ptr());
-      }
-      if (PyErr_Occurred()) {
-        PyErr_Clear();
-        raiseError("ArgumentError", std::string(name) + " does not fit in 64 bits");
-      }
-    } else if (py::isinstance<py::float_>(value)) {
-      argument.kind = IRON_ARGUMENT_FLOAT;
-      argument.float_value = value.cast<double>();
-    } else if (py::isinstance<py::str>(value)) {
-      argument.kind = IRON_ARGUMENT_STRING;
-      argument.string_value = keep(value.cast<std::string>());
-    } else {
-      const Tensor &tensor = tensors.emplace_back(value.cast<const Tensor &>());
-      argument.kind = IRON_ARGUMENT_TENSOR;
-      argument.buffer = tensor.buffer->raw;
-      argument.byte_offset = tensor.byteOffset;
-      argument.dtype = tensor.dtype.c_str();
-      argument.rank = tensor.shape.size();
-      argument.shape = tensor.shape.data();
-      argument.strides = tensor.strides.data();
-    }
-    return argument;
-  }
-
   std::shared_ptr<Bundle> bundle;
-  // Deques, because growing one moves nothing.
+  // A deque, because growing one moves nothing.
   std::deque<std::string> strings;
-  std::deque<Tensor> tensors;
+  std::vector<py::object> objects;
   std::vector<iron_argument> arguments;
   iron_call call{};
+};
+
+/// Launches one entry, on values that come in the order of `names`.
+class Launcher {
+public:
+  Launcher(std::shared_ptr<Bundle> bundle, std::string entry, std::vector<std::string> names)
+      : bundle(std::move(bundle)), entry(std::move(entry)), names(std::move(names)) {}
+
+  void launch(Device &device, const py::list &values) const {
+    if (values.size() != names.size())
+      raiseError("ArgumentError", entry + " needs one value for each name");
+    std::vector<iron_argument> arguments;
+    arguments.reserve(names.size());
+    for (py::handle value : values)
+      arguments.push_back(convert(names[arguments.size()].c_str(), value));
+    iron_call call = {sizeof call, bundle->raw, entry.c_str(), arguments.size(), arguments.data()};
+    checked([&] { return iron_launch(device.raw, &call); });
+  }
+
+private:
+  std::shared_ptr<Bundle> bundle;
+  std::string entry;
+  std::vector<std::string> names;
 };
 
 Tensor makeTensor(std::shared_ptr<Buffer> buffer, uint64_t byteOffset, std::string dtype,
@@ -179,15 +213,32 @@ double runBatch(Batch &batch) {
   return seconds;
 }
 
+std::vector<uintptr_t> cAddresses(Device &device, Bundle &bundle,
+                                  const std::vector<std::shared_ptr<Buffer>> &buffers) {
+  std::vector addresses = {reinterpret_cast<uintptr_t>(&iron_launch),
+                           reinterpret_cast<uintptr_t>(device.raw),
+                           reinterpret_cast<uintptr_t>(bundle.raw)};
+  for (const std::shared_ptr<Buffer> &buffer : buffers)
+    addresses.push_back(reinterpret_cast<uintptr_t>(buffer ? buffer->raw : nullptr));
+  return addresses;
+}
+
 } // namespace
 
 void bindCalls(py::module_ &module) {
+  module.def("c_addresses", &cAddresses);
   py::class_<Tensor>(module, "Tensor").def(py::init(&makeTensor));
+
+  py::class_<Launcher>(module, "Launcher").def("launch", &Launcher::launch);
 
   py::class_<Bundle, std::shared_ptr<Bundle>>(module, "Bundle")
       .def_static("load_file", &loadFile)
       .def_static("load_memory", &loadMemory)
       .def("manifest", [](Bundle &bundle) { return iron_bundle_manifest(bundle.raw); })
+      .def("launcher",
+           [](std::shared_ptr<Bundle> bundle, std::string entry, std::vector<std::string> names) {
+             return Launcher(std::move(bundle), std::move(entry), std::move(names));
+           })
       .def("parameter_kinds", &parameterKinds);
 
   py::class_<Selection>(module, "Selection")

@@ -69,9 +69,10 @@ void download(Buffer &buffer, uint64_t offset, const py::buffer &data) {
 void bindDevices(py::module_ &module) {
   module.def("list_devices", &listDevices);
 
-  py::class_<Device>(module, "Device").def(py::init(&openDevice)).def("info", [](Device &device) {
-    return describe(*iron_device_get_info(device.raw));
-  });
+  py::class_<Device>(module, "Device")
+      .def(py::init(&openDevice))
+      .def("info", [](Device &device) { return describe(*iron_device_get_info(device.raw)); })
+      .def("wait", [](Device &device) { checked([&] { return iron_device_wait(device.raw); }); });
 
   py::class_<Buffer, std::shared_ptr<Buffer>>(module, "Buffer")
       .def(py::init(&createBuffer))

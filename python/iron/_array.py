@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from types import EllipsisType
 from typing import Any, NoReturn, SupportsIndex
 
@@ -27,7 +27,16 @@ class Array:
     Slices and `.T` are views, as in NumPy: they share the memory and copy nothing.
     """
 
-    __slots__ = ("_buffer", "_device", "_dtype", "_offset", "_shape", "_strides")
+    __slots__ = (
+        "_buffer",
+        "_device",
+        "_dtype",
+        "_layout",
+        "_offset",
+        "_shape",
+        "_strides",
+        "_whole",
+    )
 
     def __init__(
         self,
@@ -45,6 +54,9 @@ class Array:
         # Both count elements. An empty slice may start outside the buffer.
         self._strides = tuple(strides)
         self._offset = offset if all(shape) else 0
+        # Both are worked out on first use.
+        self._layout: Hashable = None
+        self._whole: _runtime.Tensor | None = None
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -129,11 +141,19 @@ class Array:
     def _view(self, shape: Sequence[int], strides: Sequence[int], offset: int) -> "Array":
         return Array(self._device, self._buffer, self._dtype, shape, strides, offset)
 
+    def _note_layout(self) -> Hashable:
+        """All that a launch sees of the array, but for its buffer."""
+        device = self._device.identity
+        self._layout = (device, self._dtype.name, self._offset, self._shape, self._strides)
+        return self._layout
+
     def _tensor(self) -> _runtime.Tensor:
-        byte_offset = self._offset * self._dtype.numpy.itemsize
-        return _runtime.Tensor(
-            self._buffer, byte_offset, self._dtype.name, self._shape, self._strides
-        )
+        if self._whole is None:
+            byte_offset = self._offset * self._dtype.numpy.itemsize
+            self._whole = _runtime.Tensor(
+                self._buffer, byte_offset, self._dtype.name, self._shape, self._strides
+            )
+        return self._whole
 
 
 def _one_index_an_axis(key: object, rank: int) -> list[int | slice | None]:

@@ -1,13 +1,17 @@
 """Devices: listing them, opening one, and which one a call runs on."""
 
+import atexit
+import contextlib
+import itertools
 import os
 import threading
+import weakref
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Self
 
 from . import _runtime
-from ._errors import ArgumentError
+from ._errors import ArgumentError, DeviceError
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,9 @@ class Device:
     Inside `with device:`, this thread's new arrays and launches use it instead of the default.
     """
 
+    identity = 0
+    """No two devices that this process opens have the same."""
+
     def __init__(
         self,
         device: int | str | None = None,
@@ -46,6 +53,12 @@ class Device:
             validate,
         )
         self.info = DeviceInfo(**self.handle.info())
+        self.identity = next(_identities)
+        _open[self] = os.getpid()
+
+    def wait(self) -> None:
+        """Returns once every launch so far has finished."""
+        self.handle.wait()
 
     def new_buffer(self, size: int) -> _runtime.Buffer:
         return _runtime.Buffer(self.handle, size)
@@ -64,6 +77,18 @@ class Device:
 _entered: ContextVar[tuple[Device, ...]] = ContextVar("iron_devices", default=())
 _default: Device | None = None
 _default_lock = threading.Lock()
+_identities = itertools.count(1)
+_open: weakref.WeakKeyDictionary[Device, int] = weakref.WeakKeyDictionary()
+"""With the process that opened each, since a forked child has none of the driver's threads."""
+
+
+@atexit.register
+def _finish_launches() -> None:
+    """A driver's threads may crash if the process ends under them."""
+    for device, process in list(_open.items()):
+        if process == os.getpid():
+            with contextlib.suppress(DeviceError):
+                device.wait()
 
 
 def is_interpreting() -> bool:

@@ -4,11 +4,12 @@ import copy
 import dataclasses
 import sys
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any, NoReturn, Self, overload
 
 from ._annotations import Choice, Setting, Tune, setting_of
 from ._arguments import bind, constants_of
+from ._array import Array
 from ._device import is_interpreting
 from ._errors import ArgumentError, CompileError
 from ._frontend.cached import compile_cached
@@ -17,11 +18,13 @@ from ._frontend.function import Function
 from ._frontend.instance import Instance
 from ._frontend.reads import Reads
 from ._language.threads import checked_workgroup
-from ._launch import Arguments, Bundle, device_for
+from ._launch import Arguments, Bundle, Launch, device_for
+from ._shortcut import Shortcut, key_of
 from ._signature import Settings, Signature
 from ._source import running_span
 
 _MAX_BUNDLES = 1024
+_MAX_SHORTCUTS = 1024
 
 
 class Kernel(Function):
@@ -44,6 +47,7 @@ class Kernel(Function):
             self._name, self._source, signature, signature.tunes, threads=threads, simd=simd
         )
         self._bundles: dict[tuple[Choice, ...], tuple[Bundle, Reads]] = {}
+        self._shortcuts: dict[Hashable, Shortcut] = {}
         self._lock = threading.Lock()
 
     def __call__(self, /, *args: object, **kwargs: object) -> Any:
@@ -53,12 +57,23 @@ class Kernel(Function):
         """
         if is_interpreting():
             return self._interpret(*args, **kwargs)
+        values = (*args, *kwargs.values()) if kwargs else args
+        key = key_of(values, kwargs)
+        if (shortcut := self._shortcuts.get(key)) and shortcut.is_open(values):
+            made = shortcut.take(values)
+            return made[0] if len(made) == 1 else made or None
         try:
             bundle, arguments = self._prepare(*args, **kwargs)
         except CompileError as error:
             # The error shows the author's line; the frames of the compiler would only bury it.
             raise error.with_traceback(None) from None
-        outputs = tuple(bundle.launch(self._name, arguments).outputs.values())
+        launch = bundle.launch(self._name, arguments)
+        if key is not None:
+            signature = self._definition.signature
+            names = (name for name in signature.parameters if name not in signature.tunes)
+            given = dict(zip(names, args, strict=False)) | kwargs
+            self._keep_shortcut(key, bundle, given, arguments, launch)
+        outputs = tuple(launch.outputs.values())
         return outputs[0] if len(outputs) == 1 else outputs or None
 
     def __repr__(self) -> str:
@@ -104,10 +119,27 @@ class Kernel(Function):
                 del self._bundles[next(iter(self._bundles))]
         return known[0]
 
+    def _keep_shortcut(
+        self, key: Hashable, bundle: Bundle, given: Arguments, arguments: Arguments, launch: Launch
+    ) -> None:
+        consts = self._definition.signature.consts
+        has_array = any(type(value) is Array for value in given.values())
+        # A key does not hold the values of floats.
+        if not has_array or any(type(given.get(name)) is float for name in consts):
+            return
+        with self._lock:
+            if len(self._shortcuts) >= _MAX_SHORTCUTS:
+                del self._shortcuts[next(iter(self._shortcuts))]
+            for known, reads in reversed(self._bundles.values()):
+                if known is bundle:
+                    shortcut = Shortcut(bundle, reads, self._name, given, arguments, launch)
+                    self._shortcuts[key] = shortcut
+                    return
+
     def _with(self, definition: Definition) -> Self:
         other = copy.copy(self)
         other._definition, other._name = definition, definition.name
-        other._bundles, other._lock = {}, threading.Lock()
+        other._bundles, other._shortcuts, other._lock = {}, {}, threading.Lock()
         return other
 
     def _override(

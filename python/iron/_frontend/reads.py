@@ -1,6 +1,8 @@
 """What a trace read from outside its kernel, to tell cheaply when it must be traced again."""
 
+import operator
 from collections.abc import Hashable
+from itertools import repeat
 from types import CellType
 from typing import Any
 
@@ -10,6 +12,7 @@ MISSING = object()
 class Reads:
     def __init__(self) -> None:
         self._items: dict[tuple[int, Hashable], tuple[Any, Hashable, object]] = {}
+        self._columns: _Columns | None = None
 
     def note(self, holder: object, key: Hashable = None) -> object:
         """Reads and remembers an item of a mapping or a list, or what a cell holds."""
@@ -31,7 +34,24 @@ class Reads:
                     return
 
     def are_current(self) -> bool:
-        return all(are_same(_read(holder, key), old) for holder, key, old in self._items.values())
+        if self._columns is None or self._columns.count != len(self._items):
+            self._columns = _Columns(list(self._items.values()))
+        columns = self._columns
+        now = map(dict.get, columns.dicts, columns.keys, repeat(MISSING))
+        rest = columns.others if all(map(operator.is_, now, columns.olds)) else self._items.values()
+        return not rest or all(are_same(_read(holder, key), old) for holder, key, old in rest)
+
+
+class _Columns:
+    """The reads of plain dicts, set out so that no Python runs for each. Every call checks them."""
+
+    def __init__(self, items: list[tuple[Any, Hashable, object]]) -> None:
+        plain = [item for item in items if type(item[0]) is dict]
+        self.count = len(items)
+        self.dicts = [holder for holder, _, _ in plain]
+        self.keys = [key for _, key, _ in plain]
+        self.olds = [old for _, _, old in plain]
+        self.others = [item for item in items if type(item[0]) is not dict]
 
 
 def are_same(first: object, second: object) -> bool:
