@@ -48,6 +48,7 @@ target_compile_definitions(ironrt_private INTERFACE
 target_link_libraries(ironrt_private INTERFACE iron_manifest Vulkan::Headers)
 
 add_library(ironrt_objects OBJECT
+  src/Adoption.cpp
   src/Batch.cpp
   src/Call.cpp
   src/Commands.cpp
@@ -76,6 +77,7 @@ add_library(ironrt_objects OBJECT
   src/Stream.cpp
   src/Vma.cpp
   src/Vulkan.cpp
+  src/api/Adopted.cpp
   src/api/Bundles.cpp
   src/api/CallKey.cpp
   src/api/Calls.cpp

@@ -15,6 +15,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import no_type_check
 
 import numpy as np
 
@@ -31,6 +32,7 @@ type Seconds = tuple[float, float]
 
 
 @iron.kernel
+@no_type_check
 def axpy(x: iron.In[iron.f32, N], y: iron.InOut[iron.f32, N], a: iron.f32) -> None:
     i = iron.grid(iron.cdiv(N, 64))
     iron.store(y, (i * 64,), iron.load(y, (i * 64,), (64,)) + a * iron.load(x, (i * 64,), (64,)))

@@ -7,11 +7,13 @@
 namespace iron::rt {
 
 static PhysicalDevice pickDevice(const Instance &instance, const Settings &settings) {
-  std::vector<PhysicalDevice> devices = listPhysicalDevices(instance, settings);
+  std::vector<PhysicalDevice> devices = settings.adopted
+                                            ? std::vector{describeAdopted(instance, settings)}
+                                            : listPhysicalDevices(instance, settings);
   std::vector<std::string> names;
   for (const PhysicalDevice &device : devices)
     names.push_back(device.name);
-  PhysicalDevice &device = devices[settings.pick(names)];
+  PhysicalDevice &device = devices[settings.adopted ? 0 : settings.pick(names)];
   if (settings.tier && *settings.tier > device.description.tier()) {
     const char *tier = tierName(*settings.tier);
     fail(IRON_ERROR_UNSUPPORTED, "the tier ", tier, " was asked for, but ", device.description.name,
@@ -37,13 +39,21 @@ Context::Context(const Settings &settings) : Context() {
   instance = std::make_unique<Instance>(settings);
   physical = pickDevice(*instance, settings);
   keepLoopsRolled = keepsLoopsRolled(description()) && !settings.forceUnrolling;
-  handle = createDevice(*instance, physical.handle, physical.extensions, featuresToEnable(physical),
-                        physical.queueFamily);
+  if (const iron_vulkan_device *given = settings.adopted) {
+    isAdopted = true;
+    handle = given->device;
+    queue = given->queue;
+    applicationLock = {given->lock_queue, given->unlock_queue, given->user_data};
+  } else {
+    handle = createDevice(*instance, physical.handle, physical.extensions,
+                          featuresToEnable(physical), physical.queueFamily);
+  }
 #define LOAD(name)                                                                                 \
   vk.name = reinterpret_cast<PFN_##name>(instance->vk.vkGetDeviceProcAddr(handle, #name));
   IRON_DEVICE_FUNCTIONS(LOAD)
 #undef LOAD
-  vk.vkGetDeviceQueue(handle, physical.queueFamily, 0, &queue);
+  if (!isAdopted)
+    vk.vkGetDeviceQueue(handle, physical.queueFamily, 0, &queue);
 
   VmaVulkanFunctions functions = {.vkGetInstanceProcAddr = instance->vk.vkGetInstanceProcAddr,
                                   .vkGetDeviceProcAddr = instance->vk.vkGetDeviceProcAddr};
@@ -62,7 +72,7 @@ Context::Context(const Settings &settings) : Context() {
 Context::~Context() {
   if (allocator)
     vmaDestroyAllocator(allocator);
-  if (handle)
+  if (handle && !isAdopted)
     vk.vkDestroyDevice(handle, nullptr);
 }
 
@@ -83,6 +93,7 @@ void Context::submit(VkCommandBuffer commands, VkFence fence) {
                        .commandBufferCount = 1,
                        .pCommandBuffers = &commands};
   std::lock_guard lock(queueMutex);
+  std::lock_guard shared(applicationLock);
   checkLoss(vk.vkQueueSubmit(queue, 1, &info, fence), "submit work");
 }
 

@@ -3,7 +3,7 @@
 #ifndef IRON_RUNTIME_CONTEXT_H
 #define IRON_RUNTIME_CONTEXT_H
 
-#include "PhysicalDevice.h"
+#include "Adoption.h"
 
 #include <atomic>
 #include <memory>
@@ -26,6 +26,8 @@ public:
   /// Throws Error once the device has been lost.
   void checkAlive() const;
 
+  /// The application owns the device, and gave Iron one queue of it.
+  bool isAdopted = false;
   std::unique_ptr<Instance> instance;
   PhysicalDevice physical;
   VkDevice handle = VK_NULL_HANDLE;
@@ -38,6 +40,7 @@ private:
   void checkLoss(VkResult result, const char *action);
 
   std::mutex queueMutex;
+  QueueLock applicationLock;
   VkQueue queue = VK_NULL_HANDLE;
   std::atomic<bool> lost = false;
 };

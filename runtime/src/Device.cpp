@@ -27,6 +27,10 @@ void Buffer::checkRange(const char *action, uint64_t offset, const void *data, s
   if (offset > size || bytes > size - offset)
     fail(IRON_ERROR_INVALID_ARGUMENT, "cannot ", action, " ", bytes, " bytes at offset ", offset,
          " of a buffer of ", size);
+  if (bool isUpload = std::string_view(action) == "upload";
+      !(isUpload ? memory.canUpload : memory.canDownload))
+    fail(IRON_ERROR_INVALID_ARGUMENT, "cannot ", action, ": the adopted buffer's usage lacks ",
+         isUpload ? "VK_BUFFER_USAGE_TRANSFER_DST_BIT" : "VK_BUFFER_USAGE_TRANSFER_SRC_BIT");
   if (bytes && !data)
     fail(IRON_ERROR_INVALID_ARGUMENT, "cannot ", action, ": data is NULL");
 }

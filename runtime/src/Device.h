@@ -30,6 +30,8 @@ public:
 class Buffer : public std::enable_shared_from_this<Buffer> {
 public:
   Buffer(std::shared_ptr<Device> owner, uint64_t size);
+  Buffer(std::shared_ptr<Device> owner, uint64_t size, std::shared_ptr<Storage> adopted)
+      : device(std::move(owner)), size(size), storage(std::move(adopted)) {}
 
   void upload(uint64_t offset, const void *data, size_t bytes);
   void download(uint64_t offset, void *data, size_t bytes);

@@ -97,6 +97,55 @@ bool Extensions::offers(std::string_view name) const {
          });
 }
 
+/// What the struct of a core version enables, if `link` is one.
+static void readCoreFeatures(const VkBaseInStructure *link, FeatureSet &on) {
+#define READ(version, member)                                                                      \
+  if (reinterpret_cast<const VkPhysicalDeviceVulkan##version##Features *>(link)->member)           \
+  on.insert(#member)
+  if (link->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES) {
+    READ(11, storageBuffer16BitAccess);
+  } else if (link->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES) {
+    READ(12, storageBuffer8BitAccess);
+    READ(12, shaderFloat16);
+    READ(12, shaderInt8);
+    READ(12, vulkanMemoryModel);
+    READ(12, vulkanMemoryModelDeviceScope);
+    READ(12, shaderSubgroupExtendedTypes);
+    READ(12, bufferDeviceAddress);
+  } else if (link->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES) {
+    READ(13, subgroupSizeControl);
+    READ(13, computeFullSubgroups);
+    READ(13, shaderIntegerDotProduct);
+  }
+#undef READ
+}
+
+FeatureSet featuresLeftOff(const VkDeviceCreateInfo &info, const Extensions &enabled) {
+  FeatureStructs structs;
+  std::vector<FeatureStructs::Row> rows = structs.rows();
+  if (info.pEnabledFeatures)
+    structs.core.features = *info.pEnabledFeatures;
+  FeatureSet on, off;
+  for (auto *link = static_cast<const VkBaseInStructure *>(info.pNext); link; link = link->pNext) {
+    readCoreFeatures(link, on);
+    for (const auto &row : rows) {
+      const void *owner = row.owner == &structs.core.features ? &structs.core : row.owner;
+      ptrdiff_t place =
+          reinterpret_cast<const char *>(&row.value) - static_cast<const char *>(owner);
+      if (static_cast<const VkBaseInStructure *>(owner)->sType == link->sType)
+        row.value =
+            *reinterpret_cast<const VkBool32 *>(reinterpret_cast<const char *>(link) + place);
+    }
+  }
+  for (const auto &row : rows)
+    if (!(row.value || on.contains(row.name)) || (row.extension && !enabled.offers(row.extension)))
+      off.insert(row.name);
+  for (const std::string &name : knownFeatures())
+    if (isFloatControl(name) && !enabled.offers("VK_KHR_shader_float_controls"))
+      off.insert(name);
+  return off;
+}
+
 FeatureSet queryFeatures(const Instance &instance, VkPhysicalDevice device,
                          const Extensions &extensions) {
   FeatureStructs structs;

@@ -21,6 +21,9 @@ inline constexpr const char *pinFeature = "subgroupSizeControl";
 inline constexpr const char *fillFeature = "computeFullSubgroups";
 inline constexpr const char *statisticsFeature = "pipelineExecutableInfo";
 
+/// The features that need enabling, and that a device made with `info` does not have.
+FeatureSet featuresLeftOff(const VkDeviceCreateInfo &info, const Extensions &enabled);
+
 /// The members of Vulkan's feature structs that the device supports.
 FeatureSet queryFeatures(const Instance &instance, VkPhysicalDevice device,
                          const Extensions &extensions);

@@ -1,6 +1,7 @@
 #include "Instance.h"
 #include "Platform.h"
 #include "iron/Manifest/Text.h"
+#include "iron/vulkan.h"
 
 #include <algorithm>
 
@@ -28,10 +29,23 @@ void failWithoutDriver() {
                      : "check VK_DRIVER_FILES, which is " + files);
 }
 
+#define LOAD(name) vk.name = reinterpret_cast<PFN_##name>(vk.vkGetInstanceProcAddr(handle, #name));
+
+void Instance::adopt(const iron_vulkan_device &given) {
+  isAdopted = true;
+  vk.vkGetInstanceProcAddr = given.get_instance_proc_addr;
+  handle = given.instance;
+  version = std::min(unpackVersion(given.api_version), VulkanVersion{1, 3});
+  IRON_INSTANCE_FUNCTIONS(LOAD)
+}
+
 // Delegating makes the destructor run if the body throws.
 Instance::Instance(const Settings &settings) : Instance() {
+  if (settings.adopted) {
+    adopt(*settings.adopted);
+    return;
+  }
   vk.vkGetInstanceProcAddr = reinterpret_cast<PFN_vkGetInstanceProcAddr>(openVulkanLoader());
-#define LOAD(name) vk.name = reinterpret_cast<PFN_##name>(vk.vkGetInstanceProcAddr(handle, #name));
   IRON_GLOBAL_FUNCTIONS(LOAD)
   if (!vk.vkEnumerateInstanceVersion)
     fail(IRON_ERROR_NO_DEVICE, "the Vulkan loader is version 1.0, and Iron needs 1.1");
@@ -104,7 +118,7 @@ void Instance::create(bool validate) {
 Instance::~Instance() {
   if (messenger)
     vk.vkDestroyDebugUtilsMessengerEXT(handle, messenger, nullptr);
-  if (handle)
+  if (handle && !isAdopted)
     vk.vkDestroyInstance(handle, nullptr);
 }
 

@@ -23,7 +23,9 @@ public:
 private:
   Instance() = default;
   void create(bool validate);
+  void adopt(const iron_vulkan_device &given);
 
+  bool isAdopted = false;
   VkDebugUtilsMessengerEXT messenger = VK_NULL_HANDLE;
 };
 

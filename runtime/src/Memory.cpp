@@ -52,7 +52,19 @@ Memory::Memory(Context &context, Use use, uint64_t size) : allocator(context.all
     address = addressOf(context, buffer);
 }
 
-Memory::~Memory() { vmaDestroyBuffer(allocator, buffer, allocation); }
+Memory::Memory(Context &context, VkBuffer adopted, VkBufferUsageFlags usage)
+    : buffer(adopted), canUpload(usage & VK_BUFFER_USAGE_TRANSFER_DST_BIT),
+      canDownload(usage & VK_BUFFER_USAGE_TRANSFER_SRC_BIT), allocator(context.allocator) {
+  if ((usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) &&
+      context.description().has("bufferDeviceAddress"))
+    if (uint64_t found = addressOf(context, buffer); found % addressAlignment == 0)
+      address = found;
+}
+
+Memory::~Memory() {
+  if (allocation)
+    vmaDestroyBuffer(allocator, buffer, allocation);
+}
 
 void Memory::write(uint64_t offset, const void *data, size_t size) {
   check(vmaCopyMemoryToAllocation(allocator, data, allocation, offset, size),

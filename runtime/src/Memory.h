@@ -18,6 +18,8 @@ public:
   enum class Use : uint8_t { Tensors, Upload, Download, Arguments };
 
   Memory(Context &context, Use use, uint64_t size);
+  /// The application's, which it goes on owning.
+  Memory(Context &context, VkBuffer adopted, VkBufferUsageFlags usage);
   Memory(const Memory &) = delete;
   Memory &operator=(const Memory &) = delete;
   ~Memory();
@@ -27,6 +29,7 @@ public:
   void read(uint64_t offset, void *data, size_t size);
 
   VkBuffer buffer = VK_NULL_HANDLE;
+  bool canUpload = true, canDownload = true;
   /// 0 unless it holds tensors on a device with bufferDeviceAddress.
   uint64_t address = 0;
 

@@ -153,7 +153,10 @@ bool findComputeQueue(const Instance &instance, PhysicalDevice &device) {
   return false;
 }
 
-std::optional<PhysicalDevice> inspect(const Instance &instance, VkPhysicalDevice handle) {
+} // namespace
+
+std::optional<PhysicalDevice> describePhysicalDevice(const Instance &instance,
+                                                     VkPhysicalDevice handle) {
   PhysicalDevice device;
   device.handle = handle;
   VkPhysicalDeviceProperties core;
@@ -199,8 +202,6 @@ std::optional<PhysicalDevice> inspect(const Instance &instance, VkPhysicalDevice
   return device;
 }
 
-} // namespace
-
 std::vector<PhysicalDevice> listPhysicalDevices(const Instance &instance,
                                                 const Settings &settings) {
   auto handles = enumerate<VkPhysicalDevice>("list devices", [&](auto *count, auto *items) {
@@ -212,7 +213,7 @@ std::vector<PhysicalDevice> listPhysicalDevices(const Instance &instance,
   });
   std::vector<PhysicalDevice> devices;
   for (VkPhysicalDevice handle : handles)
-    if (auto device = inspect(instance, handle))
+    if (auto device = describePhysicalDevice(instance, handle))
       devices.push_back(std::move(*device));
   if (devices.empty())
     failWithoutDriver();

@@ -24,6 +24,10 @@ struct PhysicalDevice {
   uint64_t uniformAlignment = 0;
 };
 
+/// As its driver reports it, before quirks and settings. None if Iron cannot use it.
+std::optional<PhysicalDevice> describePhysicalDevice(const Instance &instance,
+                                                     VkPhysicalDevice handle);
+
 /// The usable devices, best first. Throws Error if there is none.
 std::vector<PhysicalDevice> listPhysicalDevices(const Instance &instance, const Settings &settings);
 

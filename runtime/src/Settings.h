@@ -8,6 +8,8 @@
 
 #include <span>
 
+struct iron_vulkan_device;
+
 namespace iron::rt {
 
 struct Settings {
@@ -18,6 +20,8 @@ struct Settings {
   /// The position in `names`, which are best first, of the device to open.
   size_t pick(std::span<const std::string> names) const;
 
+  /// The application's device, in place of one to open. Valid only while it is being adopted.
+  const iron_vulkan_device *adopted = nullptr;
   std::string device;
   std::optional<Tier> tier;
   std::optional<DeviceDescription> profile;

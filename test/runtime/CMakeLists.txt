@@ -17,6 +17,7 @@ add_custom_command(OUTPUT test.vkpack DEPENDS ${modules} ${CMAKE_CURRENT_BINARY_
 
 add_executable(iron-runtime-tests
   AddressTest.cpp
+  AdoptionTest.cpp
   BundleTest.cpp
   DeviceTest.cpp
   ExecutionTest.cpp
@@ -31,6 +32,7 @@ add_executable(iron-runtime-tests
   Support.cpp
   TargetTest.cpp
   ToolTest.cpp
+  WrapperTest.cpp
   test.vkpack)
 target_compile_definitions(iron-runtime-tests PRIVATE
   TEST_BUNDLE="${CMAKE_CURRENT_BINARY_DIR}/test.vkpack"
