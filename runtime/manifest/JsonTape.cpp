@@ -186,13 +186,10 @@ void TapeNode::expectContainer(Type type, size_t limit) const {
 std::optional<TapeNode> TapeNode::find(std::string_view name) const {
   expectContainer(Type::Object, maxItems);
   std::optional<TapeNode> found;
-  for (uint32_t key = index + 1; key != cell().next; key = tape->cells[key + 1].next) {
-    if (textAt(key) != name)
-      continue;
-    if (found)
-      refuse(concat("\"", name, "\" is repeated"));
-    found.emplace(*tape, key + 1);
-  }
+  // The last of repeated keys counts, as in Python and jq.
+  for (uint32_t key = index + 1; key != cell().next; key = tape->cells[key + 1].next)
+    if (textAt(key) == name)
+      found.emplace(*tape, key + 1);
   return found;
 }
 

@@ -169,7 +169,7 @@ TEST(Reader, FollowsJson) {
   EXPECT_ERROR(readManifest("{} {}"), BAD_BUNDLE, "expected the end");
   EXPECT_ERROR(readManifest("\xFF\xFE{"), BAD_BUNDLE, "UTF-16");
   EXPECT_ERROR(readManifest(R"({"format_version": 1, "format_version": 2})"), BAD_BUNDLE,
-               "is repeated");
+               "format version 2");
 }
 
 } // namespace
