@@ -55,8 +55,10 @@ add_library(ironrt_objects OBJECT
   src/Context.cpp
   src/Descriptors.cpp
   src/Device.cpp
+  src/DiskCache.cpp
   src/Features.cpp
   src/Folding.cpp
+  src/FragmentGuard.cpp
   src/Instance.cpp
   src/Launch.cpp
   src/LaunchCache.cpp

@@ -4,6 +4,7 @@
 #define IRON_RUNTIME_CONTEXT_H
 
 #include "Adoption.h"
+#include "DiskCache.h"
 
 #include <atomic>
 #include <memory>
@@ -34,6 +35,8 @@ public:
   DeviceFunctions vk;
   VmaAllocator allocator = nullptr;
   bool keepLoopsRolled = false;
+  /// Pipelines and verdicts, for this driver alone.
+  std::optional<DiskCache> cache;
 
 private:
   Context() = default;

@@ -3,6 +3,7 @@
 #ifndef IRON_RUNTIME_DEVICE_H
 #define IRON_RUNTIME_DEVICE_H
 
+#include "FragmentGuard.h"
 #include "LaunchCache.h"
 #include "ScratchPool.h"
 #include "Staging.h"
@@ -23,6 +24,7 @@ public:
   LaunchCache launches;
   /// For the stream's ops.
   ScratchPool scratch{*this};
+  FragmentGuard fragments{*this};
   /// Last, so that it is the first to go, and waits before the rest do.
   Stream stream;
 };

@@ -62,7 +62,11 @@ void Launch::record(const DeviceFunctions &vk, VkCommandBuffer commands, size_t 
 void PreparedCall::add(Device &device, const std::shared_ptr<const Bundle> &bundle,
                        const Entry &entry, std::span<const Argument> arguments) {
   PlacedCall call(entry, arguments, device.context.description());
-  const Variant &variant = entry.variants[selectVariant(call)];
+  add(device, bundle, call, entry.variants[selectVariant(call, device.fragments.vetoFor(bundle))]);
+}
+
+void PreparedCall::add(Device &device, const std::shared_ptr<const Bundle> &bundle,
+                       const PlacedCall &call, const Variant &variant) {
   LaunchPlan plan = planLaunch(call, variant, device.stream.budget);
   if (!plan.dispatches.empty())
     launches.push_back(
@@ -76,7 +80,7 @@ HeldCall prepareCall(Device &device, ScratchPool &pool, const std::shared_ptr<co
   std::shared_ptr<Buffer> scratch;
   if (entry.isOp()) {
     Expansion op = expandOp(bundle->manifest, entry, arguments, device.context.description(),
-                            /*explain=*/false);
+                            /*explain=*/false, device.fragments.vetoFor(bundle));
     if (op.scratchBytes) {
       scratch = pool.reserve(op.scratchBytes);
       op.placeScratch(scratch.get());

@@ -50,6 +50,9 @@ struct PreparedCall {
   /// Selects and plans a kernel's call, and adds it unless its grid is empty.
   void add(Device &device, const std::shared_ptr<const Bundle> &bundle, const Entry &entry,
            std::span<const Argument> arguments);
+  /// The same, for a variant that has been chosen.
+  void add(Device &device, const std::shared_ptr<const Bundle> &bundle, const PlacedCall &call,
+           const Variant &variant);
 
   std::vector<std::shared_ptr<const Launch>> launches;
   /// Of the buffer that holds an op's scratch, or 0. The call is of no use once that has gone.

@@ -185,8 +185,9 @@ private:
 
 class Expander : Walk {
 public:
-  Expander(const Manifest &manifest, const DeviceDescription &device, bool explain)
-      : Walk(manifest), device(device), explain(explain) {}
+  Expander(const Manifest &manifest, const DeviceDescription &device, bool explain,
+           const Veto &veto)
+      : Walk(manifest), device(device), explain(explain), veto(veto) {}
 
   Expansion expand(const Entry &entry, std::span<const Argument> arguments, int64_t base,
                    unsigned depth) {
@@ -223,7 +224,7 @@ private:
   Expansion expandKernel(const PlacedCall &call, std::span<const Argument> arguments) const {
     const Entry &entry = call.bound.entry;
     Expansion result;
-    result.index = selectVariant(call);
+    result.index = selectVariant(call, veto);
     const Variant &variant = entry.variants[result.index];
     result.calls.push_back({&entry, {arguments.begin(), arguments.end()}});
     result.leading = &variant;
@@ -231,7 +232,7 @@ private:
     result.flops = variant.cost ? call.total(variant.cost->flops) : NAN;
     result.bytes = variant.cost ? call.total(variant.cost->bytes) : NAN;
     if (explain)
-      result.explanation = explainSelection(call, result.index);
+      result.explanation = explainSelection(call, result.index, veto);
     return result;
   }
 
@@ -279,6 +280,7 @@ private:
 
   const DeviceDescription &device;
   bool explain;
+  const Veto &veto;
 };
 
 class ScratchMeter : Walk {
@@ -327,8 +329,8 @@ void Expansion::placeScratch(Buffer *buffer) {
 }
 
 Expansion expandOp(const Manifest &manifest, const Entry &op, std::span<const Argument> arguments,
-                   const DeviceDescription &device, bool explain) {
-  return Expander(manifest, device, explain).expand(op, arguments, 0, 0);
+                   const DeviceDescription &device, bool explain, const Veto &veto) {
+  return Expander(manifest, device, explain, veto).expand(op, arguments, 0, 0);
 }
 
 uint64_t scratchBytesOf(const Manifest &manifest, const BoundCall &call) {

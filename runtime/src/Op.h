@@ -3,8 +3,7 @@
 #ifndef IRON_RUNTIME_OP_H
 #define IRON_RUNTIME_OP_H
 
-#include "Call.h"
-#include "iron/Manifest/DeviceDescription.h"
+#include "Selection.h"
 
 namespace iron::rt {
 
@@ -35,7 +34,7 @@ struct Expansion {
 /// Takes the first variant whose rules hold and whose steps all find a variant. Throws Error, which
 /// names the step, if any step would be refused. A kernel expands to itself.
 Expansion expandOp(const Manifest &manifest, const Entry &op, std::span<const Argument> arguments,
-                   const DeviceDescription &device, bool explain);
+                   const DeviceDescription &device, bool explain, const Veto &veto = {});
 
 /// The most that any variant whose rules hold would take; 0 for a kernel. Outputs and float scalars
 /// may be missing from the call.

@@ -176,6 +176,9 @@ std::optional<PhysicalDevice> describePhysicalDevice(const Instance &instance,
   device.driver = properties.driver.driverID
                       ? concat(properties.driver.driverName, " ", properties.driver.driverInfo)
                       : concat("version ", core.driverVersion);
+  device.driverIdentity =
+      concat(core.vendorID, " ", core.deviceID, " ", core.driverVersion, " ",
+             join(core.pipelineCacheUUID, "."), " ", sizeof(void *), " ", device.driver);
   device.hasStatistics = features.contains(statisticsFeature);
   device.secondsPerTick = core.limits.timestampPeriod * 1e-9;
   device.uniformAlignment = core.limits.minUniformBufferOffsetAlignment;

@@ -16,6 +16,8 @@ struct PhysicalDevice {
   /// After quirks and settings.
   DeviceDescription description;
   std::string driver;
+  /// Differs between any two drivers that could compile a module differently.
+  std::string driverIdentity;
   Extensions extensions;
   SubgroupControl subgroups;
   bool hasStatistics = false;

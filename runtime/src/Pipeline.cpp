@@ -1,5 +1,6 @@
 #include "Pipeline.h"
 #include "iron/Manifest/Quirks.h"
+#include "iron/Manifest/Text.h"
 
 namespace iron::rt {
 
@@ -12,6 +13,50 @@ void keepLoopsRolled(std::span<uint32_t> module) {
       if (uint32_t &control = module[at + controlWord]; control & unroll)
         control = (control & ~unroll) | dontUnroll;
 }
+
+namespace {
+
+/// The driver's cache for one pipeline. With a file each, a process reads only what it launches,
+/// and processes never undo each other's work.
+class StoredPipeline {
+public:
+  StoredPipeline(Context &context, std::span<const uint32_t> code, uint32_t width, bool wanted)
+      : handle(context.handle, context.vk.vkDestroyPipelineCache), context(context) {
+    if (!wanted || !context.cache->isOn())
+      return;
+    key = concat("pipeline ",
+                 fingerprint({reinterpret_cast<const char *>(code.data()), code.size_bytes()}),
+                 " at width ", width);
+    loaded = context.cache->load(key).value_or("");
+    VkPipelineCacheCreateInfo info = {.sType = VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO,
+                                      .initialDataSize = loaded.size(),
+                                      .pInitialData = loaded.empty() ? nullptr : loaded.data()};
+    VkPipelineCache made = VK_NULL_HANDLE;
+    if (context.vk.vkCreatePipelineCache(context.handle, &info, nullptr, &made) == VK_SUCCESS)
+      handle.adopt(made);
+  }
+
+  void save() {
+    auto read = context.vk.vkGetPipelineCacheData;
+    size_t size = 0;
+    // A driver that found what it needed has added nothing.
+    if (!*handle || read(context.handle, *handle, &size, nullptr) != VK_SUCCESS ||
+        size <= loaded.size())
+      return;
+    std::string data(size, 0);
+    if (read(context.handle, *handle, &size, data.data()) == VK_SUCCESS)
+      context.cache->store(key, std::string_view(data).substr(0, size));
+  }
+
+  /// Null if there is no cache.
+  Owned<VkPipelineCache> handle;
+
+private:
+  Context &context;
+  std::string key, loaded;
+};
+
+} // namespace
 
 void Pipeline::createLayout(Context &context, const Variant &variant) {
   std::vector<VkDescriptorSetLayoutBinding> bindings;
@@ -75,12 +120,15 @@ Pipeline::Pipeline(Context &context, const Bundle &bundle, const Variant &varian
     if (context.physical.subgroups.canPin)
       chain(info.stage, width);
   }
+  // One that keeps statistics must really be compiled.
+  StoredPipeline stored(context, code, width.requiredSubgroupSize, /*wanted=*/flags == 0);
   VkPipeline made = VK_NULL_HANDLE;
   check(
-      context.vk.vkCreateComputePipelines(context.handle, VK_NULL_HANDLE, 1, &info, nullptr, &made),
+      context.vk.vkCreateComputePipelines(context.handle, *stored.handle, 1, &info, nullptr, &made),
       ("compile " + variant.module).c_str());
   handle.adopt(made);
   checkValidation();
+  stored.save();
 }
 
 Value readStatistic(const DeviceDescription &device,

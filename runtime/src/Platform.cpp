@@ -17,6 +17,8 @@ std::string readEnvironment(const char *name) {
   return value ? value : "";
 }
 
+bool isEnvironmentSet(const char *name) { return std::getenv(name) != nullptr; }
+
 static void *findSymbol(const char *library, const char *symbol, std::string &problem) {
 #ifdef _WIN32
   HMODULE handle = LoadLibraryExA(library, nullptr, LOAD_LIBRARY_SEARCH_DEFAULT_DIRS);

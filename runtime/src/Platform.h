@@ -9,6 +9,7 @@ namespace iron::rt {
 
 /// "" if it is not set.
 std::string readEnvironment(const char *name);
+bool isEnvironmentSet(const char *name);
 
 /// The loader's vkGetInstanceProcAddr, or throws Error. The loader is never unloaded, since drivers
 /// leave threads and exit handlers behind.

@@ -9,13 +9,14 @@ namespace {
 /// Judges one variant. Words are put together only for a caller that wants the reason.
 class Judge {
 public:
-  Judge(const PlacedCall &call, const Variant &variant, std::string *reason = nullptr)
-      : call(call), device(call.device), variant(variant), needs(variant.requirements),
+  Judge(const PlacedCall &call, const Variant &variant, const Veto &veto,
+        std::string *reason = nullptr)
+      : call(call), device(call.device), variant(variant), needs(variant.requirements), veto(veto),
         reason(reason) {}
 
   bool holds() const {
     return tierHolds() && widthHolds() && fragmentsHold() && featuresHold() &&
-           tensorsAreInReach() && limitsHold() && rulesHold();
+           tensorsAreInReach() && limitsHold() && rulesHold() && escapesVeto();
   }
 
 private:
@@ -140,10 +141,16 @@ private:
     return true;
   }
 
+  bool escapesVeto() const {
+    std::string objection = veto ? veto(variant) : "";
+    return objection.empty() || lose(objection);
+  }
+
   const PlacedCall &call;
   const DeviceDescription &device;
   const Variant &variant;
   const Requirements &needs;
+  const Veto &veto;
   std::string *reason;
 };
 
@@ -170,14 +177,14 @@ std::string explainConstants(const BoundCall &call) {
 
 } // namespace
 
-size_t selectVariant(const PlacedCall &call) {
+size_t selectVariant(const PlacedCall &call, const Veto &veto) {
   const std::vector<Variant> &variants = call.bound.entry.variants;
   auto holds = [&](const Variant &variant) {
-    return call.bound.constantsMatch(variant) && Judge(call, variant).holds();
+    return call.bound.constantsMatch(variant) && Judge(call, variant, veto).holds();
   };
   auto first = std::ranges::find_if(variants, holds);
   if (first == variants.end())
-    throw Error(IRON_ERROR_NO_VARIANT, explainSelection(call, std::nullopt));
+    throw Error(IRON_ERROR_NO_VARIANT, explainSelection(call, std::nullopt, veto));
   uint32_t width = first->requirements.subgroupSize, preferred = call.device.preferredSubgroupSize;
   if (width == 0 || width == preferred)
     return first - variants.begin();
@@ -188,7 +195,8 @@ size_t selectVariant(const PlacedCall &call) {
   return (better == variants.end() ? first : better) - variants.begin();
 }
 
-std::string explainSelection(const PlacedCall &call, std::optional<size_t> chosen) {
+std::string explainSelection(const PlacedCall &call, std::optional<size_t> chosen,
+                             const Veto &veto) {
   const std::vector<Variant> &variants = call.bound.entry.variants;
   std::string text = concat(call.bound.title(), " on ", call.device.name, ": ",
                             chosen ? "chose " + variants[*chosen].tier : "no variant fits");
@@ -197,7 +205,7 @@ std::string explainSelection(const PlacedCall &call, std::optional<size_t> chose
     std::string reason;
     if (!call.bound.constantsMatch(variant))
       continue;
-    if (Judge(call, variant, &reason).holds())
+    if (Judge(call, variant, veto, &reason).holds())
       reason = concat("has subgroup width ", variant.requirements.subgroupSize,
                       "; the device prefers ", call.device.preferredSubgroupSize);
     std::string line = "\n  " + variant.tier;

@@ -7,12 +7,16 @@
 
 namespace iron::rt {
 
+/// The last word on a variant that holds in every other way: why it may not run, or "".
+using Veto = std::function<std::string(const Variant &)>;
+
 /// The index of the first variant that holds, or of a later one of its tier that also has the
 /// device's preferred width. If none holds, throws Error with each one's reason.
-size_t selectVariant(const PlacedCall &call);
+size_t selectVariant(const PlacedCall &call, const Veto &veto = {});
 
 /// What was chosen, and a line for each reason that an earlier variant lost.
-std::string explainSelection(const PlacedCall &call, std::optional<size_t> chosen);
+std::string explainSelection(const PlacedCall &call, std::optional<size_t> chosen,
+                             const Veto &veto = {});
 
 } // namespace iron::rt
 

@@ -1,4 +1,5 @@
 #include "Settings.h"
+#include "DiskCache.h"
 #include "Platform.h"
 #include "iron/Manifest/Quirks.h"
 #include "iron/Manifest/Targets.h"
@@ -56,6 +57,7 @@ Settings Settings::resolve(const iron_device_options &options) {
   settings.validate = options.validate == IRON_SWITCH_DEFAULT ? readFlag("IRON_VALIDATE")
                                                               : options.validate != IRON_SWITCH_OFF;
   settings.workBudget = options.work_budget ? options.work_budget : readCount("IRON_WORK_BUDGET");
+  settings.cacheFolder = options.cache_dir ? options.cache_dir : defaultCacheFolder();
   settings.forceUnrolling = readFlag("IRON_DEBUG_UNROLL");
   return settings;
 }

@@ -28,6 +28,8 @@ struct Settings {
   bool validate = false;
   /// 0 is the device's default.
   uint64_t workBudget = 0;
+  /// "" keeps nothing on disk.
+  std::string cacheFolder;
   /// Lets tests run the unrolled form of a module on a CPU device.
   bool forceUnrolling = false;
 };

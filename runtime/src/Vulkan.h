@@ -48,6 +48,7 @@ namespace iron::rt {
   X(vkCreateDescriptorPool) \
   X(vkCreateDescriptorSetLayout) \
   X(vkCreateFence) \
+  X(vkCreatePipelineCache) \
   X(vkCreatePipelineLayout) \
   X(vkCreateQueryPool) \
   X(vkCreateShaderModule) \
@@ -57,6 +58,7 @@ namespace iron::rt {
   X(vkDestroyDevice) \
   X(vkDestroyFence) \
   X(vkDestroyPipeline) \
+  X(vkDestroyPipelineCache) \
   X(vkDestroyPipelineLayout) \
   X(vkDestroyQueryPool) \
   X(vkDestroyShaderModule) \
@@ -64,6 +66,7 @@ namespace iron::rt {
   X(vkFreeDescriptorSets) \
   X(vkGetDeviceQueue) \
   X(vkGetFenceStatus) \
+  X(vkGetPipelineCacheData) \
   X(vkGetPipelineExecutablePropertiesKHR) \
   X(vkGetPipelineExecutableStatisticsKHR) \
   X(vkGetQueryPoolResults) \

@@ -21,6 +21,7 @@ add_executable(iron-runtime-tests
   BundleTest.cpp
   DeviceTest.cpp
   ExecutionTest.cpp
+  DriverTest.cpp
   ExpressionTest.cpp
   FamilyTest.cpp
   FaultTest.cpp

@@ -60,6 +60,7 @@ ScratchFolder::~ScratchFolder() { std::filesystem::remove_all(path); }
 iron_device_options lavapipeOptions(const char *tier, const char *profile) {
   setenv("LP_NATIVE_VECTOR_WIDTH", "256", 1);
   setenv("VK_KHRONOS_VALIDATION_VALIDATE_SYNC", "true", 1);
+  setenv("IRON_CACHE_DIR", "", 1);
   return {sizeof(iron_device_options), "llvmpipe", tier, profile, IRON_SWITCH_ON};
 }
 

@@ -72,6 +72,8 @@ typedef struct iron_device_options {
   iron_switch validate; /* IRON_VALIDATE: run under the Khronos validation layer */
   /* IRON_WORK_BUDGET: the most work in one submission, as flops plus 16 for each byte moved */
   uint64_t work_budget;
+  /* IRON_CACHE_DIR: where pipelines and verdicts on the driver are kept; "" keeps none */
+  const char *cache_dir;
 } iron_device_options;
 
 typedef struct iron_device_info {

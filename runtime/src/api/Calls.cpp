@@ -192,7 +192,8 @@ iron_status iron_select(iron_device *device, const iron_call *given, iron_select
     made->device = required(device, "device").shared;
     Call call(given, made->device.get());
     Expansion chosen = expandOp(call.bundle->manifest, call.entry, call.arguments,
-                                made->device->context.description(), /*explain=*/true);
+                                made->device->context.description(), /*explain=*/true,
+                                made->device->fragments.vetoFor(call.bundle));
     const Variant &variant = call.entry.variants[chosen.index];
     made->bundle = call.bundle;
     made->variant = chosen.leading ? chosen.leading : &variant;
