@@ -17,8 +17,6 @@ std::string readEnvironment(const char *name) {
   return value ? value : "";
 }
 
-bool isEnvironmentSet(const char *name) { return std::getenv(name) != nullptr; }
-
 static void *findSymbol(const char *library, const char *symbol, std::string &problem) {
 #ifdef _WIN32
   HMODULE handle = LoadLibraryExA(library, nullptr, LOAD_LIBRARY_SEARCH_DEFAULT_DIRS);
@@ -52,5 +50,7 @@ void *openVulkanLoader() {
   fail(IRON_ERROR_NO_DEVICE, "cannot open the Vulkan loader (", problem,
        "); install your GPU's Vulkan driver and the loader (libvulkan1 on Debian and Ubuntu)");
 }
+
+bool isEnvironmentSet(const char *name) { return std::getenv(name) != nullptr; }
 
 } // namespace iron::rt
