@@ -235,7 +235,8 @@ BlockedLayoutAttr memoryLayout(RankedTensorType tile, int64_t threads) {
     // An even deal leaves no thread with copies, if the outer axes can employ the rest.
     int64_t lanes = std::gcd(pieces, available);
     if (lanes * vector * runBytes < kSectorBytes || lanes * outer < available)
-      lanes = std::min(ceilToPowerOfTwo(pieces), available);
+      lanes = std::min({ceilToPowerOfTwo(pieces), available,
+                        std::max(kLikelySubgroupSize, available / ceilToPowerOfTwo(outer))});
     axes.insert(axes.begin(), makeAxis(tile.getContext(), vector, lanes, stride));
     stride *= lanes;
     runBytes *= size;

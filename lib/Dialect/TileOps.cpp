@@ -41,9 +41,8 @@ LogicalResult verifyWindow(Operation *op, RankedTensorType tile, StageType stage
     return op->emitOpError("needs a stage of the tile's element type");
   if (!windowed && tile.getShape() != stage.getShape())
     return op->emitOpError("needs a stage of the tile's shape, or a window");
-  if (tile.getShape().size() != stage.getShape().size() ||
-      !computeShapeRatio(tile.getShape(), stage.getShape()))
-    return op->emitOpError("needs a stage whose shape divides the tile's");
+  if (!std::ranges::equal(tile.getShape(), stage.getShape(), std::greater_equal()))
+    return op->emitOpError("needs a stage that is no larger than the tile on any axis");
   return success();
 }
 

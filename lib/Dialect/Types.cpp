@@ -134,6 +134,13 @@ unsigned StageType::getContiguousAxis() const {
   return found;
 }
 
+SmallVector<int64_t> StageType::getWindowCounts(RankedTensorType tile) const {
+  SmallVector<int64_t> counts;
+  for (auto [whole, size] : llvm::zip(tile.getShape(), getShape()))
+    counts.push_back(llvm::divideCeilSigned(whole, size));
+  return counts;
+}
+
 Type ArrayType::parse(AsmParser &parser) {
   SmallVector<int64_t> shape;
   Type element;

@@ -33,16 +33,15 @@ StageType paddedStage(ArrayRef<int64_t> shape, Type element, unsigned fastAxis) 
   return StageType::get(element.getContext(), shape, element, strides);
 }
 
-/// Halves the tile until it fits, in whole repeats of both layouts.
+/// Cuts the tile until it fits, in whole repeats of both layouts. The last window may overhang.
 StageType windowFor(RankedTensorType from, RankedTensorType to, int64_t budget) {
   unsigned fastAxis = fastAxisOf(isa<BlockedLayoutAttr>(from.getEncoding()) ? from : to);
   SmallVector<int64_t> shape(from.getShape());
   auto stage = [&] { return paddedStage(shape, from.getElementType(), fastAxis); };
   for (auto [size, a, b] : llvm::zip(shape, sharesOf(from), sharesOf(to))) {
-    int64_t step = std::lcm(a.coverage, b.coverage);
-    for (int64_t smaller = size - step; a.size % step == 0 && smaller > 0; smaller -= step)
-      if (a.size % smaller == 0 && sharedBytesOf(stage()) > budget)
-        size = smaller;
+    int64_t step = std::lcm(a.coverage, b.coverage), steps = llvm::divideCeilSigned(a.size, step);
+    for (int64_t parts = 2; size > step && sharedBytesOf(stage()) > budget; ++parts)
+      size = llvm::divideCeilSigned(steps, parts) * step;
   }
   return stage();
 }
@@ -59,7 +58,7 @@ using WindowReader = function_ref<Value(TypedValue<StageType> stage, Value windo
 
 Value throughStage(Emitter &emit, Value tile, StageType type, Type result, WindowReader read) {
   TypedValue<StageType> stage = emit.create<StageOp>(type, nullptr);
-  int64_t rounds = tileType(tile).getNumElements() / ShapedType::getNumElements(type.getShape());
+  int64_t rounds = computeProduct(type.getWindowCounts(tileType(tile)));
   auto visit = [&](Value window, Value soFar) {
     emit.create<StageWriteOp>(tile, stage, window);
     return read(stage, window, soFar);
@@ -90,10 +89,12 @@ Value takeFromWindow(Emitter &emit, TakeOp take, Type result, TypedValue<StageTy
   if (!window)
     return emit.create<TakeOp>(result, stage, indices);
   ArrayRef<int64_t> shape = stage.getType().getShape();
-  SmallVector<int64_t> counts = *computeShapeRatio(tileType(take.getSource()).getShape(), shape);
-  for (auto [index, size, count, inside] :
-       llvm::zip(indices, shape, counts, computeStrides(counts)))
-    index = emit(index) - emit(window) / inside % count * size;
+  SmallVector<int64_t> counts = stage.getType().getWindowCounts(tileType(take.getSource()));
+  for (auto [index, whole, size, count, inside] : llvm::zip(
+           indices, tileType(take.getSource()).getShape(), shape, counts, computeStrides(counts))) {
+    Num local = emit(index) - emit(window) / inside % count * size;
+    index = whole % size == 0 ? local : local.where(emit(index) < whole, -1);
+  }
   Type bits = emit.getIntegerType(getElementTypeOrSelf(result).getIntOrFloatBitWidth());
   Num taken = emit.make<TakeOp>(result, stage, indices).resized(bits);
   return (taken | emit(soFar).resized(bits)).as(result);

@@ -185,9 +185,9 @@ iron.kernel @k() {
 
 iron.kernel @k(scalar "i" %i: i32) {
   %a = arith.constant dense<0.0> : tensor<8xf32>
-  %s = iron.stage : !iron.stage<3xf32, [1]>
-  // expected-error @below {{needs a stage whose shape divides the tile's}}
-  iron.stage_write %a, %s window %i : tensor<8xf32> -> !iron.stage<3xf32, [1]>
+  %s = iron.stage : !iron.stage<9xf32, [1]>
+  // expected-error @below {{needs a stage that is no larger than the tile on any axis}}
+  iron.stage_write %a, %s window %i : tensor<8xf32> -> !iron.stage<9xf32, [1]>
 }
 
 // -----

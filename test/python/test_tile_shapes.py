@@ -4,7 +4,7 @@ import numpy as np
 
 import iron
 from iron import bf16, f16, f32, i8, i16, i32, i64, u8, u16, u32, u64
-from lanes import NARROW, PLAIN, SUBGROUP, TIERS, UNROLLED, on, spread
+from lanes import FLOOR, NARROW, PLAIN, SUBGROUP, TIERS, UNROLLED, on, spread
 from oracle import random
 from twins import check_twins, small, whole
 
@@ -194,3 +194,26 @@ def test_rearranging_short_vectors(lane, function, rng):
     index = rng.integers(0, 3, (2, 4), np.int32)
     check_twins(function, random(rng, (3, 5, 6), i16), index, threads=1)
     lane.assert_ran()
+
+
+@on(FLOOR, SUBGROUP)
+def test_large_tiles_of_odd_sizes_move_in_rounds(lane, rng):
+    @iron.kernel
+    def move(
+        x: iron.In[iron.i32, 101, 67],
+        turned: iron.Out[iron.i32, 67, 101],
+        reshaped: iron.Out[iron.i32, 67, 101],
+        running: iron.Out[iron.i32, 101, 67],
+        sums: iron.Out[iron.i32, 101],
+    ):
+        tile = iron.load(x, (0, 0), (101, 67))
+        iron.store(turned, (0, 0), tile.T)
+        iron.store(reshaped, (0, 0), tile.reshape(67, 101))
+        iron.store(running, (0, 0), tile.cumsum(0))
+        iron.store(sums, 0, (tile + tile.T.reshape(101, 67)).sum(1))
+
+    x = rng.integers(-1000, 1000, (101, 67), np.int32)
+    expected = x.T, x.reshape(67, 101), x.cumsum(0), (x + x.T.reshape(101, 67)).sum(1)
+    for found, wanted in zip(move(x), expected, strict=True):
+        np.testing.assert_array_equal(found, wanted)
+    lane.assert_ran(reduces=True)

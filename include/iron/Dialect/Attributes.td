@@ -62,7 +62,7 @@ def Iron_AxisLayoutAttr : Iron_Attr<"AxisLayout", "axis"> {
         ((repeat * groups + group digit) * lanes + lane digit) * vector + v
 
     for every `v` below `vector`, and as many repeats as cover the axis. A coordinate past the end
-    wraps round, and is a copy. Parts that are 1 are not written: `<vector 8, lanes 4 by 1>`.
+    wraps round, and is not relied on unless the axis has size 1. Parts that are 1 are not written: `<vector 8, lanes 4 by 1>`.
   }];
   let parameters = (ins "int64_t":$vector, "int64_t":$lanes, "int64_t":$laneStride,
                         "int64_t":$groups, "int64_t":$groupStride);

@@ -28,6 +28,7 @@ def Iron_StageWriteOp : Iron_Op<"stage_write"> {
   let summary = "writes a tile, or a window of it, to shared memory";
   let description = [{
     A stage smaller than the tile cuts it into windows, which `window` numbers in row-major order.
+    The last on an axis may overhang the tile, and holds no defined values there.
 
     ```mlir
     iron.stage_write %tile, %s window %round : tensor<128x64xf32, #a> -> !iron.stage<32x64xf32, [68, 1]>

@@ -32,6 +32,8 @@ def Iron_StageType : Iron_Type<"Stage", "stage"> {
     int64_t getSpan() const;
     /// The axis along which elements are adjacent.
     unsigned getContiguousAxis() const;
+    /// For each axis, how many windows of this shape cover `tile`.
+    ::llvm::SmallVector<int64_t> getWindowCounts(::mlir::RankedTensorType tile) const;
   }];
 }
 

@@ -64,7 +64,8 @@ public:
   /// Where in the tile a place is.
   Index coordinate(unsigned axisIndex, const Place &place) const;
 
-  /// Whether a place is within the tile, and has not wrapped round.
+  /// Whether a place is within the tile, and has not wrapped round. One that has may hold
+  /// anything, unless the axis has size 1.
   Num isWithin(unsigned axisIndex, const Place &place) const;
 
   /// Whether this thread holds the original of a run, and not a copy.

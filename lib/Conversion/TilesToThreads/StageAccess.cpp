@@ -53,19 +53,22 @@ void forEachWindowRun(
   SmallVector<Index> skippedRepeats(tile.getRank());
   int64_t windowsInside = 1;
   for (unsigned axis = tile.getRank(); window && axis-- > 0;) {
-    int64_t count = tile.getDimSize(axis) / stage.getShape()[axis];
+    int64_t count = stage.getWindowCounts(tile)[axis];
     skippedRepeats[axis] =
         Index(state.lookUp(window) / windowsInside % count) * share.axis(axis).repeats;
     windowsInside *= count;
   }
   share.forEachRun(stage.getContiguousAxis(), [&](const Run &run) {
     Run inTile = run;
+    Num exists = state.emit.truth(true);
     SmallVector<Index> coordinates;
     for (auto [axis, place] : llvm::enumerate(inTile.start)) {
       coordinates.push_back(share.coordinate(axis, place));
       place.repeat = place.repeat + skippedRepeats[axis];
+      if (tile.getDimSize(axis) % stage.getShape()[axis] != 0)
+        exists = exists & place.repeat.emit(state.emit).below(sharesOf(tile)[axis].repeats);
     }
-    body(share, run, coordinates, inTile);
+    state.emit.branch(exists, [&] { body(share, run, coordinates, inTile); });
   });
 }
 

@@ -188,7 +188,7 @@ def check_size(kernel: Definition, name: str, shape: Sequence[int]) -> None:
     if max([math.prod(shape), *shape]) > MAX_INDEX:
         raise ArgumentError(
             f"{kernel.name}: {name} has more than {MAX_INDEX} elements, "
-            "the limit of 32-bit indexing"
+            "which is the interpreter's limit"
         )
 
 

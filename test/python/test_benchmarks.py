@@ -28,3 +28,11 @@ def test_the_check_catches_narrow_sums_and_unwritten_elements(rng):
     assert worst_error(x, w, narrow) > 1
     y[41, 37] = np.nan
     assert worst_error(x, w, y) > 1
+
+
+def test_the_tutorials_are_timed_and_checked():
+    result = processes.run(sys.executable, SCRIPT.with_name("bench_tutorials.py"), "--rows", "2")
+    assert result.returncode == 0, result.stdout + result.stderr
+    rows = {line.split()[0]: line.split() for line in result.stdout.splitlines()[1:]}
+    assert float(rows["add"][1]) > 0
+    assert float(rows["softmax"][1]) > 0
