@@ -91,6 +91,8 @@ from ._language.threads import (
     thread_grid,
     tid,
 )
+from ._op.op import op
+from ._op.scratch import scratch
 
 __all__ = [
     "ArgumentError",
@@ -175,6 +177,7 @@ __all__ = [
     "may_alias",
     "min",
     "minimum",
+    "op",
     "packed_dot",
     "pow",
     "private_alloc",
@@ -189,6 +192,7 @@ __all__ = [
     "round",
     "rsqrt",
     "scatter",
+    "scratch",
     "sigmoid",
     "sign",
     "simd_broadcast",

@@ -16,14 +16,13 @@ from ._errors import ArgumentError, shown
 from ._signature import Settings, Signature
 
 
-def bind(
+def name_arguments(
     kernel: str, signature: Signature, args: Sequence[object], kwargs: Mapping[str, object]
 ) -> dict[str, object]:
-    """Names each argument, and checks that it is of the right kind. Every const gets a value."""
-    accepted = [name for name in signature.parameters if name not in signature.tunes]
+    accepted = _accepted(signature)
 
     def wrong_call(problem: str) -> ArgumentError:
-        return ArgumentError(f"{kernel} {problem}; it takes ({', '.join(accepted)})")
+        return _wrong_call(kernel, signature, problem)
 
     if len(args) > len(accepted):
         raise wrong_call(f"got {len(args)} arguments")
@@ -36,9 +35,16 @@ def bind(
         if name in given:
             raise wrong_call(f"got {name} twice")
         given[name] = value
+    return given
 
+
+def bind(
+    kernel: str, signature: Signature, args: Sequence[object], kwargs: Mapping[str, object]
+) -> dict[str, object]:
+    """Names each argument, and checks that it is of the right kind. Every const gets a value."""
+    given = name_arguments(kernel, signature, args, kwargs)
     arguments: dict[str, object] = {}
-    for name in accepted:
+    for name in _accepted(signature):
         annotation, value = signature.parameters[name], given.get(name)
         is_tensor = isinstance(annotation, TensorAnnotation)
         if isinstance(annotation, Const):
@@ -48,7 +54,7 @@ def bind(
         elif value is not None:
             arguments[name] = _as_array(name, value) if is_tensor else value
         elif not isinstance(annotation, Out) and name not in signature.options:
-            raise wrong_call(f"is missing {name}")
+            raise _wrong_call(kernel, signature, f"is missing {name}")
     return arguments
 
 
@@ -106,6 +112,14 @@ def constants_of(signature: Signature, arguments: Mapping[str, object]) -> Setti
                     f"{name} cannot be left out, since no other tensor gives {missing[0]}"
                 )
     return {name: found[name] for name in signature.options}
+
+
+def _accepted(signature: Signature) -> list[str]:
+    return [name for name in signature.parameters if name not in signature.tunes]
+
+
+def _wrong_call(kernel: str, signature: Signature, problem: str) -> ArgumentError:
+    return ArgumentError(f"{kernel} {problem}; it takes ({', '.join(_accepted(signature))})")
 
 
 def _check_rank(name: str, tensor: TensorAnnotation, shape: Sequence[int]) -> None:

@@ -19,13 +19,13 @@ _EXPORTS = "__iron_exports__"
 
 @blames_caller
 def export(kernel: Kernel, /, name: str | None = None, **values: object) -> Kernel:
-    """Makes `iron build` build this kernel, under `name`, and for only the given values.
+    """Makes `iron build` build this kernel or op, under `name`, and for only the given values.
 
     Each keyword names a dtype variable, a `Const`, a `Tune`, a dimension with values or an optional
     tensor, and gives one value or a list. The narrowed kernel is returned.
     """
     if not isinstance(kernel, Kernel):
-        raise CompileError(f"iron.export takes a kernel, not {shown(kernel)}")
+        raise CompileError(f"iron.export takes a kernel or an op, not {shown(kernel)}")
     old = kernel._definition
     narrowed = {key: _narrowed(old, key, given) for key, given in values.items()}
     tunes = {key: narrowed.pop(key, listed) for key, listed in old.tunes.items()}

@@ -81,16 +81,20 @@ class Kernel(Function):
 
     def _interpret(self, /, *args: object, **kwargs: object) -> Any:
         """As a call, but on NumPy."""
-        from ._interpreter.launch import launch
         from ._interpreter.rewrite import authors_frames
 
         arguments = bind(self._name, self._definition.signature, args, kwargs)
         constants = constants_of(self._definition.signature, arguments)
         try:
-            outputs = launch(self._definition, constants, arguments)
+            outputs = self._run_on_numpy(constants, arguments)
         except CompileError as error:
             raise error.with_traceback(authors_frames(error.__traceback__)) from None
         return outputs[0] if len(outputs) == 1 else tuple(outputs) or None
+
+    def _run_on_numpy(self, constants: Settings, arguments: Arguments) -> list[Any]:
+        from ._interpreter.launch import launch
+
+        return launch(self._definition, constants, arguments)
 
     def __getitem__(self, grid: object) -> NoReturn:
         raise ArgumentError(
@@ -112,8 +116,8 @@ class Kernel(Function):
             # Taking it out and putting it back keeps the dict in the order of use.
             known = self._bundles.pop(key, None)
             if known is None or not known[1].are_current():
-                instance = Instance(self._definition, constants)
-                known = Bundle(compile_cached(instance, target)), instance.reads
+                data, reads = self._compile(constants, target)
+                known = Bundle(data), reads
             self._bundles[key] = known
             if len(self._bundles) > _MAX_BUNDLES:
                 del self._bundles[next(iter(self._bundles))]
@@ -135,6 +139,10 @@ class Kernel(Function):
                     shortcut = Shortcut(bundle, reads, self._name, given, arguments, launch)
                     self._shortcuts[key] = shortcut
                     return
+
+    def _compile(self, constants: Settings, target: str) -> tuple[bytes, Reads]:
+        instance = Instance(self._definition, constants)
+        return compile_cached(instance, target), instance.reads
 
     def _with(self, definition: Definition) -> Self:
         other = copy.copy(self)

@@ -26,6 +26,7 @@ add_executable(iron-runtime-tests
   FamilyTest.cpp
   FaultTest.cpp
   LaunchTest.cpp
+  OpTest.cpp
   PlanTest.cpp
   ReaderTest.cpp
   SelectionTest.cpp

@@ -15,9 +15,10 @@ from .._device import current_device
 from .._errors import ArgumentError, CompileError
 from .._export import exports_of
 from .._frontend.definition import Definition
-from .._frontend.instance import Instance, every_instance
-from .._frontend.packing import Contents, merge, pack, unpack
+from .._frontend.instance import every_instance
+from .._frontend.packing import Contents, pack
 from .._kernel import Kernel
+from .._op.linker import Linker
 from .header import c_header
 from .progress import ProgressBar
 
@@ -47,11 +48,12 @@ def run(arguments: argparse.Namespace) -> int:
 
     _check_options(arguments)
     try:
-        instances = every_instance(_load_kernels(arguments.file))
+        entries = _load_kernels(arguments.file)
         if arguments.emit_ir:
-            files = {arguments.output: emit_ir(instances).encode()}
+            _refuse_ops(entries)
+            files = {arguments.output: emit_ir(every_instance(entries)).encode()}
         else:
-            files = _files_of(_compile(instances, arguments), arguments)
+            files = _files_of(_compile(entries, arguments), arguments)
     except CompileError as error:
         if not error._spans:
             raise
@@ -61,19 +63,31 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _compile(instances: Iterable[Instance], arguments: argparse.Namespace) -> Contents:
+def _refuse_ops(entries: Iterable[Definition]) -> None:
+    for entry in entries:
+        if entry.is_op:
+            raise CompileError(
+                f"{entry.name} is an op, and an op has no IR: it is compiled into the manifest",
+                "for the IR of the kernels that it calls, build a file that exports only those",
+            )._at(entry.source.span(entry.source.definition))
+
+
+def _compile(entries: Iterable[Definition], arguments: argparse.Namespace) -> Contents:
     from .._frontend.compile import compile_parts
 
     targets = [*map(_resolved, arguments.target or ["vulkan"])]
     jobs = arguments.jobs or _processor_count()
+    linker = Linker()
+    for entry in entries:
+        linker.add_entry(entry)
     raised: list[str] = []
     try:
         with closing(ProgressBar()) as bar:
-            parts = compile_parts(instances, targets, raised.append, jobs, bar.update)
+            parts = compile_parts(linker.instances, targets, raised.append, jobs, bar.update)
     finally:
         for warning in raised:
             print(warning, file=sys.stderr)
-    return merge(map(unpack, parts))
+    return linker.link(parts)
 
 
 def _files_of(contents: Contents, arguments: argparse.Namespace) -> dict[Path, bytes]:

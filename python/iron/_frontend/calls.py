@@ -26,7 +26,7 @@ def call(callee: object, args: Sequence[object], kwargs: Mapping[str, object]) -
     if isinstance(callee, Function):
         raise CompileError(
             f"a kernel cannot call the kernel {callee._name}",
-            "move the shared part into an @iron.func",
+            "move the shared part into an @iron.func, or call both from an @iron.op",
         )
     if isinstance(callee, DType):
         raise CompileError(

@@ -19,3 +19,4 @@ class Definition:
     """Overrides of the compiler's own choices."""
     threads: int | None = None
     simd: int | None = None
+    is_op: bool = False

@@ -290,6 +290,9 @@ class ExpressionWalk(ABC):
         if isinstance(callee, Func):
             with self.trace.observer.within(node):
                 return self.inline(callee, calls.bind(callee._source.function, args, kwargs))
+        return self._apply(callee, args, kwargs)
+
+    def _apply(self, callee: object, args: Sequence[Any], kwargs: Mapping[str, object]) -> object:
         return calls.call(callee, args, kwargs)
 
 

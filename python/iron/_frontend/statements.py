@@ -45,12 +45,15 @@ class FunctionWalk(ExpressionWalk):
         return self.scope.variables[RESULT]
 
     def inline(self, helper: Func, arguments: dict[str, object]) -> object:
+        self.check_call_depth()
+        return FunctionWalk(self.trace, helper._source, arguments, self.builder.place).run()
+
+    def check_call_depth(self) -> None:
         if len(self.callers) >= _MAX_CALL_DEPTH:
             raise CompileError(
                 f"calls nest more than {_MAX_CALL_DEPTH} deep",
                 "helpers are inlined, so recursion must end on a condition known at compile time",
             )
-        return FunctionWalk(self.trace, helper._source, arguments, self.builder.place).run()
 
     def _block(self, statements: Iterable[ast.stmt]) -> None:
         rest = deque(statements)

@@ -1,0 +1,144 @@
+"""Makes one bundle of ops and the kernels that they call. The compiler sees only the kernels."""
+
+import dataclasses
+from collections.abc import Callable, Iterable
+
+from .._annotations import Const, Setting, TensorAnnotation, setting_of
+from .._dtypes import DType
+from .._errors import CompileError
+from .._frontend.definition import Definition
+from .._frontend.function import Func
+from .._frontend.instance import Instance
+from .._frontend.packing import Contents, Json, merge, unpack
+from .._frontend.reads import Reads
+from .._signature import Settings, combinations
+from .paths import Path
+from .sizes import Size
+from .steps import Argument, FloatScalar, Step
+from .trace import checks_of, trace_paths
+from .views import View
+
+_MAX_NESTING = 16
+
+
+class Linker:
+    def __init__(self) -> None:
+        self.instances: list[Instance] = []
+        """What the compiler must build for all that was added."""
+        self.reads = Reads()
+        self._ops: list[Json] = []
+        self._private: dict[tuple[object, ...], Definition] = {}
+        self._added: set[tuple[object, ...]] = set()
+        self._callers: list[str] = []
+
+    def add_entry(self, entry: Definition) -> None:
+        """A kernel or an op, at every setting."""
+        for constants in entry.signature.settings():
+            if entry.is_op:
+                self.add(entry, constants)
+            else:
+                self.instances.append(Instance(entry, constants))
+
+    def add(self, op: Definition, constants: Settings, tunings: Iterable[Settings] = ()) -> None:
+        """Traces an op at one setting, for each of `tunings` or else for all that it has."""
+        self._ops.append(entry := _entry(op, constants))
+        self._callers.append(op.name)
+        for tuning in tunings or combinations(op.tunes):
+            paths = trace_paths(op, constants, tuning, self.reads)
+            shared = {
+                "constants": _settings(constants),
+                "tuning": _settings(tuning),
+                "checks": [{"condition": c, "message": text} for c, text in checks_of(paths)],
+                "may_alias": paths[0].aliases,
+            }
+            entry["variants"] += [shared | self._recipe(path) for path in paths]
+        self._callers.pop()
+
+    def link(self, bundles: Iterable[bytes]) -> Contents:
+        """Takes bundles that hold `instances`."""
+        parts = [Contents({"format_version": 1, "entries": self._ops}), *map(unpack, bundles)]
+        private = {definition.name for definition in self._private.values()}
+        for entry in (entry for part in parts for entry in part.manifest["entries"]):
+            if entry["name"] in private:
+                entry["private"] = True
+        return merge(parts)
+
+    def _recipe(self, path: Path) -> Json:
+        scratch = [
+            {"name": view._source, "dtype": view.dtype.name, "shape": _texts(view.shape)}
+            for view in path.scratch
+        ]
+        steps = [
+            {
+                "entry": self._callee(step),
+                "arguments": [{"name": n} | _argument(a) for n, a in step.arguments.items()],
+            }
+            for step in path.steps
+        ]
+        return {"rules": _texts(path.rules), "scratch": scratch, "steps": steps}
+
+    def _callee(self, step: Step) -> str:
+        """The name of the private entry that serves a step."""
+        original = step.callee._definition
+        # A manifest knows a helper only by its name, so each choice of them gets an entry.
+        key = (step.callee, *(a for a in step.arguments.values() if isinstance(a, Func)))
+        if key not in self._private:
+            stems = [known.name.rpartition(".")[0] for known in self._private.values()]
+            name = f"{original.name}.{stems.count(original.name) + 1}"
+            self._private[key] = dataclasses.replace(original, name=name)
+        callee = self._private[key]
+        if callee.is_op and (callee.name in self._callers or len(self._callers) >= _MAX_NESTING):
+            raise CompileError(
+                f"an op cannot call itself, or nest more than {_MAX_NESTING} deep"
+            )._at(*step.place)
+        for constants in step.settings:
+            if (instance := (callee.name, *constants.values())) in self._added:
+                continue
+            self._added.add(instance)
+            if callee.is_op:
+                _called_from(step, self.add, callee, constants)
+            else:
+                self.instances.append(Instance(callee, constants))
+                self.instances[-1].reads = self.reads
+                _called_from(step, self.instances[-1].candidate, 0)
+        return callee.name
+
+
+def _called_from(step: Step, function: Callable[..., object], *args: object) -> None:
+    try:
+        function(*args)
+    except CompileError as error:
+        error._spans += step.place
+        raise
+
+
+def _entry(op: Definition, constants: Settings) -> Json:
+    parameters: list[Json] = []
+    consts: list[Json] = []
+    for name, annotation in op.signature.parameters.items():
+        if isinstance(annotation, DType):
+            parameters.append({"name": name, "kind": "scalar", "dtype": annotation.name})
+        elif isinstance(annotation, Const):
+            consts.append({"name": name, "kind": "const", "values": [setting_of(constants[name])]})
+        elif isinstance(annotation, TensorAnnotation):
+            tensor = {"name": name, "kind": "tensor", "role": annotation.role}
+            layout = {"dtype": annotation.dtype.name, "shape": _texts(annotation.shape)}
+            parameters.append(tensor | layout | ({"optional": True} if annotation.optional else {}))
+    return {"name": op.name, "parameters": parameters + consts, "variants": []}
+
+
+def _argument(value: Argument) -> Json:
+    if isinstance(value, View):
+        layout = {"shape": _texts(value.shape), "strides": _texts(value._strides)}
+        return {"tensor": value._source, "offset": str(value._offset), **layout}
+    if isinstance(value, Size | FloatScalar):
+        return {"expression": value.text if isinstance(value, Size) else value._name}
+    return {"value": setting_of(value)}
+
+
+def _settings(settings: Settings) -> dict[str, Setting]:
+    return {name: setting_of(value) for name, value in settings.items()}
+
+
+def _texts(sizes: Iterable[object]) -> list[str]:
+    return [str(size) for size in sizes]

@@ -1,0 +1,16 @@
+"""`iron.scratch`. An op's walk gives it its meaning."""
+
+from typing import Any
+
+from .._dtypes import DType
+from .._errors import CompileError
+from .._source import blames_caller
+
+
+@blames_caller
+def scratch(shape: object, dtype: DType) -> Any:
+    """In an op, a row-major tensor that lasts for the call. It starts with no set values."""
+    raise CompileError(
+        "only an @iron.op can make a scratch tensor",
+        "make it in an op, and pass it to the kernels that use it",
+    )

@@ -1,0 +1,104 @@
+"""Traces an op, at one setting of its constants and tuning, to its paths."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import cast
+
+from .._annotations import DTypeVar, setting_of
+from .._axes import Batch
+from .._dtypes import BY_NAME, DType
+from .._errors import CompileError
+from .._frontend.definition import Definition
+from .._frontend.expressions import Trace
+from .._frontend.ir import Place
+from .._frontend.ir_builder import IRBuilder
+from .._frontend.observer import Observer
+from .._frontend.reads import Reads
+from .._signature import Settings
+from .paths import Path, Refused
+from .sizes import Size
+from .steps import FloatScalar
+from .views import View
+from .walk import OpWalk, size_of
+
+_MAX_PATHS = 256
+
+
+@dataclass
+class _Cursor:
+    """All that a walk needs of a builder when it makes no IR."""
+
+    place: Place
+    named_values: Mapping[str, object] = field(default_factory=dict)
+
+
+def trace_paths(op: Definition, constants: Settings, tuning: Settings, reads: Reads) -> list[Path]:
+    """No call can meet the rules of two of them."""
+    paths: list[Path] = []
+    choices: list[bool] | None = []
+    while choices is not None:
+        path, cursor = Path(choices), _Cursor((op.source.span(op.source.definition),))
+        try:
+            if len(paths) == _MAX_PATHS:
+                raise CompileError(
+                    f"{op.name} has more than {_MAX_PATHS} paths through its branches",
+                    "branches that follow one another multiply; move some into ops of their own",
+                )
+            _walk(op, {**constants, **tuning}, path, cursor, reads)
+        except Refused:
+            path.steps.clear()
+            path.scratch.clear()
+        except CompileError as error:
+            raise _named(error._at(*cursor.place), op, {**constants, **tuning}, path) from None
+        paths.append(path)
+        choices = path.next_choices()
+    return paths
+
+
+def checks_of(paths: list[Path]) -> list[tuple[str, str]]:
+    """Every path's, in an order that keeps each path's own."""
+    return list(dict.fromkeys((str(c), message) for path in paths for c, message in path.checks))
+
+
+def _walk(op: Definition, settings: Settings, path: Path, cursor: _Cursor, reads: Reads) -> None:
+    signature = op.signature
+    dtypes = {var: BY_NAME[str(settings[name])] for name, var in signature.dtype_vars.items()}
+    present = {name: t for name, t in signature.tensors.items() if settings.get(name, True)}
+    arguments: dict[str, object] = dict.fromkeys(signature.parameters)
+    for name, annotation in signature.parameters.items():
+        if isinstance(annotation, DType):
+            arguments[name] = FloatScalar(name) if annotation.kind == "float" else Size(name)
+        elif name not in signature.tensors:
+            arguments[name] = settings[name]
+    dims = {name for tensor in present.values() for name in tensor.binds()} & signature.dims.keys()
+    names = {name: Size(name) for name in dims} | signature.named_values(settings, arguments)
+    cursor.named_values = names
+
+    for name, tensor in present.items():
+        cursor.place = (op.source.parameter_span(name),)
+        dtype = dtypes[tensor.dtype] if isinstance(tensor.dtype, DTypeVar) else tensor.dtype
+        shape = tuple(size_of(a.dim if isinstance(a, Batch) else a, names) for a in tensor.shape)
+        strides = tuple(Size(f"stride({name}, {axis})") for axis in range(len(shape)))
+        arguments[name] = View(name, tensor.role, dtype, shape, strides, path.require)
+    trace = Trace(cast(IRBuilder, cursor), dtypes, Observer(), reads)
+    OpWalk(trace, op.source, arguments, path).run()
+
+    for name, tensor in present.items():
+        if tensor.role == "out" and name not in path.written:
+            raise CompileError(
+                f"{op.name} never writes its output {name}",
+                "pass it to a kernel as an iron.Out, on every path",
+            )._at(op.source.parameter_span(name))
+
+
+def _named(error: CompileError, op: Definition, settings: Settings, path: Path) -> CompileError:
+    # The walk that ops share with kernels words its refusals for kernels.
+    error._message = re.sub(r"^a kernel cannot", "an op cannot", error._message)
+    context = ", ".join(f"{name}={setting_of(value)}" for name, value in settings.items())
+    context = f" with {context}" if context else ""
+    if path.rules:
+        context += f", where {' and '.join(map(str, path.rules))}"
+    if context:
+        error._notes += (f"while compiling {op.name}{context}",)
+    return error
