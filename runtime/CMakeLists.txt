@@ -17,14 +17,15 @@ function(iron_runtime_defaults target)
   if(NOT MSVC)
     # Vulkan's structs are filled by naming only the fields that matter.
     target_compile_options(${target} PRIVATE
-      -Wall -Wextra -Wno-missing-field-initializers -ffunction-sections -fdata-sections)
+      -Wall -Wextra -Wno-missing-field-initializers -ffunction-sections -fdata-sections
+      $<$<CONFIG:Release>:-Os>)
   endif()
 endfunction()
 
-# For sources that run once, at start-up, and so should be small and not fast.
-function(iron_optimize_for_size)
+# Applications ship the library, so it is built for size, but for the sources named here.
+function(iron_optimize_for_speed)
   if(NOT MSVC)
-    set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+    set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
   endif()
 endfunction()
 
@@ -86,8 +87,8 @@ add_library(ironrt_objects OBJECT
   src/api/Devices.cpp
   src/api/Errors.cpp)
 iron_runtime_defaults(ironrt_objects)
-iron_optimize_for_size(src/Context.cpp src/Features.cpp src/Instance.cpp src/PhysicalDevice.cpp
-  src/Pipeline.cpp src/Settings.cpp src/Vma.cpp src/api/Bundles.cpp src/api/Devices.cpp)
+iron_optimize_for_speed(src/Batch.cpp src/Commands.cpp src/Descriptors.cpp src/Launch.cpp
+  src/LaunchCache.cpp src/Recording.cpp src/Stream.cpp src/api/CallKey.cpp src/api/Calls.cpp)
 target_compile_definitions(ironrt_objects PRIVATE IRON_BUILDING_RUNTIME)
 target_link_libraries(ironrt_objects PRIVATE ironrt_private)
 

@@ -13,6 +13,7 @@ import iron
 import ops
 import processes
 from iron._launch import Batch, BoundCall, Bundle, last_variant
+from manifest_schema import violations
 from ops import M, N
 
 
@@ -309,6 +310,10 @@ def test_a_malformed_op_is_refused(built, rng, tmp_path, edit, message):
     with pytest.raises(iron.Error, match=message):
         bundle = edited(built, tmp_path, lambda entries: edit(entries["total.1"][0]))
         bundle.launch("difference_of_totals", {"x": normal(rng, 2, 3)})
+
+
+def test_ops_follow_the_schema(built):
+    assert violations(Bundle(built).manifest) == []
 
 
 def test_ops_have_no_ir(built):
