@@ -55,11 +55,13 @@ add_library(ironrt_objects OBJECT
   src/Commands.cpp
   src/Context.cpp
   src/Descriptors.cpp
+  src/CopyQueue.cpp
   src/Device.cpp
   src/DiskCache.cpp
   src/Features.cpp
   src/Folding.cpp
   src/FragmentGuard.cpp
+  src/HostBuffer.cpp
   src/Instance.cpp
   src/Launch.cpp
   src/LaunchCache.cpp
@@ -84,6 +86,7 @@ add_library(ironrt_objects OBJECT
   src/api/Bundles.cpp
   src/api/CallKey.cpp
   src/api/Calls.cpp
+  src/api/Copies.cpp
   src/api/Devices.cpp
   src/api/Errors.cpp)
 iron_runtime_defaults(ironrt_objects)

@@ -64,6 +64,26 @@ void download(Buffer &buffer, uint64_t offset, const py::buffer &data) {
   checked([&] { return iron_buffer_download(buffer.raw, offset, bytes.ptr, bytes.size); });
 }
 
+/// Only benchmarks use it, since nothing stops a view from outliving the memory.
+struct HostBuffer : Handle<iron_host_buffer, iron_host_buffer_release> {
+  HostBuffer(Device &device, uint64_t size) : size(size) {
+    checked([&] { return iron_host_buffer_create(device.raw, size, &raw); });
+  }
+
+  py::memoryview access() {
+    void *data = nullptr;
+    checked([&] { return iron_host_buffer_access(raw, &data); });
+    return py::memoryview::from_memory(data, static_cast<py::ssize_t>(size));
+  }
+
+  template <auto start>
+  void copy(Buffer &buffer) {
+    checked([&] { return start(buffer.raw, 0, raw, 0, size); });
+  }
+
+  uint64_t size;
+};
+
 } // namespace
 
 void bindDevices(py::module_ &module) {
@@ -78,6 +98,12 @@ void bindDevices(py::module_ &module) {
       .def(py::init(&createBuffer))
       .def("upload", &upload)
       .def("download", &download);
+
+  py::class_<HostBuffer>(module, "HostBuffer")
+      .def(py::init<Device &, uint64_t>())
+      .def("access", &HostBuffer::access)
+      .def("start_upload", &HostBuffer::copy<iron_buffer_start_upload>)
+      .def("start_download", &HostBuffer::copy<iron_buffer_start_download>);
 }
 
 } // namespace iron::python

@@ -1,4 +1,5 @@
 #include "Context.h"
+#include "CopyQueue.h"
 #include "iron/Manifest/Quirks.h"
 #include "iron/Manifest/Text.h"
 
@@ -46,8 +47,10 @@ Context::Context(const Settings &settings) : Context() {
     queue = given->queue;
     applicationLock = {given->lock_queue, given->unlock_queue, given->user_data};
   } else {
+    copyFamily = findCopyFamily(*instance, physical.handle);
+    mapsTensors = description().type == "integrated" || description().type == "cpu";
     handle = createDevice(*instance, physical.handle, physical.extensions,
-                          featuresToEnable(physical), physical.queueFamily);
+                          featuresToEnable(physical), physical.queueFamily, copyFamily);
   }
 #define LOAD(name)                                                                                 \
   vk.name = reinterpret_cast<PFN_##name>(instance->vk.vkGetDeviceProcAddr(handle, #name));

@@ -26,6 +26,8 @@ public:
   void wait(VkFence fence);
   /// Throws Error once the device has been lost.
   void checkAlive() const;
+  /// As check(), but remembers a loss.
+  void checkLoss(VkResult result, const char *action);
 
   /// The application owns the device, and gave Iron one queue of it.
   bool isAdopted = false;
@@ -37,10 +39,14 @@ public:
   bool keepLoopsRolled = false;
   /// Pipelines and verdicts, for this driver alone.
   std::optional<DiskCache> cache;
+  /// The family of a second queue, for copies.
+  std::optional<uint32_t> copyFamily;
+  /// Whether the host and the device share their memory, and the runtime sees every use of it.
+  bool mapsTensors = false;
+  std::atomic<uint64_t> tensorBytes = 0;
 
 private:
   Context() = default;
-  void checkLoss(VkResult result, const char *action);
 
   std::mutex queueMutex;
   QueueLock applicationLock;

@@ -4,10 +4,11 @@
 namespace iron::rt {
 
 Device::Device(const Settings &settings)
-    : context(settings), dummy(context, Memory::Use::Tensors, 256), staging(context),
-      pipelines(context), descriptors(context),
-      stream(context, settings.workBudget ? static_cast<double>(settings.workBudget)
-                                          : defaultWorkBudget(context.description())) {}
+    : context(settings), dummy(context, Memory::Use::Tensors, 256), copies(context),
+      staging(context, copies), pipelines(context), descriptors(context),
+      stream(context, copies,
+             settings.workBudget ? static_cast<double>(settings.workBudget)
+                                 : defaultWorkBudget(context.description())) {}
 
 static std::shared_ptr<Storage> allocate(Device &device, uint64_t size) {
   try {
@@ -23,7 +24,8 @@ static std::shared_ptr<Storage> allocate(Device &device, uint64_t size) {
 Buffer::Buffer(std::shared_ptr<Device> owner, uint64_t size)
     : device(std::move(owner)), size(size), storage(allocate(*device, size)) {}
 
-void Buffer::checkRange(const char *action, uint64_t offset, const void *data, size_t bytes) const {
+void Buffer::checkRange(const char *action, uint64_t offset, const void *data,
+                        uint64_t bytes) const {
   if (offset > size || bytes > size - offset)
     fail(IRON_ERROR_INVALID_ARGUMENT, "cannot ", action, " ", bytes, " bytes at offset ", offset,
          " of a buffer of ", size);
@@ -37,13 +39,25 @@ void Buffer::checkRange(const char *action, uint64_t offset, const void *data, s
 
 void Buffer::upload(uint64_t offset, const void *data, size_t bytes) {
   checkRange("upload", offset, data, bytes);
+  if (bytes == 0)
+    return;
   device->stream.waitForUsersOf(*storage);
+  if (memory.mapped) {
+    device->copies.wait(storage->lastCopy);
+    return memory.write(offset, data, bytes);
+  }
   device->staging.upload(memory.buffer, offset, static_cast<const std::byte *>(data), bytes);
 }
 
 void Buffer::download(uint64_t offset, void *data, size_t bytes) {
   checkRange("download", offset, data, bytes);
+  if (bytes == 0)
+    return;
   device->stream.waitForUsersOf(*storage);
+  if (memory.mapped && memory.isCached) {
+    device->copies.wait(storage->lastCopy);
+    return memory.read(offset, data, bytes);
+  }
   device->staging.download(memory.buffer, offset, static_cast<std::byte *>(data), bytes);
 }
 

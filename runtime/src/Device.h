@@ -18,6 +18,7 @@ public:
   Context context;
   /// Bound in place of an empty tensor.
   Memory dummy;
+  CopyQueue copies;
   Staging staging;
   PipelineCache pipelines;
   DescriptorPools descriptors;
@@ -34,18 +35,17 @@ public:
   Buffer(std::shared_ptr<Device> owner, uint64_t size);
   Buffer(std::shared_ptr<Device> owner, uint64_t size, std::shared_ptr<Storage> adopted)
       : device(std::move(owner)), size(size), storage(std::move(adopted)) {}
+  ~Buffer() { device->copies.drain(storage->lastCopy); }
 
   void upload(uint64_t offset, const void *data, size_t bytes);
   void download(uint64_t offset, void *data, size_t bytes);
+  void checkRange(const char *action, uint64_t offset, const void *data, uint64_t bytes) const;
 
   const std::shared_ptr<Device> device;
   const uint64_t size;
   const uint64_t identity = newIdentity();
   const std::shared_ptr<Storage> storage;
   Memory &memory = storage->memory;
-
-private:
-  void checkRange(const char *action, uint64_t offset, const void *data, size_t bytes) const;
 };
 
 } // namespace iron::rt

@@ -163,7 +163,7 @@ FeatureSet queryFeatures(const Instance &instance, VkPhysicalDevice device,
 
 VkDevice createDevice(const Instance &instance, VkPhysicalDevice device,
                       const Extensions &extensions, const FeatureSet &features,
-                      uint32_t queueFamily) {
+                      uint32_t queueFamily, std::optional<uint32_t> copyFamily) {
   std::vector<const char *> enabled;
   auto enable = [&](const char *name) {
     if (name && extensions.lists(name) && !std::ranges::count(enabled, std::string_view(name)))
@@ -188,10 +188,12 @@ VkDevice createDevice(const Instance &instance, VkPhysicalDevice device,
                                    .queueFamilyIndex = queueFamily,
                                    .queueCount = 1,
                                    .pQueuePriorities = &priority};
+  VkDeviceQueueCreateInfo queues[] = {queue, queue};
+  queues[1].queueFamilyIndex = copyFamily.value_or(0);
   VkDeviceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
                              .pNext = &structs.core,
-                             .queueCreateInfoCount = 1,
-                             .pQueueCreateInfos = &queue,
+                             .queueCreateInfoCount = copyFamily ? 2u : 1u,
+                             .pQueueCreateInfos = queues,
                              .enabledExtensionCount = static_cast<uint32_t>(enabled.size()),
                              .ppEnabledExtensionNames = enabled.data()};
   VkDevice made = VK_NULL_HANDLE;

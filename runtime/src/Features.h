@@ -28,10 +28,10 @@ FeatureSet featuresLeftOff(const VkDeviceCreateInfo &info, const Extensions &ena
 FeatureSet queryFeatures(const Instance &instance, VkPhysicalDevice device,
                          const Extensions &extensions);
 
-/// A device with one queue, and only `features` and their extensions enabled.
+/// A device with one queue of each family, and only `features` and their extensions enabled.
 VkDevice createDevice(const Instance &instance, VkPhysicalDevice device,
                       const Extensions &extensions, const FeatureSet &features,
-                      uint32_t queueFamily);
+                      uint32_t queueFamily, std::optional<uint32_t> copyFamily);
 
 } // namespace iron::rt
 

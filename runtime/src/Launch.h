@@ -21,6 +21,8 @@ struct Storage {
   Memory memory;
   /// The stream's ticket for the latest launch that uses it. The stream's mutex guards it.
   uint64_t lastUse = 0;
+  /// The copy queue's ticket for the latest copy that was started and not waited for.
+  std::atomic<uint64_t> lastCopy = 0;
 };
 
 /// One kernel's dispatches. It never changes, so streams, batches and the cache share it.

@@ -14,8 +14,8 @@ inline constexpr uint64_t addressAlignment = 16;
 
 class Memory {
 public:
-  /// Tensors are in device-local memory. The rest are mapped, and downloads prefer cached memory.
-  enum class Use : uint8_t { Tensors, Upload, Download, Arguments };
+  /// Tensors are in device-local memory. The rest are mapped, and Host prefers cached memory.
+  enum class Use : uint8_t { Tensors, Host, Arguments };
 
   Memory(Context &context, Use use, uint64_t size);
   /// The application's, which it goes on owning.
@@ -27,16 +27,33 @@ public:
   /// For mapped memory. They flush and invalidate where it is not coherent.
   void write(uint64_t offset, const void *data, size_t size);
   void read(uint64_t offset, void *data, size_t size);
+  /// After the host has written through `mapped`, and before it reads what the device wrote.
+  void flush();
+  void invalidate();
 
   VkBuffer buffer = VK_NULL_HANDLE;
   bool canUpload = true, canDownload = true;
   /// 0 unless it holds tensors on a device with bufferDeviceAddress.
   uint64_t address = 0;
+  /// Tensors are mapped only in coherent, unified memory.
+  std::byte *mapped = nullptr;
+  /// Reading uncached memory is many times slower than copying it to cached memory first.
+  bool isCached = false;
 
 private:
+  Context &context;
   VmaAllocator allocator;
   VmaAllocation allocation = nullptr;
+  /// Its part of Context::tensorBytes.
+  uint64_t tensorBytes = 0;
 };
+
+/// In bytes, of the largest device-local heap.
+struct MemoryBudget {
+  uint64_t total, budget, usage;
+};
+
+MemoryBudget queryMemoryBudget(const Context &context);
 
 } // namespace iron::rt
 

@@ -1,57 +1,67 @@
 #include "Staging.h"
 
+#include <algorithm>
+#include <future>
+#include <thread>
+
 namespace iron::rt {
 
-/// A copy must not stay in flight after a failure, since its buffer may be freed next.
 template <typename Copy>
-void Staging::exclusively(Copy copy) {
+void Staging::share(size_t size, Copy copy) {
+  constexpr size_t maxThreads = 8, minChunksEach = 4;
+  size_t chunks = (size + chunkBytes - 1) / chunkBytes, threads = 1;
+  if (chunks >= 2 * minChunksEach)
+    threads = std::clamp<size_t>(std::thread::hardware_concurrency(), 1,
+                                 std::min(maxThreads, chunks / minChunksEach));
   std::lock_guard lock(mutex);
+  while (pairs.size() < threads)
+    pairs.emplace_back(context, Memory::Use::Host, 2 * chunkBytes);
+  auto run = [&](size_t thread) {
+    auto start = [&](size_t part) { return std::min(size, chunks * part / threads * chunkBytes); };
+    copy(pairs[thread], start(thread), start(thread + 1));
+    checkValidation();
+  };
   try {
-    copy();
+    // A part whose thread cannot start runs in get().
+    std::vector<std::future<void>> others;
+    for (size_t thread = 1; thread < threads; ++thread)
+      others.push_back(std::async(std::launch::async | std::launch::deferred, run, thread));
+    run(0);
+    for (std::future<void> &other : others)
+      other.get();
   } catch (...) {
-    for (Commands &slot : slots)
-      slot.drain();
+    // No copy may stay in flight, since its buffer may be freed next.
+    copies.drain();
     throw;
   }
 }
 
-void Staging::startCopy(Commands &slot, VkBuffer from, VkBuffer to, const VkBufferCopy &region) {
-  slot.begin();
-  context.vk.vkCmdCopyBuffer(slot.handle, from, to, 1, &region);
-  slot.makeCopiesVisibleToHost();
-  slot.end();
-  slot.submit();
-}
-
 void Staging::upload(VkBuffer buffer, uint64_t offset, const std::byte *data, size_t size) {
-  exclusively([&] {
-    if (!uploads)
-      uploads.emplace(context, Memory::Use::Upload, 2 * chunkBytes);
-    for (size_t done = 0, slot = 0; done < size; done += chunkBytes, slot ^= 1) {
-      size_t bytes = std::min(chunkBytes, size - done);
-      slots[slot].wait();
-      uploads->write(slot * chunkBytes, data + done, bytes);
-      startCopy(slots[slot], uploads->buffer, buffer, {slot * chunkBytes, offset + done, bytes});
+  share(size, [&](Memory &pair, size_t begin, size_t end) {
+    std::array<CopyQueue::Ticket, 2> tickets{};
+    for (size_t at = begin, slot = 0; at < end; at += chunkBytes, slot ^= 1) {
+      size_t bytes = std::min(chunkBytes, end - at);
+      copies.wait(tickets[slot]);
+      pair.write(slot * chunkBytes, data + at, bytes);
+      tickets[slot] = copies.start(pair.buffer, buffer, {slot * chunkBytes, offset + at, bytes});
     }
-    for (Commands &slot : slots)
-      slot.wait();
+    copies.wait(std::ranges::max(tickets));
   });
 }
 
 void Staging::download(VkBuffer buffer, uint64_t offset, std::byte *data, size_t size) {
-  exclusively([&] {
-    if (!downloads)
-      downloads.emplace(context, Memory::Use::Download, 2 * chunkBytes);
-    auto fetch = [&](size_t from, size_t slot) {
-      if (from < size)
-        startCopy(slots[slot], buffer, downloads->buffer,
-                  {offset + from, slot * chunkBytes, std::min(chunkBytes, size - from)});
+  share(size, [&](Memory &pair, size_t begin, size_t end) {
+    std::array<CopyQueue::Ticket, 2> tickets{};
+    auto fetch = [&](size_t at, size_t slot) {
+      if (at < end)
+        tickets[slot] = copies.start(
+            buffer, pair.buffer, {offset + at, slot * chunkBytes, std::min(chunkBytes, end - at)});
     };
-    fetch(0, 0);
-    for (size_t done = 0, slot = 0; done < size; done += chunkBytes, slot ^= 1) {
-      fetch(done + chunkBytes, slot ^ 1);
-      slots[slot].wait();
-      downloads->read(slot * chunkBytes, data + done, std::min(chunkBytes, size - done));
+    fetch(begin, 0);
+    for (size_t at = begin, slot = 0; at < end; at += chunkBytes, slot ^= 1) {
+      fetch(at + chunkBytes, slot ^ 1);
+      copies.wait(tickets[slot]);
+      pair.read(slot * chunkBytes, data + at, std::min(chunkBytes, end - at));
     }
   });
 }

@@ -1,21 +1,21 @@
-// Copies between the host and device-local memory.
+// Copies between the caller's memory and memory that the host cannot reach.
 
 #ifndef IRON_RUNTIME_STAGING_H
 #define IRON_RUNTIME_STAGING_H
 
-#include "Commands.h"
+#include "CopyQueue.h"
 #include "Memory.h"
 
-#include <array>
+#include <deque>
 
 namespace iron::rt {
 
-/// Goes in chunks through two slots, so that the host fills or empties one while the device copies
-/// the other. Both directions return when the copy is done.
+/// Goes in chunks through pairs of slots, so that the host fills or empties one while the device
+/// copies the other. One thread cannot keep up with the bus, so a large copy gets several, each
+/// with its own pair. Both directions return when the copy is done.
 class Staging {
 public:
-  explicit Staging(Context &context)
-      : context(context), slots{Commands(context), Commands(context)} {}
+  Staging(Context &context, CopyQueue &copies) : context(context), copies(copies) {}
 
   void upload(VkBuffer buffer, uint64_t offset, const std::byte *data, size_t size);
   void download(VkBuffer buffer, uint64_t offset, std::byte *data, size_t size);
@@ -23,14 +23,14 @@ public:
   static constexpr size_t chunkBytes = 4 << 20;
 
 private:
-  void startCopy(Commands &slot, VkBuffer from, VkBuffer to, const VkBufferCopy &region);
+  /// Calls `copy(pair, begin, end)` for parts that cover `size` bytes.
   template <typename Copy>
-  void exclusively(Copy copy);
+  void share(size_t size, Copy copy);
 
   Context &context;
+  CopyQueue &copies;
   std::mutex mutex;
-  std::optional<Memory> uploads, downloads;
-  std::array<Commands, 2> slots;
+  std::deque<Memory> pairs;
 };
 
 } // namespace iron::rt

@@ -123,7 +123,18 @@ void Stream::record(const std::shared_ptr<const Launch> &launch) {
   }
 }
 
+void Stream::waitForCopiesOf(const Storage &storage) {
+  if (copies.isDone(storage.lastCopy))
+    return;
+  flush(); // The device has that much to do meanwhile.
+  copies.wait(storage.lastCopy);
+}
+
 void Stream::add(const PreparedCall &call) {
+  if (!copies.isIdle())
+    for (const auto &launch : call.launches)
+      for (const std::weak_ptr<Storage> &storage : launch->storages)
+        waitForCopiesOf(*storage.lock());
   exclusively([&](Lock &) {
     for (const auto &launch : call.launches)
       record(launch);
@@ -134,6 +145,8 @@ void Stream::add(const PreparedCall &call) {
 
 uint64_t Stream::submit(std::span<const std::shared_ptr<Recording>> recordings,
                         std::span<const std::shared_ptr<Storage>> storages) {
+  for (const std::shared_ptr<Storage> &storage : storages)
+    waitForCopiesOf(*storage);
   uint64_t ticket = 0;
   exclusively([&](Lock &) {
     sendOpen();
@@ -176,6 +189,7 @@ void Stream::waitUnlocked(Lock &lock, uint64_t ticket) {
 
 void Stream::wait() {
   exclusively([&](Lock &lock) { waitUnlocked(lock, submitted + (open != nullptr)); });
+  copies.wait();
 }
 
 void Stream::wait(uint64_t ticket) {

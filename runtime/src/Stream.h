@@ -3,6 +3,7 @@
 #ifndef IRON_RUNTIME_STREAM_H
 #define IRON_RUNTIME_STREAM_H
 
+#include "CopyQueue.h"
 #include "Recording.h"
 
 #include <deque>
@@ -17,10 +18,11 @@ double defaultWorkBudget(const DeviceDescription &device);
 /// Once one fails, launches that were accepted are gone, so every later use throws that failure.
 class Stream {
 public:
-  Stream(Context &context, double budget) : budget(budget), context(context) {}
+  Stream(Context &context, CopyQueue &copies, double budget)
+      : budget(budget), context(context), copies(copies) {}
   ~Stream();
 
-  /// Blocks only while the device is several submissions behind.
+  /// Blocks only while the device is several submissions behind, or a copy of a buffer is running.
   void add(const PreparedCall &call);
   /// Submits finished recordings that use `storages`, after all that was added. Returns a ticket.
   uint64_t submit(std::span<const std::shared_ptr<Recording>> recordings,
@@ -53,11 +55,13 @@ private:
   std::shared_ptr<Submission> takeSubmission();
   void record(const std::shared_ptr<const Launch> &launch);
   void send(std::shared_ptr<Submission> submission, const Recording &recording);
+  void waitForCopiesOf(const Storage &storage);
   void sendOpen();
   void retireOldest();
   void waitUnlocked(Lock &lock, uint64_t ticket);
 
   Context &context;
+  CopyQueue &copies;
   std::mutex mutex;
   /// What is being recorded, if anything. Its ticket will be `submitted + 1`.
   std::shared_ptr<Submission> open;

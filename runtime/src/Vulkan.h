@@ -27,6 +27,7 @@ namespace iron::rt {
   X(vkGetDeviceProcAddr) \
   X(vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR) \
   X(vkGetPhysicalDeviceFeatures2) \
+  X(vkGetPhysicalDeviceMemoryProperties2) \
   X(vkGetPhysicalDeviceProperties) \
   X(vkGetPhysicalDeviceProperties2) \
   X(vkGetPhysicalDeviceQueueFamilyProperties)

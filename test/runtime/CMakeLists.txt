@@ -19,6 +19,7 @@ add_executable(iron-runtime-tests
   AddressTest.cpp
   AdoptionTest.cpp
   BundleTest.cpp
+  CopyTest.cpp
   DeviceTest.cpp
   ExecutionTest.cpp
   DriverTest.cpp
@@ -27,6 +28,7 @@ add_executable(iron-runtime-tests
   FaultTest.cpp
   LaunchTest.cpp
   OpTest.cpp
+  MemoryTest.cpp
   PlanTest.cpp
   ReaderTest.cpp
   SelectionTest.cpp
@@ -41,10 +43,11 @@ target_compile_definitions(iron-runtime-tests PRIVATE
   IRON_CHECKOUT="${CMAKE_CURRENT_SOURCE_DIR}/../.."
   IRON_COMPILE="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/iron-compile"
   IRON_RUN="$<TARGET_FILE:iron-run>"
+  IRON_STREAMING_EXAMPLE="$<TARGET_FILE:iron-example-stream-weights>"
   IRON_EXAMPLE="$<TARGET_FILE:iron-example-launch>")
 # GoogleTest's macros are slow to optimise, for no gain.
 target_compile_options(iron-runtime-tests PRIVATE -O0)
 target_link_libraries(iron-runtime-tests PRIVATE
   ironrt_static ironrt_private iron_npy GTest::gtest_main GTest::gtest)
 target_link_libraries(iron-runtime-tests PRIVATE miniz::miniz)
-add_dependencies(iron-runtime-tests iron-run iron-example-launch)
+add_dependencies(iron-runtime-tests iron-run iron-example-launch iron-example-stream-weights)

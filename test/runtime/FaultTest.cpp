@@ -18,6 +18,7 @@ TEST_F(Fake, ALostDeviceFailsFastAndTearsDown) {
   static int submissions;
   static PFN_vkQueueSubmit submit;
   submissions = 0;
+  context().mapsTensors = false;
   submit = std::exchange(context().vk.vkQueueSubmit, [](auto... arguments) {
     return ++submissions == 3 ? VK_ERROR_DEVICE_LOST : submit(arguments...);
   });

@@ -155,6 +155,13 @@ TEST_F(Tool, AMissingPartOfVulkanIsNamed) {
   }
 }
 
+TEST_F(Tool, StreamedWeightsGiveTheBitsOfResidentOnes) {
+  EXPECT_EQ(execute("", concat(quote(IRON_STREAMING_EXAMPLE), " ", quote(TEST_BUNDLE))), 0)
+      << output;
+  EXPECT_TRUE(contains(output, "budget     768 KiB\nstreamed   544 KiB, within the budget\n"
+                               "resident  3104 KiB\nthe results have the same bits"));
+}
+
 TEST_F(Tool, TheCExampleChecksItsResult) {
   EXPECT_EQ(execute("", concat(quote(IRON_EXAMPLE), " ", quote(TEST_BUNDLE))), 0) << output;
   EXPECT_TRUE(contains(output, "chose plain\n7200 of 7200"));

@@ -114,6 +114,40 @@ IRON_API iron_status iron_buffer_download(iron_buffer *buffer, uint64_t offset, 
                                           size_t size);
 IRON_API void iron_buffer_release(iron_buffer *buffer);
 
+/* ---- Copies that run beside kernels, and the memory budget ---- */
+
+typedef struct iron_host_buffer iron_host_buffer;
+
+/* Pinned host memory, which the device copies at the bus's full rate. Contents are unspecified. */
+IRON_API iron_status iron_host_buffer_create(iron_device *device, uint64_t size,
+                                             iron_host_buffer **host);
+/* Waits for the host buffer's copies, and gives its memory, aligned to 16 bytes. Use the memory
+ * only until its next copy is started; then call this again. */
+IRON_API iron_status iron_host_buffer_access(iron_host_buffer *host, void **data);
+/* Waits for its copies, as iron_buffer_release does. */
+IRON_API void iron_host_buffer_release(iron_host_buffer *host);
+
+/* Each starts queued launches, waits for those that use `buffer`, and returns while the copy runs.
+ * A later launch, batch or copy that uses `buffer` waits for it; other launches run beside it. */
+IRON_API iron_status iron_buffer_start_upload(iron_buffer *buffer, uint64_t offset,
+                                              iron_host_buffer *host, uint64_t host_offset,
+                                              uint64_t size);
+IRON_API iron_status iron_buffer_start_download(iron_buffer *buffer, uint64_t offset,
+                                                iron_host_buffer *host, uint64_t host_offset,
+                                                uint64_t size);
+
+/* In bytes. The first three are of the largest device-local heap. Without VK_EXT_memory_budget,
+ * `budget` is 80% of `total`, and `usage` counts only what this iron_device has taken. */
+typedef struct iron_memory_info {
+  size_t struct_size;
+  uint64_t total;
+  uint64_t budget;    /* what this process can use without harm; it changes as others allocate */
+  uint64_t usage;     /* what this process uses, by the driver's count */
+  uint64_t allocated; /* what this iron_device holds for tensors */
+} iron_memory_info;
+
+IRON_API iron_status iron_device_query_memory(iron_device *device, iron_memory_info *info);
+
 /* ---- Bundles ---- */
 
 typedef struct iron_bundle iron_bundle;
@@ -220,7 +254,7 @@ IRON_API iron_status iron_launch(iron_device *device, const iron_call *call);
 /* Starts the queued launches. Otherwise they start once enough have gathered, or at a wait or a
  * copy that needs them. */
 IRON_API iron_status iron_device_flush(iron_device *device);
-/* Waits for all earlier launches and batches, from every thread. */
+/* Waits for all earlier launches, batches and copies, from every thread. */
 IRON_API iron_status iron_device_wait(iron_device *device);
 
 /* ---- Batches: launches that are recorded once and replayed ---- */
