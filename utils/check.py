@@ -22,6 +22,7 @@ class Step:
 def all_steps() -> dict[str, Step]:
     jobs = str(job_count())
     formatted = source_files(".c", ".cpp", ".h")
+    sanitize: list[str | Path] = [sys.executable, ROOT / "utils" / "sanitize.py"]
     return {
         "clang-format": Step(
             [["clang-format", "--dry-run", "--Werror", *formatted]], needs_build=False
@@ -32,6 +33,9 @@ def all_steps() -> dict[str, Step]:
         "gtest": Step([[BUILD / "bin" / "iron-runtime-tests", "--gtest_brief=1"]]),
         "pytest": Step([["pytest", "--quiet", "-n", jobs]]),
         "wheel": Step([[RUN, "wheel"], [sys.executable, ROOT / "utils" / "check_wheel.py"]]),
+        "asan": Step([[*sanitize, "asan"]], needs_build=False),
+        "fuzz": Step([[*sanitize, "fuzz"]], needs_build=False),
+        "tsan": Step([[*sanitize, "tsan"]], needs_build=False),
         "clang-tidy": Step([[sys.executable, ROOT / "utils" / "tidy.py"]]),
     }
 

@@ -32,8 +32,11 @@ def run_tests(sanitizers: str, pattern: str) -> None:
     options = {
         # A test that asks for too much memory expects to be refused.
         "ASAN_OPTIONS": "allocator_may_return_null=1",
+        "LSAN_OPTIONS": f"print_suppressions=0 suppressions='{PROJECT / 'leak.supp'}'",
+        # A suppression can only name a library that is still loaded.
+        "VK_LOADER_DISABLE_DYNAMIC_LIBRARY_UNLOADING": "1",
         "UBSAN_OPTIONS": "print_stacktrace=1",
-        "TSAN_OPTIONS": f"halt_on_error=1 suppressions='{PROJECT / 'thread.supp'}'",
+        "TSAN_OPTIONS": f"suppressions='{PROJECT / 'thread.supp'}'",
     }
     command = [str(tests), "--gtest_brief=1", f"--gtest_filter={pattern}"]
     subprocess.run(command, check=True, env=os.environ | options)
@@ -45,10 +48,8 @@ def seeds() -> list[bytes]:
     with zipfile.ZipFile(ROOT / "test" / "python" / "format_v1.vkpack") as real:
         entries = manifest["entries"] + json.loads(real.read("manifest.json"))["entries"]
     found = [b"cdiv(M, 8) * -min(N, 3) // 2 % K", b"not 0 < stride(x, 1) <= offset(x) or True"]
-    for entry in entries:
-        found.append(
-            json.dumps(manifest | {"entries": entries if "steps" in entry else [entry]}).encode()
-        )
+    groups = [[entry] for entry in entries] + [json.loads((PROJECT / "op_seed.json").read_bytes())]
+    found += (json.dumps(manifest | {"entries": group}).encode() for group in groups)
     small = entries[0] | {"variants": entries[0]["variants"][:1]}
     for method in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         with zipfile.ZipFile(stream := io.BytesIO(), "w", method) as archive:

@@ -42,6 +42,16 @@ def test_a_folder_edited_on_windows_and_zipped_again_runs(tmp_path, rng):
     assert_scales(Bundle(Path(shutil.make_archive(folder, "zip", tmp_path, folder.name))), rng)
 
 
+def test_iron_run_takes_big_endian_and_fortran_order(tmp_path, rng):
+    x = rng.standard_normal((5, 3)).astype(np.float32)
+    np.save(tmp_path / "entrée x.npy", np.asfortranarray(x.astype(">f4")))
+    command = shutil.which("iron-run") or Path(sys.executable).with_name("iron-run")
+    arguments = ["scale", "x=entrée x.npy", "y=sortie é.npy", "by=2"]
+    result = processes.run(command, VERSION_1, *arguments, cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    np.testing.assert_array_equal(np.load(tmp_path / "sortie é.npy"), x * 2)
+
+
 def test_an_altered_module_is_refused_on_opening_or_else_before_its_use(tmp_path, rng):
     contents = unpack(VERSION_1.read_bytes())
     for name, code in contents.modules.items():

@@ -22,6 +22,25 @@ target_precompile_headers(ironrt_objects PRIVATE
   <algorithm> <deque> <functional> <map> <memory> <mutex> <set> <span> <string> <variant> <vector>)
 target_precompile_headers(iron-runtime-tests PRIVATE ../runtime/Support.h)
 
+# A program in C needs the sanitizers' C++ half too, for the library's sake.
+get_directory_property(examples DIRECTORY ../../examples BUILDSYSTEM_TARGETS)
+set_target_properties(${examples} PROPERTIES LINKER_LANGUAGE CXX)
+
+if(IRON_SANITIZE STREQUAL thread)
+  # Only a few short tests run, so the build is what takes time.
+  target_compile_options(ironrt_objects PRIVATE -O0)
+  get_target_property(sources iron-runtime-tests SOURCES)
+  foreach(source ${sources})
+    if(source MATCHES "Test\\.cpp$")
+      file(STRINGS ../runtime/${source} thread_tests REGEX "^TEST.*Thread")
+      if(NOT thread_tests)
+        list(REMOVE_ITEM sources ${source})
+      endif()
+    endif()
+  endforeach()
+  set_target_properties(iron-runtime-tests PROPERTIES SOURCES "${sources}")
+endif()
+
 if(IRON_SANITIZE MATCHES address)
   foreach(reader iron_manifest iron_npy)
     target_compile_options(${reader} PRIVATE -fsanitize=fuzzer-no-link)

@@ -49,14 +49,6 @@ static inline void {p}_set_tensor(iron_argument *argument, const {p}_tensor *ten
   argument->strides = tensor->strides;
   argument->byte_offset = tensor->byte_offset;
 }}
-
-static inline void {p}_set_value(iron_argument *argument, const iron_argument *value) {{
-  argument->kind = value->kind;
-  argument->int_value = value->int_value;
-  argument->uint_value = value->uint_value;
-  argument->float_value = value->float_value;
-  argument->string_value = value->string_value;
-}}
 """
 
 _FUNCTION = """\
@@ -175,14 +167,7 @@ def _argument(prefix: str, variable: str, parameter: dict[str, Any]) -> _Argumen
         c_type, kind, field = _SCALARS[description]
     else:
         description = " or ".join(map(json.dumps, parameter["values"]))
-        types = {type(value) for value in parameter["values"]}
-        if len(types) > 1:
-            return _Argument(
-                f"const iron_argument *{variable}",
-                f"{if_given}{prefix}_set_value({slot('INT')}, {variable})",
-                f"the kind and value of {description}; NULL is the first",
-            )
-        c_type, kind, field = _CONSTS[types.pop()]
+        c_type, kind, field = _CONSTS[type(parameter["values"][0])]
     statement = f"{slot(kind)}->{field} = {variable}"
     if kind == "STRING":
         statement, description = if_given + statement, f"{description}; NULL is the first"
