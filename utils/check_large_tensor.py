@@ -1,5 +1,8 @@
 """Runs a kernel over a tensor that no binding can hold, and checks every byte against NumPy."""
 
+# A kernel's annotations and body are in Iron's language, which mypy does not know.
+# mypy: disable-error-code="arg-type, call-overload, type-arg, valid-type"
+
 import argparse
 import sys
 

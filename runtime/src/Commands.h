@@ -1,4 +1,4 @@
-// A command buffer with its fence, for one thread at a time.
+// A command buffer with its pool, for one thread at a time.
 
 #ifndef IRON_RUNTIME_COMMANDS_H
 #define IRON_RUNTIME_COMMANDS_H
@@ -10,18 +10,10 @@ namespace iron::rt {
 class Commands {
 public:
   explicit Commands(Context &context);
-  ~Commands() { drain(); }
 
   /// Starts afresh with a barrier, so that what follows sees all earlier submissions.
   void begin();
-  void makeCopiesVisibleToHost();
   void end();
-
-  void submit();
-  /// Does nothing unless a submission is pending.
-  void wait();
-  /// As wait(), on a path that is already failing.
-  void drain() noexcept;
 
   VkCommandBuffer handle = VK_NULL_HANDLE;
 
@@ -31,8 +23,6 @@ private:
 
   Context &context;
   Owned<VkCommandPool> pool;
-  Owned<VkFence> fence;
-  bool pending = false;
 };
 
 } // namespace iron::rt
