@@ -69,6 +69,7 @@ constexpr const char *emulated = "is slow: this driver emulates fragments before
 // at half the rate of f16, a cost that Iron accepts since it narrows no accumulator.
 constexpr Quirk quirks[] = {
     {AnyVendor, Lavapipe, isWide, Effect::BrokenFragments, "crashes lavapipe at subgroup width 16"},
+    {AnyVendor, Lavapipe, isWide, Effect::BrokenAddresses},
     {Intel, IntelMesa, isXe3, Effect::BrokenFragments,
      "is unsafe: on Xe3, Mesa's fragment loads can ignore their offset"},
     {Amd, Radv, isRdna3, Effect::BrokenBf16Fragments,
@@ -148,6 +149,9 @@ Device applyQuirks(Device device, bool keepSlowPaths) {
     case Effect::BrokenFragments:
     case Effect::SlowFragments:
       device = limitToTier(device, Tier::Subgroup, quirk.reason);
+      break;
+    case Effect::BrokenAddresses:
+      device.features.erase("bufferDeviceAddress");
       break;
     case Effect::BrokenBf16Fragments:
     case Effect::SlowBf16Fragments:

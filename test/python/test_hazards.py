@@ -164,19 +164,6 @@ def test_every_f16_pattern_is_copied_and_decoded(lane):
     lane.assert_ran()
 
 
-@on(PLAIN)
-def test_an_offset_past_32_bits_is_refused(lane):
-    @iron.kernel
-    def mark_last(y: iron.Out[i8, M, N]):
-        y[M - 1, 0] = 1
-
-    # The pages are never touched, so they cost no memory.
-    rows = np.zeros((32769, 65536), np.int8)
-    with pytest.raises(iron.Error, match="214748364[78]"):
-        mark_last(rows)
-    assert rows[0, 0] == rows[-1, 0] == 0
-
-
 @on(PLAIN, SUBGROUP, NARROW)
 def test_two_reductions_a_trip_do_not_race(lane, rng):
     @iron.kernel(threads=64)

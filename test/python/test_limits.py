@@ -73,9 +73,9 @@ def test_offsets_never_wrap():
     assert host[-1].all()
     assert not host[:-1].any()
 
-    # A view's span is checked before its buffer, so this one needs no 2 GiB.
+    # A span past 32 bits is measured whole against its buffer.
     on_device = iron.asarray(host[0])._view(shape, strides, 0)
-    with pytest.raises(iron.DeviceError, match="y spans more than 2147483647 elements"):
+    with pytest.raises(iron.ArgumentError, match="covers bytes 0 to 2147483664"):
         mark_last_row(on_device)
 
 

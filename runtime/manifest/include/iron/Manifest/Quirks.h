@@ -20,6 +20,7 @@ uint32_t vendorOfDriver(uint32_t driverId);
 struct Quirk {
   enum class Effect : uint8_t {
     BrokenFragments,
+    BrokenAddresses,
     BrokenBf16Fragments,
     BrokenSubgroups,
     FlushedF16Denormals,
