@@ -110,10 +110,14 @@ def main() -> None:
         report("Python, sustained", bench.from_python(20_000), 20_000)
         bench.check()
 
-        before = resident_mib()
-        report("C, sustained", bench.from_c(launches), launches)
-        bench.check()
-        print(f"resident: {before:.1f} MiB, and {resident_mib():.1f} after {launches} launches")
+        # A driver's pools grow to their working size in the first round.
+        sizes = [resident_mib()]
+        for _ in range(3):
+            report("C, sustained", bench.from_c(launches), launches)
+            bench.check()
+            sizes.append(resident_mib())
+        listed = ", ".join(f"{size:.1f}" for size in sizes)
+        print(f"resident MiB, before and after each {launches} launches: {listed}")
 
 
 if __name__ == "__main__":

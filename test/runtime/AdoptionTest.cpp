@@ -129,6 +129,17 @@ TEST_F(Adoption, LaunchesOnTheApplicationsQueueAndBuffers) {
   EXPECT_FAILS(iron_buffer_download(x.adopted, 0, y.values, 4), INVALID_ARGUMENT, "TRANSFER_SRC");
 }
 
+TEST_F(Adoption, ABufferAdoptedAgainHasTheResultsOfEarlierLaunches) {
+  constexpr VkBufferUsageFlags usage =
+      VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT;
+  open();
+  Mapped x = make(3), y = make(1, usage);
+  ASSERT_OK(iron_launch(device, axpy(x.adopted, y.adopted)));
+  iron_buffer_release(std::exchange(buffers.back(), nullptr));
+  ASSERT_OK(iron_vulkan_adopt_buffer(device, y.handle, 256, usage, &buffers.back()));
+  EXPECT_EQ(download<float>(buffers.back()), std::vector(64, 7.f));
+}
+
 TEST_F(Adoption, RecordsIntoTheApplicationsCommandBuffer) {
   open();
   Mapped x = make(1), y = make(0), z = make(0);
