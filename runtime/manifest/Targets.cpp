@@ -112,6 +112,8 @@ DeviceDescription makeLavapipe(const char *name, uint32_t width) {
   device.type = "cpu";
   device.driverId = 13;
   device.features.erase(fastDot);
+  if (width == 16)
+    device.features.erase("bufferDeviceAddress");
   if (width != 8)
     return withoutFragments(device);
   addF16(device, 8, 8, 8);
