@@ -28,14 +28,25 @@ from .values import KnownTensor, known
 from .workgroup import Thread, Workgroup
 
 
-def launch(kernel: Definition, constants: Settings, arguments: Arguments) -> list[Array | Values]:
-    """Runs a kernel at its first `Tune` values, and returns the outputs that were left out."""
+def stage_tensors(kernel: Definition, arguments: Arguments) -> Staging:
+    """Checks and stages the arrays among the arguments of a kernel or an op."""
     given = {n: a for n, a in arguments.items() if isinstance(a, Array | np.ndarray)}
     for name, array in given.items():
         if name not in kernel.signature.tensors:
             raise ArgumentError(f"{kernel.name}: {name} must be a value, but got a tensor")
         check_size(kernel, name, array.shape)
-    staging = Staging(given, [n for n in given if kernel.signature.tensors[n].role != "in"])
+    return Staging(given, [n for n in given if kernel.signature.tensors[n].role != "in"])
+
+
+def made_outputs(call: Call, arguments: Arguments) -> list[Array | Values]:
+    """The outputs that were left out: device arrays if any argument is one."""
+    device = next((array._device for array in arguments.values() if isinstance(array, Array)), None)
+    return [upload(array, device) if device else array for array in call.made.values()]
+
+
+def launch(kernel: Definition, constants: Settings, arguments: Arguments) -> list[Array | Values]:
+    """Runs a kernel at its first `Tune` values, and returns the outputs that were left out."""
+    staging = stage_tensors(kernel, arguments)
     call = Call(kernel, constants, staging.arrays, arguments)
     overlaps = list(staging.overlaps())
     memories = {name: Memory(name, array) for name, array in (staging.arrays | call.made).items()}
@@ -62,8 +73,7 @@ def launch(kernel: Definition, constants: Settings, arguments: Arguments) -> lis
         if tensor.role == "out":
             _check_written(kernel, name, memories[name], is_made=name in call.made)
     staging.commit()
-    device = next((array._device for array in given.values() if isinstance(array, Array)), None)
-    return [upload(array, device) if device else array for array in call.made.values()]
+    return made_outputs(call, arguments)
 
 
 def _dispatch(

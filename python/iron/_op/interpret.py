@@ -11,9 +11,9 @@ from .._errors import ArgumentError, CompileError
 from .._frontend.definition import Definition
 from .._frontend.reads import Reads
 from .._interpreter.calls import Call, check_size
+from .._interpreter.launch import made_outputs, stage_tensors
 from .._interpreter.no_device import NO_DEVICE
 from .._interpreter.numerics import Values
-from .._interpreter.staging import Staging
 from .._interpreter.tensors import Memory
 from .._interpreter.tensors import View as Slice
 from .._launch import Arguments
@@ -28,12 +28,7 @@ from .views import View
 def launch(op: Definition, constants: Settings, arguments: Arguments) -> list[Array | Values]:
     """Runs an op at its first `Tune` values, and returns the outputs that were left out."""
     paths = trace_paths(op, constants, next(combinations(op.tunes)), Reads())
-    given = {n: a for n, a in arguments.items() if isinstance(a, Array | np.ndarray)}
-    for name, array in given.items():
-        if name not in op.signature.tensors:
-            raise ArgumentError(f"{op.name}: {name} must be a value, but got a tensor")
-        check_size(op, name, array.shape)
-    staging = Staging(given, [n for n in given if op.signature.tensors[n].role != "in"])
+    staging = stage_tensors(op, arguments)
     call = Call(op, constants, staging.arrays, arguments)
     memories = {name: Memory(name, array) for name, array in (staging.arrays | call.made).items()}
     flat = {name: upload(memory.data, NO_DEVICE) for name, memory in memories.items()}
@@ -53,8 +48,7 @@ def launch(op: Definition, constants: Settings, arguments: Arguments) -> list[Ar
             result = flat[name]._view(memory.array.shape, memory.strides, memory.offset)
             memory.array[...] = result.numpy()
     staging.commit()
-    device = next((array._device for array in given.values() if isinstance(array, Array)), None)
-    return [upload(array, device) if device else array for array in call.made.values()]
+    return made_outputs(call, arguments)
 
 
 class _Run:
