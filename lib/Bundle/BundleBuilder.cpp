@@ -9,6 +9,8 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/SHA256.h"
 
+#include <map>
+
 using namespace mlir;
 
 namespace iron {
@@ -90,37 +92,51 @@ struct EntryCompiler {
   Candidates candidates;
   /// The fragments, with their subgroup sizes, that those variants use.
   llvm::SetVector<std::pair<FragmentShapeAttr, int64_t>> fragments;
+  /// Many devices look alike once a tier has taken their differences away.
+  std::map<std::pair<const void *, Addressing>, Outcome> outcomes;
 
-  /// Whether a variant was added.
-  FailureOr<bool> add(const rt::DeviceDescription &device, rt::Tier tier, Addressing addressing,
-                      Coverage &coverage) {
+  /// Null for a fault in the kernel.
+  const Outcome *compile(TargetAttr target, Addressing addressing) {
+    std::pair key(target.getAsOpaquePointer(), addressing);
+    if (!outcomes.contains(key)) {
+      FailureOr<Outcome> outcome = compileVariant(candidates, target, addressing);
+      if (failed(outcome))
+        return nullptr;
+      outcomes.emplace(key, std::move(*outcome));
+    }
+    return &outcomes.at(key);
+  }
+
+  /// The variant that was added, or null.
+  FailureOr<const rt::Variant *> add(const rt::DeviceDescription &device, rt::Tier tier,
+                                     Addressing addressing, Coverage &coverage) {
+    constexpr const rt::Variant *none = nullptr;
     TargetAttr target = targetFor(candidates(0).getContext(), device, tier);
-    auto outcome = compileVariant(candidates, target, addressing);
-    if (failed(outcome))
+    const Outcome *outcome = compile(target, addressing);
+    if (!outcome)
       return failure();
-    auto *compiled = std::get_if<CompiledVariant>(&*outcome);
+    const auto *compiled = std::get_if<CompiledVariant>(outcome);
     if (std::optional<Misfit> misfit =
             compiled ? exceededLimit(compiled->variant, device) : std::get<Misfit>(*outcome)) {
       if (addressing != Addressing::Unbound)
         coverage.misfits.push_back(std::string("on ") + rt::tierName(tier) + ", " + misfit->reason);
-      return false;
+      return none;
     }
     // A lower tier's turn is still to come, and keeps the variants in order.
     if (compiled->variant.tier != rt::tierName(tier))
-      return false;
+      return none;
     coverage.servesAnyCall |= compiled->variant.rules.empty();
-    hasRules = !compiled->variant.rules.empty();
     for (const rt::FragmentShape &used : compiled->variant.requirements.fragments)
       fragments.insert(
           {fragmentShapeFor(target.getContext(), device, used), target.getSubgroupSize()});
-    store(bundle, entry, std::move(*compiled), device.name);
-    return true;
+    store(bundle, entry, *compiled, device.name);
+    return &compiled->variant;
   }
 
   /// A variant for aligned calls, if the kernel gains by one, and then one for any strides.
   LogicalResult addBound(const rt::DeviceDescription &device, rt::Tier tier, Coverage &coverage) {
-    FailureOr<bool> added = add(device, tier, Addressing::Aligned, coverage);
-    if (added == true && hasRules)
+    FailureOr<const rt::Variant *> added = add(device, tier, Addressing::Aligned, coverage);
+    if (succeeded(added) && *added && !(*added)->rules.empty())
       added = add(device, tier, Addressing::Strided, coverage);
     return added;
   }
@@ -132,13 +148,10 @@ struct EntryCompiler {
     if (!hasAddresses(device) ||
         (coverage.servesAnySpan && !(isFallback && tier == rt::Tier::Plain)))
       return success();
-    FailureOr<bool> added = add(device, tier, Addressing::Unbound, coverage);
-    coverage.servesAnySpan |= added == true;
+    FailureOr<const rt::Variant *> added = add(device, tier, Addressing::Unbound, coverage);
+    coverage.servesAnySpan |= succeeded(added) && *added;
     return added;
   }
-
-  /// Of the latest variant added.
-  bool hasRules = false;
 };
 
 LogicalResult addFragmentCheck(rt::Bundle &bundle, FragmentShapeAttr shape, int64_t subgroupSize) {

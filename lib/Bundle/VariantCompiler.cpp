@@ -164,9 +164,7 @@ FailureOr<CompiledVariant> lower(ModuleOp module) {
 
 } // namespace
 
-FailureOr<std::variant<CompiledVariant, Misfit>>
-compileVariant(Candidates candidates, TargetAttr target, Addressing addressing) {
-  using Outcome = std::variant<CompiledVariant, Misfit>;
+FailureOr<Outcome> compileVariant(Candidates candidates, TargetAttr target, Addressing addressing) {
   FailureOr<Plan> best = bestPlan(candidates, target, addressing, /*frugal=*/false);
   if (succeeded(best) && !best->module)
     best = bestPlan(candidates, target, addressing, /*frugal=*/true);

@@ -28,9 +28,11 @@ struct Misfit {
   std::string reason;
 };
 
+using Outcome = std::variant<CompiledVariant, Misfit>;
+
 /// Failure is for a fault in the kernel, which has been reported.
-mlir::FailureOr<std::variant<CompiledVariant, Misfit>>
-compileVariant(Candidates candidates, TargetAttr target, Addressing addressing);
+mlir::FailureOr<Outcome> compileVariant(Candidates candidates, TargetAttr target,
+                                        Addressing addressing);
 
 } // namespace iron
 
