@@ -7,6 +7,7 @@ target_compile_options(IronCompiler PRIVATE -O1 "SHELL:-Xclang -fno-pch-timestam
 
 find_package(SPIRV-Tools REQUIRED CONFIG)
 target_link_libraries(IronCompiler
-  PUBLIC IronHeaders iron_manifest MLIRArithDialect MLIRMathDialect MLIRSCFDialect MLIRVectorDialect
+  PUBLIC IronHeaders iron_bundle_writer
+         MLIRArithDialect MLIRMathDialect MLIRSCFDialect MLIRVectorDialect
          MLIRSPIRVDialect MLIRParser MLIRPass MLIRTransforms
   PRIVATE MLIRSPIRVSerialization SPIRV-Tools-shared)

@@ -10,6 +10,7 @@ import sys
 import tempfile
 import zipfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -42,11 +43,20 @@ def run_tests(sanitizers: str, pattern: str) -> None:
     subprocess.run(command, check=True, env=os.environ | options)
 
 
+def module_seed(bundle: zipfile.ZipFile, variant: dict[str, Any]) -> bytes:
+    """The variant's module, with its layout in the word where the fuzz target looks for one."""
+    code = bundle.read(variant["module"])
+    layout = len(variant["bindings"]), len(variant["arguments"]), variant["workgroup_size"][0]
+    return code[:8] + struct.pack("<BBH", *layout) + code[12:]
+
+
 def seeds() -> list[bytes]:
     """Small inputs of each kind that the readers accept."""
     manifest = json.loads((ROOT / "test" / "runtime" / "shaders" / "manifest.json").read_bytes())
     with zipfile.ZipFile(ROOT / "test" / "python" / "format_v1.vkpack") as real:
-        entries = manifest["entries"] + json.loads(real.read("manifest.json"))["entries"]
+        compiled = json.loads(real.read("manifest.json"))["entries"]
+        modules = [module_seed(real, variant) for variant in compiled[0]["variants"]]
+    entries = manifest["entries"] + compiled
     found = [b"cdiv(M, 8) * -min(N, 3) // 2 % K", b"not 0 < stride(x, 1) <= offset(x) or True"]
     groups = [[entry] for entry in entries] + [json.loads((PROJECT / "op_seed.json").read_bytes())]
     found += (json.dumps(manifest | {"entries": group}).encode() for group in groups)
@@ -60,7 +70,7 @@ def seeds() -> list[bytes]:
     for array in (np.ones((2, 3), ">f4", order="F"), np.zeros((0, 2), bool), np.array(7)):
         np.save(stream := io.BytesIO(), array)
         found.append(stream.getvalue())
-    return found
+    return found + modules
 
 
 def fuzz(seconds: int) -> None:

@@ -1,57 +1,131 @@
 #include "Archive.h"
 #include "Checksums.h"
+#include "Inflate.h"
 #include "iron/Manifest/Text.h"
 
 #include <algorithm>
-#include <cstring>
-#include <ctime>
 
 namespace iron::rt {
+namespace {
 
-static constexpr uint64_t maxFileBytes = uint64_t{64} << 20, maxExpandedBytes = uint64_t{1} << 30;
-static constexpr unsigned maxFiles = 65534;
-/// The seal is the archive's comment: this, and the checksum.
-static constexpr std::string_view sealPrefix = "iron:";
-static constexpr size_t sealSize = sealPrefix.size() + 32;
+constexpr uint64_t maxExpandedBytes = uint64_t{1} << 30;
+constexpr unsigned maxFiles = 65534;
 
-static std::string sealOf(std::string_view bytes) { return concat(sealPrefix, fletcher(bytes)); }
+[[noreturn]] void refuseAsDamaged(const char *cause) {
+  fail(IRON_ERROR_BAD_BUNDLE, "the bundle is cut short or damaged (", cause, ")");
+}
+
+/// Reads little-endian fields in turn, and never past the end.
+class Fields {
+public:
+  explicit Fields(std::string_view bytes, uint64_t start = 0) : rest(bytes) { take(start); }
+
+  std::string_view take(uint64_t size) {
+    if (size > rest.size())
+      refuseAsDamaged("a record runs past its end");
+    std::string_view taken = rest.substr(0, size);
+    rest.remove_prefix(size);
+    return taken;
+  }
+  uint64_t number(size_t size) {
+    uint64_t value = 0;
+    take(size).copy(reinterpret_cast<char *>(&value), size);
+    return value;
+  }
+  void expect(std::string_view signature) {
+    if (take(signature.size()) != signature)
+      refuseAsDamaged("a record is not where the directory says");
+  }
+
+private:
+  std::string_view rest;
+};
+
+struct Directory {
+  uint64_t count, offset;
+};
+
+Directory findDirectory(std::string_view bytes) {
+  constexpr size_t endSize = 22, longestComment = 65535, locatorSize = 20;
+  size_t tail = bytes.size() - std::min(bytes.size(), endSize + longestComment);
+  size_t at = bytes.substr(tail).rfind("PK\5\6");
+  if (at == std::string_view::npos)
+    refuseAsDamaged("it has no directory");
+  at += tail;
+  Fields end(bytes, at + 10);
+  uint64_t count = end.number(2);
+  end.take(4); // The directory's size.
+  uint64_t offset = end.number(4);
+  end.take(end.number(2)); // The comment.
+  if (at < locatorSize || !bytes.substr(at - locatorSize).starts_with("PK\6\7"))
+    return {count, offset};
+
+  Fields end64(bytes, Fields(bytes, at - locatorSize + 8).number(8));
+  end64.expect("PK\6\6");
+  end64.take(28); // Its size, versions and disks.
+  count = end64.number(8);
+  end64.take(8); // The directory's size.
+  return {count, end64.number(8)};
+}
+
+/// ZIP64 keeps each number that has all of its 32 bits set among a record's extra fields.
+void widen(std::initializer_list<uint64_t *> numbers, Fields extras) {
+  constexpr uint64_t zip64Tag = 1;
+  for (uint64_t *first : numbers) {
+    if (*first != UINT32_MAX)
+      continue;
+    while (extras.number(2) != zip64Tag)
+      extras.take(extras.number(2));
+    Fields wide(extras.take(extras.number(2)));
+    for (uint64_t *number : numbers)
+      if (*number == UINT32_MAX)
+        *number = wide.number(8);
+    return;
+  }
+}
+
+} // namespace
+
+std::string sealOf(std::string_view bytes) { return concat("iron:", fletcher(bytes)); }
 
 ArchiveReader::ArchiveReader(std::string archive) : bytes(std::move(archive)) {
   if (!bytes.starts_with("PK"))
     fail(IRON_ERROR_BAD_BUNDLE, "not a bundle: a .vkpack is a ZIP archive");
-  if (!mz_zip_reader_init_mem(&zip, bytes.data(), bytes.size(),
-                              MZ_ZIP_FLAG_DO_NOT_SORT_CENTRAL_DIRECTORY))
-    fail(IRON_ERROR_BAD_BUNDLE, "the bundle is cut short or damaged (", lastError(), ")");
   listFiles();
 }
 
 void ArchiveReader::listFiles() {
-  unsigned count = mz_zip_reader_get_num_files(&zip), manifests = 0;
+  auto [count, offset] = findDirectory(bytes);
   if (count > maxFiles)
     fail(IRON_ERROR_BAD_BUNDLE, "the bundle's ", count, " files are past the limit of ", maxFiles);
-  indices.reserve(count);
-  // Sizes are read from the directory, since miniz's own report of a file calls mktime.
-  std::string_view directory = std::string_view(bytes).substr(zip.m_central_directory_file_ofs);
-  auto field = [&](size_t offset, size_t size) {
-    uint32_t value = 0;
-    directory.substr(offset).copy(reinterpret_cast<char *>(&value), size);
-    return value;
-  };
-  uint64_t expanded = 0;
-  for (unsigned index = 0; index < count; ++index) {
-    // miniz has checked that each record lies within the archive.
-    constexpr size_t sizeField = 24, nameLength = 28, extraLength = 30, commentLength = 32,
-                     nameField = 46;
-    std::string name(directory.substr(nameField, field(nameLength, 2)));
-    uint64_t size = field(sizeField, 4);
-    directory.remove_prefix(nameField + name.size() + field(extraLength, 2) +
-                            field(commentLength, 2));
-    if (mz_zip_archive_file_stat file;
-        size == UINT32_MAX && mz_zip_reader_file_stat(&zip, index, &file))
-      size = file.m_uncomp_size; // ZIP64 keeps it elsewhere.
-    if (size > maxFileBytes || (expanded += size) > maxExpandedBytes)
+  files.reserve(count);
+  Fields directory(bytes, offset);
+  uint64_t expanded = 0, unclaimed = bytes.size(), manifests = 0;
+  while (count--) {
+    File file{};
+    directory.expect("PK\1\2");
+    directory.take(4); // Versions.
+    file.flags = directory.number(2);
+    file.method = directory.number(2);
+    directory.take(4); // The date.
+    file.crc = directory.number(4);
+    file.packedSize = directory.number(4);
+    file.size = directory.number(4);
+    uint64_t nameSize = directory.number(2), extrasSize = directory.number(2),
+             commentSize = directory.number(2);
+    directory.take(8); // The disk, and attributes.
+    file.headerOffset = directory.number(4);
+    std::string name(directory.take(nameSize));
+    widen({&file.size, &file.packedSize, &file.headerOffset}, Fields(directory.take(extrasSize)));
+    directory.take(commentSize);
+
+    if (file.size > maxFileBytes || (expanded += file.size) > maxExpandedBytes)
       fail(IRON_ERROR_BAD_BUNDLE, "the bundle is too large at ", name, ": the limits are ",
            maxFileBytes >> 20, " MiB a file and ", maxExpandedBytes >> 20, " MiB in all");
+    // Files that shared their bytes could take any time to inflate.
+    if (file.packedSize > unclaimed)
+      refuseAsDamaged("its files claim more bytes than it has");
+    unclaimed -= file.packedSize;
 
     // Other tools write backslashes, or zip the folder along with its contents.
     std::ranges::replace(name, '\\', '/');
@@ -59,10 +133,10 @@ void ArchiveReader::listFiles() {
       root = name.substr(0, leaf);
       ++manifests;
     }
-    if (!indices.emplace(name, index).second)
+    if (!files.emplace(name, file).second)
       fail(IRON_ERROR_BAD_BUNDLE, "the bundle has two files named ", name);
   }
-  if (indices.contains(manifestPath))
+  if (files.contains(manifestPath))
     root.clear();
   else if (manifests != 1)
     fail(IRON_ERROR_BAD_BUNDLE, "not a bundle: the archive has ",
@@ -74,66 +148,40 @@ bool ArchiveReader::isSealed() const {
          bytes.ends_with(sealOf(std::string_view(bytes).substr(0, bytes.size() - sealSize)));
 }
 
-unsigned ArchiveReader::indexOf(const std::string &path) const {
-  auto found = indices.find(root + path);
-  if (found == indices.end())
+const ArchiveReader::File &ArchiveReader::find(const std::string &path) const {
+  auto found = files.find(root + path);
+  if (found == files.end())
     fail(IRON_ERROR_BAD_BUNDLE, "the bundle has no ", path);
   return found->second;
 }
 
-std::string ArchiveReader::read(const std::string &path) {
-  unsigned index = indexOf(path);
-  std::scoped_lock lock(mutex);
-  auto check = [&](bool succeeded) {
-    if (!succeeded)
-      fail(IRON_ERROR_BAD_BUNDLE, "the bundle is damaged at ", path, " (", lastError(), ")");
-  };
-  mz_zip_archive_file_stat file;
-  check(mz_zip_reader_file_stat(&zip, index, &file) && file.m_uncomp_size <= maxFileBytes);
-  if (!file.m_is_supported)
+std::string ArchiveReader::read(const std::string &path) const {
+  constexpr uint64_t stored = 0, deflated = 8, encrypted = 1;
+  const File &file = find(path);
+  if (file.flags & encrypted || (file.method != stored && file.method != deflated))
     fail(IRON_ERROR_BAD_BUNDLE, "cannot unpack ", path,
          ": a bundle's files must be stored or deflated, and not encrypted");
-  std::string contents(file.m_uncomp_size, '\0');
-  check(mz_zip_reader_extract_to_mem(&zip, index, contents.data(), contents.size(), 0));
-  return contents;
-}
+  Fields header(bytes, file.headerOffset);
+  header.expect("PK\3\4");
+  header.take(22); // What the directory has too.
+  uint64_t nameSize = header.number(2), extrasSize = header.number(2);
+  header.take(nameSize + extrasSize);
+  std::string_view packed = header.take(file.packedSize);
 
-ArchiveWriter::ArchiveWriter() {
-  zip.m_pIO_opaque = &bytes;
-  zip.m_pWrite = [](void *opaque, mz_uint64 offset, const void *data, size_t size) {
-    auto &out = *static_cast<std::string *>(opaque);
-    out.resize(std::max<size_t>(out.size(), offset + size));
-    if (size)
-      std::memcpy(out.data() + offset, data, size);
-    return size;
+  auto check = [&](bool holds, const char *cause) {
+    if (!holds)
+      fail(IRON_ERROR_BAD_BUNDLE, "the bundle is damaged at ", path, " (", cause, ")");
   };
-  check(mz_zip_writer_init(&zip, 0));
-}
-
-void ArchiveWriter::add(const std::string &path, const void *data, size_t size) {
-  if (size > maxFileBytes)
-    fail(IRON_ERROR_UNSUPPORTED, path, " is past the limit of ", maxFileBytes >> 20, " MiB");
-  // ZIP stores local time, so a fixed local date gives the same bytes in every time zone.
-  std::tm date{};
-  date.tm_year = 100;
-  date.tm_mday = 15;
-  date.tm_hour = 12;
-  date.tm_isdst = -1;
-  MZ_TIME_T time = std::mktime(&date);
-  check(mz_zip_writer_add_mem_ex_v2(&zip, path.c_str(), data, size, nullptr, 0, MZ_DEFAULT_LEVEL, 0,
-                                    0, &time, nullptr, 0, nullptr, 0));
-}
-
-std::string ArchiveWriter::finish() {
-  check(mz_zip_writer_finalize_archive(&zip));
-  bytes[bytes.size() - 2] = sealSize; // The last field is the comment's length.
-  bytes += sealOf(bytes);
-  return std::move(bytes);
-}
-
-void ArchiveWriter::check(bool succeeded) {
-  if (!succeeded)
-    fail(IRON_ERROR_INTERNAL, "cannot write the bundle (", lastError(), ")");
+  std::string contents;
+  if (file.method == stored) {
+    check(packed.size() == file.size, "its two sizes differ");
+    contents = packed;
+  } else {
+    contents.resize(file.size);
+    check(inflate(packed, contents), "it does not inflate to its size");
+  }
+  check(crc32(contents) == file.crc, "its CRC is wrong");
+  return contents;
 }
 
 } // namespace iron::rt

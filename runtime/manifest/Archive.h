@@ -1,63 +1,43 @@
-// ZIP archives in memory.
+// Reads ZIP archives in memory.
 
 #ifndef IRON_MANIFEST_ARCHIVE_H
 #define IRON_MANIFEST_ARCHIVE_H
 
-#include <miniz.h>
-
-#include <mutex>
+#include <cstdint>
 #include <string>
 #include <unordered_map>
 
 namespace iron::rt {
 
 inline constexpr const char *manifestPath = "manifest.json";
+inline constexpr uint64_t maxFileBytes = uint64_t{64} << 20;
 
-class Zip {
-public:
-  Zip() = default;
-  Zip(const Zip &) = delete;
-  Zip &operator=(const Zip &) = delete;
-  ~Zip() { mz_zip_end(&zip); }
-
-protected:
-  const char *lastError() { return mz_zip_get_error_string(mz_zip_get_last_error(&zip)); }
-
-  mz_zip_archive zip{};
-};
+/// The seal is the archive's comment: "iron:", and the checksum of all bytes before it.
+inline constexpr size_t sealSize = 37;
+std::string sealOf(std::string_view bytes);
 
 /// Paths count from the folder that holds the manifest. Any thread may read. Failures throw Error.
-class ArchiveReader : Zip {
+class ArchiveReader {
 public:
   /// Checks the limits on size, count and expansion, and inflates nothing.
   explicit ArchiveReader(std::string archive);
 
-  /// Whether it ends in ArchiveWriter's checksum of all the bytes before.
   bool isSealed() const;
-  void require(const std::string &path) const { indexOf(path); }
+  void require(const std::string &path) const { find(path); }
   /// Checks the file's CRC.
-  std::string read(const std::string &path);
+  std::string read(const std::string &path) const;
 
 private:
+  /// As the archive's directory has it.
+  struct File {
+    uint64_t flags, method, crc, size, packedSize, headerOffset;
+  };
+
   void listFiles();
-  unsigned indexOf(const std::string &path) const;
+  const File &find(const std::string &path) const;
 
   std::string bytes, root;
-  std::unordered_map<std::string, unsigned> indices;
-  std::mutex mutex;
-};
-
-/// Equal files give equal bytes. Failures throw Error.
-class ArchiveWriter : Zip {
-public:
-  ArchiveWriter();
-  void add(const std::string &path, const void *data, size_t size);
-  std::string finish();
-
-private:
-  void check(bool succeeded);
-
-  std::string bytes;
+  std::unordered_map<std::string, File> files;
 };
 
 } // namespace iron::rt

@@ -28,7 +28,7 @@ std::string_view hashInName(std::string_view path) {
   return name.find_first_not_of("0123456789abcdef") == digits ? name.substr(0, digits) : "";
 }
 
-std::vector<uint32_t> readModule(ArchiveReader &archive, const std::string &path) {
+std::vector<uint32_t> readModule(const ArchiveReader &archive, const std::string &path) {
   std::string bytes = archive.read(path);
   std::vector<uint32_t> words(bytes.size() / 4);
   bytes.copy(reinterpret_cast<char *>(words.data()), words.size() * 4);
@@ -83,20 +83,6 @@ Bundle readBundle(std::string_view bytes) {
     bundle.modules.emplace(path, bundle.code(std::string(path)));
   bundle.archive.reset();
   return bundle;
-}
-
-std::string writeBundle(const Bundle &bundle) {
-  verifyManifest(bundle.manifest);
-  for (const Entry &entry : bundle.manifest.entries)
-    for (const Variant &variant : entry.variants)
-      if (!variant.recipe && !bundle.modules.contains(variant.module))
-        fail(IRON_ERROR_BAD_BUNDLE, "entry ", entry.name, " lacks its module ", variant.module);
-  ArchiveWriter archive;
-  std::string text = writeManifest(bundle.manifest);
-  archive.add(manifestPath, text.data(), text.size());
-  for (const auto &[path, words] : bundle.modules)
-    archive.add(path, words.data(), words.size() * 4);
-  return archive.finish();
 }
 
 } // namespace iron::rt

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <bit>
-#include <cstdint>
 #include <cstring>
 
 namespace iron::rt {
@@ -11,6 +10,33 @@ template <typename Word>
 static void appendHex(std::string &text, Word word) {
   for (int shift = sizeof(Word) * 8 - 4; shift >= 0; shift -= 4)
     text += "0123456789abcdef"[word >> shift & 15];
+}
+
+uint32_t crc32(std::string_view bytes) {
+  // Row n holds what a byte adds to the sum once n more bytes have followed it.
+  static constexpr auto effects = [] {
+    std::array<std::array<uint32_t, 256>, 8> rows{};
+    for (uint32_t byte = 0; byte < 256; ++byte) {
+      uint32_t sum = byte;
+      for (auto &row : rows) {
+        for (int bit = 0; bit < 8; ++bit)
+          sum = sum >> 1 ^ (sum & 1 ? 0xedb88320 : 0);
+        row[byte] = sum;
+      }
+    }
+    return rows;
+  }();
+  uint32_t sum = UINT32_MAX;
+  for (uint64_t word; bytes.size() >= sizeof word; bytes.remove_prefix(sizeof word)) {
+    std::memcpy(&word, bytes.data(), sizeof word);
+    word ^= sum;
+    sum = 0;
+    for (int i = 0; i < 8; ++i)
+      sum ^= effects[7 - i][word >> 8 * i & 255];
+  }
+  for (char byte : bytes)
+    sum = sum >> 8 ^ effects[0][(sum ^ byte) & 255];
+  return ~sum;
 }
 
 /// FIPS 180-4, section 6.2.2.

@@ -1,4 +1,5 @@
 #include "Pipeline.h"
+#include "iron/Manifest/ModuleCheck.h"
 #include "iron/Manifest/Quirks.h"
 #include "iron/Manifest/Text.h"
 
@@ -56,6 +57,14 @@ private:
   std::string key, loaded;
 };
 
+const Entry &entryOf(const Bundle &bundle, const Variant &variant) {
+  for (const Entry &entry : bundle.manifest.entries)
+    for (const Variant &candidate : entry.variants)
+      if (&candidate == &variant)
+        return entry;
+  fail(IRON_ERROR_INTERNAL, "a variant of ", variant.module, " is not in its bundle");
+}
+
 } // namespace
 
 void Pipeline::createLayout(Context &context, const Variant &variant) {
@@ -93,8 +102,9 @@ Pipeline::Pipeline(Context &context, const Bundle &bundle, const Variant &varian
       layout(context.handle, context.vk.vkDestroyPipelineLayout),
       handle(context.handle, context.vk.vkDestroyPipeline) {
   context.checkAlive();
-  createLayout(context, variant);
   std::vector<uint32_t> code = bundle.code(variant.module);
+  checkModule(code, entryOf(bundle, variant), variant);
+  createLayout(context, variant);
   if (context.keepLoopsRolled)
     keepLoopsRolled(code);
   Owned<VkShaderModule> module(context.handle, context.vk.vkDestroyShaderModule);

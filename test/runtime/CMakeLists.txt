@@ -29,6 +29,7 @@ add_executable(iron-runtime-tests
   LaunchTest.cpp
   OpTest.cpp
   MemoryTest.cpp
+  ModuleTest.cpp
   PlanTest.cpp
   ReaderTest.cpp
   SelectionTest.cpp
@@ -42,6 +43,7 @@ target_compile_definitions(iron-runtime-tests PRIVATE
   TEST_BUNDLE="${CMAKE_CURRENT_BINARY_DIR}/test.vkpack"
   IRON_CHECKOUT="${CMAKE_CURRENT_SOURCE_DIR}/../.."
   IRON_COMPILE="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/iron-compile"
+  IRON_LIBRARY="$<TARGET_FILE:ironrt>"
   IRON_RUN="$<TARGET_FILE:iron-run>"
   IRON_STREAMING_EXAMPLE="$<TARGET_FILE:iron-example-stream-weights>"
   IRON_EXAMPLE="$<TARGET_FILE:iron-example-launch>")
@@ -49,5 +51,5 @@ target_compile_definitions(iron-runtime-tests PRIVATE
 target_compile_options(iron-runtime-tests PRIVATE -O0)
 target_link_libraries(iron-runtime-tests PRIVATE
   ironrt_static ironrt_private iron_npy GTest::gtest_main GTest::gtest)
-target_link_libraries(iron-runtime-tests PRIVATE miniz::miniz)
+target_link_libraries(iron-runtime-tests PRIVATE iron_bundle_writer miniz::miniz)
 add_dependencies(iron-runtime-tests iron-run iron-example-launch iron-example-stream-weights)

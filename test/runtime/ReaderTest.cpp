@@ -1,10 +1,13 @@
 // Bundles that other tools have touched, and bundles past the limits.
 
+#include "../../runtime/manifest/Archive.h"
 #include "Support.h"
 
 #include <miniz.h>
 
+#include <bit>
 #include <cstring>
+#include <random>
 #include <thread>
 
 namespace iron::rt::test {
@@ -82,6 +85,55 @@ TEST(Reader, NoticesADamagedModuleOnOpening) {
   std::string bytes = writeBundle(testBundle());
   bytes[bytes.find("modules/visit.spv") + 100] ^= 1;
   EXPECT_ERROR(openBundle(bytes), BAD_BUNDLE, "modules/visit.spv");
+}
+
+TEST(Reader, SaysHowAManifestIsDamaged) {
+  Files files = {filesOf(testBundle()).back()};
+  std::string stored = zip(files, MZ_NO_COMPRESSION), deflated = zip(files);
+  stored[stored.find("format_version")] ^= 1;
+  EXPECT_ERROR(openBundle(stored), BAD_BUNDLE, "damaged at manifest.json (its CRC is wrong)");
+  deflated[deflated.find("manifest.json") + strlen("manifest.json")] |= 6; // No such kind of block.
+  EXPECT_ERROR(openBundle(deflated), BAD_BUNDLE, "damaged at manifest.json (it does not inflate");
+}
+
+/// Noise that cannot be packed, skewed bytes that need long codes, and repeats near and far.
+std::string mixedBytes(size_t size, std::minstd_rand &random) {
+  std::string bytes;
+  while (bytes.size() < size) {
+    size_t run = random() % (size / 4 + 2), kind = random() % 4;
+    size_t distance = 1 + random() % (kind == 2 ? 20 : 32768);
+    for (size_t i = 0; i < run; ++i)
+      bytes += kind == 0 ? static_cast<char>(random())
+               : kind == 1 || distance > bytes.size()
+                   ? static_cast<char>(std::countr_zero(random()))
+                   : bytes[bytes.size() - distance];
+  }
+  return bytes.substr(0, size);
+}
+
+TEST(Reader, InflatesWhatMinizDeflates) {
+  std::minstd_rand random; // NOLINT(*random*, cert-msc*): the same cases every time.
+  for (size_t size : {0, 1, 7, 8, 40, 259, 1000, 5000, 70000, 300001})
+    for (unsigned level : {0, 1, 6, 9}) {
+      std::string bytes = mixedBytes(size, random);
+      EXPECT_TRUE(ArchiveReader(zip({{manifestPath, bytes}}, level)).read(manifestPath) == bytes)
+          << size << " bytes at level " << level;
+    }
+}
+
+TEST(Reader, GivesTheRightBytesOrAnErrorWhicheverBitIsWrong) {
+  std::minstd_rand random; // NOLINT(*random*, cert-msc*): the same cases every time.
+  std::string bytes = mixedBytes(600, random);
+  std::string whole = zip({{manifestPath, bytes}}, 9 | MZ_ZIP_FLAG_WRITE_ZIP64);
+  for (size_t bit = 0; bit < whole.size() * 8; ++bit) {
+    std::string damaged = whole;
+    damaged[bit / 8] ^= static_cast<char>(1 << bit % 8);
+    try {
+      EXPECT_TRUE(ArchiveReader(damaged).read(manifestPath) == bytes) << bit;
+    } catch (const Error &error) {
+      EXPECT_EQ(error.status(), IRON_ERROR_BAD_BUNDLE) << bit;
+    }
+  }
 }
 
 TEST(Reader, ChecksAModuleAgainstTheHashInItsName) {

@@ -5,6 +5,7 @@
 #include "iron/Manifest/Files.h"
 
 #include <filesystem>
+#include <sstream>
 
 namespace iron::rt::test {
 namespace {
@@ -48,6 +49,17 @@ protected:
   ScratchFolder folder;
   std::string output;
 };
+
+TEST_F(Tool, TheLibraryNeedsOnlyTheSystems) {
+  ASSERT_EQ(execute("", "llvm-readelf --needed-libs " + quote(IRON_LIBRARY)), 0) << output;
+  EXPECT_TRUE(contains(output, "libc.so"));
+  const std::set<std::string> system = {"libc",  "libm",     "libdl",     "libpthread",
+                                        "librt", "libgcc_s", "libstdc++", "ld-linux-x86-64"};
+  std::istringstream words(output);
+  for (std::string word; words >> word;)
+    if (size_t end = word.find(".so"); end != std::string::npos)
+      EXPECT_TRUE(system.contains(word.substr(0, end))) << word;
+}
 
 TEST(Npy, MatchesNumPysBytes) {
   // What numpy.save writes for numpy.array([1, 2], "<i2").

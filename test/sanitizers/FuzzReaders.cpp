@@ -4,6 +4,7 @@
 #include "Npy.h"
 #include "iron/Manifest/Bundle.h"
 #include "iron/Manifest/Error.h"
+#include "iron/Manifest/ModuleCheck.h"
 
 #include <algorithm>
 #include <cstdlib>
@@ -59,6 +60,23 @@ void fuzzExpression(std::string_view text) {
       attempt([&] { return expression->evaluate(EdgeScope(seed)); });
 }
 
+/// The word that names the module's generator says what the variant is to be.
+void fuzzModule(std::string_view bytes) {
+  std::vector<uint32_t> code(bytes.size() / 4);
+  bytes.copy(reinterpret_cast<char *>(code.data()), code.size() * 4);
+  uint32_t choice = code.size() > 2 ? code[2] : 0;
+  Entry entry{.parameters = {{.name = "x"}, {.name = "y", .role = Role::Out}}};
+  Variant variant;
+  variant.bindings.assign(choice >> 4 & 3, "x");
+  variant.bindings.resize(choice & 15, "y");
+  variant.arguments.assign(choice >> 8 & 63, Expression("1"));
+  variant.workgroupSize[0] = choice >> 16;
+  attempt([&] {
+    checkModule(code, entry, variant);
+    return true;
+  });
+}
+
 void fuzzNpy(std::string_view bytes) {
   std::optional<Array> array = attempt([&] { return readNpy(std::string(bytes)); });
   if (!array)
@@ -75,6 +93,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   std::string_view bytes(reinterpret_cast<const char *>(data), size);
   if (bytes.starts_with("P"))
     attempt([&] { return readBundle(bytes); });
+  else if (bytes.starts_with("\x03"))
+    fuzzModule(bytes);
   else if (bytes.starts_with("\x93"))
     fuzzNpy(bytes);
   else if (bytes.find_first_of("{[\"") != std::string_view::npos)
