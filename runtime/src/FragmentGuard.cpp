@@ -112,13 +112,6 @@ std::string runCheck(Device &device, const std::shared_ptr<const Bundle> &bundle
 
 std::string FragmentGuard::objection(const std::shared_ptr<const Bundle> &bundle,
                                      const FragmentShape &shape, uint32_t width) {
-  std::string path = concat(shape.m, "x", shape.n, "x", shape.k, " ", shape.a,
-                            shape.a == shape.b ? "" : " by " + shape.b, " fragments with ", shape.c,
-                            " sums at width ", width);
-  std::lock_guard lock(mutex);
-  if (auto known = verdicts.find(path); known != verdicts.end())
-    return known->second;
-
   const std::vector<Entry> &entries = bundle->manifest.entries;
   auto entry = std::ranges::find(entries, fragmentCheckEntry, &Entry::name);
   if (entry == entries.end())
@@ -130,9 +123,16 @@ std::string FragmentGuard::objection(const std::shared_ptr<const Bundle> &bundle
   if (variant == entry->variants.end())
     return "";
 
+  std::string path = concat(shape.m, "x", shape.n, "x", shape.k, " ", shape.a,
+                            shape.a == shape.b ? "" : " by " + shape.b, " fragments with ", shape.c,
+                            " sums at width ", width);
   // With the module in the key, one bundle's faulty check cannot spoil the verdict for others.
-  Context &context = device.context;
   std::string key = concat("check of ", path, " by ", variant->module);
+  std::lock_guard lock(mutex);
+  if (auto known = verdicts.find(key); known != verdicts.end())
+    return known->second;
+
+  Context &context = device.context;
   std::optional<std::string> fault = context.cache->load(key);
   if (!fault) {
     try {
@@ -143,13 +143,13 @@ std::string FragmentGuard::objection(const std::shared_ptr<const Bundle> &bundle
       if (error.status() != IRON_ERROR_INTERNAL)
         throw;
       // The driver may only be short of something, so the next process tries again.
-      return verdicts[path] = concat("could not check ", path, ": ", error.what());
+      return verdicts[key] = concat("could not check ", path, ": ", error.what());
     }
     context.cache->store(key, *fault);
   }
   if (fault->empty())
-    return verdicts[path];
-  return verdicts[path] =
+    return verdicts[key];
+  return verdicts[key] =
              concat("failed the known-answer check of ", path, " on driver ",
                     join(unpackDriverVersion(context.description()), "."), ": ", *fault);
 }

@@ -104,6 +104,10 @@ class FragmentHazards : public Hazards {
 protected:
   void SetUp() override {
     Hazards::SetUp();
+    load(withACheck());
+  }
+
+  Bundle withACheck() const {
     Bundle made = testBundle();
     Entry &linear = entryOf(made, "linear");
     Variant claimed = linear.variants[0];
@@ -116,7 +120,7 @@ protected:
     check.variants = {claimed};
     linear.variants.insert(linear.variants.begin(), claimed);
     made.manifest.entries.push_back(check);
-    load(made);
+    return made;
   }
 
   void restartListingTheShape() {
@@ -166,6 +170,19 @@ TEST_F(FragmentHazards, APassIsRememberedToo) {
     EXPECT_TRUE(contains(explain(linear()), "chose coopmat"));
     EXPECT_EQ(requests.pipelines.size(), checks);
   }
+}
+
+TEST_F(FragmentHazards, OneBundlesFaultyCheckDoesNotSpoilAnothers) {
+  restartListingTheShape();
+  Bundle faulty = withACheck();
+  Variant &check = faulty.manifest.entries.back().variants[0];
+  faulty.modules["modules/faulty.spv"] = faulty.modules.at(check.module);
+  check.module = "modules/faulty.spv";
+  check.arguments[2] = Expression("K - 1");
+  load(faulty);
+  EXPECT_TRUE(contains(explain(linear()), "failed the known-answer check"));
+  load(withACheck());
+  EXPECT_TRUE(contains(explain(linear()), "chose coopmat"));
 }
 
 TEST_F(FragmentHazards, ACheckThatCannotBeCompiledIsTriedAgainLater) {
