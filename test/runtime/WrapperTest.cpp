@@ -50,6 +50,18 @@ TEST(Wrapper, LaunchesAndReplays) {
   EXPECT_EQ(program.result(), (Floats{10, 7.5, 5, 2.5}));
 }
 
+TEST(Wrapper, CopiesThroughHostBuffers) {
+  Program program;
+  iron::HostBuffer host = program.device.createHostBuffer(2 * sizeof(Floats));
+  host.access<Floats>()[1] = {2, 4, 6, 8};
+  program.x.startUpload(0, host, sizeof(Floats), sizeof(Floats));
+  program.device.launch(program.axpy);
+  program.y.startDownload(0, host, 0, sizeof(Floats));
+  EXPECT_EQ(*host.access<Floats>(), (Floats{4, 3, 2, 1}));
+  EXPECT_THROW(program.x.startUpload(0, host, 17, 16), iron::Error);
+  EXPECT_GE(program.device.queryMemory().allocated, 2 * sizeof(Floats));
+}
+
 TEST(Wrapper, ThrowsTheStatusAndTheMessage) {
   Program program;
   try {

@@ -66,6 +66,18 @@ public:
   }
 };
 
+class HostBuffer : public detail::Owner<iron_host_buffer, iron_host_buffer_release> {
+public:
+  using Owner::Owner;
+  /// Waits for its copies. The memory may be used until the next one starts.
+  template <typename Element = void>
+  Element *access() {
+    void *data = nullptr;
+    check(iron_host_buffer_access(get(), &data));
+    return static_cast<Element *>(data);
+  }
+};
+
 class Buffer : public detail::Owner<iron_buffer, iron_buffer_release> {
 public:
   using Owner::Owner;
@@ -75,6 +87,12 @@ public:
   }
   void download(uint64_t offset, void *data, size_t bytes) const {
     check(iron_buffer_download(get(), offset, data, bytes));
+  }
+  void startUpload(uint64_t offset, HostBuffer &host, uint64_t hostOffset, uint64_t bytes) {
+    check(iron_buffer_start_upload(get(), offset, host.get(), hostOffset, bytes));
+  }
+  void startDownload(uint64_t offset, HostBuffer &host, uint64_t hostOffset, uint64_t bytes) const {
+    check(iron_buffer_start_download(get(), offset, host.get(), hostOffset, bytes));
   }
 };
 
@@ -201,6 +219,15 @@ public:
 
   Buffer createBuffer(uint64_t size) {
     return Buffer(detail::create<iron_buffer>(iron_buffer_create, get(), size));
+  }
+  HostBuffer createHostBuffer(uint64_t size) {
+    return HostBuffer(detail::create<iron_host_buffer>(iron_host_buffer_create, get(), size));
+  }
+  iron_memory_info queryMemory() const {
+    iron_memory_info memory{};
+    memory.struct_size = sizeof memory;
+    check(iron_device_query_memory(get(), &memory));
+    return memory;
   }
   Batch createBatch() { return Batch(detail::create<iron_batch>(iron_batch_create, get())); }
   Selection select(const Call &call) const {
