@@ -6,7 +6,6 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
-find_package(miniz CONFIG REQUIRED GLOBAL)
 find_package(nlohmann_json 3.11 CONFIG REQUIRED GLOBAL)
 
 function(iron_runtime_defaults target)
@@ -74,6 +73,7 @@ add_library(ironrt_objects OBJECT
   src/Placement.cpp
   src/Platform.cpp
   src/Recording.cpp
+  src/ReleasedMemory.cpp
   src/Scalars.cpp
   src/ScratchPool.cpp
   src/Selection.cpp

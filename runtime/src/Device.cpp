@@ -4,25 +4,26 @@
 namespace iron::rt {
 
 Device::Device(const Settings &settings)
-    : context(settings), dummy(context, Memory::Use::Tensors, 256), copies(context),
-      staging(context, copies), pipelines(context), descriptors(context),
+    : context(settings), dummy(context, Memory::Use::Tensors, 256), copies(context), staging(*this),
+      pipelines(context), descriptors(context),
       stream(context, copies,
              settings.workBudget ? static_cast<double>(settings.workBudget)
                                  : defaultWorkBudget(context.description())) {}
 
 static std::shared_ptr<Storage> allocate(Device &device, uint64_t size) {
-  try {
-    return std::make_shared<Storage>(device.context, Memory::Use::Tensors, size);
-  } catch (const Error &error) {
-    if (error.status() != IRON_ERROR_OUT_OF_MEMORY)
-      throw;
-  }
-  device.stream.wait(); // Launches may hold the memory of released buffers.
-  return std::make_shared<Storage>(device.context, Memory::Use::Tensors, size);
+  device.released.trim(device.stream);
+  return device.stream.reclaimingFor(
+      [&] { return std::make_shared<Storage>(device.context, Memory::Use::Tensors, size); });
 }
 
 Buffer::Buffer(std::shared_ptr<Device> owner, uint64_t size)
     : device(std::move(owner)), size(size), storage(allocate(*device, size)) {}
+
+Buffer::~Buffer() {
+  device->copies.drain(storage->lastCopy);
+  if (!isAdopted)
+    device->released.add(storage, size);
+}
 
 void Buffer::checkRange(const char *action, uint64_t offset, const void *data,
                         uint64_t bytes) const {

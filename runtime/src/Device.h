@@ -5,6 +5,7 @@
 
 #include "FragmentGuard.h"
 #include "LaunchCache.h"
+#include "ReleasedMemory.h"
 #include "ScratchPool.h"
 #include "Staging.h"
 #include "Stream.h"
@@ -23,6 +24,7 @@ public:
   PipelineCache pipelines;
   DescriptorPools descriptors;
   LaunchCache launches;
+  ReleasedMemory released;
   /// For the stream's ops.
   ScratchPool scratch{*this};
   FragmentGuard fragments{*this};
@@ -34,8 +36,8 @@ class Buffer : public std::enable_shared_from_this<Buffer> {
 public:
   Buffer(std::shared_ptr<Device> owner, uint64_t size);
   Buffer(std::shared_ptr<Device> owner, uint64_t size, std::shared_ptr<Storage> adopted)
-      : device(std::move(owner)), size(size), storage(std::move(adopted)) {}
-  ~Buffer() { device->copies.drain(storage->lastCopy); }
+      : device(std::move(owner)), size(size), storage(std::move(adopted)), isAdopted(true) {}
+  ~Buffer();
 
   void upload(uint64_t offset, const void *data, size_t bytes);
   void download(uint64_t offset, void *data, size_t bytes);
@@ -46,6 +48,7 @@ public:
   const uint64_t identity = newIdentity();
   const std::shared_ptr<Storage> storage;
   Memory &memory = storage->memory;
+  const bool isAdopted = false;
 };
 
 } // namespace iron::rt

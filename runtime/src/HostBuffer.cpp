@@ -4,7 +4,9 @@
 namespace iron::rt {
 
 HostBuffer::HostBuffer(std::shared_ptr<Device> owner, uint64_t size)
-    : device(std::move(owner)), size(size), memory(device->context, Memory::Use::Host, size) {}
+    : device(std::move(owner)), size(size), memory(device->stream.reclaimingFor([&] {
+        return Memory(device->context, Memory::Use::Host, size);
+      })) {}
 
 void HostBuffer::startCopy(Direction direction, Buffer &buffer, uint64_t bufferOffset,
                            uint64_t hostOffset, uint64_t bytes) {

@@ -1,10 +1,26 @@
 #include "Staging.h"
+#include "Device.h"
 
 #include <algorithm>
 #include <future>
 #include <thread>
 
 namespace iron::rt {
+
+Staging::Staging(Device &device) : device(device), copies(device.copies) {}
+
+size_t Staging::reservePairs(size_t wanted) {
+  auto add = [&] { pairs.emplace_back(device.context, Memory::Use::Host, 2 * chunkBytes); };
+  try {
+    while (pairs.size() < wanted)
+      device.stream.reclaimingFor(add);
+  } catch (const Error &error) {
+    // Further pairs only add speed.
+    if (pairs.empty() || error.status() != IRON_ERROR_OUT_OF_MEMORY)
+      throw;
+  }
+  return std::min(wanted, pairs.size());
+}
 
 template <typename Copy>
 void Staging::share(size_t size, Copy copy) {
@@ -14,8 +30,7 @@ void Staging::share(size_t size, Copy copy) {
     threads = std::clamp<size_t>(std::thread::hardware_concurrency(), 1,
                                  std::min(maxThreads, chunks / minChunksEach));
   std::lock_guard lock(mutex);
-  while (pairs.size() < threads)
-    pairs.emplace_back(context, Memory::Use::Host, 2 * chunkBytes);
+  threads = reservePairs(threads);
   auto run = [&](size_t thread) {
     auto start = [&](size_t part) { return std::min(size, chunks * part / threads * chunkBytes); };
     copy(pairs[thread], start(thread), start(thread + 1));

@@ -2,7 +2,7 @@
 
 namespace iron::rt {
 
-/// These bound the memory that launches hold.
+/// These bound the commands that are queued.
 static constexpr size_t maxOpenDispatches = 256, maxRunning = 8;
 /// Work that takes longer than a submission costs, and so should not wait for more.
 static constexpr double worthStarting = 1e9;

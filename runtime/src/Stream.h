@@ -5,6 +5,7 @@
 
 #include "CopyQueue.h"
 #include "Recording.h"
+#include "iron/Manifest/Error.h"
 
 #include <deque>
 #include <exception>
@@ -34,6 +35,20 @@ public:
   void wait();
   void wait(uint64_t ticket);
   void waitForUsersOf(const Storage &storage);
+
+  /// Calls `allocate`. If memory is short, it waits and calls it once more, since launches may
+  /// hold the memory of released buffers.
+  template <typename Allocate>
+  decltype(auto) reclaimingFor(Allocate allocate) {
+    try {
+      return allocate();
+    } catch (const Error &error) {
+      if (error.status() != IRON_ERROR_OUT_OF_MEMORY)
+        throw;
+    }
+    wait();
+    return allocate();
+  }
 
   const double budget;
 

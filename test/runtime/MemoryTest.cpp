@@ -46,6 +46,8 @@ struct FakeDriver {
     VkMemoryAllocateInfo actual = *info;
     uint32_t type = std::exchange(actual.memoryTypeIndex, 0);
     EXPECT_LE(info->allocationSize, layout.memoryHeaps[layout.memoryTypes[type].heapIndex].size);
+    if (isFull && isFull())
+      return VK_ERROR_OUT_OF_DEVICE_MEMORY;
     VkResult result = REAL(vkAllocateMemory)(on, &actual, nullptr, memory);
     blocks[*memory] = {type, info->allocationSize};
     lastType = type;
@@ -75,6 +77,7 @@ struct FakeDriver {
   static inline VkPhysicalDeviceMemoryProperties layout;
   static inline std::map<VkDeviceMemory, Block> blocks;
   static inline uint32_t lastType;
+  static inline std::function<bool()> isFull;
 };
 
 class FakeMemory : public OnDevice {
@@ -83,6 +86,7 @@ protected:
 
   void pretend(std::vector<VkMemoryHeap> heaps, std::vector<VkMemoryType> types, bool unified) {
     FakeDriver::context = &context();
+    FakeDriver::isFull = nullptr;
     FakeDriver::layout = {.memoryTypeCount = static_cast<uint32_t>(types.size()),
                           .memoryHeapCount = static_cast<uint32_t>(heaps.size())};
     std::ranges::copy(types, FakeDriver::layout.memoryTypes);
@@ -113,6 +117,14 @@ protected:
     });
     ASSERT_EQ(vmaCreateAllocator(&info, &context().allocator), VK_SUCCESS);
     context().mapsTensors = unified;
+  }
+
+  /// Queues a launch on a new buffer, and releases the buffer.
+  void launchAndRelease(uint64_t size) {
+    iron_buffer *y = nullptr;
+    ASSERT_OK(iron_buffer_create(device, size, &y));
+    ASSERT_OK(iron_launch(device, call("lanes", {tensor("y", y, "i32", {64})})));
+    iron_buffer_release(y);
   }
 
   static inline const std::vector<VkMemoryHeap> discrete = {
@@ -186,6 +198,56 @@ TEST_F(FakeMemory, TensorsDoNotSpillToTheHost) {
   iron_buffer *buffer = nullptr;
   EXPECT_FAILS(iron_buffer_create(device, 512 * MiB, &buffer), OUT_OF_MEMORY,
                "the largest memory heap for them has 268435456");
+}
+
+TEST_F(FakeMemory, ReleasedBuffersThatLaunchesHoldAreBounded) {
+  uint64_t before = context().tensorBytes, peak = 0;
+  for (int i = 0; i < 30; ++i) {
+    launchAndRelease(32 * MiB);
+    peak = std::max(peak, context().tensorBytes - before);
+  }
+  // Up to the bound, nothing waits.
+  EXPECT_EQ(peak, ReleasedMemory::maxBytes + 32 * MiB);
+}
+
+TEST_F(FakeMemory, ReleasedBuffersThatABatchHoldsMakeNothingWait) {
+  iron_batch *batch = nullptr;
+  iron_buffer *y = nullptr;
+  ASSERT_OK(iron_batch_create(device, &batch));
+  ASSERT_OK(iron_buffer_create(device, ReleasedMemory::maxBytes + MiB, &y));
+  ASSERT_OK(iron_batch_add(batch, call("lanes", {tensor("y", y, "i32", {64})})));
+  iron_buffer_release(y);
+  uint64_t before = context().tensorBytes;
+  for (int i = 0; i < 3; ++i)
+    launchAndRelease(MiB);
+  EXPECT_EQ(context().tensorBytes - before, 3 * MiB);
+  iron_batch_release(batch);
+}
+
+TEST_F(FakeMemory, EachKindOfAllocationReclaimsReleasedBuffers) {
+  pretend(discrete, {{local, 0}, {coherent, 1}}, /*unified=*/false);
+  iron_buffer *kept = allocate(4);
+  auto fill = [&] {
+    FakeDriver::isFull = nullptr;
+    launchAndRelease(MiB);
+    FakeDriver::isFull = [this, full = context().tensorBytes.load()] {
+      return context().tensorBytes >= full;
+    };
+  };
+  fill();
+  int sent = 7;
+  ASSERT_OK(iron_buffer_upload(kept, 0, &sent, sizeof sent));
+  EXPECT_EQ(download<int>(kept), std::vector{sent});
+
+  fill();
+  iron_host_buffer *host = nullptr;
+  ASSERT_OK(iron_host_buffer_create(device, 300 * MiB, &host));
+  iron_host_buffer_release(host);
+  fill();
+  allocate(300 * MiB);
+  FakeDriver::isFull = [] { return true; };
+  EXPECT_FAILS(iron_host_buffer_create(device, 300 * MiB, &host), OUT_OF_MEMORY, "cannot allocate");
+  EXPECT_EQ(download<int>(kept), std::vector{sent});
 }
 
 TEST_F(FakeMemory, TheBudgetIsTheDriversOrElseAnEstimate) {
