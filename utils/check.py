@@ -21,7 +21,7 @@ class Step:
 
 def all_steps() -> dict[str, Step]:
     jobs = str(job_count())
-    formatted = source_files(".c", ".cpp", ".h")
+    formatted = source_files(".c", ".cpp", ".h", ".hpp")
     sanitize: list[str | Path] = [sys.executable, ROOT / "utils" / "sanitize.py"]
     return {
         "clang-format": Step(

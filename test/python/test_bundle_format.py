@@ -42,6 +42,29 @@ def test_a_folder_edited_on_windows_and_zipped_again_runs(tmp_path, rng):
     assert_scales(Bundle(Path(shutil.make_archive(folder, "zip", tmp_path, folder.name))), rng)
 
 
+@pytest.mark.parametrize(
+    ("field", "edit", "message"),
+    [
+        ("bindings", lambda names: names[:1], "has a tensor at binding 1"),
+        ("bindings", lambda names: names[::-1], "where the manifest binds the input x"),
+        ("arguments", lambda words: words[1:], "bytes of push constants"),
+        ("workgroup_size", lambda size: [size[0] // 2, 1, 1], "has workgroups of"),
+    ],
+)
+def test_a_manifest_that_no_longer_fits_its_modules_is_refused(field, edit, message, tmp_path, rng):
+    contents = unpack(VERSION_1.read_bytes())
+    for variant in contents.manifest["entries"][0]["variants"]:
+        variant[field] = edit(variant[field])
+    with zipfile.ZipFile(tmp_path / "k.vkpack", "w") as archive:
+        for name, data in {
+            "manifest.json": json.dumps(contents.manifest),
+            **contents.modules,
+        }.items():
+            archive.writestr(name, data)
+    with pytest.raises(iron.Error, match=f"does not match its module.*{message}"):
+        assert_scales(Bundle(tmp_path / "k.vkpack"), rng)
+
+
 def test_iron_run_takes_big_endian_and_fortran_order(tmp_path, rng):
     x = rng.standard_normal((5, 3)).astype(np.float32)
     np.save(tmp_path / "entrée x.npy", np.asfortranarray(x.astype(">f4")))
