@@ -57,6 +57,7 @@ add_library(ironrt_objects OBJECT
   src/CopyQueue.cpp
   src/Device.cpp
   src/DiskCache.cpp
+  src/Eligibility.cpp
   src/Features.cpp
   src/Folding.cpp
   src/FragmentGuard.cpp
@@ -90,8 +91,9 @@ add_library(ironrt_objects OBJECT
   src/api/Devices.cpp
   src/api/Errors.cpp)
 iron_runtime_defaults(ironrt_objects)
-iron_optimize_for_speed(src/Batch.cpp src/Commands.cpp src/Descriptors.cpp src/Launch.cpp
-  src/LaunchCache.cpp src/Recording.cpp src/Stream.cpp src/api/CallKey.cpp src/api/Calls.cpp)
+iron_optimize_for_speed(src/Batch.cpp src/Call.cpp src/Commands.cpp src/Descriptors.cpp
+  src/Folding.cpp src/Launch.cpp src/LaunchCache.cpp src/LaunchPlan.cpp src/PlacedCall.cpp
+  src/Placement.cpp src/Recording.cpp src/Stream.cpp src/api/CallKey.cpp src/api/Calls.cpp)
 target_compile_definitions(ironrt_objects PRIVATE IRON_BUILDING_RUNTIME)
 target_link_libraries(ironrt_objects PRIVATE ironrt_private)
 

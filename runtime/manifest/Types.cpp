@@ -24,7 +24,7 @@ const DType *findDType(std::string_view name) {
       {"u8", Unsigned, 1},  {"i16", Signed, 2}, {"u16", Unsigned, 2}, {"i32", Signed, 4},
       {"u32", Unsigned, 4}, {"i64", Signed, 8}, {"u64", Unsigned, 8}, {"bool", Bool, 1}};
   for (const DType &dtype : dtypes)
-    if (name == dtype.name)
+    if (name.starts_with(dtype.name[0]) && name == dtype.name)
       return &dtype;
   return nullptr;
 }

@@ -35,7 +35,6 @@ void enforce(const Entry &entry, const Check &check, const Scope &scope) {
 
 BoundCall::BoundCall(const Entry &entry, std::span<const Argument> arguments)
     : entry(entry), slots(entry.parameters.size()) {
-  symbols.reserve(8);
   for (const Argument &argument : arguments)
     take(argument);
 
@@ -62,12 +61,13 @@ void BoundCall::take(const Argument &argument) {
   const auto *value = std::get_if<Value>(&argument.value);
   const auto *large = std::get_if<LargeUnsigned>(&argument.value);
   // A dtype variable that only outputs have can be given by name, for iron_entry_query.
-  if (value && !entry.findParameter(argument.name) && findDType(toText(*value)) &&
-      !findDType(argument.name) &&
+  size_t index = find(argument.name);
+  if (value && index == slots.size() && findDType(toText(*value)) && !findDType(argument.name) &&
       std::ranges::count(entry.parameters, argument.name, &Parameter::dtype))
     return bindSymbol(argument.name, *value, "the call");
 
-  size_t index = indexOf(argument.name);
+  if (index == slots.size())
+    refuseName(argument.name);
   const Parameter &parameter = entry.parameters[index];
   auto &slot = slots[index];
   if (!std::holds_alternative<std::monostate>(slot))
@@ -93,12 +93,16 @@ void BoundCall::requireAll() const {
       refuseCall(entry, "the argument ", entry.parameters[i].name, " is missing");
 }
 
-size_t BoundCall::indexOf(std::string_view name) const {
-  const Parameter *parameter = entry.findParameter(name);
-  if (!parameter)
-    refuseCall(entry, "no parameter is named ", name, "; there are ",
-               join(entry.parameters, ", ", &Parameter::name));
-  return parameter - entry.parameters.data();
+void BoundCall::refuseName(std::string_view name) const {
+  refuseCall(entry, "no parameter is named ", name, "; there are ",
+             join(entry.parameters, ", ", &Parameter::name));
+}
+
+const BoundCall::Symbol *BoundCall::findSymbol(std::string_view name) const {
+  for (const Symbol &symbol : symbols)
+    if (areSame(symbol.name, name))
+      return &symbol;
+  return nullptr;
 }
 
 void BoundCall::bindTensor(const Parameter &parameter, const Tensor &tensor) {
@@ -116,26 +120,29 @@ void BoundCall::bindTensor(const Parameter &parameter, const Tensor &tensor) {
       refuseCall(entry, parameter.name, " has a negative extent: ", shapeText(tensor));
   size_t axis = tensor.rank - fixed.size();
   for (const Expression &extent : fixed) {
-    if (auto name = extent.bareName(); name && !entry.findParameter(*name))
+    if (auto name = extent.bareName(); name && find(*name) == slots.size())
       bindSymbol(*name, tensor.shape[axis], parameter.name);
     ++axis;
   }
 }
 
 void BoundCall::bindBatch() {
-  std::vector<size_t> batched;
+  SmallVector<size_t, usualParameters> batched;
   for (size_t i = 0; i < slots.size(); ++i)
     if (tensor(i) && isBatched(entry.parameters[i]))
-      batched.push_back(i);
+      batched.emplace_back(i);
+  if (batched.empty())
+    return;
   auto leading = [&](size_t i) { return leadingAxes(entry.parameters[i], *tensor(i)); };
   auto describe = [&](size_t i) {
     return concat(show(leading(i)), " in ", entry.parameters[i].name);
   };
 
+  for (size_t i : batched)
+    while (batchShape.size() < leading(i).size())
+      batchShape.push_back(1);
   for (size_t i : batched) {
     std::span<const int64_t> axes = leading(i);
-    if (axes.size() > batchShape.size())
-      batchShape.insert(batchShape.begin(), axes.size() - batchShape.size(), 1);
     std::span common = std::span(batchShape).last(axes.size());
     for (size_t axis = 0; axis < axes.size(); ++axis) {
       if (common[axis] == 1)
@@ -173,8 +180,8 @@ void BoundCall::setBatchDimensions(int64_t extent) {
 }
 
 void BoundCall::bindSymbol(std::string_view name, Value value, std::string_view source) {
-  auto bound = std::ranges::find(symbols, name, &Symbol::name);
-  if (bound == symbols.end())
+  const Symbol *bound = findSymbol(name);
+  if (!bound)
     symbols.push_back({name, std::move(value), source});
   else if (bound->value != value)
     refuseCall(entry, name, " is ", toText(bound->value), " in ", bound->source, " and ",
@@ -185,7 +192,8 @@ void BoundCall::checkExtents(const Parameter &parameter, const Tensor &tensor) c
   std::span<const Expression> fixed = fixedAxes(parameter);
   for (size_t i = 0, axis = tensor.rank - fixed.size(); i < fixed.size(); ++i, ++axis) {
     const Expression &extent = fixed[i];
-    if (!knows(extent))
+    // bindTensor has seen to a dimension that stands alone.
+    if (auto name = extent.bareName(); (name && find(*name) == slots.size()) || !knows(extent))
       continue;
     if (int64_t wanted = extent.evaluate(*this); wanted != tensor.shape[axis])
       refuseCall(entry, "axis ", axis, " of ", parameter.name, " must be ", extent.text(),
@@ -208,10 +216,10 @@ void BoundCall::checkListedSize(const Symbol &dimension) const {
 }
 
 const Value *BoundCall::constant(std::string_view name) const {
-  if (auto bound = std::ranges::find(symbols, name, &Symbol::name); bound != symbols.end())
+  if (const Symbol *bound = findSymbol(name))
     return &bound->value;
-  const Parameter *parameter = entry.findParameter(name);
-  return parameter ? std::get_if<Value>(&slots[parameter - entry.parameters.data()]) : nullptr;
+  size_t index = find(name);
+  return index < slots.size() ? std::get_if<Value>(&slots[index]) : nullptr;
 }
 
 bool BoundCall::constantsMatch(const Variant &variant) const {

@@ -4,6 +4,7 @@
 #define IRON_RUNTIME_CALL_H
 
 #include "Scalars.h"
+#include "SmallVector.h"
 #include "iron/Manifest/Text.h"
 #include "iron/runtime.h"
 
@@ -12,6 +13,9 @@
 namespace iron::rt {
 
 class Buffer;
+
+/// Calls with no more parameters than this are checked without allocating.
+inline constexpr size_t usualParameters = 12;
 
 struct Tensor {
   /// Only an identity, until the launch is recorded.
@@ -54,7 +58,12 @@ public:
 
   /// By the parameter's position; null unless it is a tensor that was passed.
   const Tensor *tensor(size_t parameter) const { return std::get_if<Tensor>(&slots[parameter]); }
-  size_t indexOf(std::string_view parameter) const;
+  size_t indexOf(std::string_view name) const {
+    size_t index = find(name);
+    if (index == slots.size())
+      refuseName(name);
+    return index;
+  }
   /// The value of a const, dtype variable or dimension, or whether an optional tensor is there.
   /// Null if there is none of that name.
   const Value *constant(std::string_view name) const;
@@ -77,7 +86,7 @@ public:
 
   const Entry &entry;
   /// The leading axes of all batched tensors, broadcast together.
-  std::vector<int64_t> batchShape;
+  SmallVector<int64_t, IRON_MAX_RANK> batchShape;
 
 private:
   struct Symbol {
@@ -87,6 +96,19 @@ private:
     std::string_view source;
   };
 
+  /// Names are short and most differ at once, so this seldom has to call memcmp.
+  static bool areSame(std::string_view a, std::string_view b) {
+    return a.size() == b.size() && (a.empty() || (a[0] == b[0] && (a.size() == 1 || a == b)));
+  }
+  /// A parameter's position, or their count if there is none of that name.
+  size_t find(std::string_view name) const {
+    size_t index = 0;
+    while (index < slots.size() && !areSame(entry.parameters[index].name, name))
+      ++index;
+    return index;
+  }
+  const Symbol *findSymbol(std::string_view name) const;
+  [[noreturn]] void refuseName(std::string_view name) const;
   void take(const Argument &argument);
   void bindTensor(const Parameter &parameter, const Tensor &tensor);
   void bindBatch();
@@ -97,8 +119,8 @@ private:
   Tensor workOut(const Parameter &parameter) const;
 
   /// A scalar is held as the integer that expressions see.
-  std::vector<std::variant<std::monostate, Tensor, Value>> slots;
-  std::vector<Symbol> symbols;
+  SmallVector<std::variant<std::monostate, Tensor, Value>, usualParameters> slots;
+  SmallVector<Symbol, usualParameters> symbols;
 };
 
 } // namespace iron::rt

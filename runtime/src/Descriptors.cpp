@@ -4,6 +4,25 @@
 
 namespace iron::rt {
 
+SmallVector<VkWriteDescriptorSet, 8>
+descriptorWrites(std::span<const VkDescriptorBufferInfo> tensors,
+                 const VkDescriptorBufferInfo *arguments, VkDescriptorSet set) {
+  SmallVector<VkWriteDescriptorSet, 8> writes;
+  auto write = [&](VkDescriptorType type, const VkDescriptorBufferInfo *buffer) {
+    writes.push_back({.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
+                      .dstSet = set,
+                      .dstBinding = static_cast<uint32_t>(writes.size()),
+                      .descriptorCount = 1,
+                      .descriptorType = type,
+                      .pBufferInfo = buffer});
+  };
+  for (const VkDescriptorBufferInfo &tensor : tensors)
+    write(VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, &tensor);
+  if (arguments)
+    write(VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER, arguments);
+  return writes;
+}
+
 void DescriptorSet::allocate(VkDescriptorSetLayout layout) {
   Context &context = owner.context;
   auto allocateIn = [&](DescriptorPools::Pool &candidate) {
@@ -43,18 +62,8 @@ DescriptorSet::DescriptorSet(DescriptorPools &owner, VkDescriptorSetLayout layou
                              std::span<const VkDescriptorBufferInfo> tensors,
                              const VkDescriptorBufferInfo *arguments)
     : owner(owner), count(tensors.size() + (arguments != nullptr)) {
-  std::vector<VkWriteDescriptorSet> writes(count);
   allocate(layout);
-  for (uint32_t i = 0; i < count; ++i) {
-    bool isTensor = i < tensors.size();
-    writes[i] = {.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
-                 .dstSet = handle,
-                 .dstBinding = i,
-                 .descriptorCount = 1,
-                 .descriptorType = isTensor ? VK_DESCRIPTOR_TYPE_STORAGE_BUFFER
-                                            : VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER,
-                 .pBufferInfo = isTensor ? &tensors[i] : arguments};
-  }
+  auto writes = descriptorWrites(tensors, arguments, handle);
   owner.context.vk.vkUpdateDescriptorSets(owner.context.handle, static_cast<uint32_t>(count),
                                           writes.data(), 0, nullptr);
 }

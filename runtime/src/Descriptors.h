@@ -1,14 +1,20 @@
-// Descriptor sets that live as long as the launches that they belong to.
+// A launch's descriptors: pushed where the device can, and else in a set that lives as long as it.
 
 #ifndef IRON_RUNTIME_DESCRIPTORS_H
 #define IRON_RUNTIME_DESCRIPTORS_H
 
 #include "Context.h"
+#include "SmallVector.h"
 
 #include <list>
 #include <span>
 
 namespace iron::rt {
+
+/// `arguments`, unless null, is a uniform buffer after the tensors. The result points into both.
+SmallVector<VkWriteDescriptorSet, 8>
+descriptorWrites(std::span<const VkDescriptorBufferInfo> tensors,
+                 const VkDescriptorBufferInfo *arguments, VkDescriptorSet set = VK_NULL_HANDLE);
 
 class DescriptorPools {
 public:
@@ -29,7 +35,6 @@ private:
 
 class DescriptorSet {
 public:
-  /// `arguments`, unless null, is a uniform buffer after the tensors.
   DescriptorSet(DescriptorPools &owner, VkDescriptorSetLayout layout,
                 std::span<const VkDescriptorBufferInfo> tensors,
                 const VkDescriptorBufferInfo *arguments);

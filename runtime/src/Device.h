@@ -23,6 +23,8 @@ public:
   Staging staging;
   PipelineCache pipelines;
   DescriptorPools descriptors;
+  const LaunchLimits limits{context.description()};
+  Eligibility eligibility;
   LaunchCache launches;
   ReleasedMemory released;
   /// For the stream's ops.

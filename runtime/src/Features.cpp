@@ -180,6 +180,7 @@ VkDevice createDevice(const Instance &instance, VkPhysicalDevice device,
   if (std::ranges::any_of(features, isFloatControl))
     enable("VK_KHR_shader_float_controls");
   enable("VK_EXT_memory_budget");
+  enable(pushExtension);
   // Vulkan demands this one wherever it is listed.
   enable("VK_KHR_portability_subset");
 

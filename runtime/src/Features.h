@@ -20,6 +20,7 @@ struct Extensions {
 inline constexpr const char *pinFeature = "subgroupSizeControl";
 inline constexpr const char *fillFeature = "computeFullSubgroups";
 inline constexpr const char *statisticsFeature = "pipelineExecutableInfo";
+inline constexpr const char *pushExtension = "VK_KHR_push_descriptor";
 
 /// The features that need enabling, and that a device made with `info` does not have.
 FeatureSet featuresLeftOff(const VkDeviceCreateInfo &info, const Extensions &enabled);

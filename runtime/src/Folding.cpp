@@ -66,7 +66,7 @@ Folding::Folding(const BoundCall &call, std::span<const Placement> placements)
 }
 
 std::optional<size_t> Folding::fold(const BoundCall &call) {
-  const std::vector<int64_t> &shape = call.batchShape;
+  std::span<const int64_t> shape = call.batchShape;
   std::optional<size_t> innermost;
   if (std::ranges::count(shape, 0)) {
     extent = 0;
@@ -86,9 +86,8 @@ std::optional<size_t> Folding::fold(const BoundCall &call) {
       break;
     extent *= shape[axis];
   }
-  outerShape.assign(shape.begin(), shape.begin() + static_cast<ptrdiff_t>(outer));
-  for (int64_t size : outerShape)
-    slices *= size;
+  for (int64_t size : shape.first(outer))
+    slices *= outerShape.emplace_back(size);
   return innermost;
 }
 

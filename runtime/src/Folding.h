@@ -36,9 +36,9 @@ private:
   /// Returns the last axis that moves, whose stride is the folded axis's.
   std::optional<size_t> fold(const BoundCall &call);
 
-  std::vector<View> views;
+  SmallVector<View, usualParameters> views;
   /// The batch axes that did not fold.
-  std::vector<int64_t> outerShape;
+  SmallVector<int64_t, IRON_MAX_RANK> outerShape;
 };
 
 } // namespace iron::rt

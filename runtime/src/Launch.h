@@ -28,7 +28,9 @@ struct Storage {
 /// One kernel's dispatches. It never changes, so streams, batches and the cache share it.
 class Launch {
 public:
-  Launch(Device &device, std::shared_ptr<const Pipeline> compiled, LaunchPlan planned);
+  /// One with an empty grid has no dispatches, and makes no pipeline.
+  Launch(Device &device, const std::shared_ptr<const Bundle> &bundle, const PlacedCall &call,
+         const Variant &variant);
 
   /// Records one dispatch. `bound` is the pipeline that `commands` has, and is updated.
   void record(const DeviceFunctions &vk, VkCommandBuffer commands, size_t dispatch,
@@ -36,14 +38,17 @@ public:
 
   const LaunchPlan plan;
   /// Whoever records the launch must keep these alive.
-  std::vector<std::weak_ptr<Storage>> storages;
+  SmallVector<std::weak_ptr<Storage>, usualTensors> storages;
 
 private:
-  void spillArguments(Device &device, std::span<const VkDescriptorBufferInfo> tensors);
+  void spillArguments(Device &device);
 
   std::shared_ptr<const Pipeline> pipeline;
-  std::optional<Memory> spilled;
-  /// None, one for all dispatches, or one for each if their arguments spill.
+  SmallVector<VkDescriptorBufferInfo, usualTensors> tensors;
+  std::unique_ptr<Memory> spilled;
+  /// Each dispatch's part of `spilled`.
+  std::vector<VkDescriptorBufferInfo> spills;
+  /// None if descriptors are pushed, else one for all dispatches or one for each of `spills`.
   std::vector<std::unique_ptr<DescriptorSet>> sets;
 };
 
@@ -56,7 +61,7 @@ struct PreparedCall {
   void add(Device &device, const std::shared_ptr<const Bundle> &bundle, const PlacedCall &call,
            const Variant &variant);
 
-  std::vector<std::shared_ptr<const Launch>> launches;
+  SmallVector<std::shared_ptr<const Launch>, 1> launches;
   /// Of the buffer that holds an op's scratch, or 0. The call is of no use once that has gone.
   uint64_t scratchIdentity = 0;
 };

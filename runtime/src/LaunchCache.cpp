@@ -7,13 +7,37 @@ uint64_t newIdentity() {
   return ++count;
 }
 
-std::shared_ptr<const PreparedCall> LaunchCache::find(std::string_view key) {
+static size_t hashOf(std::string_view key) { return std::hash<std::string_view>()(key); }
+
+bool LaunchCache::meet(size_t hash) {
+  size_t first = hash % met.size(), second = hash / met.size() % met.size();
+  if (met[first] && met[second])
+    return true;
+  if (++metCount > 2 * maxDispatchesHeld) {
+    met.reset();
+    metCount = 0;
+  }
+  met[first] = met[second] = true;
+  return false;
+}
+
+LaunchCache::Found LaunchCache::find(std::string_view key) {
+  size_t hash = hashOf(key);
   std::lock_guard lock(mutex);
-  auto found = index.find(key);
-  if (found == index.end())
-    return nullptr;
+  // The filter is small enough to stay in the processor's cache, which the index is not.
+  if (!meet(hash))
+    return {nullptr, false};
+  auto found = index.find(hash);
+  if (found == index.end() || found->second->key != key)
+    return {nullptr, true};
   items.splice(items.begin(), items, found->second);
-  return found->second->call;
+  return {found->second->call, true};
+}
+
+void LaunchCache::forget(std::list<Item>::iterator item) {
+  weight -= item->weight;
+  index.erase(hashOf(item->key));
+  items.erase(item);
 }
 
 void LaunchCache::insert(std::string_view key, std::shared_ptr<const PreparedCall> call) {
@@ -25,16 +49,14 @@ void LaunchCache::insert(std::string_view key, std::shared_ptr<const PreparedCal
   std::list<Item> made;
   made.push_back({std::string(key), std::move(call), dispatches});
 
+  size_t hash = hashOf(key);
   std::lock_guard lock(mutex);
-  if (auto [known, isNew] = index.emplace(made.front().key, made.begin()); !isNew) {
-    known->second->call = std::move(made.front().call); // The old one's scratch may have gone.
-    return;
-  }
+  if (auto known = index.find(hash); known != index.end())
+    forget(known->second); // Its scratch may have gone.
+  index.emplace(hash, made.begin());
   items.splice(items.begin(), made);
-  for (weight += dispatches; weight > maxDispatchesHeld; items.pop_back()) {
-    weight -= items.back().weight;
-    index.erase(items.back().key);
-  }
+  for (weight += dispatches; weight > maxDispatchesHeld;)
+    forget(std::prev(items.end()));
 }
 
 } // namespace iron::rt

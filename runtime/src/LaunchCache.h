@@ -5,6 +5,7 @@
 
 #include "Launch.h"
 
+#include <bitset>
 #include <list>
 #include <unordered_map>
 
@@ -17,8 +18,14 @@ uint64_t newIdentity();
 /// one of them has gone.
 class LaunchCache {
 public:
-  /// Null if there is none.
-  std::shared_ptr<const PreparedCall> find(std::string_view key);
+  struct Found {
+    /// Null if there is none.
+    std::shared_ptr<const PreparedCall> call;
+    /// Whether the key has probably come before. One that has not is not worth inserting.
+    bool isFamiliar;
+  };
+
+  Found find(std::string_view key);
   /// Forgets the call that was used longest ago, if it is full.
   void insert(std::string_view key, std::shared_ptr<const PreparedCall> call);
 
@@ -31,10 +38,18 @@ private:
     size_t weight;
   };
 
+  /// Notes a key's hash in `met`, and says whether it was there.
+  bool meet(size_t hash);
+  void forget(std::list<Item>::iterator item);
+
   std::mutex mutex;
+  /// A Bloom filter of the latest keys, so that calls which never come again push out no others.
+  std::bitset<1 << 16> met;
+  size_t metCount = 0;
   /// Latest first.
   std::list<Item> items;
-  std::unordered_map<std::string_view, std::list<Item>::iterator> index;
+  /// By the hash of the key. Of two keys with one hash, only the later is held.
+  std::unordered_map<size_t, std::list<Item>::iterator> index;
   size_t weight = 0;
 };
 

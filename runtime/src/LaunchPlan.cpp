@@ -80,7 +80,7 @@ static void shrinkPiece(std::array<int64_t, 3> &piece, double groups, const Vari
 
 /// Adds a slice's dispatches.
 static void cutGrid(const PlacedCall &call, const Variant &variant, int64_t slice, double work,
-                    double budget, std::vector<Dispatch> &dispatches) {
+                    double budget, Dispatches &dispatches) {
   bool byAddress = variant.usesAddresses();
   std::array<int64_t, 3> grid = {1, 1, 1}, step{};
   for (size_t axis = 0; axis < variant.grid.size(); ++axis)
@@ -88,8 +88,6 @@ static void cutGrid(const PlacedCall &call, const Variant &variant, int64_t slic
   if (std::ranges::min(grid) <= 0)
     return;
 
-  constexpr std::array limits = {"maxComputeWorkGroupCountX", "maxComputeWorkGroupCountY",
-                                 "maxComputeWorkGroupCountZ"};
   auto refuse = [&](const auto &...parts) {
     fail(IRON_ERROR_UNSUPPORTED, call.bound.entry.name, ": a grid of ", join(grid, " x "),
          parts...);
@@ -97,10 +95,9 @@ static void cutGrid(const PlacedCall &call, const Variant &variant, int64_t slic
   for (unsigned axis = 0; axis < 3; ++axis) {
     if (grid[axis] > INT32_MAX)
       refuse(" is past the limit of ", INT32_MAX, " an axis");
-    step[axis] =
-        static_cast<int64_t>(std::min<uint64_t>(call.device.limit(limits[axis]), INT32_MAX));
+    step[axis] = call.limits.groupCounts[axis];
     if (grid[axis] > step[axis] && !passesGridBase(variant, axis))
-      refuse(" is past the device's ", limits[axis], " of ", step[axis],
+      refuse(" is past the device's ", LaunchLimits::groupCountNames[axis], " of ", step[axis],
              ", and the kernel takes no grid_base(", axis, ")");
     step[axis] = std::min(step[axis], grid[axis]);
   }

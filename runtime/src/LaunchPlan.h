@@ -12,6 +12,9 @@ namespace iron::rt {
 /// About as many as a device does while it moves a byte.
 inline constexpr double flopsPerByte = 16;
 
+/// Plans of no more tensors than this allocate nothing.
+inline constexpr size_t usualTensors = 6;
+
 struct Binding {
   /// Null for an empty tensor.
   Buffer *buffer = nullptr;
@@ -27,18 +30,20 @@ struct Access {
 
 struct Dispatch {
   std::array<uint32_t, 3> groups;
-  std::vector<uint32_t> words;
+  SmallVector<uint32_t, maxPushConstantWords> words;
   bool followsBarrier = false;
   /// Its share of the launch's flops, and of its bytes at `flopsPerByte`.
   double work = 0;
 };
 
+using Dispatches = SmallVector<Dispatch, 1>;
+
 struct LaunchPlan {
-  std::vector<Binding> bindings;
+  SmallVector<Binding, usualTensors> bindings;
   /// Of each tensor that is not empty, whether it is bound or reached by its address.
-  std::vector<Access> accesses;
+  SmallVector<Access, usualTensors> accesses;
   /// None for an empty grid; several for one past the device's limits or the budget, or for slices.
-  std::vector<Dispatch> dispatches;
+  Dispatches dispatches;
 };
 
 LaunchPlan planLaunch(const PlacedCall &call, const Variant &variant, double budget = INFINITY);

@@ -7,12 +7,11 @@
 namespace iron::rt {
 
 static uint64_t addressOf(const Context &context, VkBuffer buffer) {
-  const char *name = context.physical.extensions.lists("VK_KHR_buffer_device_address")
-                         ? "vkGetBufferDeviceAddressKHR"
-                         : "vkGetBufferDeviceAddress";
+  auto getAddress = context.physical.extensions.lists("VK_KHR_buffer_device_address")
+                        ? context.vk.vkGetBufferDeviceAddressKHR
+                        : context.vk.vkGetBufferDeviceAddress;
   VkBufferDeviceAddressInfo info = {VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, nullptr, buffer};
-  return reinterpret_cast<PFN_vkGetBufferDeviceAddress>(
-      context.instance->vk.vkGetDeviceProcAddr(context.handle, name))(context.handle, &info);
+  return getAddress(context.handle, &info);
 }
 
 static const VkPhysicalDeviceMemoryProperties &propertiesOf(VmaAllocator allocator) {

@@ -77,9 +77,16 @@ void Pipeline::createLayout(Context &context, const Variant &variant) {
     bind(VK_DESCRIPTOR_TYPE_STORAGE_BUFFER);
   if (variant.arguments.size() > maxPushConstantWords)
     bind(VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER);
+  constexpr size_t leastMaxPushDescriptors = 32;
+  pushesDescriptors = context.physical.extensions.lists(pushExtension) && !bindings.empty() &&
+                      bindings.size() <= leastMaxPushDescriptors;
+  VkDescriptorSetLayoutCreateFlags flags = 0;
+  if (pushesDescriptors)
+    flags = VK_DESCRIPTOR_SET_LAYOUT_CREATE_PUSH_DESCRIPTOR_BIT_KHR;
   setLayout.create(
       context.vk.vkCreateDescriptorSetLayout,
       VkDescriptorSetLayoutCreateInfo{.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
+                                      .flags = flags,
                                       .bindingCount = static_cast<uint32_t>(bindings.size()),
                                       .pBindings = bindings.data()},
       "create a descriptor set layout");

@@ -19,6 +19,8 @@ public:
   Owned<VkDescriptorSetLayout> setLayout;
   Owned<VkPipelineLayout> layout;
   Owned<VkPipeline> handle;
+  /// Whether its descriptors go into the command buffer, and so need no set.
+  bool pushesDescriptors = false;
 
 private:
   void createLayout(Context &context, const Variant &variant);

@@ -13,9 +13,9 @@ static BoundCall bindAll(const Entry &entry, std::span<const Argument> arguments
 }
 
 PlacedCall::PlacedCall(const Entry &entry, std::span<const Argument> arguments,
-                       const DeviceDescription &device)
-    : device(device), bound(bindAll(entry, arguments)), placements(placeTensors(bound, device)),
-      folding(bound, placements) {
+                       const DeviceDescription &device, const LaunchLimits &limits)
+    : device(device), limits(limits), bound(bindAll(entry, arguments)),
+      placements(placeTensors(bound, limits)), folding(bound, placements) {
   if (folding.slices > 1)
     bound.setBatchDimensions(folding.extent);
   // Without one, selection fails and says why.
@@ -29,6 +29,8 @@ PlacedCall::PlacedCall(const Entry &entry, std::span<const Argument> arguments,
 }
 
 int64_t PlacedCall::slicesFor(const Expression &expression) const {
+  if (folding.slices == 1)
+    return 1;
   bool readsOffset =
       std::ranges::count(expression.references(), Reference::Kind::Offset, &Reference::kind) > 0;
   return readsOffset ? folding.slices : 1;

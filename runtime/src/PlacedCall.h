@@ -10,7 +10,10 @@ namespace iron::rt {
 class PlacedCall {
 public:
   PlacedCall(const Entry &entry, std::span<const Argument> arguments,
-             const DeviceDescription &device);
+             const DeviceDescription &device, const LaunchLimits &limits);
+  PlacedCall(const Entry &entry, std::span<const Argument> arguments,
+             const DeviceDescription &device)
+      : PlacedCall(entry, arguments, device, LaunchLimits(device)) {}
 
   /// How many slices can give `expression` different values: all of them, or one.
   int64_t slicesFor(const Expression &expression) const;
@@ -18,8 +21,9 @@ public:
   double total(const Expression &expression) const;
 
   const DeviceDescription &device;
+  LaunchLimits limits;
   BoundCall bound;
-  std::vector<Placement> placements;
+  Placements placements;
   Folding folding;
 };
 

@@ -10,12 +10,8 @@ namespace {
 /// In elements. No buffer is this large, and sums of such spans in bytes stay within 64 bits.
 constexpr int64_t maxSpan = int64_t{1} << 56;
 
-struct BindingRules {
-  uint64_t alignment, maxRange;
-};
-
 Placement place(const Entry &entry, const std::string &name, const Tensor &tensor,
-                const BindingRules &rules) {
+                const LaunchLimits &limits) {
   auto refuse = [&](iron_status status, const auto &...parts) {
     fail(status, entry.name, ": ", name, parts...);
   };
@@ -62,10 +58,10 @@ Placement place(const Entry &entry, const std::string &name, const Tensor &tenso
            ", and the buffer has ", tensor.bufferSize);
 
   placement.bytes = {static_cast<uint64_t>(begin), end};
-  placement.binding = {begin / rules.alignment * rules.alignment, (end + 3) / 4 * 4};
+  placement.binding = {begin / limits.alignment * limits.alignment, (end + 3) / 4 * 4};
   placement.elementOffset = static_cast<int64_t>((offset - placement.binding.begin) / size);
   placement.fitsIndices = placement.elementOffset + highest < INT32_MAX;
-  placement.fitsRange = placement.binding.size() <= rules.maxRange;
+  placement.fitsRange = placement.binding.size() <= limits.maxRange;
   return placement;
 }
 
@@ -74,8 +70,10 @@ struct Term {
   uint64_t stride, steps;
 };
 
+using Terms = SmallVector<Term, size_t{2} * (IRON_MAX_RANK + 1)>;
+
 /// The terms whose sums are the distances of a tensor's bytes from its lowest, or its highest.
-void appendTerms(std::vector<Term> &terms, const Tensor &tensor, const Placement &placement) {
+void appendTerms(Terms &terms, const Tensor &tensor, const Placement &placement) {
   uint64_t size = tensor.dtype->bytes;
   if (size > 1)
     terms.push_back({1, size - 1});
@@ -89,7 +87,7 @@ void appendTerms(std::vector<Term> &terms, const Tensor &tensor, const Placement
 bool mayOverlapItself(const Tensor &tensor, const Placement &placement) {
   if (tensor.dense)
     return false;
-  std::vector<Term> terms;
+  Terms terms;
   appendTerms(terms, tensor, placement);
   std::ranges::sort(terms, {}, &Term::stride);
   uint64_t reach = 0;
@@ -124,7 +122,7 @@ bool canSumTo(std::span<const Term> terms, uint64_t target, int &budget) {
 bool mayOverlap(const Tensor &a, const Placement &atA, const Tensor &b, const Placement &atB) {
   if (a.buffer != b.buffer || !atA.bytes.meets(atB.bytes))
     return false;
-  std::vector<Term> terms, merged;
+  Terms terms, merged;
   appendTerms(terms, a, atA);
   appendTerms(terms, b, atB);
   std::ranges::sort(terms, std::greater(), &Term::stride);
@@ -132,7 +130,7 @@ bool mayOverlap(const Tensor &a, const Placement &atA, const Tensor &b, const Pl
     if (!merged.empty() && merged.back().stride == term.stride)
       merged.back().steps += term.steps;
     else if (term.stride != 0)
-      merged.push_back(term);
+      merged.emplace_back(term);
   }
   int budget = 100000;
   return canSumTo(merged, atB.bytes.end - 1 - atA.bytes.begin, budget);
@@ -152,14 +150,20 @@ bool mayAlias(const Variant &variant, const std::string &a, const std::string &b
 
 } // namespace
 
-std::vector<Placement> placeTensors(const BoundCall &call, const DeviceDescription &device) {
+LaunchLimits::LaunchLimits(const DeviceDescription &device)
+    : alignment(std::max<uint64_t>(16, device.limit("minStorageBufferOffsetAlignment"))),
+      maxRange(device.limit("maxStorageBufferRange")) {
+  for (size_t axis = 0; axis < 3; ++axis)
+    groupCounts[axis] =
+        static_cast<int64_t>(std::min<uint64_t>(device.limit(groupCountNames[axis]), INT32_MAX));
+}
+
+Placements placeTensors(const BoundCall &call, const LaunchLimits &limits) {
   const std::vector<Parameter> &parameters = call.entry.parameters;
-  BindingRules rules = {std::max<uint64_t>(16, device.limit("minStorageBufferOffsetAlignment")),
-                        device.limit("maxStorageBufferRange")};
-  std::vector<Placement> placements(parameters.size());
+  Placements placements(parameters.size());
   for (size_t i = 0; i < parameters.size(); ++i)
     if (const Tensor *tensor = call.tensor(i))
-      placements[i] = place(call.entry, parameters[i].name, *tensor, rules);
+      placements[i] = place(call.entry, parameters[i].name, *tensor, limits);
   return placements;
 }
 

@@ -8,6 +8,17 @@
 
 namespace iron::rt {
 
+/// The limits that every launch needs, so that it need not look them up by name.
+struct LaunchLimits {
+  explicit LaunchLimits(const DeviceDescription &device);
+
+  static constexpr std::array groupCountNames = {
+      "maxComputeWorkGroupCountX", "maxComputeWorkGroupCountY", "maxComputeWorkGroupCountZ"};
+  /// Of a binding.
+  uint64_t alignment, maxRange;
+  std::array<int64_t, 3> groupCounts;
+};
+
 struct ByteRange {
   uint64_t begin = 0, end = 0;
 
@@ -25,8 +36,11 @@ struct Placement {
   bool fitsRange = true, fitsIndices = true;
 };
 
-/// One a parameter. Refuses a tensor that leaves its buffer or passes a limit.
-std::vector<Placement> placeTensors(const BoundCall &call, const DeviceDescription &device);
+/// One a parameter.
+using Placements = SmallVector<Placement, usualParameters>;
+
+/// Refuses a tensor that leaves its buffer or passes a limit.
+Placements placeTensors(const BoundCall &call, const LaunchLimits &limits);
 
 /// Refuses an output that overlaps itself, or another tensor but for `variant`'s aliases.
 void refuseOverlaps(const BoundCall &call, std::span<const Placement> placements,

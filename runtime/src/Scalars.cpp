@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cfloat>
 #include <cmath>
 
 namespace iron::rt {
@@ -20,6 +21,8 @@ std::string show(const Value &value) { return toJson(value); }
 
 /// Rounds once, to nearest even. Going through f32 would round a 16-bit float twice.
 uint32_t encodeFloat(double number, const DType &dtype) {
+  if (dtype.bytes == 4 && std::abs(number) <= FLT_MAX)
+    return std::bit_cast<uint32_t>(static_cast<float>(number));
   std::string_view name = dtype.name;
   int digits = name == "f32" ? 24 : name == "f16" ? 11 : 8;
   int maxExponent = name == "f16" ? 15 : 127;
@@ -33,14 +36,6 @@ uint32_t encodeFloat(double number, const DType &dtype) {
 }
 
 } // namespace
-
-std::optional<int64_t> asInteger(const Value &value) {
-  if (const auto *flag = std::get_if<bool>(&value))
-    return *flag;
-  if (const auto *integer = std::get_if<int64_t>(&value))
-    return *integer;
-  return std::nullopt;
-}
 
 int64_t encodeScalar(const Entry &entry, const Parameter &parameter, const Value &value) {
   const DType &dtype = *findDType(parameter.dtype);

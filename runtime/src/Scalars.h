@@ -12,7 +12,13 @@ struct LargeUnsigned {
   uint64_t value;
 };
 
-std::optional<int64_t> asInteger(const Value &value);
+inline std::optional<int64_t> asInteger(const Value &value) {
+  if (const auto *integer = std::get_if<int64_t>(&value))
+    return *integer;
+  if (const auto *flag = std::get_if<bool>(&value))
+    return *flag;
+  return std::nullopt;
+}
 
 /// An integer as it is, and a float as the f32 bits of the nearest value of the scalar's dtype.
 int64_t encodeScalar(const Entry &entry, const Parameter &parameter, const Value &value);

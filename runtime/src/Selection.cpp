@@ -19,9 +19,26 @@ public:
            tensorsAreInReach() && limitsHold() && rulesHold() && escapesVeto();
   }
 
+  /// The same, but it skips what `known` has settled, and adds to it.
+  bool holds(std::atomic<Standing> &known) const {
+    Standing standing = known;
+    if (standing == Standing::Unknown) {
+      bool fits = tierHolds() && widthHolds() && fragmentsHold() && featuresHold() && limitsHold();
+      known = standing = fits ? Standing::Fits : Standing::Unfit;
+    }
+    if (standing == Standing::Unfit || !tensorsAreInReach() || !rulesHold())
+      return false;
+    if (standing == Standing::Cleared)
+      return true;
+    if (!escapesVeto())
+      return false;
+    known = Standing::Cleared;
+    return true;
+  }
+
 private:
   template <typename... Parts>
-  bool lose(const Parts &...parts) const {
+  [[gnu::cold, gnu::noinline]] bool lose(const Parts &...parts) const {
     if (reason)
       *reason = concat(parts...);
     return false;
@@ -177,10 +194,14 @@ std::string explainConstants(const BoundCall &call) {
 
 } // namespace
 
-size_t selectVariant(const PlacedCall &call, const Veto &veto) {
+size_t selectVariant(const PlacedCall &call, const Veto &veto, Standings standings) {
   const std::vector<Variant> &variants = call.bound.entry.variants;
   auto holds = [&](const Variant &variant) {
-    return call.bound.constantsMatch(variant) && Judge(call, variant, veto).holds();
+    Judge judge(call, variant, veto);
+    if (standings.empty())
+      return call.bound.constantsMatch(variant) && judge.holds();
+    std::atomic<Standing> &known = standings[&variant - variants.data()];
+    return known != Standing::Unfit && call.bound.constantsMatch(variant) && judge.holds(known);
   };
   auto first = std::ranges::find_if(variants, holds);
   if (first == variants.end())

@@ -3,6 +3,7 @@
 #ifndef IRON_RUNTIME_SELECTION_H
 #define IRON_RUNTIME_SELECTION_H
 
+#include "Eligibility.h"
 #include "PlacedCall.h"
 
 namespace iron::rt {
@@ -12,7 +13,8 @@ using Veto = std::function<std::string(const Variant &)>;
 
 /// The index of the first variant that holds, or of a later one of its tier that also has the
 /// device's preferred width. If none holds, throws Error with each one's reason.
-size_t selectVariant(const PlacedCall &call, const Veto &veto = {});
+/// `standings`, if given, saves asking again what the device and the veto say of a variant.
+size_t selectVariant(const PlacedCall &call, const Veto &veto = {}, Standings standings = {});
 
 /// What was chosen, and a line for each reason that an earlier variant lost.
 std::string explainSelection(const PlacedCall &call, std::optional<size_t> chosen,

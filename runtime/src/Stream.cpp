@@ -99,7 +99,7 @@ void Stream::sendOpen() {
 }
 
 void Stream::record(const std::shared_ptr<const Launch> &launch) {
-  const std::vector<Dispatch> &dispatches = launch->plan.dispatches;
+  const Dispatches &dispatches = launch->plan.dispatches;
   for (size_t i = 0; i < dispatches.size(); ++i) {
     if (open && (open->own->dispatches >= maxOpenDispatches ||
                  !open->own->hasRoomFor(dispatches[i], budget)))

@@ -42,6 +42,7 @@ namespace iron::rt {
   X(vkCmdDispatch) \
   X(vkCmdPipelineBarrier) \
   X(vkCmdPushConstants) \
+  X(vkCmdPushDescriptorSetKHR) \
   X(vkCmdResetQueryPool) \
   X(vkCmdWriteTimestamp) \
   X(vkCreateCommandPool) \
@@ -65,6 +66,8 @@ namespace iron::rt {
   X(vkDestroyShaderModule) \
   X(vkEndCommandBuffer) \
   X(vkFreeDescriptorSets) \
+  X(vkGetBufferDeviceAddress) \
+  X(vkGetBufferDeviceAddressKHR) \
   X(vkGetDeviceQueue) \
   X(vkGetFenceStatus) \
   X(vkGetPipelineCacheData) \

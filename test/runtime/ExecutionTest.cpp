@@ -83,17 +83,19 @@ TEST_F(Execution, AQueuedLaunchKeepsItsMemoryAndNoLonger) {
 TEST_F(Execution, ARememberedCallIsNeverTakenForAnother) {
   iron_buffer *y = filled(0);
   for (float value : {1.f, 2.f, 4.f}) { // Each is likely to get the address of the one before.
-    ASSERT_OK(iron_launch(device, axpy(filled(value), y)));
+    const iron_call *launch = axpy(filled(value), y);
+    for (int time = 0; time < 3; ++time)
+      ASSERT_OK(iron_launch(device, launch));
     ASSERT_OK(iron_device_wait(device));
     iron_buffer_release(std::exchange(buffers.back(), nullptr));
   }
   iron_buffer *x = filled(1);
-  ASSERT_OK(iron_launch(device, axpy(x, y, 10)));
-  ASSERT_OK(iron_launch(device, axpy(x, y, 20)));
+  for (int a : {10, 10, 20, 20})
+    ASSERT_OK(iron_launch(device, axpy(x, y, a)));
   ASSERT_OK(iron_launch(device, axpy(x, y, 20, 1)));
   EXPECT_FAILS(iron_launch(device, axpy(x, y, 20, 65)), INVALID_ARGUMENT, "buffer");
-  std::vector<float> expected = floats(37);
-  expected[0] = 57;
+  std::vector<float> expected = floats(81);
+  expected[0] = 101;
   EXPECT_EQ(download<float>(y), expected);
 }
 
@@ -101,8 +103,53 @@ TEST_F(Execution, MoreCallsThanAreRememberedAllRun) {
   constexpr int count = LaunchCache::maxDispatchesHeld + 300;
   iron_buffer *x = filled(1), *y = filled(0);
   for (int a = 1; a <= count; ++a)
-    ASSERT_OK(iron_launch(device, axpy(x, y, a)));
-  EXPECT_EQ(download<float>(y), floats(count * (count + 1.f) / 2));
+    for (int time = 0; time < 2; ++time) // A call is remembered once it has come twice.
+      ASSERT_OK(iron_launch(device, axpy(x, y, a)));
+  EXPECT_EQ(download<float>(y), floats(count * (count + 1.f)));
+}
+
+TEST_F(Execution, DescriptorsArePushedOnlyWhereTheDeviceCan) {
+  static PFN_vkAllocateDescriptorSets allocate;
+  static int sets;
+  for (bool canPush : {true, false}) {
+    reopenWithBudget(0);
+    Context &context = device->shared->context;
+    ASSERT_TRUE(context.physical.extensions.lists(pushExtension));
+    if (!canPush)
+      context.physical.extensions.listed.erase(pushExtension);
+    sets = 0;
+    allocate = std::exchange(context.vk.vkAllocateDescriptorSets, [](auto... arguments) {
+      ++sets;
+      return allocate(arguments...);
+    });
+    // Enough to fill a pool. The arguments of echo spill into a uniform buffer.
+    constexpr int count = 600;
+    iron_buffer *x = filled(1), *y = filled(0), *words = upload(std::vector<int32_t>(38));
+    for (int a = 1; a <= count; ++a)
+      ASSERT_OK(iron_launch(device, axpy(x, y, a)));
+    ASSERT_OK(iron_launch(device, call("echo", {tensor("y", words, "i32", {38}), number("n", 7)})));
+    EXPECT_EQ(download<float>(y), floats(count * (count + 1.f) / 2));
+    EXPECT_EQ(download<int32_t>(words)[37], -7);
+    EXPECT_EQ(sets, canPush ? 0 : count + 1);
+  }
+}
+
+TEST_F(Execution, OnlyACallThatComesAgainIsRemembered) {
+  LaunchCache cache;
+  EXPECT_FALSE(cache.find("call").isFamiliar);
+  EXPECT_TRUE(cache.find("call").isFamiliar);
+  int mistaken = 0;
+  for (int i = 0; i < 100000; ++i)
+    mistaken += cache.find(std::to_string(i)).isFamiliar;
+  EXPECT_LT(mistaken, 2000);
+}
+
+TEST_F(Execution, SelectionNeedsNoBuffersButALaunchDoes) {
+  iron_selection *selection = nullptr;
+  ASSERT_OK(iron_select(device, axpy(nullptr, nullptr), &selection));
+  EXPECT_STREQ(iron_selection_get_info(selection)->tier, "plain");
+  iron_selection_release(selection);
+  EXPECT_FAILS(iron_launch(device, axpy(nullptr, nullptr)), INVALID_ARGUMENT, "x has no buffer");
 }
 
 TEST_F(Execution, ABatchReplaysInOrderWithLaunchesAndIsTimed) {

@@ -26,8 +26,7 @@ TEST(Plan, BindsFromTheAlignmentBelowTheLowestByte) {
   LaunchPlan launch = planAxpy(fakeTensor(0, "f32", {10}, {-3}, 600), fakeTensor(1, "f32", {10}));
   EXPECT_EQ(launch.bindings[0].range.begin, 256u);
   EXPECT_EQ(launch.bindings[0].range.end, 604u);
-  EXPECT_EQ(launch.dispatches.at(0).words,
-            (std::vector<uint32_t>{10, 86, -3u, 0, 1, 0, 0x3f800000}));
+  EXPECT_EQ(wordsOf(launch, 0), (std::vector<uint32_t>{10, 86, -3u, 0, 1, 0, 0x3f800000}));
 }
 
 TEST(Plan, NormalisesStridesThatDoNotMatter) {
@@ -36,8 +35,7 @@ TEST(Plan, NormalisesStridesThatDoNotMatter) {
                             {"w", fakeTensor(1, "f16", {3, 1}, {5, 9})},
                             {"y", fakeTensor(2, "f16", {1, 3})}},
                            "nvidia");
-  EXPECT_EQ(launch.dispatches.at(0).words,
-            (std::vector<uint32_t>{1, 3, 1, 1, 0, 1, 0, 5, 1, 0, 0, 1}));
+  EXPECT_EQ(wordsOf(launch, 0), (std::vector<uint32_t>{1, 3, 1, 1, 0, 1, 0, 5, 1, 0, 0, 1}));
   EXPECT_EQ(launch.bindings[2].range.end, 8u);
 }
 
@@ -119,7 +117,7 @@ TEST(Plan, CutsOnlyGridsWhoseKernelTakesABase) {
   LaunchPlan launch = plan("visit", {{"y", big}});
   ASSERT_EQ(launch.dispatches.size(), 2u);
   EXPECT_EQ(launch.dispatches[1].groups, (std::array<uint32_t, 3>{1, 2, 1}));
-  EXPECT_EQ(launch.dispatches[1].words, (std::vector<uint32_t>{2, 1, 65535, 0, 0}));
+  EXPECT_EQ(wordsOf(launch, 1), (std::vector<uint32_t>{2, 1, 65535, 0, 0}));
   EXPECT_EQ(plan("visit", {{"y", big}}, "nvidia").dispatches.size(), 1u);
   EXPECT_ERROR(plan("undeclared_feature",
                     {{"x", fakeTensor(0, "bf16", {65536})}, {"y", fakeTensor(1, "bf16", {65536})}}),

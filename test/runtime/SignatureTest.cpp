@@ -61,7 +61,7 @@ TEST(Scalars, SixtyFourBitsArriveAsTwoWords) {
   auto words = [](const char *dtype, const Argument &n, const char *grid = "[]") {
     Entry entry = makeEntry({scalar("n", dtype)},
                             {concat(R"("arguments": ["n", "n // 4294967296"], "grid": )", grid)});
-    return plan(entry, {n}).dispatches.at(0).words;
+    return wordsOf(plan(entry, {n}), 0);
   };
   Argument large = {"n", LargeUnsigned{0xfedcba9876543210}};
   EXPECT_EQ(words("u64", large), (Words{0x76543210, 0xfedcba98}));
@@ -81,7 +81,9 @@ TEST(Signature, AnOptionalTensorPicksItsVariant) {
   Argument y = {"y", f32(0, {4})};
   EXPECT_EQ(selectVariant(place(entry, {y, {"b", f32(1, {4})}})), 0u);
   EXPECT_EQ(selectVariant(place(entry, {y})), 1u);
-  EXPECT_EQ(plan(entry, {y}).bindings.at(1).buffer, nullptr);
+  LaunchPlan without = plan(entry, {y});
+  ASSERT_EQ(without.bindings.size(), 2u);
+  EXPECT_EQ(without.bindings[1].buffer, nullptr);
   EXPECT_ERROR(place(entry, {y, {"b", f32(1, {5})}}), INVALID_ARGUMENT, "N is 4 in y and 5 in b");
 }
 
@@ -170,12 +172,12 @@ TEST(BatchAxes, FoldAsFarAsStridesAllow) {
   Tensor x = f32(0, {2, 1, 3, 4, 8}), y = f32(2, {2, 1, 3, 4, 8});
   LaunchPlan whole = plan(entry, batchCall(x, f32(1, {8}), y));
   ASSERT_EQ(whole.dispatches.size(), 1u);
-  EXPECT_EQ(whole.dispatches[0].words, (Words{24, 0, 8, 0, 0, 0, 8}));
+  EXPECT_EQ(wordsOf(whole, 0), (Words{24, 0, 8, 0, 0, 0, 8}));
 
   Arguments sliced = batchCall(x, f32(1, {3, 4, 8}), y);
   LaunchPlan halves = plan(entry, sliced);
   ASSERT_EQ(halves.dispatches.size(), 2u);
-  EXPECT_EQ(halves.dispatches[1].words, (Words{12, 96, 8, 0, 8, 96, 8}));
+  EXPECT_EQ(wordsOf(halves, 1), (Words{12, 96, 8, 0, 8, 96, 8}));
   EXPECT_FALSE(halves.dispatches[1].followsBarrier);
   EXPECT_EQ(place(entry, sliced).total(entry.variants[0].cost->flops), 192);
   EXPECT_TRUE(std::isnan(place(entry, sliced).total(entry.variants[0].cost->bytes)));
@@ -203,7 +205,7 @@ TEST(BatchAxes, VisitEachRowOnce) {
     }
     for (const Dispatch &dispatch : plan(entry, batchCall(x, z, f32(2, full))).dispatches)
       for (uint32_t m = 0; m < dispatch.words[0]; ++m) {
-        const Words &w = dispatch.words;
+        const auto &w = dispatch.words;
         visited.push_back({w[1] + m * w[2], w[3] + m * w[4], w[5] + m * w[6]});
       }
     ASSERT_EQ(visited, expected) << trial;
@@ -229,7 +231,9 @@ TEST(BatchAxes, SlicesNeverChangeAKernelsMeaning) {
   EXPECT_EQ(call("out", R"(["M"])", 6, 1).dispatches.size(), 1u);
   EXPECT_ERROR(call("in", R"(["M"])", 6, 3), INVALID_ARGUMENT, "since an axis of t is M");
   EXPECT_ERROR(call("out", R"(["K"])", 8, 3), INVALID_ARGUMENT, "output t has no batch axes");
-  EXPECT_TRUE(call("inout", R"(["K"])", 8, 3).dispatches.at(1).followsBarrier);
+  LaunchPlan sliced = call("inout", R"(["K"])", 8, 3);
+  ASSERT_GT(sliced.dispatches.size(), 1u);
+  EXPECT_TRUE(sliced.dispatches[1].followsBarrier);
   EXPECT_ERROR(
       plan(batchEntry(), batchCall(f32(0, {70000, 3, 1}), f32(1, {3, 1}), f32(2, {70000, 3, 1}))),
       UNSUPPORTED, "need 70000 dispatches, past the limit of 65536");

@@ -3,7 +3,7 @@
 #ifndef IRON_TEST_RUNTIME_SUPPORT_H
 #define IRON_TEST_RUNTIME_SUPPORT_H
 
-#include "Call.h"
+#include "LaunchPlan.h"
 #include "iron/Manifest/Bundle.h"
 #include "iron/Manifest/Text.h"
 
@@ -33,6 +33,13 @@ const Bundle &testBundle();
 /// For host-only tests: a tensor in made-up buffer number `buffer`, of 1 TiB.
 Tensor fakeTensor(int buffer, const char *dtype, std::vector<int64_t> shape,
                   std::vector<int64_t> strides = {}, uint64_t byteOffset = 0);
+
+/// The arguments of one dispatch; none if there is no such dispatch.
+inline std::vector<uint32_t> wordsOf(const LaunchPlan &plan, size_t dispatch) {
+  if (dispatch >= plan.dispatches.size())
+    return {};
+  return {plan.dispatches[dispatch].words.begin(), plan.dispatches[dispatch].words.end()};
+}
 
 class ScratchFolder {
 public:

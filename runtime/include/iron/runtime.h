@@ -290,7 +290,8 @@ typedef struct iron_selection_info {
   double flops, bytes;     /* the call's work, by the kernel's formulas; NaN if unknown */
 } iron_selection_info;
 
-/* Checks the call and chooses as iron_launch would, but runs nothing. */
+/* Checks the call and chooses as iron_launch would, but runs nothing. A tensor whose buffer is NULL
+ * is taken to be at its byte_offset in a buffer of its own. */
 IRON_API iron_status iron_select(iron_device *device, const iron_call *call,
                                  iron_selection **selection);
 IRON_API const iron_selection_info *iron_selection_get_info(const iron_selection *selection);

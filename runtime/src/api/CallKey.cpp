@@ -20,7 +20,17 @@ bool CallKey::addBytes(const void *bytes, size_t count) {
   return true;
 }
 
-bool CallKey::addText(const char *text) { return text && addBytes(text, std::strlen(text) + 1); }
+// Texts are a few characters long, so a loop beats strlen and memcpy.
+bool CallKey::addText(const char *text) {
+  for (size_t end = size; text && end < data.size(); ++text) {
+    data[end++] = *text;
+    if (!*text) {
+      size = end;
+      return true;
+    }
+  }
+  return false;
+}
 
 bool CallKey::add(const iron_call &call) {
   if (call.struct_size != sizeof call || !call.bundle || (call.argument_count && !call.arguments) ||

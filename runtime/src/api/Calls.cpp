@@ -28,9 +28,19 @@ public:
   Call(const iron_call *given, const Device *device)
       : Call(readStruct(given, "iron_call"), device) {}
 
+  /// Gives each tensor that has no buffer one of its own, which is large enough and never followed.
+  void imagineBuffers() {
+    for (Argument &argument : arguments) {
+      if (auto *tensor = std::get_if<Tensor>(&argument.value); tensor && !tensor->buffer) {
+        tensor->buffer = reinterpret_cast<Buffer *>(tensor);
+        tensor->bufferSize = uint64_t{1} << 60;
+      }
+    }
+  }
+
   const std::shared_ptr<const Bundle> &bundle;
   const Entry &entry;
-  std::vector<Argument> arguments;
+  SmallVector<Argument, usualParameters> arguments;
 
 private:
   Call(const iron_call &call, const Device *device)
@@ -90,8 +100,8 @@ private:
         refuse(argument, " is in a buffer of another device");
       tensor.buffer = argument.buffer->shared.get();
       tensor.bufferSize = tensor.buffer->size;
-      tensor.byteOffset = argument.byte_offset;
     }
+    tensor.byteOffset = argument.byte_offset;
     return tensor;
   }
 
@@ -103,7 +113,8 @@ private:
 
 HeldCall prepare(Device &device, ScratchPool &pool, const iron_call *given) {
   CallKey key(given);
-  if (auto known = device.launches.find(key.bytes())) {
+  auto [known, isFamiliar] = device.launches.find(key.bytes());
+  if (known) {
     if (!known->scratchIdentity)
       return {std::move(known), nullptr};
     if (auto scratch = pool.find(known->scratchIdentity))
@@ -111,7 +122,7 @@ HeldCall prepare(Device &device, ScratchPool &pool, const iron_call *given) {
   }
   Call call(given, &device);
   HeldCall made = prepareCall(device, pool, call.bundle, call.entry, call.arguments);
-  if (!key.bytes().empty())
+  if (isFamiliar && !key.bytes().empty())
     device.launches.insert(key.bytes(), made.call);
   return made;
 }
@@ -191,6 +202,7 @@ iron_status iron_select(iron_device *device, const iron_call *given, iron_select
     auto made = std::make_unique<iron_selection>();
     made->device = required(device, "device").shared;
     Call call(given, made->device.get());
+    call.imagineBuffers();
     Expansion chosen = expandOp(call.bundle->manifest, call.entry, call.arguments,
                                 made->device->context.description(), /*explain=*/true,
                                 made->device->fragments.vetoFor(call.bundle));
