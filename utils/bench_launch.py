@@ -25,6 +25,7 @@ from iron import _runtime
 from iron._device import Device
 
 BURST = 200
+ROUNDS = 25
 N = iron.dim("N")
 
 type Seconds = tuple[float, float]
@@ -38,6 +39,13 @@ def axpy(x: iron.In[iron.f32, N], y: iron.InOut[iron.f32, N], a: iron.f32) -> No
     iron.store(y, (i * 64,), iron.load(y, (i * 64,), (64,)) + a * iron.load(x, (i * 64,), (64,)))
 
 
+@iron.kernel
+@no_type_check
+def shift(x: iron.In[iron.f32, N], n: iron.i32, y: iron.Out[iron.f32, N]) -> None:
+    i = iron.grid(iron.cdiv(N, 64))
+    iron.store(y, (i * 64,), iron.load(x, (i * 64,), (64,)) + n.astype(iron.f32))
+
+
 class Bench:
     def __init__(self, device: Device, folder: str) -> None:
         self.device = device
@@ -45,6 +53,8 @@ class Bench:
         self.y = iron.asarray(np.zeros(64, np.float32))
         self.bundle, _ = axpy._prepare(self.x, self.y, 0.0)
         self.expected = 0
+        self.ones = iron.asarray(np.ones(BURST * ROUNDS, np.float32))
+        self.sizes = itertools.count(1)
         library = Path(folder, "bench.so")
         flags = ["-x", "c", "-O2", "-shared", "-fPIC", f"-I{ROOT / 'runtime' / 'include'}"]
         source = ROOT / "utils" / "bench_launch.c"
@@ -69,6 +79,30 @@ class Bench:
         self.expected += count
         return time.perf_counter() - wall, time.thread_time() - cpu
 
+    def with_new_shapes(self) -> Seconds:
+        """Each call has a shape and an integer that no call had before, and views not yet used."""
+        sizes = list(itertools.islice(self.sizes, BURST))
+        y = iron.asarray(np.zeros(sizes[-1], np.float32))
+        calls = [(self.ones[:size], size, y[:size]) for size in reversed(sizes)]
+        wall, cpu = time.perf_counter(), time.thread_time()
+        for x, size, part in calls:
+            shift(x, size, part)
+        seconds = time.perf_counter() - wall, time.thread_time() - cpu
+        if not (y.numpy() == 1 + np.maximum(np.arange(1, len(y) + 1), sizes[0])).all():
+            sys.exit("error: calls with new shapes gave wrong values")
+        return seconds
+
+    def with_output_left_out(self) -> Seconds:
+        """Each call reads the output of the one before, which is then released."""
+        x = self.x
+        wall, cpu = time.perf_counter(), time.thread_time()
+        for _ in range(BURST):
+            x = shift(x, 1)
+        seconds = time.perf_counter() - wall, time.thread_time() - cpu
+        if not (x.numpy() == 1 + BURST).all():
+            sys.exit("error: calls with their output left out gave wrong values")
+        return seconds
+
     def check(self) -> None:
         if not (self.y.numpy() == self.expected).all():
             sys.exit(f"error: y is {self.y.numpy()[0]}, and should be {self.expected}")
@@ -77,7 +111,7 @@ class Bench:
 
     def bursts(self, name: str, run: Callable[[], Seconds]) -> None:
         samples = []
-        for _ in range(25):
+        for _ in range(ROUNDS):
             samples.append(run())
             self.check()
         wall, cpu = (statistics.median(column) for column in zip(*samples, strict=True))
@@ -107,6 +141,8 @@ def main() -> None:
         bench.bursts(f"C, {BURST} calls in turn", lambda: bench.from_c(BURST, 1, BURST))
         bench.bursts("C, calls never seen before", lambda: bench.from_c(BURST, next(fresh), BURST))
         bench.bursts("Python, one call repeated", lambda: bench.from_python(BURST))
+        bench.bursts("Python, shapes never seen before", bench.with_new_shapes)
+        bench.bursts("Python, output left out", bench.with_output_left_out)
         report("Python, sustained", bench.from_python(20_000), 20_000)
         bench.check()
 

@@ -1,6 +1,8 @@
 // Bundles, and the calls that are made on their entries.
 #include "Runtime.h"
 
+#include <array>
+#include <cstring>
 #include <deque>
 #include <memory>
 #include <vector>
@@ -25,7 +27,8 @@ const char *utf8Of(py::handle text) {
   const char *bytes = PyUnicode_AsUTF8AndSize(text.ptr(), &size);
   if (!bytes)
     throw py::error_already_set();
-  cString(std::string(bytes, size));
+  if (std::memchr(bytes, 0, size))
+    cString(std::string(bytes, size));
   return bytes;
 }
 
@@ -98,27 +101,123 @@ private:
   iron_call call{};
 };
 
-/// Launches one entry, on values that come in the order of `names`.
+/// An iron_call that points into Python's values, and is quick to make.
+class BorrowedCall {
+public:
+  BorrowedCall(const Bundle &bundle, const std::string &entry, size_t room)
+      : call{sizeof call, bundle.raw, entry.c_str()}, arguments(room), axes(room) {
+    call.arguments = arguments.data();
+  }
+  BorrowedCall(const BorrowedCall &) = delete;
+  BorrowedCall &operator=(const BorrowedCall &) = delete;
+
+  /// A tuple is a tensor's layout, and leaves its buffer to be set.
+  iron_argument &add(const std::string &name, py::handle value) {
+    size_t index = call.argument_count++;
+    iron_argument &argument = arguments.at(index);
+    if (!py::isinstance<py::tuple>(value))
+      return argument = convert(name.c_str(), value);
+    if (PyTuple_GET_SIZE(value.ptr()) != 4)
+      raiseError("ArgumentError", name + " has a malformed layout");
+    auto field = [&](int place) { return py::handle(PyTuple_GET_ITEM(value.ptr(), place)); };
+    argument = {.struct_size = sizeof argument, .name = name.c_str(), .kind = IRON_ARGUMENT_TENSOR};
+    argument.dtype = utf8Of(field(0));
+    argument.byte_offset = field(1).cast<uint64_t>();
+    argument.rank = read(field(2), axes[index].shape);
+    read(field(3), axes[index].strides);
+    argument.shape = axes[index].shape.data();
+    argument.strides = axes[index].strides.data();
+    return argument;
+  }
+
+  iron_call call;
+
+private:
+  using Extents = std::array<int64_t, IRON_MAX_RANK>;
+  struct Axes {
+    Extents shape, strides;
+  };
+
+  /// Returns the tuple's length. The runtime refuses one that is too long.
+  static size_t read(py::handle tuple, Extents &extents) {
+    Py_ssize_t size = PyTuple_Size(tuple.ptr());
+    if (size < 0)
+      throw py::error_already_set();
+    for (Py_ssize_t axis = 0; axis < size && axis < IRON_MAX_RANK; ++axis)
+      extents[axis] = py::handle(PyTuple_GET_ITEM(tuple.ptr(), axis)).cast<int64_t>();
+    return size;
+  }
+
+  std::vector<iron_argument> arguments;
+  std::vector<Axes> axes;
+};
+
+py::tuple denseLayout(const iron_tensor_info &info) {
+  py::tuple shape(info.rank), strides(info.rank);
+  uint64_t stride = 1;
+  for (size_t axis = info.rank; axis-- > 0; stride *= info.shape[axis]) {
+    shape[axis] = info.shape[axis];
+    strides[axis] = static_cast<int64_t>(stride);
+  }
+  return py::make_tuple(info.dtype, 0, shape, strides);
+}
+
+/// Launches one entry, on values that come in the order of `given`.
 class Launcher {
 public:
-  Launcher(std::shared_ptr<Bundle> bundle, std::string entry, std::vector<std::string> names)
-      : bundle(std::move(bundle)), entry(std::move(entry)), names(std::move(names)) {}
+  Launcher(std::shared_ptr<Bundle> bundle, std::string entry, std::vector<std::string> given,
+           const std::vector<std::string> &leftOut)
+      : bundle(std::move(bundle)), entry(std::move(entry)), names(std::move(given)),
+        givenCount(names.size()) {
+    names.insert(names.end(), leftOut.begin(), leftOut.end());
+  }
 
-  void launch(Device &device, const py::list &values) const {
-    if (values.size() != names.size())
-      raiseError("ArgumentError", entry + " needs one value for each name");
-    std::vector<iron_argument> arguments;
-    arguments.reserve(names.size());
-    for (py::handle value : values)
-      arguments.push_back(convert(names[arguments.size()].c_str(), value));
-    iron_call call = {sizeof call, bundle->raw, entry.c_str(), arguments.size(), arguments.data()};
-    checked([&] { return iron_launch(device.raw, &call); });
+  void launch(Device &device, py::list values, py::list buffers) const {
+    requireCount(values, givenCount);
+    BorrowedCall made(*bundle, entry, names.size());
+    for (size_t i = 0; i < givenCount; ++i) {
+      iron_argument &argument = made.add(names[i], PyList_GET_ITEM(values.ptr(), i));
+      if (i < buffers.size())
+        argument.buffer = py::handle(PyList_GET_ITEM(buffers.ptr(), i)).cast<Buffer &>().raw;
+    }
+    const iron_call given = made.call;
+    for (size_t i = givenCount; i < names.size(); ++i) {
+      iron_tensor_info info = {sizeof info};
+      auto buffer = std::make_shared<Buffer>();
+      checked([&] {
+        iron_status status = iron_entry_query(&given, names[i].c_str(), &info);
+        return status != IRON_OK ? status
+                                 : iron_buffer_create(device.raw, info.byte_size, &buffer->raw);
+      });
+      py::tuple layout = denseLayout(info);
+      made.add(names[i], layout).buffer = buffer->raw;
+      values.append(layout);
+      buffers.append(std::move(buffer));
+    }
+    checked([&] { return iron_launch(device.raw, &made.call); });
+  }
+
+  std::unique_ptr<Selection> select(Device &device, const py::list &values) const {
+    requireCount(values, names.size());
+    BorrowedCall made(*bundle, entry, names.size());
+    for (size_t i = 0; i < names.size(); ++i)
+      made.add(names[i], PyList_GET_ITEM(values.ptr(), i));
+    auto selection = std::make_unique<Selection>();
+    checked([&] { return iron_select(device.raw, &made.call, &selection->raw); });
+    return selection;
   }
 
 private:
+  void requireCount(const py::list &values, size_t count) const {
+    if (values.size() != count)
+      raiseError("ArgumentError", entry + " needs one value for each name");
+  }
+
   std::shared_ptr<Bundle> bundle;
   std::string entry;
+  /// Those that are given, and then those that are left out.
   std::vector<std::string> names;
+  size_t givenCount;
 };
 
 Tensor makeTensor(std::shared_ptr<Buffer> buffer, uint64_t byteOffset, std::string dtype,
@@ -229,16 +328,17 @@ void bindCalls(py::module_ &module) {
   module.def("c_addresses", &cAddresses);
   py::class_<Tensor>(module, "Tensor").def(py::init(&makeTensor));
 
-  py::class_<Launcher>(module, "Launcher").def("launch", &Launcher::launch);
+  py::class_<Launcher>(module, "Launcher")
+      .def(py::init<std::shared_ptr<Bundle>, std::string, std::vector<std::string>,
+                    const std::vector<std::string> &>(),
+           py::arg("bundle").none(false), py::arg("entry"), py::arg("given"), py::arg("left_out"))
+      .def("launch", &Launcher::launch)
+      .def("select", &Launcher::select);
 
   py::class_<Bundle, std::shared_ptr<Bundle>>(module, "Bundle")
       .def_static("load_file", &loadFile)
       .def_static("load_memory", &loadMemory)
       .def("manifest", [](Bundle &bundle) { return iron_bundle_manifest(bundle.raw); })
-      .def("launcher",
-           [](std::shared_ptr<Bundle> bundle, std::string entry, std::vector<std::string> names) {
-             return Launcher(std::move(bundle), std::move(entry), std::move(names));
-           })
       .def("parameter_kinds", &parameterKinds);
 
   py::class_<Selection>(module, "Selection")

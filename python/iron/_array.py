@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from types import EllipsisType
 from typing import Any, NoReturn, SupportsIndex
 
@@ -55,7 +55,7 @@ class Array:
         self._strides = tuple(strides)
         self._offset = offset if all(shape) else 0
         # Both are worked out on first use.
-        self._layout: Hashable = None
+        self._layout: _runtime.Layout | None = None
         self._whole: _runtime.Tensor | None = None
 
     @property
@@ -141,10 +141,10 @@ class Array:
     def _view(self, shape: Sequence[int], strides: Sequence[int], offset: int) -> "Array":
         return Array(self._device, self._buffer, self._dtype, shape, strides, offset)
 
-    def _note_layout(self) -> Hashable:
+    def _note_layout(self) -> "_runtime.Layout":
         """All that a launch sees of the array, but for its buffer."""
-        device = self._device.identity
-        self._layout = (device, self._dtype.name, self._offset, self._shape, self._strides)
+        byte_offset = self._offset * self._dtype.numpy.itemsize
+        self._layout = (self._dtype.name, byte_offset, self._shape, self._strides)
         return self._layout
 
     def _tensor(self) -> _runtime.Tensor:

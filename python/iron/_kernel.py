@@ -19,7 +19,7 @@ from ._frontend.instance import Instance
 from ._frontend.reads import Reads
 from ._language.threads import checked_workgroup
 from ._launch import Arguments, Bundle, Launch, device_for
-from ._shortcut import Shortcut, key_of
+from ._shortcut import Keys, Shortcut
 from ._signature import Settings, Signature
 from ._source import running_span
 
@@ -48,6 +48,7 @@ class Kernel(Function):
         )
         self._bundles: dict[tuple[Choice, ...], tuple[Bundle, Reads]] = {}
         self._shortcuts: dict[Hashable, Shortcut] = {}
+        self._keys = Keys(signature)
         self._lock = threading.Lock()
 
     def __call__(self, /, *args: object, **kwargs: object) -> Any:
@@ -58,9 +59,8 @@ class Kernel(Function):
         if is_interpreting():
             return self._interpret(*args, **kwargs)
         values = (*args, *kwargs.values()) if kwargs else args
-        key = key_of(values, kwargs)
-        if (shortcut := self._shortcuts.get(key)) and shortcut.is_open(values):
-            made = shortcut.take(values)
+        key = self._keys.of(values, args, kwargs)
+        if (shortcut := self._shortcuts.get(key)) and (made := shortcut.take(values)) is not None:
             return made[0] if len(made) == 1 else made or None
         try:
             bundle, arguments = self._prepare(*args, **kwargs)
@@ -69,9 +69,7 @@ class Kernel(Function):
             raise error.with_traceback(None) from None
         launch = bundle.launch(self._name, arguments)
         if key is not None:
-            signature = self._definition.signature
-            names = (name for name in signature.parameters if name not in signature.tunes)
-            given = dict(zip(names, args, strict=False)) | kwargs
+            given = dict(zip(self._keys.names, args, strict=False)) | kwargs
             self._keep_shortcut(key, bundle, given, arguments, launch)
         outputs = tuple(launch.outputs.values())
         return outputs[0] if len(outputs) == 1 else outputs or None
@@ -126,10 +124,7 @@ class Kernel(Function):
     def _keep_shortcut(
         self, key: Hashable, bundle: Bundle, given: Arguments, arguments: Arguments, launch: Launch
     ) -> None:
-        consts = self._definition.signature.consts
-        has_array = any(type(value) is Array for value in given.values())
-        # A key does not hold the values of floats.
-        if not has_array or any(type(given.get(name)) is float for name in consts):
+        if not any(type(value) is Array for value in given.values()):
             return
         with self._lock:
             if len(self._shortcuts) >= _MAX_SHORTCUTS:
@@ -147,6 +142,7 @@ class Kernel(Function):
     def _with(self, definition: Definition) -> Self:
         other = copy.copy(self)
         other._definition, other._name = definition, definition.name
+        other._keys = Keys(definition.signature)
         other._bundles, other._shortcuts, other._lock = {}, {}, threading.Lock()
         return other
 

@@ -3,7 +3,7 @@
 import json
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
@@ -87,12 +87,18 @@ class Launch:
     variant: Variant
 
 
-_last_variant: ContextVar[Variant | None] = ContextVar("iron_last_variant", default=None)
+_last_variant: ContextVar[Variant | Callable[[], _runtime.Selection] | None] = ContextVar(
+    "iron_last_variant", default=None
+)
+"""Few callers ask, so a quick launch leaves only the means to find out."""
 
 
 def last_variant() -> Variant | None:
     """The variant of this thread's latest `Bundle.launch`, which is also how kernels are called."""
-    return _last_variant.get()
+    known = _last_variant.get()
+    if callable(known):
+        _last_variant.set(known := Variant(known()))
+    return known
 
 
 class Bundle:

@@ -1,7 +1,7 @@
 """The runtime's C API (runtime/include/iron/runtime.h). Failures raise iron's own exceptions."""
 
 from collections.abc import Sequence
-from typing import Literal, TypedDict
+from typing import Any, Literal, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,10 +48,21 @@ class Tensor:
         /,
     ) -> None: ...
 
+type Layout = tuple[str, int, tuple[int, ...], tuple[int, ...]]
+"""A tensor's dtype, byte offset, shape and strides."""
+
 class Launcher:
-    def launch(
-        self, device: Device, values: list[Tensor | bool | int | float | str], /
+    def __init__(
+        self, bundle: Bundle, entry: str, given: list[str], left_out: list[str], /
     ) -> None: ...
+    def launch(self, device: Device, values: list[Any], buffers: list[Buffer], /) -> None:
+        """`values` are layouts, each with its buffer, and then scalars and consts.
+
+        It makes the outputs that are left out, and appends to both lists for each.
+        """
+
+    def select(self, device: Device, values: list[Any], /) -> Selection:
+        """For `values` as `launch` left them."""
 
 class Bundle:
     @staticmethod
@@ -59,7 +70,6 @@ class Bundle:
     @staticmethod
     def load_memory(data: bytes, /) -> Bundle: ...
     def manifest(self) -> str: ...
-    def launcher(self, entry: str, names: list[str], /) -> Launcher: ...
     def parameter_kinds(
         self, entry: str, /
     ) -> dict[str, Literal["in", "out", "optional out", "inout", "scalar", "const"]]: ...

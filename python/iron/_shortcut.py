@@ -1,78 +1,113 @@
-"""The quick way to repeat a kernel's call on device arrays that are laid out as before."""
+"""The quick way to call a kernel on device arrays, once its bundle for such a call is known.
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+Shapes, strides and scalars are free to differ, since the runtime checks and plans each launch.
+"""
+
+from collections.abc import Hashable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
-from ._array import Array, empty
+from . import _runtime
+from ._array import Array
+from ._axes import Dim
 from ._device import entered_device
-from ._dtypes import DType
+from ._dtypes import BY_NAME, DType
+from ._errors import ArgumentError
 from ._frontend.function import Function
 from ._frontend.reads import Reads
 from ._launch import Arguments, Bundle, Launch, _as_value, _last_variant
+from ._signature import Signature
 
-_COMPARED_WHOLE = (int, str, type(None), DType, Function)
+_NUMBERS = (float, int, bool)
+_SETTINGS = (str, type(None), DType, Function)
 
 
-def key_of(values: Sequence[object], keywords: Iterable[str]) -> Hashable | None:
-    """All that a call's variant and outputs depend on. None if it cannot take a shortcut."""
-    key: list[Hashable] = [*keywords]
-    for value in values:
-        if type(value) is Array:
-            key.append(value._layout or value._note_layout())
-        elif type(value) is float:
-            key.append(float)
-        elif isinstance(value, _COMPARED_WHOLE):
-            key.append((type(value), value))
-        else:
-            return None
-    return tuple(key)
+class Keys:
+    """Finds all in a call that its bundle, and the outputs that it leaves out, depend on."""
+
+    def __init__(self, signature: Signature) -> None:
+        self.names = [name for name in signature.parameters if name not in signature.tunes]
+        """Of the arguments, by position."""
+        self._consts = [(self.names.index(name), name) for name in signature.consts]
+        self._listed_axes = [
+            (self.names.index(name), name, len(tensor.shape) - index)
+            for name, tensor in signature.tensors.items()
+            for index, axis in enumerate(tensor.shape)
+            if isinstance(axis, Dim) and axis.values
+        ]
+
+    def of(
+        self, values: Sequence[object], args: Sequence[object], kwargs: Mapping[str, object]
+    ) -> Hashable | None:
+        """None if the call cannot take a shortcut. `values` are those of `args` and `kwargs`."""
+        key: list[object] = [len(args), *kwargs]
+        for value in values:
+            if type(value) is Array:
+                key += (value._device.identity, value._dtype.name)
+            elif type(value) in _NUMBERS or isinstance(value, _SETTINGS):
+                key.append(type(value))
+            else:
+                return None
+        for place, name in self._consts:
+            value = args[place] if place < len(args) else kwargs.get(name)
+            key.append(repr(value) if type(value) is float else value)  # Tells 0.0 from -0.0.
+        for place, name, from_end in self._listed_axes:
+            value = args[place] if place < len(args) else kwargs.get(name)
+            if type(value) is Array:
+                key.append(value._shape[-from_end:][:1])
+        return tuple(key)
 
 
 class Shortcut:
-    """What a call worked out, without its arrays. The runtime still checks each launch."""
+    """What a call worked out, without its arrays and scalars."""
 
     def __init__(
         self,
         bundle: Bundle,
         reads: Reads,
         entry: str,
-        given: Mapping[str, object],
+        given: Arguments,
         arguments: Arguments,
         launch: Launch,
     ) -> None:
         """`given` is what the caller passed, in order, and `arguments` what was made of it."""
+        kinds = bundle.handle.parameter_kinds(entry)
         places = {name: place for place, name in enumerate(given)}
         arrays = [name for name, value in given.items() if type(value) is Array]
-        floats = [name for name, value in given.items() if type(value) is float]
+        scalars = [name for name in given if kinds.get(name) == "scalar"]
         fixed = {
             name: _as_value(value, name)
             for name, value in arguments.items()
-            if value is not None and name not in arrays + floats
+            if value is not None and name not in arrays + scalars
         }
-        made = {name: array for name, array in launch.outputs.items() if isinstance(array, Array)}
         self._arrays = [places[name] for name in arrays]
-        self._floats = [places[name] for name in floats]
+        self._scalars = [places[name] for name in scalars]
         self._fixed = list(fixed.values())
-        self._outputs = [(array.shape, array.dtype) for array in made.values()]
-        self._launcher = bundle.handle.launcher(entry, [*arrays, *floats, *made, *fixed])
+        names = [*arrays, *scalars, *fixed]
+        self._launcher = _runtime.Launcher(bundle.handle, entry, names, list(launch.outputs))
         self._reads = reads
-        self._variant = launch.variant
 
-    def is_open(self, values: Sequence[Any]) -> bool:
-        entered = entered_device()
-        is_here = entered is None or entered is values[self._arrays[0]]._device
-        return is_here and self._reads.are_current()
-
-    def take(self, values: Sequence[Any]) -> tuple[Array, ...]:
-        """Launches, and returns the outputs that were left out."""
+    def take(self, values: Sequence[Any]) -> tuple[Array, ...] | None:
+        """Launches, and returns the outputs that were left out. None if it has done nothing."""
         device = values[self._arrays[0]]._device
-        passed = [values[place]._tensor() for place in self._arrays]
-        for place in self._floats:
+        if entered_device() not in (None, device) or not self._reads.are_current():
+            return None
+        passed, buffers = [], []
+        for place in self._arrays:
+            array = values[place]
+            passed.append(array._layout or array._note_layout())
+            buffers.append(array._buffer)
+        for place in self._scalars:
             passed.append(values[place])
+        passed += self._fixed
+        count = len(passed)
+        try:
+            self._launcher.launch(device.handle, passed, buffers)
+        except ArgumentError:
+            return None  # The long way refuses it too, in the words that a first call gets.
+        _last_variant.set(partial(self._launcher.select, device.handle, passed))
         made: tuple[Array, ...] = ()
-        for shape, dtype in self._outputs:
-            made += (empty(shape, dtype, device),)
-            passed.append(made[-1]._tensor())
-        self._launcher.launch(device.handle, passed + self._fixed)
-        _last_variant.set(self._variant)
+        for place in range(count - len(passed), 0):
+            dtype, _, shape, strides = passed[place]
+            made += (Array(device, buffers[place], BY_NAME[dtype], shape, strides),)
         return made
