@@ -31,6 +31,7 @@ LANES = {
     "subgroup-4": {"IRON_TIER": "subgroup", "LP_NATIVE_VECTOR_WIDTH": "128"},
     "subgroup-16": {"IRON_TIER": "subgroup", "LP_NATIVE_VECTOR_WIDTH": "512"},
     "plain-unrolled": {"IRON_TIER": "plain", "IRON_DEBUG_UNROLL": "1"},
+    "coopmat2": {"IRON_TIER": "coopmat2"},
     "coopmat-unrolled": {"IRON_TIER": "coopmat", "IRON_DEBUG_UNROLL": "1"},
 }
 SEEDS_A_WORKER = 25

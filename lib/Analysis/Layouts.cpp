@@ -1,6 +1,8 @@
 #include "iron/Analysis/Layouts.h"
 
-#include "llvm/ADT/TypeSwitch.h"
+#include "iron/Analysis/ControlFlow.h"
+#include "iron/Analysis/Regrouping.h"
+#include "iron/Manifest/Types.h"
 
 #include <bit>
 #include <numeric>
@@ -69,16 +71,17 @@ Split splitAmong(int64_t workers, Split pieces, Split pieceSize, bool exact) {
 FragmentLayoutAttr fragmentDotLayout(DotOp dot, KernelOp kernel, int64_t threads) {
   TargetAttr target = kernel.getTargetAttr();
   int64_t rows = dot.getType().getDimSize(0), columns = dot.getType().getDimSize(1);
-  FragmentShapeAttr best;
-  auto volume = [](FragmentShapeAttr s) { return s ? s.getM() * s.getN() * s.getK() : 0; };
-  for (FragmentShapeAttr shape : target.getFragments())
-    if (shape.getOperand() == dot.getOperandElementType() &&
-        shape.getSum() == dot.getType().getElementType() && rows % shape.getM() == 0 &&
-        columns % shape.getN() == 0 && dot.getDepth() % shape.getK() == 0 &&
-        volume(shape) > volume(best))
-      best = shape;
-  if (!best)
+  auto fitting = llvm::filter_to_vector(target.getFragments(), [&](FragmentShapeAttr shape) {
+    return shape.getOperand() == dot.getOperandElementType() &&
+           shape.getSum() == dot.getType().getElementType() && rows % shape.getM() == 0 &&
+           columns % shape.getN() == 0 && dot.getDepth() % shape.getK() == 0;
+  });
+  if (fitting.empty())
     return nullptr;
+  auto volume = [](FragmentShapeAttr s) { return s.getM() * s.getN() * s.getK(); };
+  llvm::stable_sort(fitting, [&](auto a, auto b) { return volume(a) > volume(b); });
+  FragmentShapeAttr best = fitting[std::clamp<int64_t>(kernel.getChoice("fragment").value_or(0), 0,
+                                                       std::ssize(fitting) - 1)];
 
   int64_t subgroups = threads / target.getSubgroupSize();
   Split pieces{rows / best.getM(), columns / best.getN()};
@@ -86,8 +89,12 @@ FragmentLayoutAttr fragmentDotLayout(DotOp dot, KernelOp kernel, int64_t threads
   if (std::optional<int64_t> chosen = kernel.getChoice("subgroup_rows")) {
     split.rows = std::gcd(std::gcd(*chosen, subgroups), pieces.rows);
     split.columns = std::gcd(subgroups / split.rows, pieces.columns);
+  } else if (pieces.rows % subgroups == 0 && isChained(dot)) {
+    // With whole rows, the work between the dots needs nothing from other subgroups.
+    split = {subgroups, 1};
   }
-  return FragmentLayoutAttr::get(dot.getContext(), best, split.rows, split.columns);
+  return FragmentLayoutAttr::get(dot.getContext(), best, split.rows, split.columns,
+                                 FragmentUse::Acc, -1);
 }
 
 BlockedLayoutAttr blockedDotLayout(DotOp dot, KernelOp kernel, int64_t threads) {
@@ -116,6 +123,25 @@ BlockedLayoutAttr blockedDotLayout(DotOp dot, KernelOp kernel, int64_t threads) 
        makeAxis(context, vector.columns, lanes.columns, lanes.rows, groups.columns, width)});
 }
 
+/// The dots whose left operands are made from `dot`'s sums.
+SetVector<Operation *> dotsFedBy(DotOp dot) {
+  SetVector<Operation *> fed;
+  SetVector<Value> tiles;
+  tiles.insert(dot);
+  for (size_t next = 0; next < tiles.size(); ++next) {
+    for (OpOperand &use : tiles[next].getUses()) {
+      Operation *user = use.getOwner();
+      if (isa<DotOp>(user) && use.getOperandNumber() == 0)
+        fed.insert(user);
+      else if (isElementwise(user))
+        tiles.insert(user->getResult(0));
+      else if (std::optional<Variable> variable = variableAssignedBy(use))
+        tiles.insert_range(variable->values);
+    }
+  }
+  return fed;
+}
+
 } // namespace
 
 bool isElementwise(Operation *op) {
@@ -138,13 +164,33 @@ CoordinateTiles::CoordinateTiles(KernelOp kernel) {
   });
 }
 
-std::optional<FragmentMath> fragmentMathOf(Operation *op) {
-  return TypeSwitch<Operation *, std::optional<FragmentMath>>(op)
-      .Case<arith::AddFOp, arith::AddIOp>([](auto) { return FragmentMath::Add; })
-      .Case<arith::SubFOp, arith::SubIOp>([](auto) { return FragmentMath::Sub; })
-      .Case<arith::MulFOp, arith::MulIOp>([](auto) { return FragmentMath::Mul; })
-      .Case<arith::DivFOp>([](auto) { return FragmentMath::Div; })
-      .Default([](auto) { return std::nullopt; });
+bool hasFlexibleFragments(TargetAttr target) {
+  return llvm::all_of(rt::coopmat2Features, [&](const char *name) { return target.has(name); });
+}
+
+bool hasExactHalves(TargetAttr target) {
+  return target.has("shaderFloat16") && target.has("shaderRoundingModeRTEFloat16") &&
+         target.has("shaderDenormPreserveFloat16");
+}
+
+bool staysInRegisters(ConvertLayoutOp convert) {
+  FragmentLayoutAttr from = fragmentsOf(convert.getSource());
+  if (from || fragmentsOf(convert))
+    return from && fragmentsOf(convert) == from.withUse(FragmentUse::Lhs);
+  auto axesOf = [](Value tile) {
+    return cast<BlockedLayoutAttr>(tileType(tile).getEncoding()).getAxes();
+  };
+  return llvm::all_of(
+      llvm::zip(axesOf(convert.getSource()), axesOf(convert), convert.getType().getShape()),
+      [](auto axis) { return std::apply(dealAlike, axis); });
+}
+
+bool isChained(DotOp dot) {
+  WalkResult found = dot->getParentOfType<KernelOp>().walk([&](DotOp other) -> WalkResult {
+    SetVector<Operation *> fed = dotsFedBy(other);
+    return failure(other == dot ? !fed.empty() : fed.contains(dot));
+  });
+  return found.wasInterrupted();
 }
 
 SmallVector<AxisShare, 3> sharesOf(RankedTensorType tile) {
@@ -154,8 +200,10 @@ SmallVector<AxisShare, 3> sharesOf(RankedTensorType tile) {
     shares.push_back({size, vector, coverage, ceilDiv(size, coverage)});
   };
   if (auto fragments = dyn_cast<FragmentLayoutAttr>(tile.getEncoding())) {
-    add(1, fragments.getShape().getM() * fragments.getSubgroupRows());
-    add(1, fragments.getShape().getN() * fragments.getSubgroupColumns());
+    for (unsigned axis = 0; axis < tile.getRank(); ++axis) {
+      unsigned side = fragments.getSide(axis);
+      add(1, fragments.getExtent(side) * fragments.getSubgroups(side));
+    }
     return shares;
   }
   auto blocked = cast<BlockedLayoutAttr>(tile.getEncoding());
@@ -171,14 +219,14 @@ int64_t registersFor(RankedTensorType tile, TargetAttr target) {
   for (const AxisShare &share : sharesOf(tile))
     bytes *= share.repeats * share.vector;
   if (auto fragments = dyn_cast<FragmentLayoutAttr>(tile.getEncoding()))
-    bytes *= fragments.getShape().getM() * fragments.getShape().getN() / target.getSubgroupSize();
+    bytes *= fragments.getExtent(0) * fragments.getExtent(1) / target.getSubgroupSize();
   return ceilDiv(bytes, kWordBytes);
 }
 
 unsigned fastAxisOf(RankedTensorType tile) {
   auto blocked = dyn_cast<BlockedLayoutAttr>(tile.getEncoding());
   if (!blocked)
-    return 1;
+    return tile.getRank() == 2 && tile.getDimSize(1) > 1 ? 1 : 0;
   SmallVector<AxisShare, 3> shares = sharesOf(tile);
   auto merit = [&](unsigned axis) {
     AxisLayoutAttr layout = blocked.getAxes()[axis];
@@ -216,16 +264,17 @@ BlockedLayoutAttr withAxis(BlockedLayoutAttr layout, size_t axis, AxisLayoutAttr
 }
 
 BlockedLayoutAttr shortVectorLayout(RankedTensorType tile) {
-  AxisLayoutAttr axis = makeAxis(tile.getContext(), kMaxAccessBytes, 1, 1);
+  AxisLayoutAttr axis = makeAxis(tile.getContext(), kMaxShortVector, 1, 1);
   return BlockedLayoutAttr::get(tile.getContext(),
                                 SmallVector<AxisLayoutAttr>(tile.getRank(), axis));
 }
 
-BlockedLayoutAttr memoryLayout(RankedTensorType tile, int64_t threads) {
+BlockedLayoutAttr memoryLayout(RankedTensorType tile, int64_t threads, int64_t atLeast) {
   int64_t bytes = bytesOf(tile.getElementType()), outer = tile.getNumElements();
   int64_t vector = std::gcd(kMaxAccessBytes / bytes, tile.getShape().back());
   while (vector > 1 && vector * bytes > kWordBytes && outer / vector < threads)
     vector /= 2;
+  vector = std::max(vector, std::gcd(atLeast, tile.getShape().back()));
 
   SmallVector<AxisLayoutAttr> axes;
   int64_t stride = 1, runBytes = bytes;

@@ -27,16 +27,16 @@ std::string pathOf(ArrayRef<uint32_t> binary) {
 
 /// The highest tier that could differ from those below it.
 rt::Tier usefulTier(KernelOp kernel) {
-  rt::Tier tier = rt::Tier::Plain;
+  bool multiplies = false, reduces = false;
   kernel.walk([&](Operation *op) {
-    if (isa<DotOp>(op) && !kernel.getThreads())
-      tier = rt::Tier::Coopmat;
-    else if (isa<ReduceOp, PackedDotOp, WorkgroupReduceOp, SimdReduceOp, SimdScanOp, SimdShuffleOp,
-                 SimdSizeOp, SimdLaneOp, SimdIdOp>(op) &&
-             !(isa<ReduceOp>(op) && kernel.getThreads()))
-      tier = std::max(tier, rt::Tier::Subgroup);
+    multiplies |= isa<DotOp>(op) && !kernel.getThreads();
+    reduces |= isa<PackedDotOp, WorkgroupReduceOp, SimdReduceOp, SimdScanOp, SimdShuffleOp,
+                   SimdSizeOp, SimdLaneOp, SimdIdOp>(op) ||
+               (isa<ReduceOp>(op) && !kernel.getThreads());
   });
-  return tier;
+  if (multiplies)
+    return rt::Tier::Coopmat2;
+  return reduces ? rt::Tier::Subgroup : rt::Tier::Plain;
 }
 
 bool runsTheSame(const rt::Variant &a, const rt::Variant &b) {
@@ -196,7 +196,8 @@ LogicalResult BundleBuilder::add(Candidates candidates) {
   SmallVector<Coverage> coverages(targets.size());
   auto fallback = std::find_if(targets.rbegin(), targets.rend(), hasAddresses);
   for (bool bound : {true, false})
-    for (rt::Tier tier : {rt::Tier::Coopmat, rt::Tier::Subgroup, rt::Tier::Plain})
+    for (rt::Tier tier :
+         {rt::Tier::Coopmat2, rt::Tier::Coopmat, rt::Tier::Subgroup, rt::Tier::Plain})
       for (auto [device, coverage] : llvm::zip(targets, coverages))
         if (tier <= std::min(device.tier(), usefulTier(first)) &&
             failed(bound

@@ -131,6 +131,9 @@ void describeLaunch(rt::Variant &variant, spirv::ModuleOp module) {
 }
 
 rt::Tier tierOf(const rt::Requirements &requirements) {
+  if (llvm::any_of(rt::coopmat2Features,
+                   [&](const char *name) { return requirements.features.contains(name); }))
+    return rt::Tier::Coopmat2;
   if (!requirements.fragments.empty())
     return rt::Tier::Coopmat;
   return requirements.subgroupSize != 0 ? rt::Tier::Subgroup : rt::Tier::Plain;

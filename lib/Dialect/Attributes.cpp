@@ -123,9 +123,12 @@ LogicalResult AxisLayoutAttr::verify(ErrorSource emitError, int64_t vector, int6
 }
 
 LogicalResult FragmentLayoutAttr::verify(ErrorSource emitError, FragmentShapeAttr shape,
-                                         int64_t subgroupRows, int64_t subgroupColumns) {
+                                         int64_t subgroupRows, int64_t subgroupColumns,
+                                         FragmentUse use, int64_t without) {
   if (subgroupRows <= 0 || subgroupColumns <= 0)
     return emitError() << "the grid of subgroups must have positive sizes";
+  if (use == FragmentUse::Rhs || without < -1 || without > 1)
+    return emitError() << "a tile is in lhs or acc fragments, and can be without axis 0 or 1";
   return success();
 }
 

@@ -154,8 +154,12 @@ Num Emitter::i32(int64_t value) { return constant(getI32Type(), static_cast<doub
 void Emitter::repeat(int64_t count, function_ref<void(Num)> body, bool unroll) {
   if (count == 1)
     return body(i32(0));
-  Value first = i32(0), end = i32(count), step = i32(1);
-  auto loop = create<scf::ForOp>(first, end, step);
+  repeat(i32(count), body, unroll);
+}
+
+void Emitter::repeat(Value count, function_ref<void(Num)> body, bool unroll) {
+  Value first = i32(0), step = i32(1);
+  auto loop = create<scf::ForOp>(first, count, step);
   if (unroll)
     loop->setAttr(kUnrollAttr, getUnitAttr());
   InsertionGuard guard(*this);

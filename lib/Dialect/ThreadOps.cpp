@@ -27,6 +27,13 @@ LogicalResult verifyFragmentAccess(Operation *op, ArrayType array, FragmentType 
   return success();
 }
 
+LogicalResult verifyElementAccess(Operation *op, ArrayType array, Type accessed) {
+  auto fragment = dyn_cast<FragmentType>(array.getElementType());
+  if (!fragment || fragment.getElementType() != accessed)
+    return op->emitOpError("needs an array of fragments of ") << accessed;
+  return success();
+}
+
 } // namespace
 
 LogicalResult AllocOp::verify() {
@@ -65,6 +72,20 @@ LogicalResult FragmentLoadOp::verify() {
 LogicalResult FragmentStoreOp::verify() {
   return verifyFragmentAccess(*this, getArray().getType(), getValue().getType(),
                               getUnitAttr().getInt(), getColumnMajor());
+}
+
+LogicalResult FragmentGetOp::verify() {
+  return verifyElementAccess(*this, getArray().getType(), getType());
+}
+
+LogicalResult FragmentSetOp::verify() {
+  return verifyElementAccess(*this, getArray().getType(), getValue().getType());
+}
+
+LogicalResult FragmentReduceOp::verify() {
+  if (!getType().getElementType().isF32() || getType().getUse() != FragmentUse::Acc)
+    return emitOpError("needs an acc fragment of f32");
+  return verifyReduction(*this, getKind(), getType().getElementType());
 }
 
 LogicalResult FragmentDotOp::verify() {

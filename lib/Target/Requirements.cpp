@@ -2,7 +2,7 @@
 
 #include "iron/Target/SPIRV.h"
 
-#include "mlir/Target/SPIRV/SPIRVBinaryUtils.h"
+#include "iron/Target/MissingInstruction.h"
 
 #include <numeric>
 
@@ -15,6 +15,11 @@ namespace {
 
 /// Empty for a capability that needs no feature, or whose execution modes name theirs.
 StringRef featureFor(Capability capability) {
+  // They are listed in the order of their capabilities.
+  size_t index =
+      static_cast<size_t>(capability) - static_cast<size_t>(FlexibleCapability::Reductions);
+  if (index < rt::coopmat2Features.size())
+    return rt::coopmat2Features[index];
   switch (capability) {
   case Capability::Float16:
     return "shaderFloat16";
@@ -57,11 +62,8 @@ StringRef featureFor(Capability capability) {
 class BinaryReader {
 public:
   ModuleFacts read(ArrayRef<uint32_t> binary, uint32_t subgroupSize) {
-    for (binary = binary.drop_front(spirv::kHeaderWordCount); !binary.empty();) {
-      uint32_t length = binary.front() >> 16;
-      visit(static_cast<Opcode>(binary.front() & 0xffff), binary.slice(1, length - 1));
-      binary = binary.drop_front(length);
-    }
+    forEachInstruction(
+        binary, [&](Opcode opcode, ArrayRef<uint32_t> operands) { visit(opcode, operands); });
     rt::Requirements &needs = facts.requirements;
     if (needs.features.contains("subgroupBasic") || needs.features.contains("cooperativeMatrix"))
       needs.subgroupSize = subgroupSize;

@@ -1,5 +1,8 @@
 #include "iron/Target/SPIRV.h"
 
+#include "iron/Target/MissingInstruction.h"
+
+#include "mlir/Target/SPIRV/SPIRVBinaryUtils.h"
 #include "mlir/Target/SPIRV/Serialization.h"
 
 #include <spirv-tools/libspirv.hpp>
@@ -9,11 +12,12 @@ using namespace mlir;
 namespace iron {
 
 FailureOr<std::vector<uint32_t>> serialize(spirv::ModuleOp module) {
-  SmallVector<uint32_t, 0> words;
+  SmallVector<uint32_t, 0> linked;
   spirv::SerializationOptions options;
   options.emitSymbolName = false;
-  if (failed(spirv::serialize(module, words, options)))
+  if (failed(spirv::serialize(module, linked, options)))
     return failure();
+  std::vector<uint32_t> words = fillMissingInstructions(linked);
 
   spvtools::SpirvTools tools(SPV_ENV_VULKAN_1_1);
   std::string complaint;
@@ -22,7 +26,16 @@ FailureOr<std::vector<uint32_t>> serialize(spirv::ModuleOp module) {
   if (!tools.Validate(words.data(), words.size()))
     return emitError(module.getLoc(), "Iron made invalid SPIR-V, which is a bug in Iron: ")
            << complaint;
-  return std::vector<uint32_t>(words.begin(), words.end());
+  return words;
+}
+
+void forEachInstruction(ArrayRef<uint32_t> binary,
+                        function_ref<void(spirv::Opcode, ArrayRef<uint32_t>)> visit) {
+  for (binary = binary.drop_front(spirv::kHeaderWordCount); !binary.empty();) {
+    uint32_t length = binary.front() >> 16;
+    visit(static_cast<spirv::Opcode>(binary.front() & 0xffff), binary.slice(1, length - 1));
+    binary = binary.drop_front(length);
+  }
 }
 
 } // namespace iron

@@ -22,6 +22,8 @@ Type fragmentElement(Builder &builder, const rt::DeviceDescription &device, Stri
 bool mayUse(const rt::DeviceDescription &device, rt::Tier tier, StringRef feature) {
   if (feature.starts_with("subgroup"))
     return tier >= rt::Tier::Subgroup;
+  if (llvm::is_contained(rt::coopmat2Features, feature))
+    return tier >= rt::Tier::Coopmat2;
   // A driver's emulation of the packed dot is no better than Iron's.
   if (feature == "shaderIntegerDotProduct")
     return tier >= rt::Tier::Subgroup &&

@@ -5,10 +5,12 @@
 // ties until it meets a tile that has one already. Each use then says what it needs, and gets a
 // conversion if its tile has something else.
 //
-// Fragments flood less far, as they allow little: only over arithmetic that leads back to a dot.
+// Fragments flood less far: see FragmentRegion.h.
 
+#include "FragmentRegion.h"
 #include "iron/Analysis/ControlFlow.h"
 #include "iron/Analysis/Layouts.h"
+#include "iron/Analysis/Regrouping.h"
 #include "iron/Dialect/Emitter.h"
 #include "iron/Transforms/Passes.h"
 
@@ -26,6 +28,7 @@ namespace {
 
 constexpr int64_t kMinThreads = 64, kMaxThreads = 256;
 constexpr int64_t kSumsAThread = 32, kElementsAThread = 8;
+constexpr int64_t kLongestVector = 32;
 
 SmallVector<Value> tilesOf(KernelOp kernel) {
   SmallVector<Value> tiles;
@@ -70,7 +73,8 @@ bool tiesLayouts(OpOperand &use) {
   Operation *op = use.getOwner();
   if (isa<TakeOp>(op))
     return use.getOperandNumber() != 0;
-  return isElementwise(op) || isa<BroadcastOp, ExpandDimsOp, SqueezeOp, TransposeOp, GatherOp>(op);
+  return isElementwise(op) ||
+         isa<BroadcastOp, ExpandDimsOp, SqueezeOp, TransposeOp, GatherOp>(op) || Regrouping::of(op);
 }
 
 BlockedLayoutAttr withNewAxis(BlockedLayoutAttr layout, size_t axis) {
@@ -79,9 +83,13 @@ BlockedLayoutAttr withNewAxis(BlockedLayoutAttr layout, size_t axis) {
   return BlockedLayoutAttr::get(layout.getContext(), axes);
 }
 
-/// What the tied operands of `op` need, for its result to have `layout`.
+/// What the tied operands of `op` need, for its result to have `layout`. Null if nothing would do.
 Attribute operandLayout(Operation *op, Attribute layout) {
-  auto blocked = dyn_cast<BlockedLayoutAttr>(layout);
+  if (auto fragments = dyn_cast<FragmentLayoutAttr>(layout)) {
+    auto expand = dyn_cast<ExpandDimsOp>(op);
+    return expand ? fragments.withoutAxis(expand.getAxisAttr().getInt()) : layout;
+  }
+  auto blocked = cast<BlockedLayoutAttr>(layout);
   if (auto transpose = dyn_cast<TransposeOp>(op))
     return BlockedLayoutAttr::get(
         op->getContext(),
@@ -90,45 +98,58 @@ Attribute operandLayout(Operation *op, Attribute layout) {
     return withAxis(blocked, expand.getAxis(), nullptr);
   if (auto squeeze = dyn_cast<SqueezeOp>(op))
     return withNewAxis(blocked, squeeze.getAxis());
+  if (std::optional<Regrouping> regrouping = Regrouping::of(op))
+    return regrouping->splits ? regrouping->merge(blocked) : regrouping->split(blocked);
   return layout;
 }
 
-BlockedLayoutAttr resultLayout(Operation *op, BlockedLayoutAttr layout) {
+Attribute resultLayout(Operation *op, Attribute any) {
+  if (auto fragments = dyn_cast<FragmentLayoutAttr>(any))
+    return fragments.withoutAxis(cast<ReduceOp>(op).getAxisAttr().getInt());
+  auto layout = cast<BlockedLayoutAttr>(any);
   if (auto transpose = dyn_cast<TransposeOp>(op))
     return BlockedLayoutAttr::get(op->getContext(),
                                   applyPermutation(layout.getAxes(), transpose.getPermutation()));
   if (auto expand = dyn_cast<ExpandDimsOp>(op))
     return withNewAxis(layout, expand.getAxis());
+  if (std::optional<Regrouping> regrouping = Regrouping::of(op))
+    return regrouping->splits ? regrouping->split(layout) : regrouping->merge(layout);
   if (isa<SqueezeOp, ReduceOp>(op))
     return withAxis(layout, op->getAttrOfType<IntegerAttr>("axis").getInt(), nullptr);
   return layout;
+}
+
+/// How many accesses each thread makes to load a tile.
+int64_t accessesFor(RankedTensorType tile) {
+  SmallVector<AxisShare, 3> shares = sharesOf(tile);
+  int64_t held = 1;
+  for (const AxisShare &share : shares)
+    held *= share.repeats * share.vector;
+  return held / std::min(shares.back().vector, kMaxAccessBytes / bytesOf(tile.getElementType()));
 }
 
 class LayoutAssigner {
 public:
   LayoutAssigner(KernelOp kernel, SmallVector<Value> tiles)
       : kernel(kernel), threads(kernel.getWorkgroupSizeAttr().getInt()), tiles(std::move(tiles)),
-        recomputed(kernel) {}
+        recomputed(kernel), region(kernel) {}
 
   void solve() {
     SmallVector<std::pair<Value, Attribute>> sums;
-    kernel.walk([&](DotOp dot) {
-      markLeadingToDot(dot.getAcc());
-      sums.emplace_back(dot, layouts[dot] = dotLayout(dot, kernel));
-    });
+    kernel.walk([&](DotOp dot) { sums.emplace_back(dot, layouts[dot] = dotLayout(dot, kernel)); });
     for (auto [sum, layout] : sums)
       flood(sum, layout);
 
     auto priority = [](Value tile) {
       bool stored = llvm::any_of(tile.getUsers(), llvm::IsaPred<StoreOp>);
       return std::tuple(tileType(tile).getNumElements(), tile.getDefiningOp<LoadOp>() != nullptr,
-                        stored);
+                        stored, -tileType(tile).getRank());
     };
     SmallVector<Value> anchors = tiles;
     llvm::stable_sort(anchors, [&](Value a, Value b) { return priority(a) > priority(b); });
     for (Value tile : anchors)
-      if (claim(tile, defaultLayout(tile)))
-        flood(tile, layouts[tile]);
+      if (!layouts.contains(tile) && !recomputed.contains(tile))
+        anchor(tile, bestVector(tile));
   }
 
   void rewrite() {
@@ -137,10 +158,11 @@ public:
       for (OpOperand &use : tile.getUses())
         if (Attribute needed = layoutNeededBy(use))
           needs.emplace_back(&use, needed);
-    // A reduction's result lies where its operand leaves it, whatever its users would like.
+    // These results lie where their operands leave them, whatever their users would like.
     for (auto [use, layout] : needs)
-      if (auto reduce = dyn_cast<ReduceOp>(use->getOwner()); reduce && isTile(reduce.getType()))
-        layouts[reduce] = resultLayout(reduce, cast<BlockedLayoutAttr>(layout));
+      if (Operation *op = use->getOwner();
+          isa<ReduceOp, ReshapeOp>(op) && isTile(op->getResult(0).getType()))
+        layouts[op->getResult(0)] = resultLayout(op, layout);
     for (Value tile : tiles)
       if (Attribute layout = layouts.lookup(tile))
         tile.setType(tileType(tile).cloneWithEncoding(layout));
@@ -154,23 +176,34 @@ public:
 private:
   Attribute defaultLayout(Value tile) const { return memoryLayout(tileType(tile), threads); }
 
-  void markLeadingToDot(Value start) {
-    SmallVector<Value> pending{start};
-    while (!pending.empty()) {
-      Value tile = pending.pop_back_val();
-      if (!leadsToDot.insert(tile).second)
-        continue;
-      if (std::optional<Variable> variable = variableReadBy(tile))
-        for (OpOperand *source : variable->sources)
-          pending.push_back(source->get());
-      else if (Operation *op = tile.getDefiningOp(); op && fragmentMathOf(op))
-        llvm::append_range(pending, op->getOperands());
+  void anchor(Value tile, int64_t vector) {
+    flood(tile, layouts[tile] = memoryLayout(tileType(tile), threads, vector));
+  }
+
+  /// A tile that is unpacked from narrower ones needs a longer vector than its own elements do, for
+  /// those to be loaded whole. This tries each length, and counts the accesses.
+  int64_t bestVector(Value tile) {
+    if (!unpacks)
+      return 1;
+    int64_t longest = std::min(kernel.getChoice("vector").value_or(kLongestVector),
+                               tileType(tile).getNumElements() / threads);
+    std::pair<int64_t, int64_t> best{INT64_MAX, 1};
+    DenseMap<Value, Attribute> before = layouts;
+    for (int64_t vector = 1; vector <= longest; vector *= 2) {
+      anchor(tile, vector);
+      int64_t accesses = 0;
+      for (auto [loaded, layout] : layouts)
+        if (loaded.getDefiningOp<LoadOp>())
+          accesses += accessesFor(tileType(loaded).cloneWithEncoding(layout));
+      best = std::min(best, {accesses, vector});
+      layouts = before;
     }
+    return best.second;
   }
 
   /// Gives `tile` its layout, unless it has one or needs none.
   bool claim(Value tile, Attribute layout) {
-    return isTile(tile.getType()) && !recomputed.contains(tile) &&
+    return layout && isTile(tile.getType()) && !recomputed.contains(tile) &&
            layouts.try_emplace(tile, layout).second;
   }
 
@@ -182,13 +215,13 @@ private:
     };
     while (!pending.empty()) {
       Value tile = pending.pop_back_val();
-      if (isa<FragmentLayoutAttr>(startLayout))
-        spreadFragments(tile, reach);
+      if (auto fragments = dyn_cast<FragmentLayoutAttr>(layouts[tile]))
+        region.spread(tile, fragments, reach);
       else
         spreadBlocked(tile, reach);
       while (pending.empty() && !expansions.empty()) {
         ExpandDimsOp expand = expansions.pop_back_val();
-        reach(expand, resultLayout(expand, cast<BlockedLayoutAttr>(layouts[expand.getSource()])));
+        reach(expand, resultLayout(expand, layouts[expand.getSource()]));
       }
     }
   }
@@ -199,19 +232,6 @@ private:
   static void reachAll(const Variable &variable, Attribute layout, Reach reach) {
     for (Value value : variable.values)
       reach(value, layout);
-  }
-
-  void spreadFragments(Value tile, Reach reach) {
-    Attribute layout = layouts[tile];
-    for (OpOperand &use : tile.getUses()) {
-      Operation *user = use.getOwner();
-      if (std::optional<Variable> variable = variableAssignedBy(use)) {
-        if (llvm::any_of(variable->values, [&](Value v) { return leadsToDot.contains(v); }))
-          reachAll(*variable, layout, reach);
-      } else if (fragmentMathOf(user) && leadsToDot.contains(user->getResult(0))) {
-        reach(user->getResult(0), layout);
-      }
-    }
   }
 
   void spreadBlocked(Value tile, Reach reach) {
@@ -256,7 +276,10 @@ private:
       return layouts[variable->values.front()];
     if (tiesLayouts(use)) {
       Attribute result = layouts.lookup(user->getResult(0));
-      return result ? operandLayout(user, result) : nullptr;
+      if (!result)
+        return nullptr;
+      if (Attribute needed = operandLayout(user, result))
+        return needed;
     }
     if (auto dot = dyn_cast<DotOp>(user); dot && &use == &dot.getAccMutable())
       return layouts[dot];
@@ -264,6 +287,9 @@ private:
     if (isa<ScatterOp, UpdateOp>(user))
       tile = user->getOperand(0);
     Attribute own = layouts.lookup(tile);
+    if (auto fragments = dyn_cast_or_null<FragmentLayoutAttr>(own))
+      if (Attribute kept = region.layoutKeptBy(use, fragments, layouts))
+        return kept;
     if (isa<StoreOp>(user) && own && !suitsMemory(tileType(tile), own, threads))
       own = nullptr;
     return isa_and_nonnull<BlockedLayoutAttr>(own) ? own : defaultLayout(tile);
@@ -279,7 +305,7 @@ private:
     Operation *op = tile.getDefiningOp();
     OpBuilder builder(tile.getContext());
     Value result;
-    if (!layouts.contains(tile) && (isa<BlockedLayoutAttr>(layout) || isa<SplatOp>(op))) {
+    if (!layouts.contains(tile) && region.canRecompute(op, layout)) {
       SmallVector<Value> operands = llvm::map_to_vector(
           op->getOperands(), [&](Value v) { return inLayout(v, operandLayout(op, layout)); });
       builder.setInsertionPoint(op);
@@ -296,7 +322,8 @@ private:
   int64_t threads;
   SmallVector<Value> tiles;
   CoordinateTiles recomputed;
-  DenseSet<Value> leadsToDot;
+  FragmentRegion region;
+  bool unpacks = llvm::any_of(tiles, [](Value tile) { return tile.getDefiningOp<ReshapeOp>(); });
   SmallVector<ExpandDimsOp> expansions;
   DenseMap<Value, Attribute> layouts;
   DenseMap<std::pair<Value, Attribute>, Value> converted;

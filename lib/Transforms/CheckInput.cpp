@@ -13,7 +13,8 @@ constexpr int kMaxNesting = 128;
 bool isCompilersOwn(Operation *op) {
   return isa<WorkgroupIdOp, ArgumentOp, BufferOp, ViewOp, PartialReduceOp, ConvertLayoutOp, StageOp,
              StageWriteOp, StageReadOp, SubgroupIdOp, ShuffleOp, FragmentLoadOp, FragmentStoreOp,
-             FragmentSplatOp, FragmentMathOp, FragmentDotOp>(op);
+             FragmentSplatOp, FragmentLengthOp, FragmentGetOp, FragmentSetOp, FragmentPlacesOp,
+             FragmentReduceOp, FragmentConvertOp, FragmentDotOp>(op);
 }
 
 bool isKnown(Operation *op) {

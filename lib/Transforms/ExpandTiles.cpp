@@ -48,10 +48,43 @@ SmallVector<Value> coordinatesOf(Emitter &emit, RankedTensorType tile) {
   return coordinates;
 }
 
+/// The steps, each a regrouping, that lead from one shape to another with no axis of size 1. None
+/// if a size is in the way.
+std::optional<SmallVector<SmallVector<int64_t>>> regroupingsBetween(SmallVector<int64_t> shape,
+                                                                    ArrayRef<int64_t> goal) {
+  SmallVector<SmallVector<int64_t>> steps;
+  // From the last axis back, since only inner sizes must be powers of two.
+  for (size_t done = 0; done < goal.size();) {
+    auto *axis = shape.end() - 1 - done;
+    int64_t wanted = goal[goal.size() - 1 - done], inner = *axis % wanted == 0 ? wanted : *axis;
+    if (*axis == wanted) {
+      ++done;
+      continue;
+    }
+    if (!llvm::isPowerOf2_64(inner))
+      return std::nullopt;
+    if (inner == wanted) {
+      *axis /= inner;
+      shape.insert(axis + 1, inner);
+    } else {
+      axis[-1] *= inner;
+      shape.erase(axis);
+    }
+    steps.push_back(shape);
+  }
+  return steps;
+}
+
 Value expand(Emitter &emit, ReshapeOp op) {
   ArrayRef<int64_t> from = op.getSource().getType().getShape(), to = op.getType().getShape();
   if (withoutUnitAxes(from) == withoutUnitAxes(to))
     return changeUnitAxes(emit, op.getSource(), to);
+  if (auto steps = regroupingsBetween(withoutUnitAxes(from), withoutUnitAxes(to))) {
+    Value tile = changeUnitAxes(emit, op.getSource(), withoutUnitAxes(from));
+    for (ArrayRef<int64_t> shape : *steps)
+      tile = emit.create<ReshapeOp>(op.getType().clone(shape), tile);
+    return changeUnitAxes(emit, tile, to);
+  }
   SmallVector<Value> coordinates = coordinatesOf(emit, op.getType()), indices;
   Num linear = emit(coordinates.front());
   for (auto [coordinate, size] : llvm::drop_begin(llvm::zip(coordinates, to)))

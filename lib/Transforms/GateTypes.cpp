@@ -2,6 +2,7 @@
 // an array holds words. Vectors remain only at accesses to shared and global memory.
 
 #include "SmallFloats.h"
+#include "iron/Analysis/Layouts.h"
 #include "iron/Transforms/Passes.h"
 #include "iron/Transforms/Rebuilder.h"
 
@@ -58,6 +59,11 @@ private:
       rebuildWrite(write);
       return success();
     }
+    if (isa<arith::AddFOp, arith::SubFOp, arith::MulFOp>(op) && hasExactHalves(target) &&
+        op->getResult(0).getType() == VectorType::get({2}, emit.getF16Type())) {
+      rebuildOnPairs(op);
+      return success();
+    }
     if (isa<arith::ArithDialect, math::MathDialect>(op->getDialect()) &&
         llvm::any_of(op->getResultTypes(), llvm::IsaPred<VectorType>))
       return op->emitError("a vector can only be read, written, built and taken apart");
@@ -72,6 +78,16 @@ private:
       return copy(op);
     map(op->getResult(0), words);
     return success();
+  }
+
+  void rebuildOnPairs(Operation *op) {
+    Type pair = op->getResult(0).getType(), word = VectorType::get({1}, wordType());
+    auto operands = llvm::map_to_vector(op->getOperands(), [&](Value operand) -> Value {
+      return emit.create<vector::BitCastOp>(
+          pair, emit.create<vector::FromElementsOp>(word, Value(lookUp(operand))));
+    });
+    Value result = emit.create<vector::BitCastOp>(word, cloneWith(emit, op, operands, pair));
+    map(op->getResult(0), emit.create<vector::ExtractOp>(result, 0).getResult());
   }
 
   // Each `lower` gives the words of the op's result, or none if the op can stay as it is.
@@ -111,7 +127,14 @@ private:
 
   Words lower(arith::TruncIOp op) {
     Num in = lookUp(op.getIn()).resized(wordType());
-    return {op.getType().isInteger(1) ? (in & 1).differs(0) : in & maskOf(op.getType())};
+    if (op.getType().isInteger(1))
+      return {(in & 1).differs(0)};
+    Value part = in & maskOf(op.getType());
+    origins[part] = {in, 0};
+    if (auto shift = Value(in).getDefiningOp<arith::ShRUIOp>())
+      if (std::optional<int64_t> bits = getConstantIntValue(shift.getRhs()))
+        origins[part] = {shift.getLhs(), *bits};
+    return {part};
   }
 
   Words lower(ShuffleOp op) {

@@ -12,7 +12,8 @@ bool hasLayout(Type type) {
     return true;
   if (auto blocked = dyn_cast_or_null<BlockedLayoutAttr>(tile.getEncoding()))
     return std::cmp_equal(blocked.getAxes().size(), tile.getRank());
-  return isa_and_nonnull<FragmentLayoutAttr>(tile.getEncoding()) && tile.getRank() == 2;
+  auto fragments = dyn_cast_or_null<FragmentLayoutAttr>(tile.getEncoding());
+  return fragments && tile.getRank() == (fragments.getWithout() < 0 ? 2 : 1);
 }
 
 LogicalResult requireOfEachOp(KernelOp kernel, function_ref<bool(Operation *)> holds,

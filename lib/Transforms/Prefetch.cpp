@@ -42,7 +42,9 @@ Operation *lastStageWrite(LoadOp load) {
       return nullptr;
     if (isa<StageWriteOp>(user))
       last = last && user->isBeforeInBlock(last) ? last : user;
-    else if (isElementwise(user) || isa<TransposeOp, BroadcastOp, ExpandDimsOp, SqueezeOp>(user))
+    else if (isElementwise(user) ||
+             isa<TransposeOp, BroadcastOp, ExpandDimsOp, SqueezeOp, ReshapeOp, ConvertLayoutOp>(
+                 user))
       users.insert(user->user_begin(), user->user_end());
     else
       return nullptr;
@@ -53,7 +55,8 @@ Operation *lastStageWrite(LoadOp load) {
 struct Prefetched {
   LoadOp load;
   SetVector<Operation *> addressing;
-  Operation *lastWrite;
+  /// The next trip's load goes before this.
+  Operation *place;
 
   Value loadAt(OpBuilder &builder, Value inductionVar, Value trip) const {
     IRMapping mapping;
@@ -78,23 +81,23 @@ Operation *endOfWrites(Operation *write) {
   return end->getNextNode();
 }
 
-void prefetch(scf::ForOp loop, const DenseSet<StringAttr> &written) {
+void prefetch(scf::ForOp loop, const DenseSet<StringAttr> &written, bool everyTile) {
   SmallVector<Prefetched> loads;
   for (LoadOp load : loop.getOps<LoadOp>()) {
-    Prefetched candidate{load, {}, lastStageWrite(load)};
-    if (candidate.lastWrite && !written.contains(memoryNameOf(load.getTensor())) &&
+    Operation *write = lastStageWrite(load);
+    Prefetched candidate{load, {}, write ? endOfWrites(write) : load->getNextNode()};
+    if ((write || (everyTile && isTile(load.getType()))) &&
+        !written.contains(memoryNameOf(load.getTensor())) &&
         collectAddressing(load, loop, candidate.addressing))
       loads.push_back(std::move(candidate));
   }
   if (loads.empty())
     return;
 
-  SmallVector<Operation *> places =
-      llvm::map_to_vector(loads, [](const Prefetched &p) { return endOfWrites(p.lastWrite); });
   SmallVector<Value> firsts, nexts;
   Value trip = loop.getInductionVar();
-  for (auto [prefetched, place] : llvm::zip(loads, places)) {
-    Emitter before(loop), inside(place);
+  for (const Prefetched &prefetched : loads) {
+    Emitter before(loop), inside(prefetched.place);
     firsts.push_back(prefetched.loadAt(before, trip, loop.getLowerBound()));
     nexts.push_back(prefetched.loadAt(inside, trip, inside(trip) + loop.getStep()));
   }
@@ -118,7 +121,7 @@ struct PrefetchPass : impl::PrefetchPassBase<PrefetchPass> {
     SmallVector<scf::ForOp> loops;
     getOperation().walk([&](scf::ForOp loop) { loops.push_back(loop); });
     for (scf::ForOp loop : loops)
-      prefetch(loop, written);
+      prefetch(loop, written, getOperation().getChoice("prefetch") == 2);
   }
 };
 

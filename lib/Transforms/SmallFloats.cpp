@@ -1,5 +1,7 @@
 #include "SmallFloats.h"
 
+#include "iron/Analysis/Layouts.h"
+
 using namespace mlir;
 
 namespace iron {
@@ -8,12 +10,6 @@ namespace {
 constexpr uint32_t kInfinity = 0x7f800000;
 /// The difference between the exponent biases of f32 and f16, in f32's exponent field.
 constexpr uint32_t kRebias = (127 - 15) << 23;
-
-/// The device's own conversions serve only where it promises how they round and underflow.
-bool convertsHalves(TargetAttr target) {
-  return target.has("shaderFloat16") && target.has("shaderRoundingModeRTEFloat16") &&
-         target.has("shaderDenormPreserveFloat16");
-}
 
 template <typename CastOp>
 Value exactCast(Emitter &emit, Type type, Value value) {
@@ -54,7 +50,7 @@ Num decodeSmallFloat(Num bits, Type small, TargetAttr target) {
   Emitter &emit = bits.builder();
   if (small.isBF16())
     return (bits << 16).as(emit.getF32Type());
-  if (!convertsHalves(target))
+  if (!hasExactHalves(target))
     return decodeHalfWithIntegers(bits);
   Value word = emit.create<vector::FromElementsOp>(VectorType::get({1}, bits.type()), Value(bits));
   Value pair = emit.create<vector::BitCastOp>(VectorType::get({2}, small), word);
@@ -64,7 +60,7 @@ Num decodeSmallFloat(Num bits, Type small, TargetAttr target) {
 
 Num encodeSmallFloat(Num value, Type small, TargetAttr target) {
   Emitter &emit = value.builder();
-  if (small.isF16() && convertsHalves(target)) {
+  if (small.isF16() && hasExactHalves(target)) {
     Value pair =
         emit.pack({exactCast<arith::TruncFOp>(emit, small, value), emit.constant(small, 0)});
     Value word = emit.create<vector::BitCastOp>(VectorType::get({1}, emit.getI32Type()), pair);

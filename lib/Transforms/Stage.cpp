@@ -1,3 +1,4 @@
+#include "iron/Analysis/ControlFlow.h"
 #include "iron/Analysis/Layouts.h"
 #include "iron/Analysis/Memory.h"
 #include "iron/Dialect/Emitter.h"
@@ -53,6 +54,16 @@ Type carrierFor(RankedTensorType tile) {
   return element.isInteger(1) || sharesWords ? IntegerType::get(tile.getContext(), 32) : element;
 }
 
+/// As `carrierFor`, but fragments load and store nothing but their own elements.
+Type carrierFor(ConvertLayoutOp convert) {
+  Type element = convert.getType().getElementType();
+  FragmentLayoutAttr fragments =
+      fragmentsOf(convert) ? fragmentsOf(convert) : fragmentsOf(convert.getSource());
+  if (!fragments)
+    return carrierFor(convert.getSource().getType());
+  return fragments.getUse() == FragmentUse::Acc ? fragments.getShape().getSum() : element;
+}
+
 /// Builds a result from each window's visit to a stage. `window` is null if the tile fits whole.
 using WindowReader = function_ref<Value(TypedValue<StageType> stage, Value window, Value soFar)>;
 
@@ -70,8 +81,10 @@ Value throughStage(Emitter &emit, Value tile, StageType type, Type result, Windo
 }
 
 void stageConversion(ConvertLayoutOp convert, int64_t budget) {
+  if (staysInRegisters(convert))
+    return;
   Emitter emit(convert);
-  Type carrier = carrierFor(convert.getSource().getType());
+  Type carrier = carrierFor(convert);
   Value source = emit(convert.getSource()).resized(carrier);
   RankedTensorType to = convert.getType().clone(carrier);
   Value moved = throughStage(emit, source, windowFor(tileType(source), to, budget), to,
@@ -125,6 +138,23 @@ Type stagedElementType(DotOp dot) {
   return dot.getType().getElementType();
 }
 
+/// A left operand that a loop does not change can wait in fragments. It then takes no shared
+/// memory, and is not loaded again on each trip.
+void keepInFragments(DotOp dot, TargetAttr target) {
+  constexpr int64_t maxRegisters = 64;
+  Value tile = dot.getLhs();
+  Operation *loop = enclosingLoop(dot);
+  if (!fragmentsOf(dot) || !isTile(tile.getType()) || fragmentsOf(tile) || !loop ||
+      loop->isAncestor(tile.getParentBlock()->getParentOp()) ||
+      carrierFor(tileType(tile)) != dot.getOperandElementType())
+    return;
+  auto held = tileType(tile).cloneWithEncoding(fragmentsOf(dot).withUse(FragmentUse::Lhs));
+  if (registersFor(held, target) > maxRegisters)
+    return;
+  OpBuilder builder(tile.getParentBlock()->findAncestorOpInBlock(*dot));
+  dot.getLhsMutable().assign(builder.create<ConvertLayoutOp>(dot.getLoc(), held, tile));
+}
+
 void stageOperand(DotOp dot, OpOperand &operand, Type element) {
   // An operand that a loop does not change is written once, before the loop.
   Value tile = operand.get();
@@ -147,6 +177,7 @@ struct StagePass : impl::StagePassBase<StagePass> {
     if (!target || failed(requireLayouts(kernel)))
       return signalPassFailure();
     int64_t budget = std::min(kConversionBytes, target.getSharedBytes() * 9 / 16);
+    kernel.walk([&](DotOp dot) { keepInFragments(dot, target); });
     kernel.walk([&](ConvertLayoutOp convert) { stageConversion(convert, budget); });
     kernel.walk([&](TakeOp take) {
       if (isTile(take.getSource().getType()))
@@ -155,7 +186,7 @@ struct StagePass : impl::StagePassBase<StagePass> {
     kernel.walk([&](DotOp dot) {
       Type element = stagedElementType(dot);
       for (OpOperand *operand : {&dot.getLhsMutable(), &dot.getRhsMutable()})
-        if (isTile(operand->get().getType()))
+        if (isTile(operand->get().getType()) && !fragmentsOf(operand->get()))
           stageOperand(dot, *operand, element);
     });
   }

@@ -30,6 +30,9 @@ const FeatureSet &knownFeatures() {
                                       "vulkanMemoryModel",
                                       "vulkanMemoryModelDeviceScope",
                                       "cooperativeMatrix",
+                                      "cooperativeMatrixReductions",
+                                      "cooperativeMatrixConversions",
+                                      "cooperativeMatrixPerElementOperations",
                                       "shaderBFloat16Type",
                                       "shaderBFloat16CooperativeMatrix",
                                       "shaderIntegerDotProduct",
@@ -73,13 +76,17 @@ static const char *missingFor(const DeviceDescription &device, Tier tier) {
     if (device.fragments.empty())
       return "needs fragment shapes; the device lists none";
   }
+  if (tier == Tier::Coopmat2 &&
+      !std::ranges::all_of(coopmat2Features, [&](const char *name) { return device.has(name); }))
+    return "needs VK_NV_cooperative_matrix2";
   return nullptr;
 }
 
 Tier DeviceDescription::tier() const {
-  if (missingFor(*this, Tier::Subgroup))
-    return Tier::Plain;
-  return missingFor(*this, Tier::Coopmat) ? Tier::Subgroup : Tier::Coopmat;
+  Tier highest = Tier::Plain;
+  while (highest != Tier::Coopmat2 && !missingFor(*this, tierAbove(highest)))
+    highest = tierAbove(highest);
+  return highest;
 }
 
 std::string DeviceDescription::whyNot(Tier wanted) const {
@@ -88,7 +95,7 @@ std::string DeviceDescription::whyNot(Tier wanted) const {
   if (auto withheld = withheldTiers.find(wanted); withheld != withheldTiers.end())
     return withheld->second;
   const char *missing = missingFor(*this, wanted);
-  return missing ? missing : whyNot(Tier::Subgroup);
+  return missing ? missing : whyNot(tierAbove(tier()));
 }
 
 void setSubgroupSizes(DeviceDescription &device, const SubgroupControl &control) {
@@ -106,13 +113,16 @@ void setSubgroupSizes(DeviceDescription &device, const SubgroupControl &control)
 
 /// Records `reason` for each tier that `device` has lost since it had `before`.
 static void noteLostTiers(DeviceDescription &device, Tier before, const std::string &reason) {
-  for (Tier tier : {Tier::Subgroup, Tier::Coopmat})
+  for (Tier tier : {Tier::Subgroup, Tier::Coopmat, Tier::Coopmat2})
     if (tier > device.tier() && tier <= before)
       device.withheldTiers[tier] = reason;
 }
 
 DeviceDescription limitToTier(DeviceDescription device, Tier highest, const std::string &reason) {
   Tier before = device.tier();
+  if (highest < Tier::Coopmat2)
+    for (const char *name : coopmat2Features)
+      device.features.erase(name);
   if (highest < Tier::Coopmat) {
     device.features.erase("cooperativeMatrix");
     device.features.erase("shaderBFloat16CooperativeMatrix");

@@ -21,6 +21,8 @@ DeviceDescription makeFamily(const char *name, uint32_t vendorId, uint64_t share
   device.features = knownFeatures();
   device.features.erase("shaderBFloat16Type");
   device.features.erase("shaderBFloat16CooperativeMatrix");
+  for (const char *feature : coopmat2Features)
+    device.features.erase(feature);
   device.limits["maxComputeSharedMemorySize"] = sharedKiB * 1024;
   device.limits["maxComputeWorkGroupInvocations"] = 1024;
   device.limits["maxComputeWorkGroupSizeX"] = device.limits["maxComputeWorkGroupSizeY"] = 1024;
@@ -63,6 +65,7 @@ DeviceDescription makeNvidia() {
   addBf16(device, 16, 16, 16);
   addInt8(device, 16, 16, 32);
   addInt8(device, 16, 8, 32);
+  device.features.insert(coopmat2Features.begin(), coopmat2Features.end());
   return device;
 }
 
@@ -118,6 +121,7 @@ DeviceDescription makeLavapipe(const char *name, uint32_t width) {
     return withoutFragments(device);
   addF16(device, 8, 8, 8);
   addInt8(device, 8, 8, 8);
+  device.features.insert(coopmat2Features.begin(), coopmat2Features.end());
   return device;
 }
 

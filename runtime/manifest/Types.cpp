@@ -6,7 +6,7 @@
 
 namespace iron::rt {
 
-static constexpr std::array tierNames = {"plain", "subgroup", "coopmat"};
+static constexpr std::array tierNames = {"plain", "subgroup", "coopmat", "coopmat2"};
 
 const char *tierName(Tier tier) { return tierNames[static_cast<size_t>(tier)]; }
 

@@ -35,6 +35,9 @@ struct FeatureStructs {
         ROW(sizeControl, computeFullSubgroups, "VK_EXT_subgroup_size_control"),
         ROW(dot, shaderIntegerDotProduct, "VK_KHR_shader_integer_dot_product"),
         ROW(matrix, cooperativeMatrix, "VK_KHR_cooperative_matrix"),
+        ROW(matrix2, cooperativeMatrixReductions, "VK_NV_cooperative_matrix2"),
+        ROW(matrix2, cooperativeMatrixConversions, "VK_NV_cooperative_matrix2"),
+        ROW(matrix2, cooperativeMatrixPerElementOperations, "VK_NV_cooperative_matrix2"),
         ROW(bfloat, shaderBFloat16Type, "VK_KHR_shader_bfloat16"),
         ROW(bfloat, shaderBFloat16CooperativeMatrix, "VK_KHR_shader_bfloat16"),
         ROW(executable, pipelineExecutableInfo, "VK_KHR_pipeline_executable_properties")};
@@ -65,6 +68,8 @@ struct FeatureStructs {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_FEATURES};
   VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrix{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR};
+  VkPhysicalDeviceCooperativeMatrix2FeaturesNV matrix2{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_2_FEATURES_NV};
   VkPhysicalDeviceShaderBfloat16FeaturesKHR bfloat{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_BFLOAT16_FEATURES_KHR};
   VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR executable{

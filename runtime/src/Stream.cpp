@@ -11,7 +11,7 @@ double defaultWorkBudget(const DeviceDescription &device) {
   // About half a second on the slowest of each kind. Windows resets a device after two.
   if (device.type != "discrete")
     return 2e10;
-  return device.tier() == Tier::Coopmat ? 2e12 : 2e11;
+  return device.tier() >= Tier::Coopmat ? 2e12 : 2e11;
 }
 
 Stream::Submission::Submission(Context &context)

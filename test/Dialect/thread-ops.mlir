@@ -47,14 +47,19 @@ iron.kernel @fragments(scalar "i" %i: i32, scalar "v" %v: f32) threads 64 {
   // CHECK: %[[D:.*]] = iron.fragment_dot %[[A]], %[[B]], %[[C]] : !iron.fragment<8x16xf16, lhs>,
   // CHECK-SAME: !iron.fragment<16x16xf16, rhs> -> !iron.fragment<8x16xf32, acc>
   %d = iron.fragment_dot %a, %b, %c : !lhs, !rhs -> !acc
-  // CHECK: iron.fragment_math add %[[D]], %[[C]] : !iron.fragment<8x16xf32, acc>
-  // CHECK: iron.fragment_math sub
-  // CHECK: iron.fragment_math mul
-  // CHECK: iron.fragment_math div
-  %add = iron.fragment_math add %d, %c : !acc
-  %sub = iron.fragment_math sub %d, %c : !acc
-  %mul = iron.fragment_math mul %d, %c : !acc
-  %div = iron.fragment_math div %d, %c : !acc
+  // CHECK: iron.fragment_length !iron.fragment<8x16xf32, acc>
+  %length = iron.fragment_length !acc
+  %held = iron.alloc : !iron.array<2x!acc, private>
+  // CHECK: %[[E:.*]] = iron.fragment_get %{{.*}}[%i][%i] : {{.*}} -> f32
+  %element = iron.fragment_get %held[%i][%i] : !iron.array<2x!acc, private> -> f32
+  // CHECK: iron.fragment_set %[[E]], %{{.*}}[%i][%i] : f32 ->
+  iron.fragment_set %element, %held[%i][%i] : f32 -> !iron.array<2x!acc, private>
+  // CHECK: iron.fragment_places along 1 : !iron.fragment<8x16xf32, acc>
+  %columns = iron.fragment_places along 1 : !acc
+  // CHECK: iron.fragment_reduce max %[[D]] along 1 : !iron.fragment<8x16xf32, acc>
+  %peaks = iron.fragment_reduce max %d along 1 : !acc
+  // CHECK: iron.fragment_convert %[[D]] : {{.*}} -> !iron.fragment<8x16xf16, lhs>
+  %left = iron.fragment_convert %d : !acc -> !lhs
   // CHECK: iron.fragment_store %[[D]], %{{.*}}[%i] stride 5 unit 16 column_major
   // CHECK-SAME: : !iron.fragment<8x16xf32, acc> -> !iron.array<512xf32, shared>
   iron.fragment_store %d, %out[%i] stride 5 unit 16 column_major : !acc -> !floats

@@ -121,7 +121,7 @@ iron.kernel @dot_first(inout "y" %y: !matrix ["M", "N"], scalar "i" %i: i32, sca
 }
 
 // CHECK-LABEL: @short_vectors
-// CHECK: iron.iota : tensor<256xi32, #iron.blocked<<vector 16>>>
+// CHECK: iron.iota : tensor<256xi32, #iron.blocked<<vector 256>>>
 iron.kernel @short_vectors() threads 48 attributes {target = #plain} {
   %tile = iron.iota : tensor<256xi32>
 }

@@ -12,7 +12,7 @@ import processes
 from iron._device import Device, current_device
 from iron._launch import last_variant
 
-_TIERS = ("plain", "subgroup", "coopmat")
+_TIERS = ("plain", "subgroup", "coopmat", "coopmat2")
 
 
 @dataclass(frozen=True)
@@ -56,14 +56,18 @@ class Lane:
     def expected_tier(self, dot_dtype, reduces=False):
         """Reductions and collectives gain from subgroups, and a dot from any higher tier.
 
-        It gains from coopmat only in a listed dtype.
+        It gains from coopmat only in a listed dtype, and from coopmat2 only if its sums are reduced.
         """
         if dot_dtype is None:
             return "subgroup" if reduces and self.tier != "plain" else "plain"
         fragments = json.loads(_open(self.tier, self.profile).info.target_json)["fragments"]
         listed = {shape["a"] for shape in fragments if shape["c"] in ("f32", "i32")}
         has_fragments = dot_dtype.name in listed - {"f32"}
-        return "subgroup" if self.tier == "coopmat" and not has_fragments else self.tier
+        if not self.tier.startswith("coopmat"):
+            return self.tier
+        if not has_fragments:
+            return "subgroup"
+        return self.tier if reduces else "coopmat"
 
     def assert_ran(self, dot_dtype=None, *, reduces=False):
         """Checks the tier of the latest launch, and returns its variant."""
@@ -75,6 +79,7 @@ class Lane:
 PLAIN = Lane("plain")
 SUBGROUP = Lane("subgroup")
 COOPMAT = Lane("coopmat")
+COOPMAT2 = Lane("coopmat2")
 FLOOR = Lane("plain", profile="floor")
 NARROW = Lane("subgroup", width=4)
 WIDE = Lane("subgroup", width=16)

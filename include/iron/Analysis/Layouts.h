@@ -26,8 +26,23 @@ private:
   llvm::DenseMap<mlir::Value, int> depths;
 };
 
-/// The arithmetic that `op` would be on fragments, if they have it.
-std::optional<FragmentMath> fragmentMathOf(mlir::Operation *op);
+/// The tile's layout if it is in fragments, or else null.
+inline FragmentLayoutAttr fragmentsOf(mlir::Value tile) {
+  return llvm::dyn_cast_or_null<FragmentLayoutAttr>(tileType(tile).getEncoding());
+}
+
+/// Whether fragments can be reduced, change their use and tell their coordinates, in registers.
+bool hasFlexibleFragments(TargetAttr target);
+
+/// Whether the device's own f16 serves, which it does where it promises how it rounds and
+/// underflows.
+bool hasExactHalves(TargetAttr target);
+
+/// Whether a conversion needs no shared memory.
+bool staysInRegisters(ConvertLayoutOp convert);
+
+/// Whether the sums of one dot lead to the left operand of another, and `dot` is either.
+bool isChained(DotOp dot);
 
 /// One thread's share of one axis of a tile. Under a fragment layout, a subgroup's.
 struct AxisShare {
@@ -69,8 +84,9 @@ BlockedLayoutAttr withAxis(BlockedLayoutAttr layout, size_t axis, AxisLayoutAttr
 /// The layout of a thread-level kernel's tiles: each thread has all of its own.
 BlockedLayoutAttr shortVectorLayout(mlir::RankedTensorType tile);
 
-/// The layout for moving a tile to or from memory whose last axis is contiguous.
-BlockedLayoutAttr memoryLayout(mlir::RankedTensorType tile, int64_t threads);
+/// The layout for moving a tile to or from memory whose last axis is contiguous. A thread holds
+/// `atLeast` elements side by side, if the axis allows.
+BlockedLayoutAttr memoryLayout(mlir::RankedTensorType tile, int64_t threads, int64_t atLeast = 1);
 
 /// Whether a tile in `layout` is stored well enough that converting it first would not pay.
 bool suitsMemory(mlir::RankedTensorType tile, mlir::Attribute layout, int64_t threads);

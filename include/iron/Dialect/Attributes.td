@@ -32,7 +32,7 @@ def Iron_TargetAttr : Iron_Attr<"Target", "target"> {
   let summary = "what one variant may use";
   let description = [{
     Passes learn of the device from this alone. A tier is a target with things taken away: `plain`
-    has no `subgroup_size`, and only `coopmat` has `fragments`. Features have their Vulkan names.
+    has no `subgroup_size`, and `subgroup` no `fragments`. Features have their Vulkan names.
 
     ```mlir
     #iron.target<shared_bytes = 49152, max_threads = 1024, subgroup_size = 32,
@@ -91,19 +91,48 @@ def Iron_BlockedLayoutAttr : Iron_Attr<"BlockedLayout", "blocked"> {
 }
 
 def Iron_FragmentLayoutAttr : Iron_Attr<"FragmentLayout", "fragments"> {
-  let summary = "a tile of sums held as cooperative matrices";
+  let summary = "a tile held as cooperative matrices";
   let description = [{
     Subgroups form a row-major grid, each with one fragment, and the grid repeats over the tile.
-    Subgroups beyond the grid hold copies.
+    Subgroups beyond the grid hold copies. An axis of size 1 is repeated across each fragment, and so
+    is the axis that a tile of rank 1 is `without`.
+
+    The fragments are those of the sums, whatever the tile's elements are: another type travels as
+    their bits. A tile `as lhs` is in a dot's left fragments, and each subgroup has whole rows.
 
     ```mlir
     #iron.fragments<<16, 16, 16, f16 -> f32>, subgroups 4 by 2>
     ```
   }];
   let parameters = (ins "FragmentShapeAttr":$shape, "int64_t":$subgroupRows,
-                        "int64_t":$subgroupColumns);
-  let assemblyFormat = "`<` $shape `,` `subgroups` $subgroupRows `by` $subgroupColumns `>`";
+                        "int64_t":$subgroupColumns,
+                        DefaultValuedParameter<"::iron::FragmentUse", "::iron::FragmentUse::Acc">:$use,
+                        DefaultValuedParameter<"int64_t", "-1">:$without);
+  let assemblyFormat = [{
+    `<` $shape `,` `subgroups` $subgroupRows `by` $subgroupColumns (`as` $use^)?
+    (`without` $without^)? `>`
+  }];
   let genVerifyDecl = 1;
+  let extraClassDeclaration = [{
+    FragmentLayoutAttr withUse(FragmentUse other) const {
+      return get(getContext(), getShape(), getSubgroupRows(), getSubgroupColumns(), other, -1);
+    }
+    /// Without `axis`, or with both axes for -1.
+    FragmentLayoutAttr withoutAxis(int64_t axis) const {
+      return get(getContext(), getShape(), getSubgroupRows(), getSubgroupColumns(), getUse(), axis);
+    }
+    /// Which of a fragment's axes a tile's `axis` lies along.
+    unsigned getSide(unsigned axis) const { return getWithout() == 0 ? 1 : axis; }
+    /// How many subgroups share the rows (side 0) or the columns.
+    int64_t getSubgroups(unsigned side) const {
+      return side == 0 ? getSubgroupRows() : getUse() == FragmentUse::Acc ? getSubgroupColumns() : 1;
+    }
+    /// A fragment's size on one side.
+    int64_t getExtent(unsigned side) const {
+      FragmentShapeAttr shape = getShape();
+      return side == 0 ? shape.getM() : getUse() == FragmentUse::Acc ? shape.getN() : shape.getK();
+    }
+  }];
 }
 
 #endif

@@ -101,6 +101,7 @@ public:
 
   /// Runs `body` for 0 up to `count`, as a loop unless there is one trip.
   void repeat(int64_t count, llvm::function_ref<void(Num)> body, bool unroll = true);
+  void repeat(mlir::Value count, llvm::function_ref<void(Num)> body, bool unroll = true);
 
   /// As `repeat`, with one value that each trip takes and gives.
   Num carry(int64_t count, mlir::Value initial, llvm::function_ref<mlir::Value(Num, Num)> body,

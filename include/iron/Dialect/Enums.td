@@ -18,9 +18,6 @@ def Iron_Space : Iron_Enum<"Space", "who can reach an array", ["Private", "Share
 def Iron_FragmentUse : Iron_Enum<"FragmentUse", "a fragment's place in a multiply-add",
                                  ["Lhs", "Rhs", "Acc"]>;
 
-def Iron_FragmentMath : Iron_Enum<"FragmentMath", "arithmetic that fragments have of their own",
-                                  ["Add", "Sub", "Mul", "Div"]>;
-
 // `min` and `max` are signed for integers, and pass NaN on for floats. `exchange` takes the second.
 def Iron_Combine : Iron_Enum<"Combine", "how two values make one",
     ["Add", "Mul", "Min", "Max", "UMin", "UMax", "And", "Or", "Xor", "Exchange"]>;

@@ -136,7 +136,8 @@ def Iron_FragmentLoadOp : Iron_Op<"fragment_load"> {
   let summary = "loads a fragment from a shared array";
   let description = [{
     `index` and `stride` count runs of `unit` bytes, which is 16, or the length of a row (with
-    `column_major`, a column) if that is less. Every lane must pass the same values.
+    `column_major`, a column) if that is less. Every lane must pass the same values. A stride of 0
+    repeats one row or column.
 
     ```mlir
     %b = iron.fragment_load %tile[%i] stride 9 unit 16 column_major
@@ -186,16 +187,93 @@ def Iron_FragmentSplatOp : Iron_Op<"fragment_splat", [
   let assemblyFormat = "$value attr-dict `:` qualified(type($result))";
 }
 
-def Iron_FragmentMathOp : Iron_Op<"fragment_math", [Pure, SameOperandsAndResultType]> {
-  let summary = "elementwise arithmetic on two fragments";
+def Iron_FragmentLengthOp : Iron_Op<"fragment_length", [Pure]> {
+  let summary = "how many of a fragment's elements each lane holds";
   let description = [{
     ```mlir
-    %scaled = iron.fragment_math mul %sum, %factors : !iron.fragment<16x16xf32, acc>
+    %count = iron.fragment_length !iron.fragment<16x16xf32, acc>
     ```
   }];
-  let arguments = (ins Iron_FragmentMath:$kind, Iron_FragmentType:$lhs, Iron_FragmentType:$rhs);
+  let arguments = (ins TypeAttrOf<Iron_FragmentType>:$fragment);
+  let results = (outs I32:$result);
+  let assemblyFormat = "$fragment attr-dict";
+}
+
+def Iron_FragmentGetOp : Iron_Op<"fragment_get"> {
+  let summary = "reads one of this lane's elements of a fragment in a private array";
+  let description = [{
+    Which element that is, only the driver knows, but it is the same for all fragments of one type.
+
+    ```mlir
+    %v = iron.fragment_get %sums[%i][%e] : !iron.array<4x!iron.fragment<16x16xf32, acc>, private> -> f32
+    ```
+  }];
+  let arguments = (ins Arg<Iron_ArrayType, "", [MemRead]>:$array, I32:$index, I32:$element);
+  let results = (outs AnyTypeOf<[I32, F32]>:$result);
+  let assemblyFormat = [{
+    $array `[` $index `]` `` `[` $element `]` attr-dict `:` qualified(type($array)) `->` type($result)
+  }];
+  let hasVerifier = 1;
+}
+
+def Iron_FragmentSetOp : Iron_Op<"fragment_set"> {
+  let summary = "writes the element that iron.fragment_get reads";
+  let description = [{
+    ```mlir
+    iron.fragment_set %v, %sums[%i][%e] : f32 -> !iron.array<4x!iron.fragment<16x16xf32, acc>, private>
+    ```
+  }];
+  let arguments = (ins AnyTypeOf<[I32, F32]>:$value, Arg<Iron_ArrayType, "", [MemWrite]>:$array,
+                       I32:$index, I32:$element);
+  let assemblyFormat = [{
+    $value `,` $array `[` $index `]` `` `[` $element `]` attr-dict
+    `:` type($value) `->` qualified(type($array))
+  }];
+  let hasVerifier = 1;
+}
+
+def Iron_FragmentPlacesOp : Iron_Op<"fragment_places", [Pure]> {
+  let summary = "a fragment whose elements are their own rows, or columns";
+  let description = [{
+    They are integers, in the elements' bits. It needs `cooperativeMatrixPerElementOperations`.
+
+    ```mlir
+    %columns = iron.fragment_places along 1 : !iron.fragment<16x16xf32, acc>
+    ```
+  }];
+  let arguments = (ins ConfinedAttr<I64Attr, [IntNonNegative, IntMaxValue<1>]>:$axis);
   let results = (outs Iron_FragmentType:$result);
-  let assemblyFormat = "$kind $lhs `,` $rhs attr-dict `:` qualified(type($result))";
+  let assemblyFormat = "`along` $axis attr-dict `:` qualified(type($result))";
+}
+
+def Iron_FragmentReduceOp : Iron_Op<"fragment_reduce", [Pure, SameOperandsAndResultType]> {
+  let summary = "combines an f32 fragment along an axis, and repeats the result along it";
+  let description = [{
+    It needs `cooperativeMatrixReductions`.
+
+    ```mlir
+    %peaks = iron.fragment_reduce max %scores along 1 : !iron.fragment<16x16xf32, acc>
+    ```
+  }];
+  let arguments = (ins Iron_Combine:$kind, Iron_FragmentType:$source,
+                       ConfinedAttr<I64Attr, [IntNonNegative, IntMaxValue<1>]>:$axis);
+  let results = (outs Iron_FragmentType:$result);
+  let assemblyFormat = "$kind $source `along` $axis attr-dict `:` qualified(type($result))";
+  let hasVerifier = 1;
+}
+
+def Iron_FragmentConvertOp : Iron_Op<"fragment_convert", [Pure]> {
+  let summary = "the same matrix in another float type";
+  let description = [{
+    A change of use as well needs `cooperativeMatrixConversions`.
+
+    ```mlir
+    %p = iron.fragment_convert %s : !iron.fragment<16x16xf32, acc> -> !iron.fragment<16x16xf16, lhs>
+    ```
+  }];
+  let arguments = (ins Iron_FragmentType:$source);
+  let results = (outs Iron_FragmentType:$result);
+  let assemblyFormat = "$source attr-dict `:` qualified(type($source)) `->` qualified(type($result))";
 }
 
 def Iron_FragmentDotOp : Iron_Op<"fragment_dot", [Pure, AllTypesMatch<["acc", "result"]>]> {

@@ -220,7 +220,7 @@ def Iron_DotOp : Iron_Op<"dot", [
     The operands share one type. `f16`, `bf16` and `f32` sum in `f32`; signed `i8` and `i32` sum in
     `i32`, which wraps. Operands are never narrowed, and the order of the sum is not fixed.
 
-    Once staged, the operands are in shared memory.
+    Once staged, the operands are in shared memory, or the left one in fragments.
 
     ```mlir
     %sum = iron.dot %a, %b, %acc : tensor<128x64xf16>, tensor<64x128xf16> -> tensor<128x128xf32>

@@ -15,6 +15,11 @@ constexpr llvm::StringLiteral kLaunchAttr = "iron.launch";
 /// Fails, with a diagnostic, unless SPIRV-Tools finds the binary valid for Vulkan 1.1.
 mlir::FailureOr<std::vector<uint32_t>> serialize(mlir::spirv::ModuleOp module);
 
+/// Visits each instruction of a well-formed binary, with its operands.
+void forEachInstruction(
+    llvm::ArrayRef<uint32_t> binary,
+    llvm::function_ref<void(mlir::spirv::Opcode, llvm::ArrayRef<uint32_t>)> visit);
+
 struct ModuleFacts {
   rt::Requirements requirements;
   std::array<uint32_t, 3> workgroupSize;

@@ -9,6 +9,14 @@ def CheckInputPass : KernelPass<"iron-check-input"> {
   }];
 }
 
+def OrderWorkgroupsPass : KernelPass<"iron-order-workgroups"> {
+  let summary = "Deal the first two axes of the grid out in bands";
+  let description = [{
+    Devices start workgroups along axis 0 first. With the choice `band`, they go only that far along
+    it before moving on along axis 1, so those that run together share more of what they read.
+  }];
+}
+
 def SpecializePass : KernelPass<"iron-specialize"> {
   let summary = "Spell out parameters as buffers and launch arguments";
   let description = [{
@@ -40,8 +48,8 @@ def CheckUniformityPass : KernelPass<"iron-check-uniformity"> {
 def ExpandTilesPass : KernelPass<"iron-expand-tiles"> {
   let summary = "Write reshapes, slices, concatenations and scans as iron.take";
   let description = [{
-    Later passes then know one way to move elements between threads. A reshape that changes only
-    axes of size 1 moves nothing.
+    Later passes then know one way to move elements between threads. A reshape moves nothing if
+    it changes only axes of size 1, or can go by steps that each split or merge one power of two.
   }];
 }
 
@@ -93,6 +101,8 @@ def PrefetchPass : KernelPass<"iron-prefetch"> {
     It applies to a load in an `scf.for` that feeds only stages, from a tensor that the kernel does
     not write. The tile waits in registers as it was loaded; any work on it is done on the way into
     shared memory. Loading one trip too far is safe, because loads check their bounds.
+
+    The choice `prefetch` is 0 for no load, and 2 for tiles that feed anything.
   }];
 }
 

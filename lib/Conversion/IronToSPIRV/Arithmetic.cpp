@@ -10,53 +10,53 @@ namespace iron {
 namespace {
 
 StringRef instructionFor(Operation *op) {
-  static const llvm::StringMap<StringRef> numbers = {{"arith.addi", "IAdd"},
-                                                     {"arith.subi", "ISub"},
-                                                     {"arith.muli", "IMul"},
-                                                     {"arith.divsi", "SDiv"},
-                                                     {"arith.divui", "UDiv"},
-                                                     {"arith.remui", "UMod"},
-                                                     {"arith.andi", "BitwiseAnd"},
-                                                     {"arith.ori", "BitwiseOr"},
-                                                     {"arith.xori", "BitwiseXor"},
-                                                     {"arith.shli", "ShiftLeftLogical"},
-                                                     {"arith.shrui", "ShiftRightLogical"},
-                                                     {"arith.shrsi", "ShiftRightArithmetic"},
-                                                     {"arith.minsi", "GL.SMin"},
-                                                     {"arith.maxsi", "GL.SMax"},
-                                                     {"arith.minui", "GL.UMin"},
-                                                     {"arith.maxui", "GL.UMax"},
-                                                     {"arith.addf", "FAdd"},
-                                                     {"arith.subf", "FSub"},
-                                                     {"arith.mulf", "FMul"},
-                                                     {"arith.divf", "FDiv"},
-                                                     {"arith.negf", "FNegate"},
-                                                     {"arith.extf", "FConvert"},
-                                                     {"arith.truncf", "FConvert"},
-                                                     {"arith.extsi", "SConvert"},
-                                                     {"arith.extui", "UConvert"},
-                                                     {"arith.trunci", "UConvert"},
-                                                     {"arith.sitofp", "ConvertSToF"},
-                                                     {"arith.uitofp", "ConvertUToF"},
-                                                     {"arith.fptosi", "ConvertFToS"},
-                                                     {"arith.fptoui", "ConvertFToU"},
-                                                     {"arith.bitcast", "Bitcast"},
-                                                     {"arith.select", "Select"},
-                                                     {"math.absf", "GL.FAbs"},
-                                                     {"math.absi", "GL.SAbs"},
-                                                     {"math.ceil", "GL.Ceil"},
-                                                     {"math.ctpop", "BitCount"},
-                                                     {"math.exp", "GL.Exp"},
-                                                     {"math.exp2", "GL.Exp2"},
-                                                     {"math.floor", "GL.Floor"},
-                                                     {"math.fma", "GL.Fma"},
-                                                     {"math.log2", "GL.Log2"},
-                                                     {"math.roundeven", "GL.RoundEven"},
-                                                     {"math.rsqrt", "GL.InverseSqrt"},
-                                                     {"math.sqrt", "GL.Sqrt"},
-                                                     {"vector.bitcast", "Bitcast"},
-                                                     {"vector.from_elements", "CompositeConstruct"},
-                                                     {"iron.fragment_splat", "CompositeConstruct"}};
+  static const llvm::StringMap<StringRef> numbers = {
+      {"arith.addi", "IAdd"},
+      {"arith.subi", "ISub"},
+      {"arith.muli", "IMul"},
+      {"arith.divsi", "SDiv"},
+      {"arith.divui", "UDiv"},
+      {"arith.remui", "UMod"},
+      {"arith.andi", "BitwiseAnd"},
+      {"arith.ori", "BitwiseOr"},
+      {"arith.xori", "BitwiseXor"},
+      {"arith.shli", "ShiftLeftLogical"},
+      {"arith.shrui", "ShiftRightLogical"},
+      {"arith.shrsi", "ShiftRightArithmetic"},
+      {"arith.minsi", "GL.SMin"},
+      {"arith.maxsi", "GL.SMax"},
+      {"arith.minui", "GL.UMin"},
+      {"arith.maxui", "GL.UMax"},
+      {"arith.addf", "FAdd"},
+      {"arith.subf", "FSub"},
+      {"arith.mulf", "FMul"},
+      {"arith.divf", "FDiv"},
+      {"arith.negf", "FNegate"},
+      {"arith.extf", "FConvert"},
+      {"arith.truncf", "FConvert"},
+      {"arith.extsi", "SConvert"},
+      {"arith.extui", "UConvert"},
+      {"arith.trunci", "UConvert"},
+      {"arith.sitofp", "ConvertSToF"},
+      {"arith.uitofp", "ConvertUToF"},
+      {"arith.fptosi", "ConvertFToS"},
+      {"arith.fptoui", "ConvertFToU"},
+      {"arith.bitcast", "Bitcast"},
+      {"arith.select", "Select"},
+      {"math.absf", "GL.FAbs"},
+      {"math.absi", "GL.SAbs"},
+      {"math.ceil", "GL.Ceil"},
+      {"math.ctpop", "BitCount"},
+      {"math.exp", "GL.Exp"},
+      {"math.exp2", "GL.Exp2"},
+      {"math.floor", "GL.Floor"},
+      {"math.fma", "GL.Fma"},
+      {"math.log2", "GL.Log2"},
+      {"math.roundeven", "GL.RoundEven"},
+      {"math.rsqrt", "GL.InverseSqrt"},
+      {"math.sqrt", "GL.Sqrt"},
+      {"vector.bitcast", "Bitcast"},
+      {"vector.from_elements", "CompositeConstruct"}};
   static const llvm::StringMap<StringRef> booleans = {
       {"arith.andi", "LogicalAnd"}, {"arith.ori", "LogicalOr"}, {"arith.xori", "LogicalNotEqual"}};
 
@@ -87,13 +87,6 @@ StringRef instructionFor(arith::CmpFOp op) {
   return names.lookup(arith::stringifyCmpFPredicate(op.getPredicate()));
 }
 
-StringRef instructionFor(FragmentMathOp op) {
-  constexpr std::array floats{"FAdd", "FSub", "FMul", "FDiv"},
-      integers{"IAdd", "ISub", "IMul", "SDiv"};
-  auto kind = static_cast<size_t>(op.getKind());
-  return isa<FloatType>(op.getType().getElementType()) ? floats[kind] : integers[kind];
-}
-
 } // namespace
 
 Value Converter::createByName(StringRef name, Operation *op) {
@@ -118,7 +111,7 @@ Value Converter::convertArithmetic(Operation *op) {
       .Case([&](arith::ConstantOp constant) {
         return builder.create<spirv::ConstantOp>(convert(constant.getType()), constant.getValue());
       })
-      .Case<arith::CmpIOp, arith::CmpFOp, FragmentMathOp>(
+      .Case<arith::CmpIOp, arith::CmpFOp>(
           [&](auto known) { return createByName(instructionFor(known), op); })
       .Case([&](vector::ExtractOp extract) -> Value {
         Value source = values.lookup(extract.getVector());
@@ -151,16 +144,6 @@ Value Converter::convertArithmetic(Operation *op) {
         Value product = builder.create<spirv::SDotOp>(dot.getType(), values.lookup(dot.getLhs()),
                                                       values.lookup(dot.getRhs()), format);
         return builder.create<spirv::IAddOp>(product, values.lookup(dot.getAcc()));
-      })
-      .Case([&](FragmentDotOp dot) {
-        using Operands = spirv::CooperativeMatrixOperandsKHR;
-        spirv::CooperativeMatrixOperandsKHRAttr signs;
-        if (isa<IntegerType>(dot.getType().getElementType()))
-          signs = builder.getAttr<spirv::CooperativeMatrixOperandsKHRAttr>(
-              Operands::ASigned | Operands::BSigned | Operands::CSigned | Operands::ResultSigned);
-        return builder.create<spirv::KHRCooperativeMatrixMulAddOp>(
-            values.lookup(dot.getLhs()), values.lookup(dot.getRhs()), values.lookup(dot.getAcc()),
-            signs);
       })
       .Default([&](Operation *) { return createByName(instructionFor(op), op); });
 }

@@ -35,6 +35,11 @@ private:
   void assign(mlir::ValueRange variables, mlir::ValueRange old);
   void fetch(mlir::ValueRange old, mlir::ValueRange variables);
 
+  // Fragments.cpp
+  mlir::Value convertFragments(mlir::Operation *op);
+  mlir::Value reduceFragment(FragmentReduceOp op);
+  mlir::Value placesOfFragment(FragmentPlacesOp op);
+
   // Memory.cpp
   bool convertMemory(mlir::Operation *op);
   llvm::SmallVector<mlir::Value> pointersTo(mlir::TypedValue<ArrayType> array, mlir::Value index,

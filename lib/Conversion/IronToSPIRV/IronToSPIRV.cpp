@@ -44,6 +44,8 @@ LogicalResult Converter::convertBlock(Block &block) {
       return success();
     Value result = convertPlace(op);
     if (!result)
+      result = convertFragments(op);
+    if (!result)
       result = convertArithmetic(op);
     if (!result)
       return op->emitOpError("has no SPIR-V form on this target");

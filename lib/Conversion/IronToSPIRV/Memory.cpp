@@ -143,6 +143,10 @@ bool Converter::convertMemory(Operation *op) {
     Value pointer = builder.create<spirv::AccessChainOp>(arena(), index);
     return std::pair(pointer, constant(access.getStrideAttr().getInt() * unit / arenaUnitBytes));
   };
+  auto elementAddress = [&](auto access) -> Value {
+    std::array path{values.lookup(access.getIndex()), values.lookup(access.getElement())};
+    return builder.create<spirv::AccessChainOp>(values.lookup(access.getArray()), path);
+  };
   if (auto access = dyn_cast<AtomicOp>(op);
       access && (!access.getType().isInteger(32) || access.getKind() == Combine::Mul))
     return false;
@@ -159,6 +163,12 @@ bool Converter::convertMemory(Operation *op) {
       .Case([&](WriteOp access) { write(access); })
       .Case([&](AtomicOp access) { values.map(access.getResult(), atomic(access)); })
       .Case([&](BarrierOp wait) { barrier(wait); })
+      .Case([&](FragmentGetOp get) {
+        values.map(get.getResult(), builder.create<spirv::LoadOp>(elementAddress(get)).getResult());
+      })
+      .Case([&](FragmentSetOp set) {
+        builder.create<spirv::StoreOp>(elementAddress(set), values.lookup(set.getValue()));
+      })
       .Case([&](FragmentLoadOp load) {
         auto [pointer, stride] = fragmentAddress(load);
         Value fragment = builder.create<spirv::KHRCooperativeMatrixLoadOp>(

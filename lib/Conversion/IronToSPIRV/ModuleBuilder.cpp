@@ -257,6 +257,37 @@ Value ModuleBuilder::arena() {
   return addressOf(global("arena", units, StorageClass::Workgroup));
 }
 
+spirv::FuncOp ModuleBuilder::linkedFunction(StringRef name, FunctionType type,
+                                            spirv::LinkageType linkage) {
+  spirv::FuncOp &known = linked[{builder.getStringAttr(name), type}];
+  if (!known) {
+    known = OpBuilder(function).create<spirv::FuncOp>(
+        kernel.getLoc(), "linked" + std::to_string(linked.size()), type);
+    known.setLinkageAttributesAttr(builder.getAttr<spirv::LinkageAttributesAttr>(
+        builder.getStringAttr(name), builder.getAttr<spirv::LinkageTypeAttr>(linkage)));
+  }
+  return known;
+}
+
+void ModuleBuilder::callback(StringRef name, FunctionType type,
+                             function_ref<Value(ValueRange)> body) {
+  spirv::FuncOp defined = linkedFunction(name, type, spirv::LinkageType::Export);
+  if (!defined.isExternal())
+    return;
+  OpBuilder::InsertionGuard guard(builder);
+  builder.setInsertionPointToEnd(defined.addEntryBlock());
+  builder.create<spirv::ReturnValueOp>(body(defined.getArguments()));
+}
+
+Value ModuleBuilder::missingInstruction(const MissingInstruction &instruction, Type type,
+                                        Value operand) {
+  spirv::FuncOp imported =
+      linkedFunction(instruction.linkageName(), builder.getFunctionType(operand.getType(), type),
+                     spirv::LinkageType::Import);
+  return builder.create<spirv::FunctionCallOp>(type, SymbolRefAttr::get(imported), operand)
+      .getResult(0);
+}
+
 void ModuleBuilder::declareExecutionModes() {
   using spirv::ExecutionMode;
   auto threads = static_cast<int32_t>(kernel.getWorkgroupSizeAttr().getInt());

@@ -4,6 +4,7 @@
 #define IRON_LIB_CONVERSION_IRONTOSPIRV_MODULEBUILDER_H
 
 #include "iron/Dialect/Dialect.h"
+#include "iron/Target/MissingInstruction.h"
 
 #include "mlir/Dialect/SPIRV/IR/SPIRVOps.h"
 
@@ -38,6 +39,12 @@ public:
   /// A pointer to the shared arena, an array of `arenaUnitBytes` words or vectors.
   mlir::Value arena();
 
+  /// Defines a function for missing instructions to name, unless there is one.
+  void callback(llvm::StringRef name, mlir::FunctionType type,
+                llvm::function_ref<mlir::Value(mlir::ValueRange)> body);
+  mlir::Value missingInstruction(const MissingInstruction &instruction, mlir::Type type,
+                                 mlir::Value operand);
+
   mlir::ImplicitLocOpBuilder builder;
   KernelOp kernel;
   TargetAttr target;
@@ -55,6 +62,8 @@ private:
   mlir::Value addressOf(spirv::GlobalVariableOp variable);
   mlir::Value deviceAddress(BufferOp op);
   void declareExecutionModes();
+  spirv::FuncOp linkedFunction(llvm::StringRef name, mlir::FunctionType type,
+                               spirv::LinkageType linkage);
 
   spirv::ModuleOp module;
   spirv::FuncOp function;
@@ -63,6 +72,7 @@ private:
   llvm::SmallVector<mlir::Attribute> inputs;
   llvm::StringMap<spirv::GlobalVariableOp> globals;
   llvm::DenseMap<mlir::Attribute, mlir::Value> tables;
+  llvm::DenseMap<std::pair<mlir::Attribute, mlir::Type>, spirv::FuncOp> linked;
   bool usesFloats = false, usesHalves = false;
 };
 

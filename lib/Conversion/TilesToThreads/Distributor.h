@@ -56,10 +56,14 @@ private:
 void distributeElementwise(Distributor &state, mlir::Operation *op);
 void distribute(Distributor &state, SplatOp op);
 void distribute(Distributor &state, IotaOp op);
+void distribute(Distributor &state, ConvertLayoutOp op);
 void distribute(Distributor &state, BroadcastOp op);
 void distribute(Distributor &state, ExpandDimsOp op);
 void distribute(Distributor &state, SqueezeOp op);
 void distribute(Distributor &state, TransposeOp op);
+
+// Reshape.cpp
+void distribute(Distributor &state, ReshapeOp op);
 
 // TensorAccess.cpp
 void distribute(Distributor &state, LoadOp op);
@@ -79,7 +83,8 @@ void distribute(Distributor &state, TakeOp op);
 Elements readStage(Distributor &state, mlir::TypedValue<StageType> stage,
                    llvm::ArrayRef<Index> coordinates, unsigned axis, int64_t width);
 mlir::Value loadFragment(Distributor &state, mlir::TypedValue<StageType> stage,
-                         llvm::ArrayRef<Index> coordinates, FragmentType type);
+                         llvm::ArrayRef<Index> coordinates, FragmentType type,
+                         int64_t without = -1);
 
 // Reduce.cpp
 void distribute(Distributor &state, ReduceOp op);

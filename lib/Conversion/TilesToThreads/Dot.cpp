@@ -82,6 +82,8 @@ private:
 
   /// The terms of each row (side 0) or column (side 1) in one repeat's vector.
   SmallVector<Terms> readOperand(unsigned side, Num repeat, const Index &depth) {
+    if (Value held = dot->getOperand(side); isTile(held.getType()))
+      return {state.readerOf(held)({{{Index(repeat)}, {depth / step}}})};
     Index first = share.coordinate(side, {Index(repeat)});
     auto at = [&](int64_t across, int64_t along) {
       SmallVector<Index> coordinates(2, depth + along);

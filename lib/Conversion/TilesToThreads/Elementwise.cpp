@@ -6,31 +6,100 @@ using namespace mlir;
 
 namespace iron {
 
-void distributeElementwise(Distributor &state, Operation *op) {
-  Value result = op->getResult(0);
-  Type element = state.shareOf(result).elementType();
-  state.define(result, [&emit = state.emit, op, rows = state.zip(op->getOperands()),
-                        element](const Run &run) {
-    std::optional<FragmentMath> kind = fragmentMathOf(op);
-    return llvm::map_to_vector(rows(run), [&](const Elements &row) {
-      return kind && isa<FragmentType>(element) ? emit.create<FragmentMathOp>(*kind, row[0], row[1])
-                                                : cloneWith(emit, op, row, element);
-    });
+namespace {
+
+/// Defines a tile by a recipe for single elements, from which whole fragments are put together.
+void defineByElements(Distributor &state, Value tile, const Reader &elements) {
+  Share share = state.shareOf(tile);
+  if (!share.fragments())
+    return state.define(tile, elements);
+  state.define(tile, [share, elements](const Run &run) {
+    return run.element ? elements(run) : Elements{share.assemble(run, elements)};
   });
+}
+
+/// Integer work on a thread's own coordinates mostly comes to constants.
+Value applyTo(Emitter &emit, Operation *op, ValueRange operands) {
+  Value result = cloneWith(emit, op, operands, getElementTypeOrSelf(op->getResult(0)));
+  SmallVector<Value> folded;
+  bool onIntegers = llvm::all_of(operands.getTypes(), llvm::IsaPred<IntegerType>) &&
+                    isa<IntegerType>(result.getType());
+  return onIntegers && succeeded(emit.tryFold(result.getDefiningOp(), folded)) && !folded.empty()
+             ? folded.front()
+             : result;
+}
+
+/// Whether the device does `op` on a pair of f16 at once, with the result that each would get
+/// alone.
+bool worksOnPairs(Distributor &state, Operation *op) {
+  return isa<arith::AddFOp, arith::SubFOp, arith::MulFOp>(op) &&
+         getElementTypeOrSelf(op->getResult(0)).isF16() &&
+         hasExactHalves(state.kernel.getTargetAttr());
+}
+
+Elements applyToPairs(Emitter &emit, Operation *op, const Distributor::Rows &rows) {
+  Elements results;
+  for (size_t i = 0; i < rows.size(); i += 2) {
+    std::array pairs{emit.pack({rows[i][0], rows[i + 1][0]}),
+                     emit.pack({rows[i][1], rows[i + 1][1]})};
+    Value result = cloneWith(emit, op, pairs, pairs[0].getType());
+    result.getDefiningOp()->setAttr(kExactAttr, emit.getUnitAttr());
+    results.append(emit.unpack(result));
+  }
+  return results;
+}
+
+} // namespace
+
+void distributeElementwise(Distributor &state, Operation *op) {
+  defineByElements(state, op->getResult(0),
+                   [&emit = state.emit, op, rows = state.zip(op->getOperands()),
+                    inPairs = worksOnPairs(state, op)](const Run &run) -> Elements {
+                     if (inPairs && run.width % 2 == 0)
+                       return applyToPairs(emit, op, rows(run));
+                     return llvm::map_to_vector(
+                         rows(run), [&](const Elements &row) { return applyTo(emit, op, row); });
+                   });
 }
 
 void distribute(Distributor &state, SplatOp op) {
-  Value value = state.lookUp(op.getValue());
-  if (auto fragment = dyn_cast<FragmentType>(state.shareOf(op).elementType()))
-    value = state.emit.create<FragmentSplatOp>(fragment, value);
-  state.define(op, everywhere(value));
+  Num value = state.lookUp(op.getValue());
+  auto fragment = dyn_cast<FragmentType>(state.shareOf(op).elementType());
+  if (!fragment)
+    return state.define(op, everywhere(value));
+  Value whole =
+      state.emit.create<FragmentSplatOp>(fragment, value.resized(fragment.getElementType()));
+  state.define(
+      op, [value, whole](const Run &run) { return Elements{run.element ? Value(value) : whole}; });
 }
 
 void distribute(Distributor &state, IotaOp op) {
-  state.define(op, [&emit = state.emit, share = state.shareOf(op)](const Run &run) {
+  defineByElements(state, op, [&emit = state.emit, share = state.shareOf(op)](const Run &run) {
     Num first = share.coordinate(0, run.start[0]).emit(emit);
+    if (run.element && share.axis(0).size > 1)
+      first = first + share.placeInFragment(share.fragments().getSide(0), run.element);
     return llvm::map_to_vector(llvm::seq(run.width), [&](int64_t i) { return Value(first + i); });
   });
+}
+
+void distribute(Distributor &state, ConvertLayoutOp op) {
+  if (!fragmentsOf(op))
+    return state.define(op, state.readerOf(op.getSource()));
+  // From sums to a left operand. The conversion of the fragment does the rounding, if it is exact.
+  Emitter &emit = state.emit;
+  Share from = state.shareOf(op.getSource()), to = state.shareOf(op);
+  Reader wide = [&emit, narrow = state.readerOf(op.getSource())](const Run &run) {
+    return Elements{emit.make<arith::ExtFOp>(emit.getF32Type(), narrow(run).front())};
+  };
+  auto rounding = op.getSource().getDefiningOp<arith::TruncFOp>();
+  if (rounding && op.getType().getElementType().isF16() &&
+      hasExactHalves(state.kernel.getTargetAttr()))
+    wide = state.readerOf(rounding.getIn());
+  Value array = to.allocate();
+  to.fill(array, [&](const Run &run) {
+    return Elements{emit.create<FragmentConvertOp>(to.elementType(), from.assemble(run, wide))};
+  });
+  state.define(op, array);
 }
 
 void distribute(Distributor &state, BroadcastOp op) {

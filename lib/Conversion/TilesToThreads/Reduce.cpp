@@ -56,6 +56,28 @@ Value reduceInto(Distributor &state, Combine kind, Value source, unsigned axis,
   return results;
 }
 
+/// Combines a subgroup's fragments along the axis element by element, and then within the one left.
+void reduceFragments(Distributor &state, ReduceOp op) {
+  Emitter &emit = state.emit;
+  unsigned axis = op.getAxis();
+  Share from = state.shareOf(op.getSource()), to = state.shareOf(op);
+  Reader source = state.readerOf(op.getSource());
+  Reader combined = [&](Run run) {
+    Elements elements;
+    for (int64_t repeat = 0; repeat < from.axis(axis).repeats; ++repeat) {
+      run.start[axis].repeat = repeat;
+      elements.append(source(run));
+    }
+    return Elements{combineAll(emit, op.getKind(), elements)};
+  };
+  Value results = to.allocate();
+  to.fill(results, [&](const Run &run) {
+    Value partial = from.assemble(run.withAxisAt(axis), combined);
+    return Elements{emit.create<FragmentReduceOp>(op.getKind(), partial, axis)};
+  });
+  state.define(op, results);
+}
+
 } // namespace
 
 void distribute(Distributor &state, PartialReduceOp op) {
@@ -63,6 +85,8 @@ void distribute(Distributor &state, PartialReduceOp op) {
 }
 
 void distribute(Distributor &state, ReduceOp op) {
+  if (fragmentsOf(op.getSource()))
+    return reduceFragments(state, op);
   RankedTensorType source = op.getSource().getType();
   unsigned axis = op.getAxis();
   SmallVector<int64_t> shape(source.getShape());

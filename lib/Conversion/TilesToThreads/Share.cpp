@@ -10,8 +10,10 @@ Type Share::elementType() const {
   FragmentLayoutAttr layout = fragments();
   if (!layout)
     return type.getElementType();
-  return emit.getType<FragmentType>(layout.getShape().getM(), layout.getShape().getN(),
-                                    type.getElementType(), FragmentUse::Acc);
+  FragmentShapeAttr shape = layout.getShape();
+  return emit.getType<FragmentType>(
+      layout.getExtent(0), layout.getExtent(1),
+      layout.getUse() == FragmentUse::Acc ? shape.getSum() : shape.getOperand(), layout.getUse());
 }
 
 void Share::forEachRun(unsigned runAxis, function_ref<void(const Run &)> body) const {
@@ -41,16 +43,20 @@ Num Share::digit(Num number, int64_t count, int64_t stride, int64_t numbers) con
   return count * stride >= numbers ? shifted : shifted & (count - 1);
 }
 
+Num Share::subgroupDigit(unsigned side) const {
+  KernelOp owner = kernel;
+  FragmentLayoutAttr layout = fragments();
+  int64_t subgroups =
+      owner.getWorkgroupSizeAttr().getInt() / owner.getTargetAttr().getSubgroupSize();
+  return digit(emit.make<SubgroupIdOp>(), layout.getSubgroups(side),
+               side == 0 ? layout.getSubgroupColumns() : 1, subgroups);
+}
+
 Num Share::threadDigit(unsigned axisIndex) const {
+  if (FragmentLayoutAttr layout = fragments())
+    return subgroupDigit(layout.getSide(axisIndex));
   KernelOp owner = kernel;
   int64_t threads = owner.getWorkgroupSizeAttr().getInt();
-  if (FragmentLayoutAttr layout = fragments()) {
-    Num subgroup = emit.make<SubgroupIdOp>();
-    int64_t subgroups = threads / owner.getTargetAttr().getSubgroupSize();
-    return axisIndex == 0
-               ? digit(subgroup, layout.getSubgroupRows(), layout.getSubgroupColumns(), subgroups)
-               : digit(subgroup, layout.getSubgroupColumns(), 1, subgroups);
-  }
   AxisLayoutAttr layout = cast<BlockedLayoutAttr>(type.getEncoding()).getAxes()[axisIndex];
   Num thread = emit.make<ThreadIdOp>();
   Num group = digit(thread, layout.getGroups(), layout.getGroupStride(), threads);
@@ -61,8 +67,10 @@ Num Share::threadDigit(unsigned axisIndex) const {
 Index Share::coordinate(unsigned axisIndex, const Place &place) const {
   const AxisShare &share = axes[axisIndex];
   int64_t step = share.vector;
+  if (share.size == 1)
+    return 0;
   if (FragmentLayoutAttr layout = fragments())
-    step = axisIndex == 0 ? layout.getShape().getM() : layout.getShape().getN();
+    step = layout.getExtent(layout.getSide(axisIndex));
   Index steps = Index(threadDigit(axisIndex)) + place.repeat * (share.coverage / step);
   if (share.wraps())
     steps = Index(steps.emit(emit) % (share.size / step));
@@ -103,6 +111,10 @@ Value Share::allocate() const {
   int64_t length = 1;
   for (const AxisShare &share : axes)
     length *= share.repeats * share.vector;
+  return allocate(length);
+}
+
+Value Share::allocate(int64_t length) const {
   return emit.create<AllocOp>(emit.getType<ArrayType>(length, elementType(), Space::Private),
                               nullptr);
 }
@@ -126,6 +138,11 @@ int64_t Share::accessWidth(const Run &run) const {
 }
 
 Elements Share::read(Value array, const Run &run) const {
+  if (run.element) {
+    Type carrier = fragments().getShape().getSum();
+    return {emit.make<FragmentGetOp>(carrier, array, arrayIndex(run).emit(emit), run.element)
+                .resized(type.getElementType())};
+  }
   Elements elements;
   int64_t width = accessWidth(run);
   for (int64_t done = 0; done < run.width; done += width) {
@@ -141,6 +158,27 @@ void Share::write(Value array, const Run &run, ArrayRef<Value> elements) const {
     Num index = (arrayIndex(run.part(done, width)) / width).emit(emit);
     emit.create<WriteOp>(emit.pack(elements.slice(done, width)), array, index);
   }
+}
+
+void Share::forEachElement(const Run &run, function_ref<void(const Run &)> body) const {
+  emit.repeat(emit.make<FragmentLengthOp>(cast<FragmentType>(elementType())),
+              [&](Num element) { body({run.start, run.axis, 1, element}); });
+}
+
+Value Share::assemble(const Run &run, const Reader &source) const {
+  Value scratch = allocate(1), first = emit.i32(0);
+  forEachElement(run, [&](const Run &one) {
+    Num carried = emit(source(one).front()).resized(fragments().getShape().getSum());
+    emit.create<FragmentSetOp>(carried, scratch, first, one.element);
+  });
+  return emit.create<ReadOp>(elementType(), scratch, first);
+}
+
+Num Share::placeInFragment(unsigned side, Value element) const {
+  Value scratch = allocate(1), first = emit.i32(0);
+  emit.create<WriteOp>(emit.create<FragmentPlacesOp>(elementType(), side), scratch, first);
+  return emit.make<FragmentGetOp>(fragments().getShape().getSum(), scratch, first, element)
+      .as(emit.getI32Type());
 }
 
 void Share::fill(Value array, const Reader &source) const {

@@ -20,23 +20,25 @@ struct Run {
   llvm::SmallVector<Place, 3> start;
   unsigned axis = 0;
   int64_t width = 1;
+  /// Under a fragment layout: which of this lane's elements, or null for the whole fragment.
+  mlir::Value element = nullptr;
 
   /// The part of this run that begins `skip` elements in.
   Run part(int64_t skip, int64_t partWidth) const {
-    Run result{start, axis, partWidth};
+    Run result{start, axis, partWidth, element};
     result.start[axis].offset += skip;
     return result;
   }
 
   /// The same run in a tile with one more axis, of size 1.
   Run withAxisAt(unsigned added) const {
-    Run result{start, axis + (axis >= added ? 1 : 0), width};
+    Run result{start, axis + (axis >= added ? 1 : 0), width, element};
     result.start.insert(result.start.begin() + added, Place());
     return result;
   }
 };
 
-/// Scalars or, under a fragment layout, one fragment.
+/// Scalars or, under a fragment layout, one fragment or one of its elements.
 using Elements = llvm::SmallVector<mlir::Value>;
 
 /// Emits the code that computes or fetches a run.
@@ -61,7 +63,7 @@ public:
   /// Emits loops over the share, in runs of a whole vector along `runAxis`.
   void forEachRun(unsigned runAxis, llvm::function_ref<void(const Run &)> body) const;
 
-  /// Where in the tile a place is.
+  /// Where in the tile a place is. Under a fragment layout, where its fragment starts.
   Index coordinate(unsigned axisIndex, const Place &place) const;
 
   /// Whether a place is within the tile, and has not wrapped round. One that has may hold
@@ -70,6 +72,15 @@ public:
 
   /// Whether this thread holds the original of a run, and not a copy.
   Num owns(const Run &run) const;
+
+  /// The fragment at `run`, put together from the elements that `source` gives.
+  mlir::Value assemble(const Run &run, const Reader &source) const;
+  /// Emits a loop over this lane's elements of the fragment at `run`.
+  void forEachElement(const Run &run, llvm::function_ref<void(const Run &)> body) const;
+  /// This subgroup's row (side 0) or column in the grid of subgroups.
+  Num subgroupDigit(unsigned side) const;
+  /// The row (side 0) or column within its fragment of this lane's `element`.
+  Num placeInFragment(unsigned side, mlir::Value element) const;
 
   /// A private array that can hold the share.
   mlir::Value allocate() const;
@@ -85,6 +96,7 @@ private:
   /// This thread's place among those that share an axis.
   Num threadDigit(unsigned axisIndex) const;
   Index arrayIndex(const Run &run) const;
+  mlir::Value allocate(int64_t length) const;
   int64_t accessWidth(const Run &run) const;
 
   Emitter &emit;

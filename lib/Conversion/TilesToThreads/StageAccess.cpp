@@ -33,14 +33,24 @@ struct FragmentAddress {
   bool columnMajor;
 };
 
+/// For the rows and the columns of a fragment, the stage's stride. It is 0 where one line is
+/// repeated.
+std::array<int64_t, 2> sideStrides(StageType stage, int64_t without) {
+  std::array<int64_t, 2> strides{};
+  for (auto [axis, size] : llvm::enumerate(stage.getShape()))
+    strides[without == 0 ? 1 : axis] = size > 1 ? stage.getStrides()[axis] : 0;
+  return strides;
+}
+
 FragmentAddress fragmentAddress(Emitter &emit, StageType stage, ArrayRef<Index> coordinates,
-                                FragmentType fragment) {
-  bool columnMajor = stage.getContiguousAxis() == 0;
+                                FragmentType fragment, int64_t without) {
+  std::array strides = sideStrides(stage, without);
+  bool columnMajor = strides[0] == 1;
   int64_t bytes = bytesOf(stage.getElementType());
   int64_t unit =
       std::min((columnMajor ? fragment.getRows() : fragment.getColumns()) * bytes, kMaxAccessBytes);
   return {(elementIndex(stage, coordinates) * bytes / unit).emit(emit),
-          stage.getStrides()[columnMajor ? 1 : 0] * bytes / unit, unit, columnMajor};
+          strides[columnMajor ? 1 : 0] * bytes / unit, unit, columnMajor};
 }
 
 /// Visits the runs of a tile that lie in one window. `body` gets each as the window sees it, with
@@ -77,7 +87,7 @@ void writeStage(Distributor &state, TypedValue<StageType> stage, ArrayRef<Index>
   Emitter &emit = state.emit;
   StageType type = stage.getType();
   if (auto fragment = dyn_cast<FragmentType>(elements.front().getType())) {
-    FragmentAddress at = fragmentAddress(emit, type, coordinates, fragment);
+    FragmentAddress at = fragmentAddress(emit, type, coordinates, fragment, -1);
     emit.create<FragmentStoreOp>(elements.front(), state.lookUp(stage), at.index, at.stride,
                                  at.unit, at.columnMajor);
     return;
@@ -87,6 +97,25 @@ void writeStage(Distributor &state, TypedValue<StageType> stage, ArrayRef<Index>
     Num index = ((elementIndex(type, coordinates) + done) / width).emit(emit);
     emit.create<WriteOp>(emit.pack(elements.slice(done, width)), state.lookUp(stage), index);
   }
+}
+
+/// Writes a row or a column that is repeated across fragments, which no fragment store can.
+void writeLine(Distributor &state, const Share &share, const Run &run, TypedValue<StageType> stage,
+               ArrayRef<Index> coordinates, const Reader &source) {
+  Emitter &emit = state.emit;
+  FragmentLayoutAttr layout = share.fragments();
+  std::array strides = sideStrides(stage.getType(), layout.getWithout());
+  share.forEachElement(run, [&](const Run &one) {
+    Num index = elementIndex(stage.getType(), coordinates).emit(emit), isFirst = emit.truth(true);
+    for (unsigned side : {0, 1}) {
+      Num place = share.placeInFragment(side, one.element);
+      index = index + place * strides[side];
+      if (strides[side] == 0)
+        isFirst = isFirst & place.equals(0) & share.subgroupDigit(side).equals(0);
+    }
+    Value value = source(one).front();
+    emit.branch(isFirst, [&] { emit.create<WriteOp>(value, state.lookUp(stage), index); });
+  });
 }
 
 } // namespace
@@ -106,8 +135,11 @@ Elements readStage(Distributor &state, TypedValue<StageType> stage, ArrayRef<Ind
 }
 
 Value loadFragment(Distributor &state, TypedValue<StageType> stage, ArrayRef<Index> coordinates,
-                   FragmentType type) {
-  FragmentAddress at = fragmentAddress(state.emit, stage.getType(), coordinates, type);
+                   FragmentType type, int64_t without) {
+  if (stage.getType().getSpan() == 1)
+    return state.emit.create<FragmentSplatOp>(type,
+                                              readStage(state, stage, coordinates, 0, 1).front());
+  FragmentAddress at = fragmentAddress(state.emit, stage.getType(), coordinates, type, without);
   return state.emit.create<FragmentLoadOp>(type, state.lookUp(stage), at.index, at.stride, at.unit,
                                            at.columnMajor);
 }
@@ -121,11 +153,17 @@ void distribute(Distributor &state, StageOp op) {
 
 void distribute(Distributor &state, StageWriteOp op) {
   Reader source = state.readerOf(op.getTile());
+  ArrayRef<int64_t> shape = op.getTile().getType().getShape();
+  bool isLine = fragmentsOf(op.getTile()) && (shape.size() == 1 || llvm::is_contained(shape, 1));
   forEachWindowRun(
       state, op.getTile().getType(), op.getStage().getType(), op.getWindow(),
       [&](const Share &window, const Run &run, ArrayRef<Index> coordinates, const Run &inTile) {
-        state.emit.branch(window.owns(run),
-                          [&] { writeStage(state, op.getStage(), coordinates, source(inTile)); });
+        state.emit.branch(window.owns(run), [&] {
+          if (isLine)
+            writeLine(state, window, inTile, op.getStage(), coordinates, source);
+          else
+            writeStage(state, op.getStage(), coordinates, source(inTile));
+        });
       });
 }
 
@@ -137,7 +175,8 @@ void distribute(Distributor &state, StageReadOp op) {
       state, op.getType(), op.getStage().getType(), op.getWindow(),
       [&](const Share &, const Run &run, ArrayRef<Index> coordinates, const Run &inTile) {
         share.write(array, inTile,
-                    fragment ? Elements{loadFragment(state, op.getStage(), coordinates, fragment)}
+                    fragment ? Elements{loadFragment(state, op.getStage(), coordinates, fragment,
+                                                     share.fragments().getWithout())}
                              : readStage(state, op.getStage(), coordinates, run.axis, run.width));
       });
   state.define(op, array);

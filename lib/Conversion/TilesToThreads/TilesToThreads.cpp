@@ -1,5 +1,6 @@
 #include "Distributor.h"
 #include "iron/Analysis/ControlFlow.h"
+#include "iron/Analysis/Regrouping.h"
 #include "iron/Transforms/Passes.h"
 
 #include "llvm/ADT/TypeSwitch.h"
@@ -26,11 +27,21 @@ bool isReadOnce(Value tile) {
   return !isa<BroadcastOp>(user) && enclosingLoop(user) == enclosingLoop(tile.getDefiningOp());
 }
 
+bool isStaged(Operation *op) {
+  auto isStage = [](Value value) { return isa<StageType>(value.getType()); };
+  if (auto dot = dyn_cast<DotOp>(op))
+    return (isStage(dot.getLhs()) || fragmentsOf(dot.getLhs())) && isStage(dot.getRhs());
+  if (auto convert = dyn_cast<ConvertLayoutOp>(op))
+    return staysInRegisters(convert);
+  return !isa<TakeOp>(op) || isStage(op->getOperand(0));
+}
+
 LogicalResult checkInput(Operation *op) {
-  size_t staged = isa<DotOp>(op) ? 2 : isa<TakeOp, ConvertLayoutOp>(op) ? 1 : 0;
-  if (!llvm::all_of(op->getOperands().take_front(staged).getTypes(), llvm::IsaPred<StageType>))
+  if (!isStaged(op))
     return op->emitOpError("must go through shared memory; run iron-stage first");
-  if (auto reduce = dyn_cast<ReduceOp>(op)) {
+  if (isa<ReshapeOp>(op) && !Regrouping::of(op))
+    return op->emitOpError("moves elements between threads; run iron-expand-tiles first");
+  if (auto reduce = dyn_cast<ReduceOp>(op); reduce && !fragmentsOf(reduce.getSource())) {
     auto layout = dyn_cast<BlockedLayoutAttr>(reduce.getSource().getType().getEncoding());
     TargetAttr target = op->getParentOfType<KernelOp>().getTargetAttr();
     if (!layout || splitAxis(layout.getAxes()[reduce.getAxis()], target).rest.getThreads() != 1)
@@ -140,9 +151,9 @@ LogicalResult Distributor::rebuild(Operation *op) {
     return success();
   }
   return TypeSwitch<Operation *, LogicalResult>(op)
-      .Case<SplatOp, IotaOp, BroadcastOp, ExpandDimsOp, SqueezeOp, TransposeOp, LoadOp, StoreOp,
-            GatherOp, ScatterOp, UpdateOp, ReduceOp, PartialReduceOp, TakeOp, StageOp, StageWriteOp,
-            StageReadOp, DotOp>([&](auto known) {
+      .Case<SplatOp, IotaOp, BroadcastOp, ExpandDimsOp, SqueezeOp, TransposeOp, ReshapeOp, LoadOp,
+            StoreOp, GatherOp, ScatterOp, UpdateOp, ReduceOp, PartialReduceOp, TakeOp, StageOp,
+            StageWriteOp, StageReadOp, ConvertLayoutOp, DotOp>([&](auto known) {
         distribute(*this, known);
         return success();
       })

@@ -23,6 +23,10 @@ _HOMES = {
     ("shaderFloat16", "shaderInt8"): ("ShaderFloat16Int8FeaturesKHR", "VK_KHR_shader_float16_int8"),
     ("vulkanMemoryModel",): ("VulkanMemoryModelFeaturesKHR", "VK_KHR_vulkan_memory_model"),
     ("bufferDeviceAddress",): ("BufferDeviceAddressFeaturesKHR", "VK_KHR_buffer_device_address"),
+    ("cooperativeMatrixReductions", "cooperativeMatrixConversions", "cooperativeMatrixPer"): (
+        "CooperativeMatrix2FeaturesNV",
+        "VK_NV_cooperative_matrix2",
+    ),
     ("cooperativeMatrix",): ("CooperativeMatrixFeaturesKHR", "VK_KHR_cooperative_matrix"),
     ("shaderBFloat16",): ("ShaderBfloat16FeaturesKHR", "VK_KHR_shader_bfloat16"),
     ("shaderSubgroupExtendedTypes",): (

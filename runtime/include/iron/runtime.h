@@ -8,7 +8,7 @@
  *   each keeps alive what it needs.
  * - Strings and paths are UTF-8.
  * - dtypes are named: f32 f16 bf16 i8 u8 i16 u16 i32 u32 i64 u64 bool.
- * - Tiers are named, lowest first: plain subgroup coopmat.
+ * - Tiers are named, lowest first: plain subgroup coopmat coopmat2.
  */
 #ifndef IRON_RUNTIME_H
 #define IRON_RUNTIME_H

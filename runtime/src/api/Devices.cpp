@@ -9,9 +9,9 @@ struct iron_device_list {
 };
 
 static std::string whyNoHigherTier(const DeviceDescription &device) {
-  if (device.tier() == Tier::Coopmat)
+  if (device.tier() == Tier::Coopmat2)
     return "";
-  Tier next = device.tier() == Tier::Plain ? Tier::Subgroup : Tier::Coopmat;
+  Tier next = tierAbove(device.tier());
   return concat(tierName(next), " ", device.whyNot(next));
 }
 

@@ -54,11 +54,11 @@ iron.kernel @fragments() attributes {target = #target, workgroup_size = 8, share
   %c = iron.fragment_splat %i : !acc
   // CHECK: spirv.KHR.CooperativeMatrixMulAdd {{.*}} <ASigned|BSigned|CSigned|ResultSigned>
   %d = iron.fragment_dot %a, %b, %c : !lhs, !rhs -> !acc
-  // CHECK: spirv.IMul {{.*}} !spirv.coopmatrix
-  %e = iron.fragment_math mul %d, %c : !acc
+  // CHECK: spirv.KHR.CooperativeMatrixLength
+  %length = iron.fragment_length !acc
   // A stride of 3 runs of 16 bytes is 6 of this arena's units.
   // CHECK: spirv.KHR.CooperativeMatrixStore {{.*}} %cst6_i32, <RowMajor>, <NonPrivatePointer>
-  iron.fragment_store %e, %s[%i] stride 3 unit 16 : !acc -> !shared
+  iron.fragment_store %d, %s[%i] stride 3 unit 16 : !acc -> !shared
   // CHECK: spirv.ControlBarrier {{.*}}UniformMemory|WorkgroupMemory|MakeAvailable|MakeVisible>
   iron.barrier global
   %x = iron.buffer "x" : !words

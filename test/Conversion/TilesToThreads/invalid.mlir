@@ -12,9 +12,10 @@ iron.kernel @unstaged_dot() attributes {target = #target, workgroup_size = 64} {
 
 iron.kernel @unstaged_change() attributes {target = #target, workgroup_size = 64} {
   %v = iron.argument "v" : i32
-  %a = iron.splat %v : !tile
+  %a = iron.splat %v : tensor<64xi32, #iron.blocked<<lanes 64 by 1>>>
   // expected-error @below {{must go through shared memory; run iron-stage first}}
-  %b = iron.convert_layout %a : !tile -> !tile
+  %b = iron.convert_layout %a
+      : tensor<64xi32, #iron.blocked<<lanes 64 by 1>>> -> tensor<64xi32, #iron.blocked<<vector 4>>>
 }
 
 iron.kernel @two_results() attributes {target = #target, workgroup_size = 64} {

@@ -106,8 +106,11 @@ iron.kernel @byte_dot() attributes {target = #target, workgroup_size = 64} {
 // CHECK: iron.fragment_load {{.*}} stride 3 unit 16 : {{.*}} !iron.fragment<16x16xf16, lhs>
 // CHECK: iron.fragment_load {{.*}} stride 3 unit 16 column_major : {{.*}}, rhs>
 // CHECK: iron.fragment_dot
-// CHECK: %[[SCALED:.*]] = iron.fragment_math mul
-// CHECK: iron.fragment_store %[[SCALED]], {{.*}} stride 9 unit 16 :
+// CHECK: iron.fragment_length
+// CHECK: %[[SUM:.*]] = iron.fragment_get
+// CHECK: %[[SCALED:.*]] = arith.mulf %[[SUM]]
+// CHECK: iron.fragment_set %[[SCALED]]
+// CHECK: iron.fragment_store {{.*}} stride 9 unit 16 :
 iron.kernel @fragment_dot() attributes {target = #target, workgroup_size = 64} {
   %v = iron.argument "v" : f32
   %a = iron.stage at 0 : !lhs

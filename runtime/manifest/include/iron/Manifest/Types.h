@@ -3,6 +3,7 @@
 #ifndef IRON_MANIFEST_TYPES_H
 #define IRON_MANIFEST_TYPES_H
 
+#include <array>
 #include <compare>
 #include <cstdint>
 #include <map>
@@ -14,7 +15,14 @@
 
 namespace iron::rt {
 
-enum class Tier : uint8_t { Plain, Subgroup, Coopmat };
+enum class Tier : uint8_t { Plain, Subgroup, Coopmat, Coopmat2 };
+
+/// The next tier up from one that is not the highest.
+constexpr Tier tierAbove(Tier tier) { return static_cast<Tier>(static_cast<int>(tier) + 1); }
+
+/// What the `coopmat2` tier uses of VK_NV_cooperative_matrix2.
+constexpr std::array coopmat2Features{"cooperativeMatrixReductions", "cooperativeMatrixConversions",
+                                      "cooperativeMatrixPerElementOperations"};
 
 const char *tierName(Tier tier);
 std::optional<Tier> parseTier(std::string_view name);

@@ -1,0 +1,120 @@
+#include "FragmentRegion.h"
+
+#include "iron/Analysis/ControlFlow.h"
+
+using namespace mlir;
+
+namespace iron {
+namespace {
+
+/// Whether `op` works on single elements that fit the bits of a sum.
+bool fitsElements(Operation *op, FragmentLayoutAttr layout) {
+  auto fits = [](Type type) {
+    return !isTile(type) || bytesOf(getElementTypeOrSelf(type)) <= kWordBytes;
+  };
+  return bytesOf(layout.getShape().getSum()) == kWordBytes &&
+         llvm::all_of(op->getOperandTypes(), fits) && fits(op->getResult(0).getType());
+}
+
+/// Whether each axis of `tile` is whole fragments, or is repeated across them.
+bool fitsShape(Value tile, FragmentLayoutAttr layout) {
+  RankedTensorType type = tileType(tile);
+  return type.getRank() == (layout.getWithout() < 0 ? 2 : 1) &&
+         llvm::all_of(sharesOf(type.cloneWithEncoding(layout)),
+                      [](const AxisShare &share) { return share.size == 1 || !share.wraps(); });
+}
+
+} // namespace
+
+FragmentRegion::FragmentRegion(KernelOp kernel)
+    : isFlexible(hasFlexibleFragments(kernel.getTargetAttr())) {
+  kernel.walk([&](Operation *op) {
+    if (auto dot = dyn_cast<DotOp>(op))
+      want(dot.getAcc());
+    if (isFlexible && isa<DotOp, ReduceOp>(op))
+      want(op->getOperand(0));
+    if (isa<scf::YieldOp>(op) && isa<LoopLikeOpInterface>(op->getParentOp()))
+      for (Value carried : op->getOperands())
+        want(carried);
+  });
+}
+
+void FragmentRegion::want(Value start) {
+  SmallVector<Value> pending{start};
+  while (!pending.empty()) {
+    Value tile = pending.pop_back_val();
+    if (!isTile(tile.getType()) || !wanted.insert(tile).second)
+      continue;
+    Operation *op = tile.getDefiningOp();
+    if (std::optional<Variable> variable = variableReadBy(tile))
+      for (OpOperand *source : variable->sources)
+        pending.push_back(source->get());
+    else if (op && (isElementwise(op) || isa<BroadcastOp, ExpandDimsOp>(op)))
+      llvm::append_range(pending, op->getOperands());
+  }
+}
+
+bool FragmentRegion::canReduce(ReduceOp reduce, FragmentLayoutAttr layout) const {
+  RankedTensorType source = reduce.getSource().getType();
+  return isFlexible && source.getRank() == 2 && source.getElementType().isF32() &&
+         layout.getShape().getSum().isF32() && source.getDimSize(reduce.getAxis()) > 1 &&
+         layout.getSubgroups(reduce.getAxis()) == 1;
+}
+
+void FragmentRegion::spread(Value tile, FragmentLayoutAttr layout, Reach reach) const {
+  auto offer = [&](Value other, FragmentLayoutAttr otherLayout) {
+    if (fitsShape(other, otherLayout))
+      reach(other, otherLayout);
+  };
+  for (OpOperand &use : tile.getUses()) {
+    Operation *user = use.getOwner();
+    if (std::optional<Variable> variable = variableAssignedBy(use)) {
+      if (isa<LoopLikeOpInterface>(user->getParentOp()) ||
+          llvm::any_of(variable->values, [&](Value v) { return wanted.contains(v); }))
+        for (Value value : variable->values)
+          reach(value, layout);
+    } else if (auto reduce = dyn_cast<ReduceOp>(user)) {
+      if (canReduce(reduce, layout))
+        offer(reduce, layout.withoutAxis(reduce.getAxisAttr().getInt()));
+    } else if (user->getNumResults() != 1 || !wanted.contains(user->getResult(0)) ||
+               !fitsElements(user, layout)) {
+      continue;
+    } else if (isElementwise(user) || isa<BroadcastOp>(user)) {
+      offer(user->getResult(0), layout);
+    } else if (auto expand = dyn_cast<ExpandDimsOp>(user)) {
+      if (expand.getAxisAttr().getInt() == layout.getWithout())
+        offer(expand, layout.withoutAxis(-1));
+    }
+  }
+
+  // A row or a column is less to move than the tile that it is stretched to.
+  Operation *op = tile.getDefiningOp();
+  if (op && isElementwise(op))
+    for (Value operand : op->getOperands())
+      if (operand.getDefiningOp<BroadcastOp>())
+        offer(operand, layout);
+}
+
+Attribute FragmentRegion::layoutKeptBy(OpOperand &use, FragmentLayoutAttr own,
+                                       const DenseMap<Value, Attribute> &layouts) const {
+  if (auto reduce = dyn_cast<ReduceOp>(use.getOwner()))
+    return canReduce(reduce, own) ? own : nullptr;
+  auto dot = dyn_cast<DotOp>(use.getOwner());
+  FragmentShapeAttr shape = own.getShape();
+  bool converts = isFlexible && dot && use.getOperandNumber() == 0 && layouts.lookup(dot) == own &&
+                  own.getSubgroupColumns() == 1 && shape.getN() == shape.getK() &&
+                  shape.getSum().isF32();
+  return converts ? own.withUse(FragmentUse::Lhs) : nullptr;
+}
+
+bool FragmentRegion::canRecompute(Operation *op, Attribute layout) const {
+  auto fragments = dyn_cast<FragmentLayoutAttr>(layout);
+  if (!fragments || isa<SplatOp>(op))
+    return true;
+  if (isa<IotaOp>(op))
+    return isFlexible && fitsElements(op, fragments);
+  return fitsElements(op, fragments) && (isElementwise(op) || isa<BroadcastOp>(op) ||
+                                         (isa<ExpandDimsOp>(op) && fragments.getWithout() < 0));
+}
+
+} // namespace iron

@@ -1,0 +1,42 @@
+// Which tiles stay in a dot's fragments.
+//
+// Work on sums is done in place where a trip through shared memory would be repeated: on the way to
+// another dot, or round a loop. Flexible fragments also keep what leads to a reduction or to a left
+// operand. An epilogue leaves, and gets wide stores and ragged edges as every other tile does.
+
+#ifndef IRON_LIB_TRANSFORMS_FRAGMENTREGION_H
+#define IRON_LIB_TRANSFORMS_FRAGMENTREGION_H
+
+#include "iron/Analysis/Layouts.h"
+
+namespace iron {
+
+class FragmentRegion {
+public:
+  using Reach = llvm::function_ref<void(mlir::Value, mlir::Attribute)>;
+
+  explicit FragmentRegion(KernelOp kernel);
+
+  /// Offers a layout to each neighbour of `tile` that should be in fragments with it.
+  void spread(mlir::Value tile, FragmentLayoutAttr layout, Reach reach) const;
+
+  /// The layout in which a reduction or a dot can take a tile that has `own`, or null if the tile
+  /// must leave the fragments.
+  mlir::Attribute layoutKeptBy(mlir::OpOperand &use, FragmentLayoutAttr own,
+                               const llvm::DenseMap<mlir::Value, mlir::Attribute> &layouts) const;
+
+  /// Whether `op`, which gives a function of coordinates, can be done again in `layout`.
+  bool canRecompute(mlir::Operation *op, mlir::Attribute layout) const;
+
+private:
+  void want(mlir::Value start);
+  bool canReduce(ReduceOp reduce, FragmentLayoutAttr layout) const;
+
+  bool isFlexible;
+  /// The tiles that are worth keeping, should fragments reach them.
+  llvm::DenseSet<mlir::Value> wanted;
+};
+
+} // namespace iron
+
+#endif
