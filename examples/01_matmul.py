@@ -26,6 +26,22 @@ M, N, K = iron.dims("M N K")
 T = iron.dtype_var("T", iron.f16, iron.bf16, iron.f32)
 
 
+# `iron test`, `iron bench` and `iron tune` run these cases, and check them against the reference.
+@iron.cases(
+    lambda x, w: x @ w.T,
+    tests=[
+        dict(T=iron.f16, M=128, N=256, K=64),
+        dict(T=iron.bf16, M=33, N=17, K=70),
+        dict(T=iron.f32, M=1, N=130, K=9),
+    ],
+    benchmarks=[
+        *(dict(T=dtype, M=4096, N=4096, K=4096) for dtype in T.dtypes),
+        dict(T=iron.f16, M=512, N=14336, K=4096),
+        dict(T=iron.f16, M=511, N=14336, K=4096),
+    ],
+    # A large result is checked at a sample of its rows and columns.
+    independent=(M, N),
+)
 @iron.kernel
 def linear(
     x: iron.In[T, M, K],

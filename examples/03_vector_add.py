@@ -12,6 +12,13 @@ import iron
 (N,) = iron.dims("N")
 
 
+# These are for `iron test` and `iron bench`.
+@iron.cases(
+    lambda x, y: x + y,
+    tests=[dict(N=1), dict(N=4096), dict(N=100_003)],
+    benchmarks=[dict(N=16384 * 4096)],
+    independent=[N],
+)
 @iron.kernel
 def add(
     x: iron.In[iron.f32, N],

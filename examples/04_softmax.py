@@ -15,6 +15,21 @@ T = iron.dtype_var("T", iron.f32, iron.f16, iron.bf16)
 BLOCKS = (4096, 1024, 256)
 
 
+def reference(x: np.ndarray) -> np.ndarray:
+    weights = np.exp(x - x.max(1, keepdims=True))
+    return weights / weights.sum(1, keepdims=True)
+
+
+@iron.cases(
+    reference,
+    tests=[
+        dict(T=iron.f32, M=3, N=200, BLOCK=256),
+        dict(T=iron.f16, M=2, N=1000, BLOCK=256),
+        dict(T=iron.bf16, M=5, N=1024, BLOCK=1024),
+    ],
+    benchmarks=[dict(T=dtype, M=16384, N=4096) for dtype in (iron.f32, iron.f16)],
+    independent=[M],
+)
 @iron.kernel
 def softmax(x: iron.In[T, M, N], y: iron.Out[T, M, N], BLOCK: iron.Const[*BLOCKS]) -> None:
     # One workgroup takes each row. Indexing a tensor gives a view of it, and moves no data.
@@ -56,9 +71,7 @@ def main() -> None:
         x = 100 + 5 * rng.standard_normal((8, length), np.float32)
         y = softmax(x, BLOCK=block_for(length))
 
-        weights = np.exp(x.astype(np.float64) - x.max(1, keepdims=True))
-        exact = weights / weights.sum(1, keepdims=True)
-        error = np.abs(y / exact - 1).max()
+        error = np.abs(y / reference(x.astype(np.float64)) - 1).max()
         print(f"{length:>6} columns, BLOCK={block_for(length):<4}  relative error {error:.1e}")
         if not error < 2e-5:
             sys.exit("error: the result is wrong")

@@ -6,6 +6,7 @@ from . import _advice
 from ._annotations import Const, In, InOut, Out, Tune, dtype_var
 from ._array import Array, asarray
 from ._axes import batch, dim, dims
+from ._cases import cases
 from ._dtypes import DType, bf16, bool, f16, f32, i8, i16, i32, i64, u8, u16, u32, u64
 from ._errors import ArgumentError, BundleError, CompileError, DeviceError, Error
 from ._export import export
@@ -133,6 +134,7 @@ __all__ = [
     "batch",
     "bf16",
     "bool",
+    "cases",
     "cdiv",
     "ceil",
     "concatenate",

@@ -39,11 +39,11 @@ def export(kernel: Kernel, /, name: str | None = None, **values: object) -> Kern
     while frame and frame.f_code.co_name != "<module>":
         frame = frame.f_back
     if frame:
-        frame.f_globals.setdefault(_EXPORTS, []).append(exported._definition)
+        frame.f_globals.setdefault(_EXPORTS, []).append(exported)
     return exported
 
 
-def exports_of(module: Mapping[str, object]) -> list[Definition]:
+def exports_of(module: Mapping[str, object]) -> list[Kernel]:
     exports = module.get(_EXPORTS)
     return exports if isinstance(exports, list) else []
 

@@ -5,7 +5,7 @@ import dataclasses
 import sys
 import threading
 from collections.abc import Callable, Hashable, Mapping
-from typing import Any, NoReturn, Self, overload
+from typing import TYPE_CHECKING, Any, NoReturn, Self, overload
 
 from ._annotations import Choice, Setting, Tune, setting_of
 from ._arguments import bind, constants_of
@@ -23,12 +23,17 @@ from ._shortcut import Keys, Shortcut
 from ._signature import Settings, Signature
 from ._source import running_span
 
+if TYPE_CHECKING:
+    from ._cases import Cases
+
 _MAX_BUNDLES = 1024
 _MAX_SHORTCUTS = 1024
 
 
 class Kernel(Function):
     """A kernel, made by `@iron.kernel`."""
+
+    _cases: "Cases | None" = None
 
     def __init__(
         self,

@@ -8,7 +8,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from .._errors import ArgumentError, Error
+from .._errors import ArgumentError, CompileError, Error
 from . import build, devices
 
 _SUBCOMMANDS = {"build": build, "devices": devices}
@@ -30,7 +30,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return int(_SUBCOMMANDS[arguments.subcommand].run(arguments))
     except (Error, OSError) as error:
-        print(f"iron {arguments.subcommand}: error: {error}", file=sys.stderr)
+        shows_line = isinstance(error, CompileError) and error._spans
+        prefix = "" if shows_line else f"iron {arguments.subcommand}: error: "
+        print(f"{prefix}{error}", file=sys.stderr)
         return _WRONG_CALL if isinstance(error, ArgumentError) else _FAILED
     except KeyboardInterrupt:
         return _INTERRUPTED

@@ -2,25 +2,21 @@
 
 import argparse
 import os
-import secrets
 import sys
-import traceback
 from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
-from types import ModuleType
 
 from .. import _runtime
-from .._device import current_device
 from .._errors import ArgumentError, CompileError
-from .._export import exports_of
 from .._frontend.definition import Definition
 from .._frontend.instance import every_instance
 from .._frontend.packing import Contents, pack
-from .._kernel import Kernel
 from .._op.linker import Linker
+from .files import check_writable, write_atomically
 from .header import c_header
 from .progress import ProgressBar
+from .sources import load_kernels, resolved_target
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,19 +43,13 @@ def run(arguments: argparse.Namespace) -> int:
     from .._frontend.compile import emit_ir
 
     _check_options(arguments)
-    try:
-        entries = _load_kernels(arguments.file)
-        if arguments.emit_ir:
-            _refuse_ops(entries)
-            files = {arguments.output: emit_ir(every_instance(entries)).encode()}
-        else:
-            files = _files_of(_compile(entries, arguments), arguments)
-    except CompileError as error:
-        if not error._spans:
-            raise
-        print(error, file=sys.stderr)
-        return 1
-    _write_atomically(files)
+    entries = [kernel._definition for kernel in load_kernels(arguments.file)]
+    if arguments.emit_ir:
+        _refuse_ops(entries)
+        files = {arguments.output: emit_ir(every_instance(entries)).encode()}
+    else:
+        files = _files_of(_compile(entries, arguments), arguments)
+    write_atomically(files)
     return 0
 
 
@@ -75,7 +65,7 @@ def _refuse_ops(entries: Iterable[Definition]) -> None:
 def _compile(entries: Iterable[Definition], arguments: argparse.Namespace) -> Contents:
     from .._frontend.compile import compile_parts
 
-    targets = [*map(_resolved, arguments.target or ["vulkan"])]
+    targets = [*map(resolved_target, arguments.target or ["vulkan"])]
     jobs = arguments.jobs or _processor_count()
     linker = Linker()
     for entry in entries:
@@ -123,65 +113,6 @@ def _check_paths(source: Path, output: Path) -> None:
     """Before the build, so that a slip costs no wait."""
     if not source.is_file():
         raise ArgumentError(f"there is no file {source}")
-    if not output.parent.is_dir():
-        raise ArgumentError(f"cannot write {output}: there is no folder {output.parent}")
-    if output.exists() and not output.is_file():
-        raise ArgumentError(f"cannot write {output}: it is not a plain file")
+    check_writable(output)
     if output.exists() and output.samefile(source):
         raise ArgumentError(f"the output would overwrite the source, {source}")
-
-
-def _resolved(target: str) -> str:
-    return current_device().info.target_json if target == "native" else target
-
-
-def _load_kernels(path: Path) -> list[Definition]:
-    """The file's exports or, if it has none, the kernels that it defines and names."""
-    names = vars(_run_file(path))
-    own = (v for v in names.values() if isinstance(v, Kernel) and v._source.file == str(path))
-    kernels: dict[str, Definition] = {}
-    for kernel in exports_of(names) or (kernel._definition for kernel in own):
-        if kernels.setdefault(kernel.name, kernel) is not kernel:
-            raise CompileError(
-                f"{path} has two kernels named {kernel.name}",
-                'iron.export(kernel, name="...") gives an entry another name',
-            )
-    if not kernels:
-        raise CompileError(f"{path} defines no function with @iron.kernel, and exports none")
-    return list(kernels.values())
-
-
-def _run_file(path: Path) -> ModuleType:
-    """Runs it as an import would, so its `__main__` block is skipped and its neighbours found."""
-    module = sys.modules["__iron_build__"] = ModuleType("__iron_build__")
-    module.__file__ = str(path)
-    sys.path.insert(0, str(path.resolve().parent))
-    try:
-        exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
-    except (Exception, SystemExit) as error:
-        if isinstance(error, CompileError) and error._spans:
-            raise
-        report = traceback.TracebackException.from_exception(error)
-        package = str(Path(__file__).parents[1]) + os.sep
-        report.stack[:] = [
-            frame for frame in report.stack if not frame.filename.startswith(package)
-        ]
-        raise CompileError(f"cannot run {path}\n{''.join(report.format()).rstrip()}") from None
-    return module
-
-
-def _write_atomically(files: dict[Path, bytes]) -> None:
-    """Replaces none until all are written."""
-    partials = {
-        path: path.resolve().with_name(f".iron-{secrets.token_hex(8)}.tmp") for path in files
-    }
-    try:
-        for path, partial in partials.items():
-            partial.write_bytes(files[path])
-        for path, partial in partials.items():
-            partial.replace(path.resolve())
-    except OSError as error:
-        raise OSError(f"cannot write {path}: {error.strerror}") from None
-    finally:
-        for partial in partials.values():
-            partial.unlink(missing_ok=True)

@@ -1,0 +1,114 @@
+"""Makes the arguments of a case."""
+
+import math
+import operator
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from .._annotations import DTypeVar, Out, TensorAnnotation
+from .._array import HostArray
+from .._axes import Arithmetic, Axis, Batch
+from .._dtypes import DType
+from .._errors import ArgumentError, shown
+from .._kernel import Kernel
+from .case import Case, call_with, completed
+
+_POOL = 1_048_573
+"""A large tensor repeats this many random values. It is prime, so that rows still differ."""
+_POISON_BYTE = 0xA5
+
+_OPERATORS: dict[str, Callable[[int, int], int]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "//": operator.floordiv,
+    "%": operator.mod,
+    "iron.cdiv": lambda left, right: -(-left // right),
+    "iron.minimum": min,
+    "iron.maximum": max,
+}
+
+
+def make_arguments(kernel: Kernel, case: Case, rng: np.random.Generator) -> dict[str, Any]:
+    """A call's arguments by name, in host memory: random inputs and poisoned outputs."""
+    signature = kernel._definition.signature
+    case = completed(kernel, case)
+    own = _authors_inputs(kernel, case, rng)
+    values = {**case, **own}
+    arguments: dict[str, Any] = {}
+    for name, annotation in signature.parameters.items():
+        if name in signature.tunes:
+            continue
+        if not isinstance(annotation, TensorAnnotation):
+            arguments[name] = _value(name, values)
+        elif not annotation.optional or case[name]:
+            given = annotation.dtype
+            dtype = case[given.name] if isinstance(given, DTypeVar) else given
+            if name in own:
+                is_plain = isinstance(own[name], np.ndarray | list)
+                arguments[name] = np.asarray(own[name], dtype.numpy) if is_plain else own[name]
+            elif isinstance(annotation, Out):
+                arguments[name] = poisoned(_shape(annotation, values), dtype)
+            else:
+                arguments[name] = random_array(_shape(annotation, values), dtype, rng)
+    return arguments
+
+
+def _authors_inputs(kernel: Kernel, case: Case, rng: np.random.Generator) -> Mapping[str, Any]:
+    if kernel._cases is None or kernel._cases.inputs is None:
+        return {}
+    own = call_with(kernel._cases.inputs, case, rng)
+    if not isinstance(own, Mapping):
+        raise ArgumentError(f"inputs must return a dict of arguments, not {shown(own)}")
+    for name in own.keys() - kernel._definition.signature.parameters.keys():
+        raise ArgumentError(f"inputs returned {name}, but {kernel._name} has no such parameter")
+    return own
+
+
+def _value(name: str, values: Case) -> Any:
+    if name not in values:
+        raise ArgumentError(f"the case gives no value for {name}")
+    return values[name]
+
+
+def _shape(tensor: TensorAnnotation, values: Case) -> tuple[int, ...]:
+    shape: list[int] = []
+    for axis in tensor.shape:
+        if isinstance(axis, Batch) and isinstance(values.get(axis.dim.name), tuple):
+            shape += values[axis.dim.name]
+        elif (size := _size(axis.dim if isinstance(axis, Batch) else axis, values)) >= 0:
+            shape.append(size)
+        else:
+            raise ArgumentError(f"the case makes {axis} negative")
+    return tuple(shape)
+
+
+def _size(axis: Axis | int, values: Case) -> int:
+    if isinstance(axis, Arithmetic):
+        try:
+            return _OPERATORS[axis.symbol](_size(axis.left, values), _size(axis.right, values))
+        except ZeroDivisionError:
+            raise ArgumentError(f"the case makes {axis} divide by zero") from None
+    return axis if isinstance(axis, int) else int(np.prod(_value(str(axis), values)))
+
+
+def random_array(shape: tuple[int, ...], dtype: DType, rng: np.random.Generator) -> HostArray:
+    """Standard normal floats, or integers that any 8-bit dtype of the same sign holds."""
+    count = min(math.prod(shape), _POOL)
+    pool: HostArray
+    if dtype.kind == "float":
+        pool = rng.standard_normal(count, np.float32)
+    else:
+        low, high = {"int": (-128, 128), "uint": (0, 256), "bool": (0, 2)}[dtype.kind]
+        pool = rng.integers(low, high, count)
+    return np.resize(pool.astype(dtype.numpy), shape)
+
+
+def poisoned(shape: tuple[int, ...], dtype: DType) -> HostArray:
+    """NaNs, or integers that a kernel is unlikely to make."""
+    if dtype.kind == "float":
+        return np.full(shape, math.nan, dtype.numpy)
+    pattern = np.full(dtype.numpy.itemsize, _POISON_BYTE, np.uint8)
+    return np.full(shape, True if dtype.kind == "bool" else pattern.view(dtype.numpy)[0])

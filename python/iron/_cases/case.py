@@ -1,0 +1,106 @@
+"""A case: the sizes and settings of one call, by name."""
+
+import ast
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from .._advice import suggestion
+from .._annotations import Const, find_choice, setting_of
+from .._arguments import choose
+from .._axes import MAX_INDEX, Batch
+from .._dtypes import BY_NAME, DType
+from .._errors import ArgumentError, shown
+from .._frontend.function import Func
+from .._kernel import Kernel
+from .._signature import Signature
+
+type Case = Mapping[str, Any]
+
+
+def parse_case(text: str) -> Case:
+    """Reads "M=512,N=4096,T=f16,bias=True". Leading axes are written "M=2x8"."""
+    case: dict[str, object] = {}
+    for item in text.split(","):
+        name, _, value = (part.strip() for part in item.partition("="))
+        if not name.isidentifier() or not value:
+            raise ArgumentError(f"{text!r} is not a list of settings, such as M=512,N=4096,T=f16")
+        if name in case:
+            raise ArgumentError(f"{text!r} sets {name} twice")
+        case[name] = _parsed(value)
+    return case
+
+
+def _parsed(text: str) -> object:
+    if len(sizes := text.split("x")) > 1 and all(size.isdecimal() for size in sizes):
+        return tuple(map(int, sizes))
+    try:
+        return ast.literal_eval(text)
+    except (ValueError, SyntaxError):
+        return BY_NAME.get(text, text)
+
+
+def label(case: Case) -> str:
+    """The text that `parse_case` reads."""
+    return ",".join(
+        f"{name}={'x'.join(map(str, value)) if isinstance(value, tuple) else setting_of(value)}"
+        for name, value in case.items()
+    )
+
+
+def names_of(signature: Signature) -> list[str]:
+    """All that a case may set."""
+    scalars = [name for name, kind in signature.parameters.items() if isinstance(kind, DType)]
+    return [*dict.fromkeys([*signature.options, *signature.dims, *scalars])]
+
+
+def completed(kernel: Kernel, case: Case) -> Case:
+    """Checks a case, and adds the settings that it leaves out. Dtype variables become dtypes."""
+    signature = kernel._definition.signature
+    names = names_of(signature)
+    for name in case:
+        if name not in names:
+            notes = [*suggestion(str(name), names), f"a case may set {', '.join(names)}"]
+            raise ArgumentError(f"{kernel._name} has nothing named {name}; {'; '.join(notes)}")
+    defaults = {
+        name: False not in listed if name in signature.tensors else listed[0]
+        for name, listed in signature.options.items()
+    }
+    given = defaults | dict(case)
+    return {name: _checked(signature, name, given[name]) for name in names if name in given}
+
+
+def _checked(signature: Signature, name: str, value: object) -> object:
+    annotation = signature.parameters.get(name)
+    if isinstance(annotation, Const):
+        return choose(name, value, annotation, signature.consts[name])
+    if listed := signature.options.get(name):
+        try:
+            choice = find_choice(value, listed)
+        except LookupError:
+            allowed = ", ".join(map(str, listed))
+            raise ArgumentError(f"{name} is {shown(value)}, but must be one of {allowed}") from None
+        if variable := signature.dtype_vars.get(name):
+            return next(dtype for dtype in variable.dtypes if dtype.name == choice)
+        return choice
+    if annotation is not None:
+        if not isinstance(value, int | float):
+            raise ArgumentError(f"the scalar {name} must be a number, not {shown(value)}")
+        return value
+    is_batch = any(Batch(signature.dims[name]) in t.shape for t in signature.tensors.values())
+    sizes = value if is_batch and isinstance(value, tuple) else (value,)
+    if not all(type(size) is int and 0 <= size <= MAX_INDEX for size in sizes):
+        raise ArgumentError(f"{name} must be a size from 0 to {MAX_INDEX}, not {shown(value)}")
+    return value
+
+
+def call_with(function: Callable[..., Any], values: Mapping[str, object], *first: object) -> Any:
+    """Calls an author's function with the values that it asks for. It gets a helper's name."""
+    parameters = inspect.signature(function).parameters
+    takes_all = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+    wanted = {
+        name: setting_of(value) if isinstance(value, Func) else value
+        for name, value in values.items()
+        if takes_all or name in parameters
+    }
+    return function(*first, **wanted)

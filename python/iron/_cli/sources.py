@@ -1,0 +1,104 @@
+"""Where a command finds its kernels, and the flags that such commands share."""
+
+import argparse
+import fnmatch
+import importlib
+import os
+import sys
+import traceback
+from pathlib import Path
+from types import ModuleType
+
+from .._device import Device, current_device
+from .._errors import ArgumentError, CompileError
+from .._export import exports_of
+from .._kernel import Kernel
+
+TIERS = ("plain", "subgroup", "coopmat", "coopmat2")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("files", nargs="*", type=Path, metavar="FILE", help="by default, the built-in library")
+    add(
+        "-k",
+        "--filter",
+        action="append",
+        metavar="NAME",
+        help="only the kernels of this name or pattern, or else with it in theirs; may be repeated",
+    )
+    add(
+        "--target",
+        help="what to compile for: native (the default), vulkan, a profile or a device report",
+    )
+    add("--device", help="an index or part of a name, as IRON_DEVICE takes")
+    add("--tier", choices=TIERS, help="the highest tier to use")
+    add("--json", action="store_true", help="print JSON instead of tables")
+
+
+def kernels(arguments: argparse.Namespace) -> list[Kernel]:
+    """Those of the files, or of the library, that pass the filter. There is at least one."""
+    found = [kernel for path in arguments.files for kernel in load_kernels(path)] or _library()
+    if not arguments.filter:
+        return found
+    names = [kernel._name for kernel in found]
+    kept = {name for pattern in arguments.filter for name in matching(names, pattern, "kernel")}
+    return [kernel for kernel in found if kernel._name in kept]
+
+
+def matching(names: list[str], pattern: str, kind: str) -> list[str]:
+    found = fnmatch.filter(names, pattern) or [name for name in names if pattern in name]
+    if not found:
+        raise ArgumentError(f"no {kind} matches {pattern!r}; there are {', '.join(names)}")
+    return found
+
+
+def open_device(arguments: argparse.Namespace) -> Device:
+    return Device(arguments.device, tier=arguments.tier)
+
+
+def resolved_target(target: str | None) -> str:
+    """As the compiler takes it. `native` and None are the current device."""
+    return current_device().info.target_json if target in (None, "native") else str(target)
+
+
+def _library() -> list[Kernel]:
+    ops = importlib.import_module("iron.ops")
+    return [entry for name in ops.__all__ if isinstance(entry := getattr(ops, name), Kernel)]
+
+
+def load_kernels(path: Path) -> list[Kernel]:
+    """The file's exports or, if it has none, the kernels that it defines and names."""
+    if not path.is_file():
+        raise ArgumentError(f"there is no file {path}")
+    names = vars(_run_file(path))
+    own = (v for v in names.values() if isinstance(v, Kernel) and v._source.file == str(path))
+    found: dict[str, Kernel] = {}
+    for kernel in exports_of(names) or own:
+        if found.setdefault(kernel._name, kernel) is not kernel:
+            raise CompileError(
+                f"{path} has two kernels named {kernel._name}",
+                'iron.export(kernel, name="...") gives an entry another name',
+            )
+    if not found:
+        raise CompileError(f"{path} defines no function with @iron.kernel, and exports none")
+    return list(found.values())
+
+
+def _run_file(path: Path) -> ModuleType:
+    """Runs it as an import would, so its `__main__` block is skipped and its neighbours found."""
+    module = sys.modules["__iron_build__"] = ModuleType("__iron_build__")
+    module.__file__ = str(path)
+    sys.path.insert(0, str(path.resolve().parent))
+    try:
+        exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+    except (Exception, SystemExit) as error:
+        if isinstance(error, CompileError) and error._spans:
+            raise
+        report = traceback.TracebackException.from_exception(error)
+        package = str(Path(__file__).parents[1]) + os.sep
+        report.stack[:] = [
+            frame for frame in report.stack if not frame.filename.startswith(package)
+        ]
+        raise CompileError(f"cannot run {path}\n{''.join(report.format()).rstrip()}") from None
+    return module
