@@ -13,6 +13,8 @@ from typing import Self
 from . import _runtime
 from ._errors import ArgumentError, DeviceError
 
+TIERS = ("plain", "subgroup", "coopmat", "coopmat2")
+
 
 @dataclass(frozen=True)
 class DeviceInfo:

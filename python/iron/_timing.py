@@ -1,9 +1,11 @@
 """Times an entry as it runs in a steady stream of work."""
 
 import math
-import statistics
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
+
+import numpy as np
 
 from ._launch import Arguments, Batch, BoundCall, Bundle, Variant
 
@@ -19,34 +21,46 @@ class Timing:
     launches: int
     """How many launches each submission held."""
     variant: Variant
+    spread: float = 0.0
+    """The interquartile range of the submissions, as a share of the median."""
 
 
 def measure(
-    bundle: Bundle, entry: str, arguments: Arguments, *, warm_up: float = 0.5, submissions: int = 9
+    bundle: Bundle,
+    entry: str,
+    arguments: Arguments,
+    *,
+    warm_up: float = 0.5,
+    submissions: int = 9,
+    rotation: Sequence[Arguments] = (),
 ) -> Timing:
     """Launches the call many times over. Only device arrays among the outputs get the results.
 
     The launches write the same outputs, so the runtime puts a barrier between them. An idle GPU's
     clock is several times slower, so they first run for `warm_up` seconds, with no pause after.
+    The launches take turns with each of `rotation`, which replaces some of the arguments.
     """
-    call = BoundCall(bundle, entry, arguments)
-    variant = call.select()
-    batch = Batch(call.device)
-    batch.add(call)
+    first = BoundCall(bundle, entry, arguments)
+    calls = [first, *(BoundCall(bundle, entry, {**arguments, **first.made, **r}) for r in rotation)]
+    variant = first.select()
+    batch = Batch(first.device)
+    for call in calls:
+        batch.add(call)
     batch.run()  # Some drivers compile at the first submission.
 
-    launches = 1
+    launches = len(calls)
     warm_at = time.perf_counter() + warm_up
     while True:
         # Launches get quicker as the clock rises, so the batch keeps growing.
         seconds = max(_run(batch) / launches, 1e-9)
         while launches < min(_SUBMISSION_SECONDS // seconds, _MAX_LAUNCHES):
-            batch.add(call)
-            launches += 1
+            for call in calls:
+                batch.add(call)
+            launches += len(calls)
         if time.perf_counter() >= warm_at:
             break
-    median = statistics.median(_run(batch) for _ in range(submissions))
-    return Timing(median / launches, launches, variant)
+    low, median, high = np.percentile([_run(batch) for _ in range(submissions)], [25, 50, 75])
+    return Timing(float(median / launches), launches, variant, float((high - low) / (median or 1)))
 
 
 def _run(batch: Batch) -> float:

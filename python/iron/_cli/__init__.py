@@ -9,9 +9,9 @@ import sys
 from collections.abc import Sequence
 
 from .._errors import ArgumentError, CompileError, Error
-from . import build, devices
+from . import bench, build, devices, test
 
-_SUBCOMMANDS = {"build": build, "devices": devices}
+_SUBCOMMANDS = {"build": build, "devices": devices, "test": test, "bench": bench}
 
 _FAILED = 1
 _WRONG_CALL = 2

@@ -8,13 +8,13 @@ import sys
 import traceback
 from pathlib import Path
 from types import ModuleType
+from typing import Literal
 
-from .._device import Device, current_device
+from .._cases import Case, cases_of, parse_case, shaped
+from .._device import TIERS, Device, current_device
 from .._errors import ArgumentError, CompileError
 from .._export import exports_of
 from .._kernel import Kernel
-
-TIERS = ("plain", "subgroup", "coopmat", "coopmat2")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -51,6 +51,47 @@ def matching(names: list[str], pattern: str, kind: str) -> list[str]:
     if not found:
         raise ArgumentError(f"no {kind} matches {pattern!r}; there are {', '.join(names)}")
     return found
+
+
+def add_shapes(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--shape",
+        action="append",
+        metavar="CASE",
+        help="such as M=512,N=4096,T=f16, instead of the kernels' own cases; may be repeated",
+    )
+
+
+def chosen_cases(
+    found: list[Kernel], shapes: list[str] | None, kind: Literal["tests", "benchmarks"]
+) -> list[tuple[Kernel, Case]]:
+    """Each kernel's own, or else each shape on the kernels that take it. There is at least one."""
+    declared = [(kernel, own) for kernel in found if (own := cases_of(kernel))]
+    chosen = [(k, case) for k, own in declared for case in getattr(own, kind) if not shapes]
+    for shape in map(parse_case, shapes or ()):
+        refusals = []
+        for kernel, _ in declared:
+            try:
+                chosen.append((kernel, shaped(kernel, shape)))
+            except ArgumentError as error:
+                refusals.append(error)
+        if refusals and len(refusals) == len(declared):
+            raise refusals[0]
+    if not chosen:
+        names = ", ".join(kernel._name for kernel in found)
+        raise ArgumentError(f"there are no {kind} for {names}; add them with @iron.cases")
+    return chosen
+
+
+def check_target(target: str | None) -> None:
+    """So that a slip is one error, and not a failure of every case."""
+    if target not in (None, "native"):
+        from .. import _compiler  # Imported late, as a cached kernel needs no compiler.
+
+        try:
+            _compiler.BundleBuilder([os.fsencode(str(target))])
+        except RuntimeError as error:
+            raise ArgumentError(str(error)) from None
 
 
 def open_device(arguments: argparse.Namespace) -> Device:

@@ -1,0 +1,1 @@
+"""What `iron bench` measures, stores and draws."""

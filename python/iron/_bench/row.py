@@ -1,0 +1,95 @@
+"""Times one case, checks it, and places it under the device's ceilings."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from .. import _dtypes
+from .._annotations import In, InOut
+from .._array import Array, upload
+from .._cases.trial import Trial
+from .._device import Device
+from .._launch import BoundCall, Cost, Variant
+from .._timing import measure
+from .ceilings import Ceilings
+
+ROTATED_BYTES = 400e6
+"""Several times the largest cache."""
+_MAX_COPIES = 500
+_FRAGMENT_DTYPES = (_dtypes.f16, _dtypes.bf16, _dtypes.i8, _dtypes.u8)
+
+
+@dataclass(frozen=True)
+class Row:
+    microseconds: float
+    spread: float
+    gigabytes_per_second: float
+    teraflops: float
+    roofline_share: float
+    bound: str
+    """"memory", or the name of the compute ceiling."""
+    copies: int
+    """How many sets of the inputs took turns."""
+    error_over_tolerance: float
+    tier: str
+    variant: str
+
+
+def copies_for(size: int, total: float = ROTATED_BYTES) -> int:
+    """How many copies of so many bytes must take turns for none to stay in the cache."""
+    return max(1, min(math.ceil(total / size), _MAX_COPIES)) if size else 1
+
+
+def time_trial(
+    trial: Trial, device: Device, ceilings: Ceilings, warm_up: float, rotated_bytes: float
+) -> Row:
+    name, kinds = trial.kernel._name, trial.kernel._definition.signature.tensors
+    hosts = {n: value for n, value in trial.arguments.items() if isinstance(value, np.ndarray)}
+    tensors = {n: upload(host, device, n) for n, host in hosts.items()}
+    bundle, arguments = trial.prepare(tensors)
+    variant = BoundCall(bundle, name, arguments).select()
+
+    footprint = sum(host.nbytes for host in hosts.values())
+    cost = variant.cost or Cost(0, footprint)
+    memory_seconds, compute_seconds, units = cost.bytes / ceilings.bandwidth, 0.0, ""
+    if cost.flops:
+        units, rate = ceilings.compute(_fragment_dtype(variant, tensors.values()))
+        compute_seconds = cost.flops / rate
+    is_memory_bound = memory_seconds >= compute_seconds
+
+    inputs = {n: host for n, host in hosts.items() if isinstance(kinds[n], In)}
+    copies = 1
+    if is_memory_bound and footprint < rotated_bytes:
+        copies = copies_for(sum(host.nbytes for host in inputs.values()), rotated_bytes)
+    rotation = [{n: upload(host, device) for n, host in inputs.items()} for _ in range(1, copies)]
+
+    def check() -> float:
+        return trial.expected.check({n: tensors[n].numpy() for n in trial.expected.outputs})
+
+    # Each launch changes what the next reads of an InOut, so only the first has a known answer.
+    error = None
+    if any(isinstance(kinds[n], InOut) for n in hosts):
+        bundle.launch(name, arguments)
+        error = check()
+    timing = measure(bundle, name, arguments, warm_up=warm_up, rotation=rotation)
+    seconds = max(timing.seconds, 1e-12)
+    return Row(
+        microseconds=seconds * 1e6,
+        spread=timing.spread,
+        gigabytes_per_second=cost.bytes / seconds / 1e9,
+        teraflops=cost.flops / seconds / 1e12,
+        roofline_share=max(memory_seconds, compute_seconds) / seconds,
+        bound="memory" if is_memory_bound else units,
+        copies=copies,
+        error_over_tolerance=check() if error is None else error,
+        tier=variant.tier,
+        variant=str(variant),
+    )
+
+
+def _fragment_dtype(variant: Variant, tensors: Iterable[Array]) -> _dtypes.DType | None:
+    if not variant.tier.startswith("coopmat"):
+        return None
+    return next((t.dtype for t in tensors if t.dtype in _FRAGMENT_DTYPES), _dtypes.f16)
