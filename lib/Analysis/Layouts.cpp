@@ -294,6 +294,24 @@ BlockedLayoutAttr memoryLayout(RankedTensorType tile, int64_t threads, int64_t a
   return BlockedLayoutAttr::get(tile.getContext(), axes);
 }
 
+BlockedLayoutAttr spreadOverBanks(RankedTensorType tile, BlockedLayoutAttr layout) {
+  // Eight lanes write 16 bytes each at a time. A padded row of n units is n + 1 long, so their rows
+  // must be n apart.
+  constexpr int64_t lanesAtOnce = 8;
+  if (tile.getRank() != 2)
+    return layout;
+  AxisLayoutAttr rows = layout.getAxes()[0], columns = layout.getAxes()[1];
+  int64_t units = columns.getLanes();
+  if (columns.getVector() * bytesOf(tile.getElementType()) != kMaxAccessBytes ||
+      units >= lanesAtOnce || units * columns.getVector() != tile.getDimSize(1) ||
+      rows.getLanes() < lanesAtOnce)
+    return layout;
+  int64_t apart = rows.getLanes() / units, stride = rows.getLaneStride();
+  return withAxis(
+      layout, 0,
+      units == 1 ? rows : makeAxis(tile.getContext(), 1, units, stride * apart, apart, stride));
+}
+
 bool suitsMemory(RankedTensorType tile, Attribute layout, int64_t threads) {
   if (!isa<BlockedLayoutAttr>(layout))
     return false;

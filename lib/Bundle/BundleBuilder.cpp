@@ -3,6 +3,7 @@
 
 #include "Signature.h"
 #include "VariantCompiler.h"
+#include "iron/Analysis/Layouts.h"
 #include "iron/Target/Targets.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -27,15 +28,19 @@ std::string pathOf(ArrayRef<uint32_t> binary) {
 
 /// The highest tier that could differ from those below it.
 rt::Tier usefulTier(KernelOp kernel) {
-  bool multiplies = false, reduces = false;
+  bool multiplies = false, reduces = false, hasCoordinates = false;
   kernel.walk([&](Operation *op) {
     multiplies |= isa<DotOp>(op) && !kernel.getThreads();
+    hasCoordinates |= isa<IotaOp>(op);
     reduces |= isa<PackedDotOp, WorkgroupReduceOp, SimdReduceOp, SimdScanOp, SimdShuffleOp,
                    SimdSizeOp, SimdLaneOp, SimdIdOp>(op) ||
                (isa<ReduceOp>(op) && !kernel.getThreads());
   });
-  if (multiplies)
-    return rt::Tier::Coopmat2;
+  if (multiplies) {
+    bool isChain = kernel.walk([](DotOp dot) -> WalkResult { return failure(isChained(dot)); })
+                       .wasInterrupted();
+    return reduces || hasCoordinates || isChain ? rt::Tier::Coopmat2 : rt::Tier::Coopmat;
+  }
   return reduces ? rt::Tier::Subgroup : rt::Tier::Plain;
 }
 
@@ -109,7 +114,8 @@ struct EntryCompiler {
 
   /// The variant that was added, or null.
   FailureOr<const rt::Variant *> add(const rt::DeviceDescription &device, rt::Tier tier,
-                                     Addressing addressing, Coverage &coverage) {
+                                     Addressing addressing, Coverage &coverage,
+                                     bool orLower = false) {
     constexpr const rt::Variant *none = nullptr;
     TargetAttr target = targetFor(candidates(0).getContext(), device, tier);
     const Outcome *outcome = compile(target, addressing);
@@ -123,7 +129,7 @@ struct EntryCompiler {
       return none;
     }
     // A lower tier's turn is still to come, and keeps the variants in order.
-    if (compiled->variant.tier != rt::tierName(tier))
+    if (!orLower && compiled->variant.tier != rt::tierName(tier))
       return none;
     coverage.servesAnyCall |= compiled->variant.rules.empty();
     for (const rt::FragmentShape &used : compiled->variant.requirements.fragments)
@@ -205,16 +211,43 @@ LogicalResult BundleBuilder::add(Candidates candidates) {
                        : compiler.addUnbound(device, tier, coverage,
                                              fallback != targets.rend() && &device == &*fallback)))
           return failure();
-  for (auto [shape, subgroupSize] : compiler.fragments)
-    if (checked.insert({shape, subgroupSize}).second &&
-        failed(addFragmentCheck(bundle, shape, subgroupSize)))
-      return failure();
+  if (failed(addFragmentChecks(compiler.fragments.getArrayRef())))
+    return failure();
 
   bool fatal = llvm::none_of(coverages, [](const Coverage &c) { return c.servesAnyCall; });
   for (auto [device, coverage] : llvm::zip(targets, coverages))
     if (!coverage.servesAnyCall)
       reportMisfit(candidates, device.name, coverage, fatal);
   return failure(fatal);
+}
+
+LogicalResult BundleBuilder::addBest(Candidates candidates, rt::Tier highest) {
+  KernelOp first = candidates(0);
+  rt::Entry *entry = first ? entryFor(bundle, first) : nullptr;
+  if (!entry)
+    return failure();
+  EntryCompiler compiler{bundle, *entry, candidates};
+  for (const rt::DeviceDescription &device : targets) {
+    Coverage coverage;
+    rt::Tier tier = std::min({highest, device.tier(), usefulTier(first)});
+    FailureOr<const rt::Variant *> added =
+        compiler.add(device, tier, Addressing::Aligned, coverage, /*orLower=*/true);
+    if (failed(added))
+      return failure();
+    if (!*added) {
+      reportMisfit(candidates, device.name, coverage, /*fatal=*/true);
+      return failure();
+    }
+  }
+  return addFragmentChecks(compiler.fragments.getArrayRef());
+}
+
+LogicalResult BundleBuilder::addFragmentChecks(Fragments fragments) {
+  for (auto [shape, subgroupSize] : fragments)
+    if (checked.insert({shape, subgroupSize}).second &&
+        failed(addFragmentCheck(bundle, shape, subgroupSize)))
+      return failure();
+  return success();
 }
 
 LogicalResult BundleBuilder::add(ModuleOp module) {

@@ -34,7 +34,9 @@ FailureOr<rt::Parameter> describe(KernelOp kernel, unsigned index, const rt::Val
   if (attribute.getRole() == Role::Out || attribute.getRole() == Role::InOut)
     parameter.role = attribute.getRole() == Role::Out ? rt::Role::Out : rt::Role::InOut;
   parameter.optional = view && constants.contains(parameter.name);
-  parameter.dtype = attribute.getDtype().empty() ? nameOf(element) : attribute.getDtype().str();
+  auto [named, fallback] = attribute.getDtype().getValue().split('=');
+  parameter.dtype = named.empty() ? nameOf(element) : named.str();
+  parameter.defaultDtype = fallback;
 
   auto variable = constants.find(parameter.dtype);
   std::string dtypeName =
@@ -62,7 +64,8 @@ bool settles(const rt::Parameter &tensor, StringRef name) {
 bool agree(const rt::Parameter &a, const rt::Parameter &b) {
   auto text = [](const rt::Expression &axis) { return axis.text(); };
   return a.name == b.name && a.kind == b.kind && a.role == b.role && a.dtype == b.dtype &&
-         a.optional == b.optional && std::ranges::equal(a.shape, b.shape, {}, text, text);
+         a.optional == b.optional && a.defaultDtype == b.defaultDtype &&
+         std::ranges::equal(a.shape, b.shape, {}, text, text);
 }
 
 } // namespace

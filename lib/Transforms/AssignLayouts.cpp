@@ -119,6 +119,15 @@ Attribute resultLayout(Operation *op, Attribute any) {
   return layout;
 }
 
+/// Whether `tile` goes to a dot as it is, or after elementwise work.
+bool isDotOperand(Value tile) {
+  while (tile.hasOneUse() && tiesLayouts(*tile.use_begin()))
+    tile = tile.user_begin()->getResult(0);
+  return llvm::any_of(tile.getUses(), [](OpOperand &use) {
+    return isa<DotOp>(use.getOwner()) && use.getOperandNumber() < 2;
+  });
+}
+
 /// How many accesses each thread makes to load a tile.
 int64_t accessesFor(RankedTensorType tile) {
   SmallVector<AxisShare, 3> shares = sharesOf(tile);
@@ -177,7 +186,9 @@ private:
   Attribute defaultLayout(Value tile) const { return memoryLayout(tileType(tile), threads); }
 
   void anchor(Value tile, int64_t vector) {
-    flood(tile, layouts[tile] = memoryLayout(tileType(tile), threads, vector));
+    BlockedLayoutAttr layout = memoryLayout(tileType(tile), threads, vector);
+    flood(tile,
+          layouts[tile] = isDotOperand(tile) ? spreadOverBanks(tileType(tile), layout) : layout);
   }
 
   /// A tile that is unpacked from narrower ones needs a longer vector than its own elements do, for

@@ -81,6 +81,61 @@ Operation *endOfWrites(Operation *write) {
   return end->getNextNode();
 }
 
+/// Loads queue with the dot's reads of shared memory, and would hold up its first steps. This cuts
+/// the dot between steps, and gives each load a gap of its own, from the `firstGap`th.
+void stagger(MutableArrayRef<Prefetched> loads, int64_t firstGap) {
+  DenseMap<Operation *, std::pair<DotOp, int64_t>> cuts;
+  for (Prefetched &prefetched : loads) {
+    Operation *next = prefetched.place;
+    while (!isa<DotOp>(next) && isPure(next) && next->getNextNode())
+      next = next->getNextNode();
+    auto [known, isFirst] = cuts.try_emplace(prefetched.place, dyn_cast<DotOp>(next), firstGap);
+    auto &[dot, gap] = known->second;
+    FragmentLayoutAttr layout = dot ? fragmentsOf(dot) : nullptr;
+    if (!layout)
+      continue;
+    auto [first, end] = summedRange(dot);
+    int64_t step = layout.getShape().getK(), cut = std::min(gap++ * step, end - step);
+    if (cut > first) {
+      OpBuilder builder(dot);
+      auto head = cast<DotOp>(builder.clone(*dot));
+      head->setAttr("iron.part", builder.getDenseI64ArrayAttr({first, cut}));
+      dot->setAttr("iron.part", builder.getDenseI64ArrayAttr({cut, end}));
+      dot.getAccMutable().assign(head);
+      for (Prefetched &earlier : loads)
+        if (earlier.place == dot)
+          earlier.place = head;
+    }
+    prefetched.place = dot;
+  }
+}
+
+/// Puts a loop of two trips at a time before `loop`, which is left with the odd one. Tiles that
+/// swap places on each trip then stay in their registers, where a copy would wait for their loads.
+void runInPairs(scf::ForOp loop) {
+  Emitter emit(loop);
+  Num first = emit(loop.getLowerBound()), end = emit(loop.getUpperBound()),
+      step = emit(loop.getStep());
+  Num beforeLast = (end - first - 1) / step;
+  Num last = (beforeLast * step + first).where(first < end, first);
+  auto pairs = emit.create<scf::ForOp>(first, last, step * 2, loop.getInitArgs());
+  loop.setLowerBound(last.where((beforeLast & 1).equals(0), end));
+  loop.getInitArgsMutable().assign(pairs.getResults());
+
+  emit.setInsertionPointToEnd(pairs.getBody());
+  SmallVector<Value> carried(pairs.getRegionIterArgs());
+  for (int64_t half : {0, 1}) {
+    IRMapping mapping;
+    mapping.map(loop.getInductionVar(), Value(step * half + pairs.getInductionVar()));
+    mapping.map(loop.getRegionIterArgs(), carried);
+    for (Operation &op : loop.getBody()->without_terminator())
+      emit.clone(op, mapping);
+    carried = llvm::map_to_vector(loop.getYieldedValues(),
+                                  [&](Value v) { return mapping.lookupOrDefault(v); });
+  }
+  emit.create<scf::YieldOp>(carried);
+}
+
 void prefetch(scf::ForOp loop, const DenseSet<StringAttr> &written, bool everyTile) {
   SmallVector<Prefetched> loads;
   for (LoadOp load : loop.getOps<LoadOp>()) {
@@ -94,23 +149,36 @@ void prefetch(scf::ForOp loop, const DenseSet<StringAttr> &written, bool everyTi
   if (loads.empty())
     return;
 
-  SmallVector<Value> firsts, nexts;
+  if (int64_t choice = loop->getParentOfType<KernelOp>().getChoice("stagger").value_or(0))
+    stagger(loads, choice - 1);
+  // Each load carries a queue of tiles round the loop, the oldest first.
+  int64_t ahead = loop->getParentOfType<KernelOp>().getChoice("ahead") == 2 ? 2 : 1;
+  SmallVector<Value> firsts, newest;
   Value trip = loop.getInductionVar();
   for (const Prefetched &prefetched : loads) {
     Emitter before(loop), inside(prefetched.place);
-    firsts.push_back(prefetched.loadAt(before, trip, loop.getLowerBound()));
-    nexts.push_back(prefetched.loadAt(inside, trip, inside(trip) + loop.getStep()));
+    for (int64_t early = 0; early < ahead; ++early)
+      firsts.push_back(
+          prefetched.loadAt(before, trip, before(loop.getStep()) * early + loop.getLowerBound()));
+    newest.push_back(prefetched.loadAt(inside, trip, inside(loop.getStep()) * ahead + trip));
   }
   IRRewriter rewriter(loop.getContext());
   auto carry = [&](OpBuilder &, Location, ArrayRef<BlockArgument> tiles) {
-    for (auto [prefetched, tile] : llvm::zip(loads, tiles))
-      prefetched.load.replaceAllUsesWith(tile);
+    SmallVector<Value> nexts;
+    for (auto [index, prefetched] : llvm::enumerate(loads)) {
+      ArrayRef<BlockArgument> queue = tiles.slice(index * ahead, ahead);
+      prefetched.load.replaceAllUsesWith(queue.front());
+      llvm::append_range(nexts, queue.drop_front());
+      nexts.push_back(newest[index]);
+    }
     return nexts;
   };
   // It fails only for ops that cannot carry values.
-  (void)loop.replaceWithAdditionalYields(rewriter, firsts, false, carry);
+  auto carrying = loop.replaceWithAdditionalYields(rewriter, firsts, false, carry);
   for (Prefetched &prefetched : loads)
     prefetched.load.erase();
+  if (ahead == 2 && succeeded(carrying))
+    runInPairs(cast<scf::ForOp>(carrying->getOperation()));
 }
 
 struct PrefetchPass : impl::PrefetchPassBase<PrefetchPass> {

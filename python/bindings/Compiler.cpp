@@ -152,7 +152,11 @@ iron::BundleBuilder makeBundleBuilder(const Texts &targets) {
   return iron::BundleBuilder(std::move(devices));
 }
 
-bool addCandidates(iron::BundleBuilder &builder, const py::function &candidates) {
+bool addCandidates(iron::BundleBuilder &builder, const py::function &candidates,
+                   const std::optional<std::string> &tier) {
+  std::optional<iron::rt::Tier> highest = tier ? iron::rt::parseTier(*tier) : std::nullopt;
+  if (tier && !highest)
+    throw std::invalid_argument("no tier is named " + *tier);
   // An exception must not unwind through MLIR, so it ends the list and is thrown afterwards.
   std::exception_ptr thrown;
   auto candidate = [&](size_t index) -> iron::KernelOp {
@@ -168,7 +172,7 @@ bool addCandidates(iron::BundleBuilder &builder, const py::function &candidates)
   bool added = false;
   {
     py::gil_scoped_release release;
-    added = succeeded(builder.add(candidate));
+    added = succeeded(highest ? builder.addBest(candidate, *highest) : builder.add(candidate));
   }
   if (thrown)
     std::rethrow_exception(thrown);
@@ -206,6 +210,6 @@ PYBIND11_MODULE(_compiler, m) {
 
   py::class_<iron::BundleBuilder>(m, "BundleBuilder", py::module_local())
       .def(py::init(&makeBundleBuilder))
-      .def("add", &addCandidates)
+      .def("add", &addCandidates, py::arg("candidates"), py::arg("tier") = py::none())
       .def("finish", [](iron::BundleBuilder &builder) { return py::bytes(builder.finish()); });
 }

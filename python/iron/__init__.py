@@ -1,5 +1,6 @@
 """Iron compiles a GPU kernel, written once in Python, for every Vulkan device."""
 
+from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from . import _advice
@@ -226,8 +227,12 @@ __all__ = [
     "zeros",
 ]
 
-if not _TYPE_CHECKING:  # A type checker would take any name to exist.
+if _TYPE_CHECKING:  # A type checker would take any name to exist.
+    from . import ops as ops
+else:
 
     def __getattr__(name: str) -> object:
+        if name == "ops":  # Reading the library's signatures would slow every import.
+            return _import_module(f"iron.{name}")
         advice = "".join(f"; {note}" for note in _advice.for_function(name))
         raise AttributeError(f"module 'iron' has no attribute {name!r}{advice}")

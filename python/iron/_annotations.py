@@ -28,20 +28,34 @@ class DTypeVar:
 
     name: str
     dtypes: tuple[DType, ...]
+    default: "DTypeVar | None" = None
+    """The variable whose value it takes if the call gives it none."""
 
     def __repr__(self) -> str:
         return self.name
 
 
 @blames_caller
-def dtype_var(name: str, /, *dtypes: DType) -> DTypeVar:
-    """Makes a dtype variable: `T = iron.dtype_var("T", iron.f16, iron.f32)`."""
+def dtype_var(name: str, /, *dtypes: DType, default: DTypeVar | None = None) -> DTypeVar:
+    """Makes a dtype variable: `T = iron.dtype_var("T", iron.f16, iron.f32)`.
+
+    One with a `default` suits an output that may be left out. A call can pass it by its name, and
+    otherwise it follows that other variable.
+    """
     name = checked_name(name, "a dtype variable")
     if name in BY_NAME:
         raise CompileError(f"{name} is a dtype, so it cannot name a dtype variable")
     if not dtypes:
         raise CompileError(f"the dtype variable {name} lists no dtypes")
-    return DTypeVar(name, tuple(dict.fromkeys(map(checked_dtype, dtypes))))
+    listed = tuple(dict.fromkeys(map(checked_dtype, dtypes)))
+    if default is not None and not (
+        isinstance(default, DTypeVar) and {*default.dtypes} <= {*listed}
+    ):
+        raise CompileError(
+            f"the default of {name} must be a dtype variable with no dtype that {name} lacks, "
+            f"not {shown(default)}"
+        )
+    return DTypeVar(name, listed, default)
 
 
 def checked_dtype(dtype: object) -> DType:

@@ -11,7 +11,7 @@ import numpy as np
 from ._annotations import Choice, Const, DTypeVar, Out, TensorAnnotation, find_choice, setting_of
 from ._array import Array, as_host_array
 from ._axes import Dim
-from ._dtypes import from_numpy
+from ._dtypes import DType, from_numpy
 from ._errors import ArgumentError, shown
 from ._signature import Settings, Signature
 
@@ -19,7 +19,7 @@ from ._signature import Settings, Signature
 def name_arguments(
     kernel: str, signature: Signature, args: Sequence[object], kwargs: Mapping[str, object]
 ) -> dict[str, object]:
-    accepted = _accepted(signature)
+    accepted = signature.accepted
 
     def wrong_call(problem: str) -> ArgumentError:
         return _wrong_call(kernel, signature, problem)
@@ -30,7 +30,7 @@ def name_arguments(
     for name, value in kwargs.items():
         if name in signature.tunes:
             raise wrong_call(f"got {name}, which is a Tune and the compiler's to pick")
-        if name not in signature.parameters:
+        if name not in accepted:
             raise wrong_call(f"has no parameter {name}")
         if name in given:
             raise wrong_call(f"got {name} twice")
@@ -44,10 +44,13 @@ def bind(
     """Names each argument, and checks that it is of the right kind. Every const gets a value."""
     given = name_arguments(kernel, signature, args, kwargs)
     arguments: dict[str, object] = {}
-    for name in _accepted(signature):
-        annotation, value = signature.parameters[name], given.get(name)
+    for name in signature.accepted:
+        annotation, value = signature.parameters.get(name), given.get(name)
         is_tensor = isinstance(annotation, TensorAnnotation)
-        if isinstance(annotation, Const):
+        if annotation is None:
+            if value is not None:
+                arguments[name] = _dtype_name(name, value)
+        elif isinstance(annotation, Const):
             listed = signature.consts[name]
             is_given = name in given and (value is not None or annotation.lists_helpers)
             arguments[name] = choose(name, value, annotation, listed) if is_given else listed[0]
@@ -86,6 +89,8 @@ def constants_of(signature: Signature, arguments: Mapping[str, object]) -> Setti
                 f"{subject} is {value}, but {variable} is one of {', '.join(map(str, listed))}"
             )
 
+    for name in signature.dtype_vars.keys() & arguments.keys():
+        note(name, str(arguments[name]), name)
     for name, tensor in signature.tensors.items():
         array = arguments.get(name)
         if tensor.optional:
@@ -102,6 +107,9 @@ def constants_of(signature: Signature, arguments: Mapping[str, object]) -> Setti
                 _check_rank(name, tensor, array.shape)
                 note(axis.name, array.shape[index - len(tensor.shape)], name)
 
+    for name, var in signature.dtype_vars.items():
+        if var.default and name not in found and var.default.name in found:
+            note(name, str(found[var.default.name]), f"{name}, following {var.default},")
     found.update((name, cast(Choice, arguments[name])) for name in signature.consts)
     if len(found) < len(signature.options):
         found.update(signature.unbound(found))
@@ -114,12 +122,17 @@ def constants_of(signature: Signature, arguments: Mapping[str, object]) -> Setti
     return {name: found[name] for name in signature.options}
 
 
-def _accepted(signature: Signature) -> list[str]:
-    return [name for name in signature.parameters if name not in signature.tunes]
+def _dtype_name(name: str, value: object) -> str:
+    """Takes Iron's dtypes, their names, and NumPy's."""
+    if isinstance(value, DType | str):
+        return str(setting_of(value))
+    if isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.generic)):
+        return from_numpy(np.dtype(value), name).name
+    raise ArgumentError(f"{name} must be a dtype, such as iron.f32, not {shown(value)}")
 
 
 def _wrong_call(kernel: str, signature: Signature, problem: str) -> ArgumentError:
-    return ArgumentError(f"{kernel} {problem}; it takes ({', '.join(_accepted(signature))})")
+    return ArgumentError(f"{kernel} {problem}; it takes ({', '.join(signature.accepted)})")
 
 
 def _check_rank(name: str, tensor: TensorAnnotation, shape: Sequence[int]) -> None:

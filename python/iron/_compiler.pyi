@@ -42,7 +42,12 @@ class Module:
 class BundleBuilder:
     def __init__(self, targets: Sequence[bytes], /) -> None:
         """Takes names, paths or JSON text. Raises RuntimeError for a target it cannot read."""
-    def add(self, candidates: Callable[[int], Operation | None], /) -> bool:
-        """Compiles one entry at one setting. On failure, the kernels' module says why."""
+    def add(
+        self, candidates: Callable[[int], Operation | None], /, tier: str | None = None
+    ) -> bool:
+        """Compiles one entry at one setting. On failure, the kernels' module says why.
+
+        With a `tier`, each target gets one variant: the aligned one of the highest tier up to that.
+        """
     def finish(self) -> bytes:
         """Raises RuntimeError if the entries make no valid manifest."""

@@ -26,9 +26,13 @@ class Keys:
     """Finds all in a call that its bundle, and the outputs that it leaves out, depend on."""
 
     def __init__(self, signature: Signature) -> None:
-        self.names = [name for name in signature.parameters if name not in signature.tunes]
+        self.names = signature.accepted
         """Of the arguments, by position."""
-        self._consts = [(self.names.index(name), name) for name in signature.consts]
+        self._consts = [
+            (self.names.index(name), name)
+            for name in self.names
+            if name in signature.consts or name in signature.dtype_vars
+        ]
         self._listed_axes = [
             (self.names.index(name), name, len(tensor.shape) - index)
             for name, tensor in signature.tensors.items()

@@ -41,6 +41,8 @@ class Signature:
         self.consts: dict[str, tuple[Choice, ...]] = {}
         self.tunes: dict[str, tuple[Choice, ...]] = {}
         self.dtype_vars: dict[str, DTypeVar] = {}
+        self.accepted: list[str] = []
+        """What a call may pass: all but the tunes, and each dtype variable with a default."""
         self.dims: dict[str, Dim] = {}
         """Those that are a whole axis of some tensor, which gives them their size."""
         self.options: dict[str, tuple[Choice, ...]] = {}
@@ -89,6 +91,8 @@ class Signature:
             self.tunes[name] = annotation.values
         elif isinstance(annotation, TensorAnnotation):
             self._add_tensor(name, annotation)
+        if not isinstance(annotation, Tune):
+            self.accepted.append(name)
         check_count("Tune values", self.tunes)
         check_count("dtypes, consts, listed dimensions and optional tensors", self.options)
 
@@ -98,6 +102,12 @@ class Signature:
             self.options[name] = (True, False)
         if isinstance(var := tensor.dtype, DTypeVar):
             self._claim(var.name, "a dtype variable")
+            if var.default and var.name not in self.dtype_vars:
+                if var.default.name not in self.dtype_vars:
+                    raise CompileError(
+                        f"{var} defaults to {var.default}, which no earlier tensor has"
+                    )
+                self.accepted.append(var.name)
             if self.dtype_vars.setdefault(var.name, var) != var:
                 raise CompileError(f"two different dtype variables are named {var.name}")
             self.options[var.name] = tuple(dtype.name for dtype in var.dtypes)

@@ -64,6 +64,8 @@ Parameter readParameter(const TapeNode &node) {
   }
   if (auto optional = node.find("optional"))
     parameter.optional = optional->boolean();
+  if (auto fallback = node.find("default_dtype"))
+    parameter.defaultDtype = fallback->string();
   return parameter;
 }
 
@@ -80,6 +82,8 @@ Requirements readRequirements(const TapeNode &node) {
         requirements.limits[std::string(name)] = limit.uint64();
     } else if (key == "subgroup_size") {
       requirements.subgroupSize = member.uint32();
+    } else if (key == "vendor_id") {
+      requirements.vendorId = member.uint32();
     } else if (key == "fragments") {
       for (const TapeNode &fragment : member.items()) {
         requirements.fragments.push_back(readFragment(fragment));
@@ -188,6 +192,8 @@ Json writeParameter(const Parameter &parameter) {
   }
   if (parameter.optional)
     json["optional"] = true;
+  if (!parameter.defaultDtype.empty())
+    json["default_dtype"] = parameter.defaultDtype;
   return json;
 }
 
@@ -195,6 +201,8 @@ Json writeRequirements(const Requirements &requirements) {
   Json json = {{"vulkan", requirements.vulkan.text()},
                {"features", requirements.features},
                {"limits", requirements.limits}};
+  if (requirements.vendorId)
+    json["vendor_id"] = requirements.vendorId;
   if (requirements.subgroupSize)
     json["subgroup_size"] = requirements.subgroupSize;
   for (const FragmentShape &shape : requirements.fragments)

@@ -276,6 +276,8 @@ Tensor BoundCall::workOut(const Parameter &parameter) const {
   const std::string &name = parameter.name;
   Tensor result;
   const Value *variable = constant(parameter.dtype);
+  if (!variable && !parameter.defaultDtype.empty())
+    variable = constant(parameter.defaultDtype);
   result.dtype = findDType(variable ? toText(*variable) : parameter.dtype);
   if (!result.dtype)
     refuseCall(entry, "no argument gives ", parameter.dtype, ", the dtype of ", name);

@@ -52,6 +52,8 @@ private:
       return lose("needs ", needs.unknown[0], ", which this runtime does not know");
     if (*tier > device.tier())
       return reason && lose(device.whyNot(*tier));
+    if (needs.vendorId != 0 && needs.vendorId != device.vendorId)
+      return lose("is tuned for another vendor's devices");
     if (needs.vulkan > device.vulkan)
       return lose("needs Vulkan ", needs.vulkan.text(), "; the device has ", device.vulkan.text());
     return true;

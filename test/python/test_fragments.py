@@ -1,9 +1,9 @@
 """Work that stays in a dot's fragments, against NumPy in f64."""
 
 import numpy as np
-from lanes import COOPMAT, COOPMAT2, FLOOR, PLAIN, SUBGROUP, Lane, on
 
 import iron
+from lanes import COOPMAT, COOPMAT2, FLOOR, PLAIN, SUBGROUP, Lane, on
 
 M, N, K, D = iron.dims("M N K D")
 EVERY_TIER = (PLAIN, SUBGROUP, COOPMAT, COOPMAT2, FLOOR)

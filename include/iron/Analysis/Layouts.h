@@ -41,6 +41,11 @@ bool hasExactHalves(TargetAttr target);
 /// Whether a conversion needs no shared memory.
 bool staysInRegisters(ConvertLayoutOp convert);
 
+inline std::pair<int64_t, int64_t> summedRange(DotOp dot) {
+  auto part = dot->getAttrOfType<mlir::DenseI64ArrayAttr>("iron.part");
+  return part ? std::pair(part[0], part[1]) : std::pair<int64_t, int64_t>(0, dot.getDepth());
+}
+
 /// Whether the sums of one dot lead to the left operand of another, and `dot` is either.
 bool isChained(DotOp dot);
 
@@ -87,6 +92,9 @@ BlockedLayoutAttr shortVectorLayout(mlir::RankedTensorType tile);
 /// The layout for moving a tile to or from memory whose last axis is contiguous. A thread holds
 /// `atLeast` elements side by side, if the axis allows.
 BlockedLayoutAttr memoryLayout(mlir::RankedTensorType tile, int64_t threads, int64_t atLeast = 1);
+
+/// `layout`, with short rows dealt so that neighbouring threads write them to different banks.
+BlockedLayoutAttr spreadOverBanks(mlir::RankedTensorType tile, BlockedLayoutAttr layout);
 
 /// Whether a tile in `layout` is stored well enough that converting it first would not pay.
 bool suitsMemory(mlir::RankedTensorType tile, mlir::Attribute layout, int64_t threads);

@@ -23,6 +23,10 @@ public:
   /// from the first candidate that fits.
   mlir::LogicalResult add(Candidates candidates);
 
+  /// Adds just the best variant for each target: for aligned calls, and up to `highest`. A target
+  /// that the candidates do not fit is an error.
+  mlir::LogicalResult addBest(Candidates candidates, rt::Tier highest);
+
   /// Adds every kernel of a module.
   mlir::LogicalResult add(mlir::ModuleOp module);
 
@@ -30,6 +34,9 @@ public:
   std::string finish();
 
 private:
+  using Fragments = llvm::ArrayRef<std::pair<FragmentShapeAttr, int64_t>>;
+  mlir::LogicalResult addFragmentChecks(Fragments fragments);
+
   std::vector<rt::DeviceDescription> targets;
   rt::Bundle bundle;
   /// The fragments and subgroup sizes that the bundle has a known-answer check for.

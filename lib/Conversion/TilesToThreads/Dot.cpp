@@ -27,11 +27,12 @@ public:
   }
 
   void accumulateInto(Value sums) {
-    int64_t steps = dot.getDepth() / step, terms = termsAStep();
+    auto [first, end] = summedRange(dot);
+    int64_t steps = (end - first) / step, terms = termsAStep();
     int64_t products = steps * terms * held(0) * held(1);
     bool unroll = share.fragments() ||
                   products <= state.kernel.getChoice("unroll").value_or(kMaxUnrolledProducts);
-    emit.repeat(steps, [&](Num index) { emitStep(sums, Index(index) * step); }, unroll);
+    emit.repeat(steps, [&](Num index) { emitStep(sums, Index(index) * step + first); }, unroll);
   }
 
 private:

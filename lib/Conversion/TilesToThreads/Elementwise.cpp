@@ -67,6 +67,9 @@ void distribute(Distributor &state, SplatOp op) {
   auto fragment = dyn_cast<FragmentType>(state.shareOf(op).elementType());
   if (!fragment)
     return state.define(op, everywhere(value));
+  // Only a blank for windows to fill is ever splat as a left operand.
+  if (fragment.getUse() == FragmentUse::Lhs)
+    return state.define(op, state.shareOf(op).allocate());
   Value whole =
       state.emit.create<FragmentSplatOp>(fragment, value.resized(fragment.getElementType()));
   state.define(

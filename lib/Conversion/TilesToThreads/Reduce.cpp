@@ -16,6 +16,20 @@ Num combineAll(Emitter &emit, Combine kind, ArrayRef<Value> elements) {
   return front.combine(kind, combineAll(emit, kind, elements.drop_front(elements.size() / 2)));
 }
 
+bool isProduct(Value tile) {
+  while (auto reshape = tile.getDefiningOp<ReshapeOp>())
+    tile = reshape.getSource();
+  return tile.getDefiningOp<arith::MulFOp>();
+}
+
+/// A sum in order, each step of which a driver can fuse with a product.
+Num chain(Emitter &emit, ArrayRef<Value> terms) {
+  Num sum = emit(terms.front());
+  for (Value term : terms.drop_front())
+    sum = sum + term;
+  return sum;
+}
+
 /// Gives an array for a tile of type `kept`, of which each thread holds one place along `axis`.
 Value reduceInto(Distributor &state, Combine kind, Value source, unsigned axis,
                  RankedTensorType kept) {
@@ -24,13 +38,14 @@ Value reduceInto(Distributor &state, Combine kind, Value source, unsigned axis,
   Value results = to.allocate();
   Num identity = emit.identity(kind, kept.getElementType());
   to.fill(results, everywhere(identity));
+  bool addsProducts = kind == Combine::Add && isProduct(source);
 
   from.forEachRun(fastAxisOf(tileType(source)), [&](const Run &run) {
     Elements elements = state.readerOf(source)(run);
     Run target = run;
     target.start[axis] = {};
     if (run.axis == axis) {
-      elements = {combineAll(emit, kind, elements)};
+      elements = {addsProducts ? chain(emit, elements) : combineAll(emit, kind, elements)};
       target.width = 1;
     }
     Num counts = from.isWithin(axis, run.start[axis]);

@@ -67,6 +67,9 @@ def completed(kernel: Kernel, case: Case) -> Case:
         for name, listed in signature.options.items()
     }
     given = defaults | dict(case)
+    for name, variable in signature.dtype_vars.items():
+        if variable.default and name not in case:
+            given[name] = given[variable.default.name]
     return {name: _checked(signature, name, given[name]) for name in names if name in given}
 
 

@@ -100,11 +100,12 @@ def _parameter(name: str, annotation: _Passed) -> str:
         role, dtype, axes = "scalar", annotation, []
     else:
         role, dtype, axes = annotation.role, annotation.dtype, list(map(str, annotation.shape))
+    default = f"={dtype.default}" if isinstance(dtype, DTypeVar) and dtype.default else ""
     type_says_all = isinstance(dtype, DType) and dtype.kind in ("float", "int")
     fields = (
         role,
         mlir_text.string(name),
         mlir_text.array(map(mlir_text.string, axes)),
-        mlir_text.string("" if type_says_all else dtype.name),
+        mlir_text.string("" if type_says_all else dtype.name + default),
     )
     return f"#iron.parameter<{', '.join(fields)}>"

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Callable, Iterable
 
-from .._annotations import Const, Setting, TensorAnnotation, setting_of
+from .._annotations import Const, DTypeVar, Setting, TensorAnnotation, setting_of
 from .._dtypes import DType
 from .._errors import CompileError
 from .._frontend.definition import Definition
@@ -123,6 +123,8 @@ def _entry(op: Definition, constants: Settings) -> Json:
         elif isinstance(annotation, TensorAnnotation):
             tensor = {"name": name, "kind": "tensor", "role": annotation.role}
             layout = {"dtype": annotation.dtype.name, "shape": _texts(annotation.shape)}
+            if isinstance(annotation.dtype, DTypeVar) and annotation.dtype.default:
+                layout["default_dtype"] = annotation.dtype.default.name
             parameters.append(tensor | layout | ({"optional": True} if annotation.optional else {}))
     return {"name": op.name, "parameters": parameters + consts, "variants": []}
 

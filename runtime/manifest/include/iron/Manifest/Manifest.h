@@ -29,6 +29,8 @@ struct Parameter {
   std::vector<Value> values;
   /// Tensors only. The variant's constant of the same name says whether it is there.
   bool optional = false;
+  /// Outputs only. The variable whose value `dtype` takes if the call gives it none.
+  std::string defaultDtype;
 };
 
 struct Requirements {
@@ -38,6 +40,8 @@ struct Requirements {
   /// 0 if any width will do.
   uint32_t subgroupSize = 0;
   std::vector<FragmentShape> fragments;
+  /// 0 if any vendor will do.
+  uint32_t vendorId = 0;
   /// Keys that the reader did not know. They make the variant ineligible, and are not written.
   std::vector<std::string> unknown;
 };

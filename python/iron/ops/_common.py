@@ -1,0 +1,22 @@
+"""What the library's entries share."""
+
+import dataclasses
+
+import iron
+
+from .._kernel import Kernel
+from .._language.values import Tensor, Tile
+
+__all__ = ["FLOATS", "OUT", "O", "T", "Tensor", "Tile", "retuned"]
+
+FLOATS = (iron.f16, iron.bf16, iron.f32)
+T = iron.dtype_var("T", *FLOATS)
+OUT = iron.dtype_var("out_dtype", *FLOATS, default=T)
+O = iron.dtype_var("O", *FLOATS)
+"""The output of a private kernel, which its op always passes."""
+
+
+def retuned(kernel: Kernel, name: str, **tunes: tuple[int, ...]) -> Kernel:
+    """The same source under another name, with other `Tune` values and tuning of its own."""
+    other = kernel._override(None, **tunes)
+    return other._with(dataclasses.replace(other._definition, name=name))

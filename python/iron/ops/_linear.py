@@ -1,0 +1,93 @@
+"""x @ w.T, with a bias and an activation."""
+
+import iron
+
+from . import _references
+from ._activations import Activation
+from ._common import FLOATS, OUT, O, T, retuned
+from ._splitting import FEW_ROWS, Splits, add_parts, finish, goes_by_rows, part_count, part_of_sum
+
+M, N, K, S = iron.dims("M N K S")
+
+
+@iron.kernel
+def linear_tiles(
+    x: iron.In[T, M, K],
+    w: iron.In[T, N, K],
+    bias: iron.In[T, N] | None,
+    activation: Activation,
+    out: iron.Out[O, S, M, N],
+    BM: iron.Tune[128, 64, 256, 32],
+    BN: iron.Tune[128, 64, 256, 32],
+    BK: iron.Tune[64, 32, 16, 128],
+) -> None:
+    i, j, part = iron.grid(iron.cdiv(M, BM), iron.cdiv(N, BN), S)
+    first, end = part_of_sum(part, S, K, BK)
+    acc = iron.zeros((BM, BN))
+    for k in range(first, end, BK):
+        a = iron.load(x, (i * BM, k), (BM, BK))
+        b = iron.load(w, (j * BN, k), (BN, BK))
+        acc = iron.dot(a, b.T, acc)
+    finish(acc, bias, activation, out[part], i * BM, j * BN)
+
+
+linear_strips = retuned(
+    linear_tiles, "linear_strips", BM=(32, 16, 64), BN=(64, 32, 128, 16), BK=(128, 64, 32, 256)
+)
+
+
+@iron.kernel
+def linear_rows(
+    x: iron.In[T, M, K],
+    w: iron.In[T, N, K],
+    bias: iron.In[T, N] | None,
+    activation: Activation,
+    out: iron.Out[O, M, N],
+    BM: iron.Tune[1, 2, 4, 8],
+    BN: iron.Tune[4, 2, 8, 1, 16],
+    BK: iron.Tune[1024, 512, 2048, 256, 4096],
+) -> None:
+    i, j = iron.grid(iron.cdiv(M, BM), iron.cdiv(N, BN))
+    sums = iron.zeros((BM, BN, BK // 8))
+    for k in range(0, K, BK):
+        a = iron.load(x, (i * BM, k), (BM, BK)).astype(iron.f32)
+        b = iron.load(w, (j * BN, k), (BN, BK)).astype(iron.f32)
+        sums += (a[:, None] * b).reshape(BM, BN, -1, 8).sum(axis=3)
+    finish(sums.sum(axis=2), bias, activation, out, i * BM, j * BN)
+
+
+@iron.cases(
+    _references.linear,
+    tests=[
+        {"M": 1, "N": 37, "K": 1100, "bias": True},
+        {"T": iron.bf16, "M": (2, 5), "N": 70, "K": 72, "activation": "silu"},
+        {"T": iron.f32, "M": 9, "N": 33, "K": 1030, "bias": True, "activation": "gelu"},
+        {"M": 67, "N": 35, "K": 41, "out_dtype": iron.f32},
+    ],
+    benchmarks=[
+        *({"T": dtype, "M": 4096, "N": 4096, "K": 4096} for dtype in FLOATS),
+        *({"M": rows, "N": 14336, "K": 4096} for rows in (1, 32, 512)),
+    ],
+    independent=[M, N],
+)
+@iron.op
+def linear(
+    x: iron.In[T, iron.batch(M), K],
+    w: iron.In[T, N, K],
+    bias: iron.In[T, N] | None,
+    activation: Activation,
+    out: iron.Out[OUT, iron.batch(M), N],
+    SPLITS: Splits,
+) -> None:
+    """`activation(x @ w.T + bias)`, summed in f32 and rounded once."""
+    if goes_by_rows(SPLITS, M):
+        linear_rows(x, w, bias, activation, out)
+        return
+    kernel, height = (linear_strips, 32) if M <= FEW_ROWS else (linear_tiles, 128)
+    parts = part_count(SPLITS, M * N, iron.cdiv(M, height) * iron.cdiv(N, 2 * FEW_ROWS), K)
+    if parts > 1:
+        sums = iron.scratch((parts, M, N), iron.f32)
+        kernel(x, w, None, None, sums)
+        add_parts(sums, bias, activation, out)
+    else:
+        kernel(x, w, bias, activation, out[None])

@@ -1,0 +1,27 @@
+"""What the library's entries compute, in NumPy, for their cases."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from .._array import HostArray
+
+
+def _sigmoid(x: HostArray) -> HostArray:
+    return np.asarray(0.5 + 0.5 * np.tanh(x / 2))
+
+
+ACTIVATIONS: dict[str | None, Callable[[HostArray], HostArray]] = {
+    None: lambda x: x,
+    "relu": lambda x: np.maximum(x, 0),
+    "gelu": lambda x: x * (1 + np.vectorize(math.erf, [float])(x / math.sqrt(2))) / 2,
+    "gelu_tanh": lambda x: x * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3))) / 2,
+    "silu": lambda x: x * _sigmoid(x),
+    "sigmoid": _sigmoid,
+    "tanh": np.tanh,
+}
+
+
+def linear(x: HostArray, w: HostArray, bias: HostArray | None, activation: str | None) -> HostArray:
+    return ACTIVATIONS[activation](x @ w.T + (0 if bias is None else bias))

@@ -1,0 +1,65 @@
+"""How a product is shared out. One with few tiles and a long sum is also cut along the sum."""
+
+import iron
+
+from ._activations import Activation
+from ._common import O, T, Tensor, Tile
+
+M, N, S = iron.dims("M N S")
+
+BY_SHAPE, BY_ROWS = -1, 0
+Splits = iron.Tune[BY_SHAPE, BY_ROWS, 1, 2, 4, 8, 16]
+"""How many parts the sum is cut in, or else a rule on the shape, or vector products."""
+
+FEW_ROWS = 64
+_ENOUGH_TILES = 128
+_SHORTEST_PART = 512
+_MAX_PARTIAL_SUMS = 2**24
+
+
+@iron.func
+def goes_by_rows(splits: int, rows: int) -> bool:
+    if splits == BY_SHAPE:
+        return rows <= 4
+    return splits == BY_ROWS and rows <= 16
+
+
+@iron.func
+def part_count(splits: int, outputs: int, tiles: int, depth: int) -> int:
+    if splits == BY_SHAPE:
+        splits = min(_ENOUGH_TILES // max(tiles, 1), depth // _SHORTEST_PART, 16)
+    return min(splits, _MAX_PARTIAL_SUMS // max(outputs, 1))
+
+
+@iron.func
+def part_of_sum(part: Tile, parts: Tile, depth: Tile, step: int) -> tuple[Tile, Tile]:
+    """Where one part starts and ends, in whole steps."""
+    span = iron.cdiv(iron.cdiv(depth, step), parts) * step
+    return part * span, iron.minimum(part * span + span, depth)
+
+
+@iron.func
+def finish(
+    sums: Tile, bias: Tensor | None, activation: object, out: Tensor, row: Tile, column: Tile
+) -> None:
+    """Stores a tile of whole sums."""
+    if bias is not None:
+        sums = sums + iron.load(bias, column, sums.shape[1]).astype(iron.f32)
+    if activation is not None:
+        sums = activation(sums)
+    iron.store(out, (row, column), sums.astype(out.dtype))
+
+
+@iron.kernel
+def add_parts(
+    parts: iron.In[iron.f32, S, M, N],
+    bias: iron.In[T, N] | None,
+    activation: Activation,
+    out: iron.Out[O, M, N],
+    BN: iron.Tune[512, 256, 1024],
+) -> None:
+    j, row = iron.grid(iron.cdiv(N, BN), M)
+    sums = iron.zeros((1, BN))
+    for first in range(0, S, 4):
+        sums += iron.load(parts[:, row], (first, j * BN), (4, BN)).sum(axis=0, keepdims=True)
+    finish(sums, bias, activation, out, row, j * BN)
