@@ -1,38 +1,66 @@
+import argparse
+import importlib
 import json
-import runpy
+import os
 import sys
 
-import numpy as np
+import pytest
 
 import processes
 
-SCRIPT = processes.ROOT / "utils" / "bench_matmul.py"
+SCRIPT = processes.ROOT / "utils" / "bench_peers.py"
 
 
-def test_each_tier_is_timed_and_checked():
-    flags = ["--shapes", "33x40x24", "--tiers", "plain", "coopmat", "--warm-up", "0", "--json"]
-    result = processes.run(sys.executable, SCRIPT, *flags, subgroup_width=8, IRON_DEVICE="llvmpipe")
+def run_peers(*flags):
+    quick = "--shrink", "128", "--warm-up", "0", "--no-cuda", "--json"
+    return processes.run(sys.executable, SCRIPT, *quick, *flags, IRON_DEVICE="llvmpipe")
+
+
+def test_rows_are_timed_and_checked():
+    result = run_peers("-k", "gemm-f32", "-k", "gemv-f16-*")
     assert result.returncode == 0, result.stdout + result.stderr
-    rows = [json.loads(line) for line in result.stdout.splitlines()]
-    assert [row["variant"].split()[0] for row in rows] == ["plain", "coopmat"]
-    assert all(row["microseconds"] > 0 and row["error_over_bound"] <= 1 for row in rows)
+    rows = json.loads(result.stdout)["results"]
+    assert [row["row"] for row in rows] == ["gemm-f32-32x32x256", "gemv-f16-1x112x256"]
+    # Nothing was recorded at these sizes.
+    assert all([*row["microseconds"]] == ["Iron"] and row["ratio"] is None for row in rows)
 
 
-def test_the_check_catches_narrow_sums_and_unwritten_elements(rng):
-    worst_error = runpy.run_path(str(SCRIPT))["worst_error"]
-    x, w = (rng.standard_normal((rows, 1024)).astype(np.float16) for rows in (90, 70))
-    y = (x.astype(np.float32) @ w.astype(np.float32).T).astype(np.float16)
-    assert worst_error(x, w, y) <= 1
+def test_recorded_times_are_marked_and_give_the_ratio(monkeypatch, capsys):
+    monkeypatch.syspath_prepend(SCRIPT.parent)
+    script = importlib.import_module("bench_peers")
+    row = script.Row("gemm", "f16", (8, 8, 8), recorded={"best": 9.0, "KHR": (5.0, 7.0)})
+    monkeypatch.setattr(script, "TABLE", [row])
+    options = dict(filter=None, shrink=1, ggml=None, no_cuda=True, warm_up=0, rotated_bytes=0)
+    report = script.run_table(argparse.Namespace(name="NVIDIA H100"), argparse.Namespace(**options))
+    (result,) = report["results"]
+    assert report["geometric_mean"] == pytest.approx(7 / result["microseconds"]["Iron"])
 
-    narrow = sum(x[:, k : k + 16] @ w[:, k : k + 16].T for k in range(0, 1024, 16))
-    assert worst_error(x, w, narrow) > 1
-    y[41, 37] = np.nan
-    assert worst_error(x, w, y) > 1
+    script.show_table(report)
+    text = capsys.readouterr().out
+    assert all(part in text for part in ("7.00*", "* Recorded on an H100", "not quite the same"))
 
 
-def test_the_tutorials_are_timed_and_checked():
-    result = processes.run(sys.executable, SCRIPT.with_name("bench_tutorials.py"), "--rows", "2")
+def test_the_sweep_compares_each_m_with_larger_ones():
+    result = run_peers("--cliffs", "--shrink", "512")
+    rows = json.loads(result.stdout)["results"]
+    assert [row["M"] for row in rows] == [1, 2, 3, 4, 5, 6, 7, 8]
+    times = [row["microseconds"] for row in rows]
+    excesses = [time / min(times[index:]) - 1 for index, time in enumerate(times)]
+    assert [row["excess"] for row in rows] == pytest.approx(excesses)
+    assert result.returncode == (max(excesses) > 0.15)
+
+
+def test_a_folder_without_ggml_is_refused(tmp_path):
+    result = run_peers("--ggml", tmp_path)
+    assert result.returncode == 2
+    assert "there is no libggml-base.so" in result.stderr
+
+
+@pytest.mark.skipif("IRON_TEST_GGML" not in os.environ, reason="IRON_TEST_GGML is not set")
+def test_ggml_runs_each_path(monkeypatch):
+    monkeypatch.setenv("GGML_VK_VISIBLE_DEVICES", "0")
+    result = run_peers("--ggml", os.environ["IRON_TEST_GGML"], "-k", "gemm-f16-4096")
     assert result.returncode == 0, result.stdout + result.stderr
-    rows = {line.split()[0]: line.split() for line in result.stdout.splitlines()[1:]}
-    assert float(rows["add"][1]) > 0
-    assert float(rows["softmax"][1]) > 0
+    (row,) = json.loads(result.stdout)["results"]
+    times = row["microseconds"]
+    assert row["ratio"] == min(times["best"], times["KHR"], times["none"]) / times["Iron"]

@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import traceback
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -10,7 +11,7 @@ from .._annotations import Const, find_choice, setting_of
 from .._arguments import choose
 from .._axes import MAX_INDEX, Batch
 from .._dtypes import BY_NAME, DType
-from .._errors import ArgumentError, shown
+from .._errors import ArgumentError, Error, shown
 from .._frontend.function import Func
 from .._kernel import Kernel
 from .._signature import Signature
@@ -106,4 +107,10 @@ def call_with(function: Callable[..., Any], values: Mapping[str, object], *first
         for name, value in values.items()
         if takes_all or name in parameters
     }
-    return function(*first, **wanted)
+    try:
+        return function(*first, **wanted)
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)[1:]
+        place = f" at {frames[0].filename}:{frames[0].lineno}" if frames else ""
+        name = getattr(function, "__name__", "the function")
+        raise Error(f"{name} raised {type(error).__name__}{place}: {error}") from error

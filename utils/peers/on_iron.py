@@ -1,0 +1,66 @@
+"""A row through `iron.ops`."""
+
+import importlib
+import importlib.util
+from typing import Any
+
+import iron
+from iron._annotations import Out
+from iron._cases.arguments import poisoned
+from iron._timing import Timing, measure
+
+from .problem import Problem
+from .rows import Row
+from .timing import SUBMISSIONS
+
+
+def _entry(row: Row) -> Any:
+    return getattr(
+        importlib.import_module("iron.ops"), "linear" if row.is_product else row.kind, None
+    )
+
+
+def can_run(row: Row) -> bool:
+    has_format = not row.is_quantised or importlib.util.find_spec("iron.quant") is not None
+    return _entry(row) is not None and has_format
+
+
+class IronRun:
+    """Making one uploads and compiles."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._problem, row, entry = problem, problem.row, _entry(problem.row)
+        tensors = entry._definition.signature.tensors
+        inputs = [self._on_device(index) for index in range(len(problem.inputs))]
+        self._output = iron.asarray(poisoned(problem.shape, problem.dtype))
+        keywords: dict[str, object] = {
+            next(name for name, kind in tensors.items() if isinstance(kind, Out)): self._output
+        }
+        if row.kind == "attention":
+            keywords["causal"] = row.causal
+        if row.kind == "conv2d":
+            keywords["padding"] = 1
+        self._name = entry._name
+        self._bundle, self._arguments = entry._prepare(*inputs, **keywords)
+        weights = list(tensors)[1]
+        self._rotation = [{weights: self._on_device(1)} for _ in range(1, problem.copies)]
+        self._bundle.launch(self._name, self._arguments)
+
+    def _on_device(self, index: int) -> object:
+        row, host = self._problem.row, self._problem.inputs[index]
+        if row.is_quantised and index == 1:
+            quant = importlib.import_module("iron.quant")
+            return quant.from_gguf(host, row.dtype.upper(), row.sizes[1:])
+        return iron.asarray(host)
+
+    def time(self, warm_up: float) -> Timing:
+        timing = measure(
+            self._bundle,
+            self._name,
+            self._arguments,
+            warm_up=warm_up,
+            submissions=SUBMISSIONS,
+            rotation=self._rotation,
+        )
+        self._problem.check(self._output.numpy(), self._problem.tolerance)
+        return timing

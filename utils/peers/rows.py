@@ -1,0 +1,101 @@
+"""The rows of the peer table, and the times recorded for them."""
+
+import dataclasses
+from dataclasses import dataclass, field
+
+GGML_PATHS = ("best", "KHR", "none")
+PEERS = (*GGML_PATHS, "CUDA")
+RECORDED_WITH = "ggml 0.21.0, PyTorch 2.11 and driver 580"
+
+QUERY_HEADS, KEY_HEADS, HEAD_SIZE = 32, 8, 128
+
+NOTE = """\
+The work is not quite the same. ggml writes f32 results, and takes f32 activations in the quantised,
+GEMV, attention (queries) and convolution rows, where Iron and PyTorch take and write f16. ggml's
+matrix paths narrow f32 operands to f16, so the f32 product has only its time without them."""
+
+type Recorded = float | tuple[float, float] | None
+"""Microseconds on an H200, and on an H100 where that differs by more than 5%."""
+
+
+@dataclass(frozen=True)
+class Row:
+    kind: str
+    dtype: str
+    """Of the weights, if they are quantised."""
+    sizes: tuple[int, ...]
+    """M, N, K; rows, columns; queries, keys; or channels, height, width."""
+    causal: bool = False
+    recorded: dict[str, Recorded] = field(default_factory=dict, compare=False)
+
+    @property
+    def name(self) -> str:
+        kind = f"{self.kind}-{self.dtype}{'-3x3' if self.kind == 'conv2d' else ''}"
+        return f"{kind}-{'x'.join(map(str, self.sizes))}{'-causal' if self.causal else ''}"
+
+    @property
+    def is_product(self) -> bool:
+        return self.kind in ("gemm", "gemv")
+
+    @property
+    def is_quantised(self) -> bool:
+        return self.dtype not in ("f16", "bf16", "f32")
+
+    @property
+    def ggml_paths(self) -> tuple[str, ...]:
+        """Those that are worth timing. The paths differ only in their use of matrix units."""
+        if self.kind == "gemm" and self.dtype == "f32":
+            return ("none",)
+        return GGML_PATHS if self.kind in ("gemm", "attention", "conv2d") else ("best",)
+
+    def recorded_on(self, card: str) -> dict[str, float]:
+        return {
+            peer: time[card == "H100"] if isinstance(time, tuple) else time
+            for peer, time in self.recorded.items()
+            if time is not None
+        }
+
+    def shrunk(self, divisor: int) -> "Row":
+        """A smaller row, which has no record. K stays whole blocks."""
+        sizes = [max(1, size // divisor) for size in self.sizes]
+        if self.is_product:
+            sizes[2] = -(-sizes[2] // 256) * 256
+        return dataclasses.replace(self, sizes=tuple(sizes), recorded={})
+
+
+def _row(kind: str, dtype: str, sizes: tuple[int, ...], *times: Recorded) -> Row:
+    causal = kind == "causal"
+    recorded = dict(zip(PEERS, times, strict=False))
+    return Row("attention" if causal else kind, dtype, sizes, causal, recorded)
+
+
+_CUBE, _UP, _VECTOR, _WIDE = (4096,) * 3, (512, 14336, 4096), (1, 14336, 4096), (16384, 4096)
+
+TABLE = [
+    _row("gemm", "f16", _CUBE, 480, 726, 3950, 195),
+    _row("gemm", "bf16", _CUBE, 479, 851, 4436, 188),
+    _row("gemm", "f32", _CUBE, None, None, 4014, 2726),
+    _row("gemm", "f16", (512, 4096, 4096), 71, (181, 170), 1023, (29, 34)),
+    _row("gemm", "f16", _UP, 254, 390, 1996, 98),
+    _row("gemm", "f16", (511, 14336, 4096), 603, 387, 1991, 97),
+    _row("gemm", "f16", (512, 4096, 14336), 235, 610, 3609, 91),
+    _row("gemm", "q4_0", _UP, 362, 410, 1070),
+    _row("gemm", "q4_k", _UP, 321, 521, 1443),
+    _row("gemm", "q8_0", _UP, 336, 447, 1285),
+    _row("gemm", "mxfp4", _UP, 405, 555, 1164),
+    _row("gemm", "q4_0", (32, 14336, 4096), 138, 148, 214),
+    _row("gemv", "f16", _VECTOR, (31, 42), None, None, (41, 55)),
+    _row("gemv", "q4_0", _VECTOR, 22.8),
+    _row("gemv", "q4_k", _VECTOR, 29.3),
+    _row("gemv", "q6_k", _VECTOR, 24.5),
+    _row("gemv", "q8_0", _VECTOR, 29.4),
+    _row("gemv", "mxfp4", _VECTOR, 28.7),
+    _row("rms_norm", "f32", _WIDE, (182, 205), None, None, (179, 264)),
+    _row("softmax", "f32", _WIDE, (239, 255), None, None, (213, 230)),
+    _row("swiglu", "f32", _WIDE, (290, 323)),
+    _row("add", "f32", _WIDE, (260, 306)),
+    _row("attention", "f16", (4096, 4096), 1211, 5252, 9307, 431),
+    _row("causal", "f16", (4096, 4096), 854, 2871, 5428, 275),
+    _row("attention", "f16", (1, 32768), 79, 69, 88, (50, 66)),
+    _row("conv2d", "f16", (512, 128, 128), 740, 1167, 2259, 152),
+]
