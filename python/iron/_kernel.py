@@ -22,6 +22,7 @@ from ._launch import Arguments, Bundle, Launch, device_for
 from ._shortcut import Keys, Shortcut
 from ._signature import Settings, Signature
 from ._source import running_span
+from ._tuning.lookup import Tunings
 
 if TYPE_CHECKING:
     from ._cases import Cases
@@ -49,7 +50,13 @@ class Kernel(Function):
         except CompileError as error:
             raise error._at(self._source.span(self._source.definition)) from None
         self._definition = Definition(
-            self._name, self._source, signature, signature.tunes, threads=threads, simd=simd
+            self._name,
+            self._source,
+            signature,
+            signature.tunes,
+            threads=threads,
+            simd=simd,
+            tuned_as=self._name,
         )
         self._bundles: dict[tuple[Choice, ...], tuple[Bundle, Reads]] = {}
         self._shortcuts: dict[Hashable, Shortcut] = {}
@@ -142,7 +149,7 @@ class Kernel(Function):
 
     def _compile(self, constants: Settings, target: str) -> tuple[bytes, Reads]:
         instance = Instance(self._definition, constants)
-        return compile_cached(instance, target), instance.reads
+        return compile_cached(instance, target, Tunings()), instance.reads
 
     def _with(self, definition: Definition) -> Self:
         other = copy.copy(self)
@@ -160,7 +167,8 @@ class Kernel(Function):
             raise ArgumentError(f"{self._name} has no Tune named {', '.join(sorted(unknown))}")
         listed = {name: Tune.__class_getitem__(values).values for name, values in tunes.items()}
         choices = {**old.choices, **(choices or {})}
-        return self._with(dataclasses.replace(old, tunes={**old.tunes, **listed}, choices=choices))
+        new = dataclasses.replace(old, tunes={**old.tunes, **listed}, choices=choices)
+        return self._with(dataclasses.replace(new, tuned_as=None))
 
 
 type _Decorator = Callable[[Callable[..., object]], Kernel]

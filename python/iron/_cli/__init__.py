@@ -9,9 +9,9 @@ import sys
 from collections.abc import Sequence
 
 from .._errors import ArgumentError, CompileError, Error
-from . import bench, build, devices, test
+from . import bench, build, devices, test, tune
 
-_SUBCOMMANDS = {"build": build, "devices": devices, "test": test, "bench": bench}
+_SUBCOMMANDS = {"build": build, "devices": devices, "test": test, "bench": bench, "tune": tune}
 
 _FAILED = 1
 _WRONG_CALL = 2

@@ -13,6 +13,7 @@ from .._frontend.definition import Definition
 from .._frontend.instance import every_instance
 from .._frontend.packing import Contents, pack
 from .._op.linker import Linker
+from .._tuning.lookup import Tunings
 from .files import check_writable, write_atomically
 from .header import c_header
 from .progress import ProgressBar
@@ -30,6 +31,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     kind.add_argument(
         "--emit-ir", action="store_true", help="write the text that iron-compile takes instead"
+    )
+    parser.add_argument(
+        "--tuning", metavar="FILE", help='a tuning file to look in first, or "" to use none at all'
     )
     parser.add_argument("--header", type=Path, help="also write a C header of launch functions")
     parser.add_argument("--embed", action="store_true", help="put the bundle in the header too")
@@ -64,16 +68,21 @@ def _refuse_ops(entries: Iterable[Definition]) -> None:
 
 def _compile(entries: Iterable[Definition], arguments: argparse.Namespace) -> Contents:
     from .._frontend.compile import compile_parts
+    from .._tuning.variants import adding_tuned
 
     targets = [*map(resolved_target, arguments.target or ["vulkan"])]
     jobs = arguments.jobs or _processor_count()
-    linker = Linker()
+    raised: list[str] = []
+    tunings = Tunings(arguments.tuning, lambda text: raised.append(f"warning: {text}"))
+    linker = Linker(targets, tunings, portable=True)
     for entry in entries:
         linker.add_entry(entry)
-    raised: list[str] = []
+    finish = adding_tuned(tunings, targets)
     try:
         with closing(ProgressBar()) as bar:
-            parts = compile_parts(linker.instances, targets, raised.append, jobs, bar.update)
+            parts = compile_parts(
+                linker.instances, targets, raised.append, jobs, bar.update, finish
+            )
     finally:
         for warning in raised:
             print(warning, file=sys.stderr)

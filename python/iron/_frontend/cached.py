@@ -4,6 +4,7 @@ The key is the traced IR, not the source, so it covers whatever Python ran at co
 only the first candidate; an entry lists the others that the compiler read, which must match too.
 """
 
+import contextlib
 import functools
 import hashlib
 import importlib.util
@@ -12,22 +13,35 @@ import os
 import warnings
 
 from .. import _cache
+from .._errors import CompileError
+from .._tuning.lookup import Tunings, tuning_of
 from .instance import Instance
 
 
-def compile_cached(instance: Instance, target: str) -> bytes:
+def compile_cached(instance: Instance, target: str, tunings: Tunings) -> bytes:
     """The bytes of a `.vkpack` for a device's JSON."""
-    facts = _compiler_build(), target, len(instance.tunings), instance.candidate(0).digest()
+    tables = tunings.tables(instance.kernel, instance.constants, [target])
+    tuned = [(table.tier, table.variants) for _, table in tables]
+    # An export may narrow the values that a table can use.
+    used = [tuning_of(instance.kernel, each.config) for _, listed in tuned for each in listed]
+    places = [instance.tunings.index(tuning) for tuning in used if tuning is not None]
+    first = instance.candidate(0).digest()
+    facts = _compiler_build(), target, len(instance.tunings), first, tuned, places
     key = hashlib.sha256(repr(facts).encode()).digest()
     if stored := _cache.load(key):
         header, _, bundle = stored.partition(b"\n")
         if all(instance.candidate(i).digest().hex() == known for i, known in json.loads(header)):
             return bundle
 
-    from .compile import compile_bundle  # Imported late, since it loads the compiler.
+    # Imported late, since they load the compiler.
+    from .._tuning.variants import with_tuned
+    from .compile import compile_bundle
 
     raised: list[str] = []
-    bundle = compile_bundle([instance], [target], raised.append)
+    bundle = with_tuned(compile_bundle([instance], [target], raised.append), instance, tables)
+    for index in places:
+        with contextlib.suppress(CompileError):
+            instance.candidate(index)
     for warning in raised:
         warnings.warn(warning, stacklevel=1)
     if not raised:  # A hit would hide them.

@@ -22,14 +22,18 @@ def compile_bundle(
     instances: Iterable[Instance],
     targets: Sequence[str],
     warn: Callable[[str], object] = warnings.warn,
+    tier: str | None = None,
 ) -> bytes:
-    """The bytes of a `.vkpack`. A target is a name, a path or a device's JSON."""
+    """The bytes of a `.vkpack`. A target is a name, a path or a device's JSON.
+
+    With `tier`, each target gets only its aligned variant of the best tier up to that one.
+    """
     try:
         bundle = _compiler.BundleBuilder([os.fsencode(target) for target in targets])
     except RuntimeError as error:
         raise ArgumentError(str(error)) from None
     for instance in instances:
-        for warning in _add(bundle, instance):
+        for warning in _add(bundle, instance, tier):
             warn(instance.named_in(warning)._text("warning"))
     try:
         return bundle.finish()
@@ -43,12 +47,13 @@ def compile_parts(
     warn: Callable[[str], object],
     jobs: int,
     progress: Callable[[int, int], object],
+    finish: Callable[[bytes, Instance], bytes] = lambda part, _: part,
 ) -> list[bytes]:
     """A bundle for each instance. Bundles, warnings and the error do not depend on `jobs`."""
 
     def compile_part(instance: Instance) -> tuple[bytes, list[str]]:
         raised: list[str] = []
-        return compile_bundle([instance], targets, raised.append), raised
+        return finish(compile_bundle([instance], targets, raised.append), instance), raised
 
     # Threads will do, since the compiler runs without the interpreter's lock.
     pool = ThreadPoolExecutor(jobs)
@@ -79,7 +84,9 @@ def emit_ir(instances: Iterable[Instance]) -> str:
     return module.handle.print()
 
 
-def _add(bundle: _compiler.BundleBuilder, instance: Instance) -> list[CompileError]:
+def _add(
+    bundle: _compiler.BundleBuilder, instance: Instance, tier: str | None
+) -> list[CompileError]:
     """Returns the warnings."""
     with _tracing:
         module, span = Module(), instance.candidate(0).place[0]
@@ -89,7 +96,7 @@ def _add(bundle: _compiler.BundleBuilder, instance: Instance) -> list[CompileErr
         with _tracing:
             return _lower(module, instance, index) if index < len(instance.tunings) else None
 
-    if not bundle.add(candidate):
+    if not bundle.add(candidate, tier):
         raise instance.named_in(module.failure(span))
     return module.warnings(span)
 

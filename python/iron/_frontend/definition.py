@@ -20,3 +20,5 @@ class Definition:
     threads: int | None = None
     simd: int | None = None
     is_op: bool = False
+    tuned_as: str | None = None
+    """Its name in tuning files, which exports and the linker keep. None if they do not apply."""

@@ -1,9 +1,10 @@
 """Makes one bundle of ops and the kernels that they call. The compiler sees only the kernels."""
 
 import dataclasses
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
-from .._annotations import Const, DTypeVar, Setting, TensorAnnotation, setting_of
+from .._annotations import Const, DTypeVar, TensorAnnotation, setting_of
+from .._device import TIERS
 from .._dtypes import DType
 from .._errors import CompileError
 from .._frontend.definition import Definition
@@ -12,6 +13,8 @@ from .._frontend.instance import Instance
 from .._frontend.packing import Contents, Json, merge, unpack
 from .._frontend.reads import Reads
 from .._signature import Settings, combinations
+from .._tuning.lookup import Tunings, tuning_of
+from .._tuning.table import spelt
 from .paths import Path
 from .sizes import Size
 from .steps import Argument, FloatScalar, Step
@@ -22,7 +25,12 @@ _MAX_NESTING = 16
 
 
 class Linker:
-    def __init__(self) -> None:
+    def __init__(
+        self, targets: Sequence[str] = (), tunings: Tunings | None = None, *, portable: bool = False
+    ) -> None:
+        """Ops get their tables for `targets`. A `portable` bundle may meet other devices too."""
+        self._targets, self._tunings, self._is_portable = targets, tunings, portable
+        self._vendor_steps: list[tuple[Json, int]] = []
         self.instances: list[Instance] = []
         """What the compiler must build for all that was added."""
         self.reads = Reads()
@@ -43,15 +51,13 @@ class Linker:
         """Traces an op at one setting, for each of `tunings` or else for all that it has."""
         self._ops.append(entry := _entry(op, constants))
         self._callers.append(op.name)
-        for tuning in tunings or combinations(op.tunes):
-            paths = trace_paths(op, constants, tuning, self.reads)
-            shared = {
-                "constants": _settings(constants),
-                "tuning": _settings(tuning),
-                "checks": [{"condition": c, "message": text} for c, text in checks_of(paths)],
-                "may_alias": paths[0].aliases,
-            }
-            entry["variants"] += [shared | self._recipe(path) for path in paths]
+        listed = tunings or combinations(op.tunes)
+        defaults = [variant for each in listed for variant in self._variants(op, constants, each)]
+        tuned = self._tuned_variants(op, constants)
+        if tuned and tuned[0]["checks"] != defaults[0]["checks"]:
+            # The first variant's checks hold for every call, whichever variant then runs.
+            tuned.insert(0, defaults[0] | {"rules": ["0"]})
+        entry["variants"] = tuned + defaults
         self._callers.pop()
 
     def link(self, bundles: Iterable[bytes]) -> Contents:
@@ -61,7 +67,42 @@ class Linker:
         for entry in (entry for part in parts for entry in part.manifest["entries"]):
             if entry["name"] in private:
                 entry["private"] = True
-        return merge(parts)
+        contents = merge(parts)
+        entries = {entry["name"]: entry for entry in contents.manifest["entries"]}
+        for step, vendor in self._vendor_steps:
+            step["entry"] = _only_for(vendor, step["entry"].rpartition("@")[0], entries)
+        contents.manifest["entries"] = list(entries.values())
+        return contents
+
+    def _variants(self, op: Definition, constants: Settings, tuning: Settings) -> list[Json]:
+        paths = trace_paths(op, constants, tuning, self.reads)
+        shared = {
+            "constants": spelt(constants),
+            "tuning": spelt(tuning),
+            "checks": [{"condition": c, "message": text} for c, text in checks_of(paths)],
+            "may_alias": paths[0].aliases,
+        }
+        return [shared | self._recipe(path) for path in paths]
+
+    def _tuned_variants(self, op: Definition, constants: Settings) -> list[Json]:
+        found: list[Json] = []
+        tables = self._tunings.tables(op, constants, self._targets) if self._tunings else []
+        for member, table in tables:
+            # An op's variant has no tier, so it cannot leave a higher one to the defaults.
+            if TIERS.index(table.tier) < TIERS.index(member.tier or table.tier):
+                continue
+            for tuned in table.variants:
+                if (tuning := tuning_of(op, tuned.config)) is None:
+                    continue
+                for rules in tuned.rules():
+                    for variant in self._variants(op, constants, tuning):
+                        checks = [check["condition"] for check in variant["checks"]]
+                        found.append(variant | {"rules": [*rules, *variant["rules"], *checks]})
+                        # Nor has it requirements, but it runs only if each step finds a variant.
+                        for step in variant["steps"][: self._is_portable]:
+                            step["entry"] += f"@{member.vendor:x}"
+                            self._vendor_steps.append((step, member.vendor))
+        return found
 
     def _recipe(self, path: Path) -> Json:
         scratch = [
@@ -138,8 +179,23 @@ def _argument(value: Argument) -> Json:
     return {"value": setting_of(value)}
 
 
-def _settings(settings: Settings) -> dict[str, Setting]:
-    return {name: setting_of(value) for name, value in settings.items()}
+def _only_for(vendor: int, name: str, entries: dict[str, Json]) -> str:
+    """Adds a copy of a private entry that no other vendor's device can run, and names it."""
+
+    def restricted(variant: Json) -> Json:
+        if "steps" not in variant:
+            return variant | {"requirements": {"vendor_id": vendor} | variant["requirements"]}
+        steps = variant["steps"]
+        first = [
+            step | {"entry": _only_for(vendor, step["entry"].partition("@")[0], entries)}
+            for step in steps[:1]
+        ]
+        return variant | {"steps": first + steps[1:]}
+
+    if (copy := f"{name}@{vendor:x}") not in entries:
+        variants = [*map(restricted, entries[name]["variants"])]
+        entries[copy] = entries[name] | {"name": copy, "variants": variants}
+    return copy
 
 
 def _texts(sizes: Iterable[object]) -> list[str]:

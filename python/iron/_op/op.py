@@ -1,5 +1,6 @@
 """Ops: compiling one for a call."""
 
+import contextlib
 import dataclasses
 import sys
 from collections.abc import Callable, Mapping
@@ -12,6 +13,7 @@ from .._kernel import Kernel
 from .._launch import Arguments
 from .._signature import Settings, combinations
 from .._source import Source, running_span
+from .._tuning.lookup import Tunings
 
 
 class Op(Kernel):
@@ -42,10 +44,15 @@ class Op(Kernel):
         from .._frontend.packing import pack  # Imported late, as most programs have no ops.
         from .linker import Linker
 
-        linker = Linker()
-        linker.add(self._definition, constants, [tuning])
-        contents = linker.link(compile_cached(each, target) for each in linker.instances)
-        return pack(contents), linker.reads
+        def link(linker: Linker) -> tuple[bytes, Reads]:
+            linker.add(self._definition, constants, [tuning])
+            parts = (compile_cached(each, target, tunings) for each in linker.instances)
+            return pack(linker.link(parts)), linker.reads
+
+        tunings = Tunings()
+        with contextlib.suppress(CompileError):  # A tuned strategy may not suit these constants.
+            return link(Linker([target], tunings))
+        return link(Linker())
 
     def _run_on_numpy(self, constants: Settings, arguments: Arguments) -> list[Any]:
         from .interpret import launch

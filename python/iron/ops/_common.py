@@ -1,5 +1,6 @@
 """What the library's entries share."""
 
+import copy
 import dataclasses
 
 import iron
@@ -19,4 +20,7 @@ O = iron.dtype_var("O", *FLOATS)
 def retuned(kernel: Kernel, name: str, **tunes: tuple[int, ...]) -> Kernel:
     """The same source under another name, with other `Tune` values and tuning of its own."""
     other = kernel._override(None, **tunes)
-    return other._with(dataclasses.replace(other._definition, name=name))
+    signature = copy.copy(other._definition.signature)
+    signature.tunes = dict(other._definition.tunes)
+    renamed = dataclasses.replace(other._definition, name=name, tuned_as=name, signature=signature)
+    return other._with(renamed)

@@ -1,0 +1,215 @@
+"""The calls that are timed. All of them share their memory."""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+
+from .. import _runtime
+from .._annotations import DTypeVar, In, Out, setting_of
+from .._arguments import bind, constants_of
+from .._array import Array, HostArray, empty, upload
+from .._axes import Batch, Dim
+from .._cases import Case, completed
+from .._cases.arguments import _authors_inputs, _shape, _value, poisoned, random_array
+from .._cases.check import error_shares
+from .._device import Device
+from .._dtypes import DType
+from .._kernel import Kernel
+from .._launch import Bundle, _as_value
+from .._op.views import row_major
+from .._tuning.table import shape_names
+
+_PERIOD = 8 * 131_071
+"""A pool repeats this many random values. With a prime factor, rows still differ."""
+_POOL_BYTES = {"discrete": 400 << 20, "integrated": 64 << 20}
+"""Several times the device's cache."""
+_ALIGNMENT = 256
+_PIECES, _PIECE = 6, 4096
+"""How much of a large output is compared."""
+
+type Sample = dict[str, HostArray]
+
+
+class Memory:
+    """A pool of random values for each dtype of input, and a buffer for each output."""
+
+    def __init__(self, device: Device) -> None:
+        self.device = device
+        self.rng = np.random.default_rng(0)
+        self._pools: dict[DType, Array] = {}
+        self._lengths: dict[_runtime.Buffer, int] = {}
+        self._outputs: dict[int, tuple[int, _runtime.Buffer]] = {}
+        self._cursor = 0
+
+    def random(
+        self, dtype: DType, shape: Sequence[int], strides: Sequence[int], slot: int
+    ) -> Array:
+        """Each `slot` has other values."""
+        before, span = _reach(shape, strides)
+        start = slot * 17 * _ALIGNMENT
+        pool = self._pools.get(dtype)
+        if pool is None or pool.size < start + span:
+            least = _POOL_BYTES.get(self.device.info.type, 0) // dtype.numpy.itemsize
+            count = -(-max(start + span, least, 1) // _PERIOD)
+            pool = self._pools[dtype] = empty((count * _PERIOD,), dtype, self.device)
+            data = random_array((_PERIOD,), dtype, self.rng).view(np.uint8)
+            for index in range(count):
+                pool._buffer.upload(index * data.size, data)
+            self._lengths[pool._buffer] = pool.size
+        return pool._view(shape, strides, start + before)
+
+    def output(
+        self, dtype: DType, shape: Sequence[int], strides: Sequence[int], slot: int
+    ) -> Array:
+        before, span = _reach(shape, strides)
+        needed = span * dtype.numpy.itemsize
+        if self._outputs.get(slot, (-1,))[0] < needed:
+            size = max(-(-needed * 3 // 2 // _ALIGNMENT), 1) * _ALIGNMENT
+            self._outputs[slot] = size, self.device.new_buffer(size)
+        return Array(self.device, self._outputs[slot][1], dtype, shape, strides, before)
+
+    def can_move(self, array: Array) -> bool:
+        return array._buffer in self._lengths and self.device.info.type in _POOL_BYTES
+
+    def moved(self, array: Array) -> _runtime.Tensor:
+        """The same view of the part of its pool that was used longest ago, so is in no cache."""
+        before, span = _reach(array.shape, array._strides)
+        lead = (array._offset - before) % _ALIGNMENT
+        step = -(-(lead + span) // _ALIGNMENT) * _ALIGNMENT
+        if self._cursor + step > self._lengths[array._buffer]:
+            self._cursor = 0
+        offset, self._cursor = self._cursor + lead + before, self._cursor + step
+        return array._view(array.shape, array._strides, offset)._tensor()
+
+
+@dataclass(eq=False)
+class Problem:
+    """One call of a kernel or an op."""
+
+    kernel: Kernel
+    memory: Memory
+    arguments: dict[str, Any]
+    initial: Mapping[str, HostArray] = field(default_factory=dict)
+    """The memory of each `InOut` before the call, if it must not be random."""
+
+    def __post_init__(self) -> None:
+        signature = self.kernel._definition.signature
+        self.arguments = bind(self.kernel._name, signature, (), self.arguments)
+        self.constants = constants_of(signature, self.arguments)
+        self.arguments |= {name: setting_of(self.constants[name]) for name in signature.consts}
+        self.arrays = {n: self.arguments[n] for n in signature.tensors if n in self.arguments}
+        self.dims: dict[str, int] = {}
+        for name, array in self.arrays.items():
+            axes = signature.tensors[name].shape
+            for place, axis in enumerate(axes, array.ndim - len(axes)):
+                if isinstance(axis, Batch):
+                    self.dims.setdefault(axis.dim.name, math.prod(array.shape[: place + 1]))
+                elif isinstance(axis, Dim):
+                    self.dims.setdefault(axis.name, array.shape[place])
+        self.shape = {name: self.dims[name] for name in shape_names(signature)}
+        self._written = {n: t for n, t in signature.tensors.items() if not isinstance(t, In)}
+        self._values = {
+            name: value._tensor() if isinstance(value, Array) else _as_value(value, name)
+            for name, value in self.arguments.items()
+        }
+        # In a model the weights, which are the largest input, come from memory at every call.
+        movable = [name for name, array in self.arrays.items() if self.memory.can_move(array)]
+        self._cold = max(movable[::-1], key=lambda name: self.arrays[name].size, default=None)
+
+    def call(self, bundle: Bundle, entry: str, *, cold: bool = False) -> _runtime.Call:
+        values = self._values
+        if cold and self._cold:
+            values = values | {self._cold: self.memory.moved(self.arrays[self._cold])}
+        return _runtime.Call(bundle.handle, entry, values)
+
+    def sample(self, bundle: Bundle, entry: str) -> Sample:
+        """Runs the call, and returns some stretches of each output. They are poisoned first."""
+        written = {name: array for name, array in self.arrays.items() if name in self._written}
+        for name, array in written.items():
+            if isinstance(self._written[name], Out):
+                for start, count in _pieces(array):
+                    _write(array, start, poisoned((count,), array.dtype))
+                continue
+            before, span = _reach(array.shape, array._strides)
+            data = self.initial.get(name)
+            if data is None:
+                data = random_array((span,), array.dtype, np.random.default_rng(0))
+            _write(array, array._offset - before, data)
+        self.call(bundle, entry).launch(self.memory.device.handle)
+        return {
+            name: np.concatenate([array._view((n,), (1,), at).numpy() for at, n in _pieces(array)])
+            for name, array in written.items()
+        }
+
+    def difference(self, sample: Sample, expected: Sample) -> str | None:
+        """Both are rounded, and in other places, so this allows more than a reference does."""
+        floats = [a.dtype.numpy for a in self.arrays.values() if a.dtype.kind == "float"]
+        tolerance = max([2e-4, *(4 * float(ml_dtypes.finfo(dtype).eps) for dtype in floats)])
+        if self.constants.get("precision") == "fast":
+            tolerance = max(tolerance, 2.0**-4)
+        for name, got in sample.items():
+            if got.tobytes() == expected[name].tobytes():
+                continue
+            is_float = self.arrays[name].dtype.kind == "float"
+            shares = error_shares(got, expected[name], tolerance if is_float else 0.0)
+            if shares[worst := shares.argmax()] > 1:
+                return f"{name} has {got[worst]} where the default gives {expected[name][worst]}"
+        return None
+
+
+def problem_of(kernel: Kernel, case: Case, memory: Memory) -> Problem:
+    signature = kernel._definition.signature
+    case = completed(kernel, case)
+    case = {name: math.prod(v) if isinstance(v, tuple) else v for name, v in case.items()}
+    own = _authors_inputs(kernel, case, memory.rng)
+    values = {**case, **own}
+    arguments: dict[str, Any] = {
+        name: _value(name, values)
+        for name in signature.parameters
+        if name not in signature.tunes and name not in signature.tensors
+    }
+    initial = {}
+    slots = itertools.count()
+    for place, (name, tensor) in enumerate(signature.tensors.items()):
+        if tensor.optional and not case[name]:
+            continue
+        dtype = case[tensor.dtype.name] if isinstance(tensor.dtype, DTypeVar) else tensor.dtype
+        if name in own:
+            host = np.asarray(own[name], dtype.numpy, order="C")
+            arguments[name], initial[name] = upload(host, memory.device), host.reshape(-1)
+            continue
+        shape = _shape(tensor, values)
+        strides = [int(str(stride)) for stride in row_major(shape)]
+        if isinstance(tensor, In):
+            arguments[name] = memory.random(dtype, shape, strides, place)
+        else:
+            arguments[name] = memory.output(dtype, shape, strides, next(slots))
+    kept = {n: data for n, data in initial.items() if not isinstance(signature.tensors[n], In)}
+    return Problem(kernel, memory, arguments, kept)
+
+
+def _reach(shape: Sequence[int], strides: Sequence[int]) -> tuple[int, int]:
+    """How many elements of a view lie before its first, and how many it spans."""
+    if not all(shape):
+        return 0, 0
+    reaches = [(size - 1) * stride for size, stride in zip(shape, strides, strict=True)]
+    return -sum(reach for reach in reaches if reach < 0), sum(map(abs, reaches)) + 1
+
+
+def _pieces(array: Array) -> list[tuple[int, int]]:
+    """The start and length of each. They take in both ends."""
+    before, span = _reach(array.shape, array._strides)
+    start = array._offset - before
+    if span <= _PIECES * _PIECE:
+        return [(start, span)]
+    return [(start + (span - _PIECE) * i // (_PIECES - 1), _PIECE) for i in range(_PIECES)]
+
+
+def _write(array: Array, start: int, data: HostArray) -> None:
+    if data.size:
+        array._buffer.upload(start * data.itemsize, data.view(np.uint8))

@@ -1,0 +1,298 @@
+"""Tunes kernels and ops: first the kernels, at every shape that they may get, and then the ops."""
+
+import dataclasses
+import math
+import time
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from .._annotations import In, setting_of
+from .._cases import label
+from .._device import TIERS
+from .._errors import DeviceError
+from .._frontend.definition import Definition
+from .._frontend.ir import Operation
+from .._tuning.families import Member
+from .._tuning.lookup import mismatch, table_name, tuning_of
+from .._tuning.table import Box, Config, Measured, Shape, Table, Tuned, spelt
+from .journal import Journal
+from .problems import Problem
+from .search import Search
+from .selection import Tree, fewest
+from .space import Space, choices_for
+from .trials import DeviceTrials, KernelTrials, OpTrials, Rejection, Rig
+
+_EXPLORING_SHARE = 0.75
+"""Of a kernel's time. The rest is for the finalists."""
+_OPS_SHARE = 0.1
+_WORTH_TUNING = 5.0
+"""An op's tuning that is this many times slower than another is past what its kernels can gain."""
+
+
+@dataclass(frozen=True)
+class Options:
+    budget: float
+    tolerance: float
+    choices: Collection[str] | None = None
+    """The compiler's choices to vary, if not all."""
+    exhaustive: bool = False
+    resume: bool = False
+
+
+@dataclass(frozen=True)
+class Row:
+    shape: Shape
+    config: Config
+    seconds: float
+    best: float
+    default: float | None
+    previous: float | None
+    """The time of what the old table gave this shape."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    kernel: Definition
+    table: Table
+    rows: Sequence[Row]
+    valid: int
+    rejected: dict[Config, Rejection]
+    resumed: int
+    seconds: float
+
+
+@dataclass
+class _Group:
+    """The calls of one kernel or op at one setting of its constants."""
+
+    problems: dict[tuple[int, ...], Problem] = field(default_factory=dict)
+    depth: int = 0
+    screened: int = 0
+
+    @property
+    def kernel(self) -> Definition:
+        return next(iter(self.problems.values())).kernel._definition
+
+    @property
+    def weight(self) -> float:
+        tunings = math.prod(map(len, self.kernel.tunes.values()))
+        return math.sqrt(len(self.problems) + 8) * math.log2(tunings + 1)
+
+
+class Tuner:
+    def __init__(
+        self,
+        rig: Rig,
+        member: Member,
+        options: Options,
+        stored: Callable[[Definition], Iterable[Table]],
+        report: Callable[[str], object],
+    ) -> None:
+        """`stored` gives the tables to build on, and `report` is told what is going on."""
+        self._rig, self._member, self._options = rig, member, options
+        self._stored, self._report = stored, report
+        self._tier = member.tier or TIERS[-1]
+        self._groups: dict[tuple[object, ...], _Group] = {}
+
+    def run(self, problems: Iterable[Problem], finished: Callable[[Outcome], object]) -> None:
+        end = time.monotonic() + self._options.budget
+        for problem in problems:
+            self._add(problem, 0)
+        while ops := [g for g in self._ops() if g.screened < len(g.problems)]:
+            self._add_callees(ops[-1])
+
+        kernels = sorted(
+            (group for group in self._groups.values() if not group.kernel.is_op),
+            key=lambda group: group.weight,  # What a small search leaves goes to the large ones.
+        )
+        spare = self._options.budget * _OPS_SHARE if self._ops() and end < math.inf else 0.0
+        for place, group in enumerate(kernels):
+            share = group.weight / sum(later.weight for later in kernels[place:])
+            seconds = max(end - spare - time.monotonic(), 0.0) * share
+            finished(self._tune_kernel(list(group.problems.values()), seconds))
+        for group in self._ops():
+            if math.prod(map(len, group.kernel.tunes.values())) > 1:
+                finished(self._tune_op(list(group.problems.values()), end))
+
+    def _ops(self) -> list[_Group]:
+        """Callees come before their callers."""
+        return sorted((g for g in self._groups.values() if g.kernel.is_op), key=lambda g: -g.depth)
+
+    def _add(self, problem: Problem, depth: int) -> None:
+        if not all(problem.shape.values()) or not problem.kernel._definition.tuned_as:
+            return
+        kernel = problem.kernel._definition
+        key = (kernel.source, table_name(kernel), *spelt(problem.constants).items())
+        group = self._groups.setdefault(key, _Group())
+        group.problems.setdefault(tuple(problem.shape.values()), problem)
+        group.depth = max(group.depth, depth)
+
+    def _add_callees(self, group: _Group) -> None:
+        problems = list(group.problems.values())[group.screened :]
+        group.screened = len(group.problems)
+        self._report(f"{group.kernel.name}: finding the shapes of its kernels")
+        trials = OpTrials(self._rig, problems)
+        search = self._search(trials)
+        search.sweep(trials.configs)
+        for shape, times in enumerate(search.times):
+            for config in search.ranked(shape):
+                if times[config] <= min(times.values()) * _WORTH_TUNING:
+                    for callee in trials.steps(config, shape).problems():
+                        self._add(callee, group.depth + 1)
+
+    def _tune_op(self, problems: Sequence[Problem], deadline: float) -> Outcome:
+        start = time.monotonic()
+        self._report(f"{problems[0].kernel._name}: timing the whole op")
+        trials = OpTrials(self._rig, problems)
+        search = self._search(trials)
+        search.sweep(trials.configs)
+        return self._conclude(trials, search, self._old_table(trials), start, deadline)
+
+    def _tune_kernel(self, problems: Sequence[Problem], seconds: float) -> Outcome:
+        start, options = time.monotonic(), self._options
+        self._report(name := problems[0].kernel._name)
+        trials = KernelTrials(self._rig, problems)
+        search = self._search(trials)
+        journal = Journal(trials, search, self._rig.target)
+        resumed = journal.restore() if options.resume else 0
+
+        def on_round() -> None:
+            journal.save()
+            self._report(f"{name}: {len(trials.built)} timed, {len(trials.rejected)} set aside")
+
+        search.on_round = on_round
+        space, old = self._space(trials), self._old_table(trials)
+        seeds = [tuned.config for tuned in old.variants] if old else []
+        search.sweep([trials.default])
+        trials.prepare(seeds, math.inf)
+        if old:
+            search.sweep(seeds, start + seconds * (1 - _EXPLORING_SHARE))
+        if options.exhaustive:
+            search.sweep(list(space.everything()), start + seconds * _EXPLORING_SHARE)
+        else:
+            search.explore(space, self._finds_nearby(trials), start + seconds * _EXPLORING_SHARE)
+        outcome = self._conclude(trials, search, old, start, start + seconds, resumed)
+        journal.save()
+        return outcome
+
+    def _finds_nearby(self, trials: KernelTrials) -> list[Config]:
+        """What this run has kept for the kernel's other constants."""
+        kernel, alignment = trials.kernel._definition, trials.default.any_alignment
+        return [
+            dataclasses.replace(tuned.config, any_alignment=alignment)
+            for table in self._rig.tunings.fresh
+            for tuned in table.variants
+            if table.kernel == table_name(kernel) and tuning_of(kernel, tuned.config) is not None
+        ]
+
+    def _search(self, trials: DeviceTrials) -> Search:
+        shapes = [problem.shape for problem in trials.problems]
+        return Search(shapes, trials, time.monotonic, 3 * self._rig.jobs)
+
+    def _space(self, trials: KernelTrials) -> Space:
+        kernel, wanted = trials.kernel._definition, self._options.choices
+        choices = choices_for(
+            has_dot=_has_dot(trials.instance.candidate(0)),
+            has_tiles=kernel.threads is None,
+            grid_axes=sum(extent != "1" for extent in trials.variant["grid"]),
+        )
+        tunes = {name: tuple(map(setting_of, values)) for name, values in kernel.tunes.items()}
+        varied = [name for name in choices if wanted is None or name in wanted]
+        return Space(tunes, trials.default, varied, trials.variant["tier"])
+
+    def _blank_table(self, trials: DeviceTrials) -> Table:
+        name, constants = table_name(trials.kernel._definition), spelt(trials.constants)
+        return Table(name, self._member.family, self._tier, constants, [])
+
+    def _old_table(self, trials: DeviceTrials) -> Table | None:
+        kernel, key = trials.kernel._definition, self._blank_table(trials).key
+        for table in self._stored(kernel):
+            if table.key == key and not mismatch(table, kernel.signature):
+                fits = all(tuning_of(kernel, tuned.config) is not None for tuned in table.variants)
+                return table if fits else None
+        return None
+
+    def _conclude(
+        self,
+        trials: DeviceTrials,
+        search: Search,
+        old: Table | None,
+        start: float,
+        deadline: float,
+        resumed: int = 0,
+    ) -> Outcome:
+        kernel, tolerance = trials.kernel._definition, self._options.tolerance
+        written = [t for t in kernel.signature.tensors.values() if not isinstance(t, In)]
+        tiled = {name for tensor in written for name in tensor.binds()}
+        while True:
+            search.settle((time.monotonic() + deadline) / 2)
+            search.fill(fewest(_finite(search, trials), tolerance), deadline)
+            search.settle(deadline)
+            earlier = _earlier_rows(old, search, trials)
+            shapes = [*search.shapes, *(row.shape for row in earlier)]
+            times = [*_finite(search, trials), *(row.seconds for row in earlier)]
+            leaves = Tree(shapes, times, fewest(times, tolerance), tolerance, tiled).leaves()
+            given = {shape: config for config, _, inside in leaves for shape in inside}
+            if all(search.verify(given[shape], shape) for shape in range(len(search.shapes))):
+                break
+
+        boxes: dict[Config, list[Box]] = {}
+        for config, box, _ in leaves:
+            boxes.setdefault(config, []).append(box)
+        variants = [Tuned(config, trials.built[config].tier, boxes[config]) for config in boxes]
+        measured = [
+            Measured(
+                shape, {c: row[c] for c in boxes if row.get(c, math.inf) < 2 * min(row.values())}
+            )
+            for shape, row in sorted(
+                zip(shapes, times, strict=True), key=lambda p: [*p[0].values()]
+            )
+        ]
+        blank, device = self._blank_table(trials), self._rig.device.info.name
+        table = Table(
+            blank.kernel, blank.family, blank.tier, blank.constants, variants, measured, device
+        )
+        self._rig.tunings.fresh.append(table)
+        rows = [
+            Row(
+                shape,
+                given[place],
+                row[given[place]],
+                min(row.values()),
+                row.get(trials.default),
+                row.get(trials.originals.get(before, before))
+                if (before := old and old.config_for(shape))
+                else None,
+            )
+            for place, (shape, row) in enumerate(zip(search.shapes, times, strict=False))
+        ]
+        valid = len({config for row in times[: len(rows)] for config in row})
+        return Outcome(
+            kernel, table, rows, valid, trials.rejected, resumed, time.monotonic() - start
+        )
+
+
+def _finite(search: Search, trials: DeviceTrials) -> list[dict[Config, float]]:
+    rows = [{c: times[c] for c in search.ranked(i)} for i, times in enumerate(search.times)]
+    for shape, row in zip(search.shapes, rows, strict=True):
+        if not row:
+            raise DeviceError(f"nothing ran {trials.kernel._name} at {label(shape)}")
+    return rows
+
+
+def _earlier_rows(old: Table | None, search: Search, trials: DeviceTrials) -> list[Measured]:
+    """The shapes that only the old table has, with those of its variants that still build."""
+    rows, names = [], list(search.shapes[0])
+    for row in old.measured if old else ():
+        times = {trials.originals.get(c, c): seconds for c, seconds in row.seconds.items()}
+        times = {
+            c: seconds for c, seconds in times.items() if c in trials.built and trials.is_valid(c)
+        }
+        if times and row.shape.keys() == set(names) and row.shape not in search.shapes:
+            rows.append(Measured({name: row.shape[name] for name in names}, times))
+    return rows
+
+
+def _has_dot(op: Operation) -> bool:
+    inner = (each for block in op.regions for each in block.operations)
+    return op.name == "iron.dot" or any(map(_has_dot, inner))

@@ -1,0 +1,162 @@
+"""The text of a tuning file."""
+
+import json
+import math
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from .._device import TIERS
+from .._errors import ArgumentError
+from .table import Box, Config, Measured, Table, Tuned, factors
+
+type Json = dict[str, Any]
+
+VERSION = 1
+
+_SETTINGS = (bool, int, float, str)
+
+
+def read_tables(path: Path) -> list[Table]:
+    """There are none if there is no file. Raises ArgumentError if it cannot be understood."""
+    try:
+        document = json.loads(path.read_bytes())
+        if (version := _field(document, "tuning_version", int)) != VERSION:
+            raise ValueError(f"its version is {version}, and this Iron reads version {VERSION}")
+        return [_table(table) for table in _field(document, "tables", list)]
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except (OSError, ValueError, RecursionError) as error:
+        raise ArgumentError(f"cannot read the tuning file {path}: {error}") from None
+
+
+def text_of(tables: Iterable[Table]) -> str:
+    """One line a box and a shape, so that changes are easy to review."""
+    ordered = sorted(tables, key=lambda table: table.key)
+    return _laid_out({"tuning_version": VERSION, "tables": [*map(table_json, ordered)]}, "") + "\n"
+
+
+def table_json(table: Table) -> Json:
+    places = {tuned.config: str(index) for index, tuned in enumerate(table.variants)}
+    return {
+        "kernel": table.kernel,
+        "family": table.family,
+        "tier": table.tier,
+        "constants": table.constants,
+        "device": table.device,
+        "variants": [
+            config_json(tuned.config)
+            | ({"tier": tuned.tier} if tuned.tier else {})
+            | {"shapes": list(tuned.boxes)}
+            for tuned in table.variants
+        ],
+        "measured": [
+            {
+                "shape": row.shape,
+                "us": {places[c]: float(f"{s * 1e6:.4g}") for c, s in row.seconds.items()},
+            }
+            for row in table.measured
+        ],
+    }
+
+
+def config_json(config: Config) -> Json:
+    fields: Json = {"tuning": dict(config.tuning)}
+    if config.choices:
+        fields["choices"] = dict(config.choices)
+    if config.up_to != TIERS[-1]:
+        fields["up_to"] = config.up_to
+    if config.any_alignment:
+        fields["any_alignment"] = True
+    return fields
+
+
+def read_config(node: object) -> Config:
+    return Config(
+        tuple(sorted(_mapping(node, "tuning", _SETTINGS).items())),
+        tuple(sorted(_mapping(node, "choices", (int,), {}).items())),
+        _tier(node, "up_to", TIERS[-1]),
+        _field(node, "any_alignment", bool, False),
+    )
+
+
+def _table(node: object) -> Table:
+    variants = [
+        Tuned(
+            read_config(variant),
+            _tier(variant, "tier") if "tier" in variant else None,
+            [_box(box) for box in _field(variant, "shapes", list)],
+        )
+        for variant in _field(node, "variants", list)
+    ]
+    configs = {str(index): tuned.config for index, tuned in enumerate(variants)}
+    measured = [
+        Measured(
+            _mapping(row, "shape", (int,)),
+            {
+                configs[index]: us / 1e6
+                for index, us in _mapping(row, "us", (int, float)).items()
+                if index in configs and 0 < us < math.inf
+            },
+        )
+        for row in _field(node, "measured", list, [])
+    ]
+    return Table(
+        _field(node, "kernel", str),
+        _field(node, "family", str),
+        _tier(node, "tier"),
+        _mapping(node, "constants", _SETTINGS),
+        variants,
+        measured,
+        _field(node, "device", str, ""),
+    )
+
+
+def _box(node: object) -> Box:
+    def is_range(ends: object) -> bool:
+        return (
+            isinstance(ends, list)
+            and len(ends) == 2
+            and all(end is None or (type(end) is int and 0 <= end < 2**63) for end in ends)
+        )
+
+    if not isinstance(node, dict) or not all(
+        is_range(ends) and len(factors(quantity)) <= 2 for quantity, ends in node.items()
+    ):
+        raise ValueError(f'{json.dumps(node)} is not a box, such as {{"M * N": [17, null]}}')
+    return {quantity: (low, high) for quantity, (low, high) in node.items()}
+
+
+def _field(node: object, name: str, kind: type, default: object = None) -> Any:
+    value = node.get(name, default) if isinstance(node, dict) else None
+    if type(value) is not kind:
+        raise ValueError(f'expected "{name}", of type {kind.__name__}, in {json.dumps(node):.80}')
+    return value
+
+
+def _mapping(node: object, name: str, kinds: tuple[type, ...], default: object = None) -> Json:
+    values: Json = _field(node, name, dict, default)
+    for key, value in values.items():
+        if type(value) not in kinds:
+            raise ValueError(f'"{key}" in "{name}" cannot be {json.dumps(value):.80}')
+    return values
+
+
+def _tier(node: object, name: str, default: str | None = None) -> str:
+    if (tier := _field(node, name, str, default)) not in TIERS:
+        raise ValueError(f'"{name}" is {json.dumps(tier)}, not one of {", ".join(TIERS)}')
+    return str(tier)
+
+
+def _laid_out(value: object, indent: str) -> str:
+    def is_long(item: object) -> bool:
+        return isinstance(item, list) and any(isinstance(each, Mapping) for each in item)
+
+    inner = indent + "  "
+    if isinstance(value, list) and is_long(value):
+        lines, ends = [_laid_out(item, inner) for item in value], "[]"
+    elif isinstance(value, dict) and any(map(is_long, value.values())):
+        lines, ends = [f"{json.dumps(k)}: {_laid_out(v, inner)}" for k, v in value.items()], "{}"
+    else:
+        return json.dumps(value)
+    return f"{ends[0]}\n{inner}" + f",\n{inner}".join(lines) + f"\n{indent}{ends[1]}"

@@ -1,0 +1,142 @@
+"""Finds the tables that serve a kernel."""
+
+import functools
+import os
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from .._annotations import DTypeVar, Out, Setting, setting_of
+from .._device import TIERS
+from .._dtypes import BY_NAME
+from .._errors import ArgumentError
+from .._frontend.definition import Definition
+from .._signature import Settings, Signature
+from .families import Member, members
+from .file import read_tables
+from .table import Config, Table, factors, shape_names, spelt
+
+_LIBRARY = "iron.ops"
+_LIBRARY_FILE = "library.tuning.json"
+SHIPPED = Path(__file__).parents[1] / "ops" / _LIBRARY_FILE
+
+
+class Tunings:
+    """The files to look in. `named` is as `IRON_TUNING`, which it overrides."""
+
+    def __init__(
+        self, named: str | None = None, warn: Callable[[str], object] = warnings.warn
+    ) -> None:
+        self._named = os.environ.get("IRON_TUNING") if named is None else named
+        self._warn = functools.cache(warn)
+        self.fresh: list[Table] = []
+        """Tables that come before any file's."""
+        if self._named and not os.path.isfile(self._named):
+            raise ArgumentError(f"there is no tuning file {self._named}")
+
+    def tables(
+        self, kernel: Definition, constants: Settings, targets: Sequence[str]
+    ) -> list[tuple[Member, Table]]:
+        if not kernel.tuned_as or not any(tables for _, tables in self._files(kernel)):
+            return []
+        found = (member for target in targets for member in members(target))
+        return [(each, t) for each in found for t in self._nearest(kernel, constants, each)]
+
+    def _nearest(self, kernel: Definition, constants: Settings, member: Member) -> list[Table]:
+        """One for each tier that has any, highest first. They are all from one file."""
+        name, wanted = table_name(kernel), spelt(constants)
+        for origin, tables in self._files(kernel):
+            nearest: dict[str, Table] = {}
+            own = [t for t in tables if t.kernel == name and t.family == member.family]
+            for table in sorted(own, key=lambda t: len(wanted.items() - t.constants.items())):
+                if fault := mismatch(table, kernel.signature):
+                    self._warn(
+                        f"{origin}: ignoring the {table.family} table of {name}, since {fault}; "
+                        "run iron tune again"
+                    )
+                elif _is_near(kernel.signature, wanted, table):
+                    nearest.setdefault(table.tier, table)
+            # A higher tier's table is second best, where the device's own tier has one.
+            tiers = TIERS[: TIERS.index(member.tier) + 1] if member.tier in nearest else TIERS
+            if nearest:
+                return [nearest[tier] for tier in tiers[::-1] if tier in nearest]
+        return []
+
+    def _files(self, kernel: Definition) -> Iterator[tuple[str, Sequence[Table]]]:
+        yield "this run", self.fresh
+        if self._named == "":
+            return
+        named = [Path(self._named)] if self._named else []
+        for path in (*named, home_of(kernel), *[SHIPPED] * _is_library(kernel)):
+            try:
+                status = path.stat()
+            except (OSError, ValueError):
+                continue
+            try:
+                yield str(path), _read(path, status.st_ino, status.st_mtime_ns, status.st_size)
+            except ArgumentError as error:
+                self._warn(f"{error}; ignoring it")
+
+
+def table_name(kernel: Definition) -> str:
+    return f"{_LIBRARY}." * _is_library(kernel) + (kernel.tuned_as or kernel.name)
+
+
+def home_of(kernel: Definition) -> Path:
+    """The file that its tables go to."""
+    if _is_library(kernel):
+        base = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
+        return Path(base, "iron", _LIBRARY_FILE)
+    return Path(os.path.splitext(kernel.source.file)[0] + ".tuning.json")
+
+
+def tuning_of(kernel: Definition, config: Config) -> Settings | None:
+    """Its values as the kernel sees them. None if the kernel, as exported, lacks one."""
+    wanted = dict(config.tuning)
+    tuning = {
+        name: value
+        for name, listed in kernel.tunes.items()
+        for value in listed
+        if setting_of(value) == wanted.get(name)
+    }
+    return tuning if tuning.keys() == kernel.tunes.keys() == wanted.keys() else None
+
+
+def mismatch(table: Table, signature: Signature) -> str | None:
+    """How the kernel has changed since it was tuned."""
+    dims = shape_names(signature)
+    for tuned in table.variants:
+        tuning = dict(tuned.config.tuning)
+        for name in sorted(tuning.keys() ^ signature.tunes.keys()):
+            return f"{name} is no longer a Tune" if name in tuning else f"the Tune {name} is new"
+        for name, value in tuning.items():
+            if value not in map(setting_of, signature.tunes[name]):
+                return f"{name} no longer lists {value}"
+        for name in (name for box in tuned.boxes for q in box for name in factors(q)):
+            if name not in dims:
+                return f"{name} is no longer a dimension"
+    return None
+
+
+def _is_near(signature: Signature, wanted: dict[str, Setting], table: Table) -> bool:
+    def width(name: Setting | None) -> object:
+        return BY_NAME[name].bits if isinstance(name, str) and name in BY_NAME else name
+
+    inputs = {
+        tensor.dtype.name
+        for tensor in signature.tensors.values()
+        if isinstance(tensor.dtype, DTypeVar) and not (tensor.optional or isinstance(tensor, Out))
+    }
+    if any(width(wanted[name]) != width(table.constants.get(name)) for name in inputs):
+        return False
+    exact = wanted.keys() & {*signature.dims, "precision"}
+    return all(wanted[n] == table.constants.get(n, signature.options[n][0]) for n in exact)
+
+
+def _is_library(kernel: Definition) -> bool:
+    return f"{kernel.source.function.__module__}.".startswith(f"{_LIBRARY}.")
+
+
+@functools.lru_cache(maxsize=64)
+def _read(path: Path, *_identity: int) -> list[Table]:
+    return read_tables(path)

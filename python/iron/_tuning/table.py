@@ -1,0 +1,103 @@
+"""What tuning found for one kernel or op: the variants to keep, and the shapes that each serves."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from .._annotations import Setting, setting_of
+from .._device import TIERS
+from .._signature import Settings, Signature
+
+type Shape = Mapping[str, int]
+type Box = Mapping[str, tuple[int | None, int | None]]
+"""Inclusive ranges of dimensions, or of products such as "M * N". None is an open end."""
+
+_BOXES_A_RULE = 12
+"""Keeps a rule within the manifest's limits on an expression."""
+
+
+@dataclass(frozen=True)
+class Config:
+    """One way to compile a kernel. An op's has only a tuning."""
+
+    tuning: tuple[tuple[str, Setting], ...]
+    choices: tuple[tuple[str, int], ...] = ()
+    up_to: str = TIERS[-1]
+    any_alignment: bool = False
+
+    def __str__(self) -> str:
+        parts = [f"{name}={value}" for name, value in (*self.tuning, *self.choices)]
+        return " ".join(parts + [f"up to {self.up_to}"] * (self.up_to != TIERS[-1])) or "defaults"
+
+
+@dataclass(frozen=True)
+class Tuned:
+    config: Config
+    tier: str | None
+    """The tier that it was timed on. An op has none."""
+    boxes: Sequence[Box]
+
+    def rules(self) -> list[list[str]]:
+        """The rules of each manifest variant that it takes to cover the boxes."""
+        texts = [" and ".join(_bounds(box)) for box in self.boxes]
+        if "" in texts:
+            return [[]]
+        starts = range(0, len(texts), _BOXES_A_RULE)
+        return [[" or ".join(texts[start : start + _BOXES_A_RULE])] for start in starts]
+
+
+@dataclass(frozen=True)
+class Measured:
+    shape: Shape
+    seconds: Mapping[Config, float]
+
+
+@dataclass(frozen=True)
+class Table:
+    kernel: str
+    family: str
+    tier: str
+    """The highest that the device had."""
+    constants: Mapping[str, Setting]
+    variants: Sequence[Tuned]
+    measured: Sequence[Measured] = ()
+    """Lets a later run add shapes without timing these again."""
+    device: str = ""
+
+    @property
+    def key(self) -> tuple[str, ...]:
+        return self.kernel, self.family, self.tier, repr(sorted(self.constants.items()))
+
+    def config_for(self, shape: Shape) -> Config | None:
+        return next((v.config for v in self.variants for b in v.boxes if _holds(b, shape)), None)
+
+
+def spelt(settings: Settings) -> dict[str, Setting]:
+    return {name: setting_of(value) for name, value in settings.items()}
+
+
+def shape_names(signature: Signature) -> list[str]:
+    """The dimensions that every call gives at run time."""
+    bound = {name for t in signature.tensors.values() if not t.optional for name in t.binds()}
+    return [name for name, dim in signature.dims.items() if name in bound and not dim.values]
+
+
+def factors(quantity: str) -> list[str]:
+    return [name.strip() for name in quantity.split("*")]
+
+
+def _holds(box: Box, shape: Shape) -> bool:
+    sizes = {quantity: math.prod(shape[name] for name in factors(quantity)) for quantity in box}
+    return all(
+        (low or 0) <= sizes[quantity] and (high is None or sizes[quantity] <= high)
+        for quantity, (low, high) in box.items()
+    )
+
+
+def _bounds(box: Box) -> list[str]:
+    return [
+        f"{' * '.join(factors(quantity))} {symbol} {bound}"
+        for quantity, ends in box.items()
+        for symbol, bound in zip((">=", "<="), ends, strict=True)
+        if bound is not None
+    ]
