@@ -48,8 +48,8 @@ def linear(
     w: iron.In[T, N, K],
     y: iron.Out[T, M, N],
     # Tile sizes, best guess first. The compiler takes the first that fit the device.
-    BM: iron.Tune[128, 64, 32],
-    BN: iron.Tune[128, 64, 32],
+    BM: iron.Tune[128, 64, 32, 256],
+    BN: iron.Tune[128, 64, 32, 256],
     BK: iron.Tune[64, 32, 16],
 ) -> None:
     # One workgroup makes each BM×BN tile of y. This one's place in the grid is (i, j).
