@@ -66,6 +66,12 @@ def test_a_product_is_bound_by_the_units_that_it_uses():
     assert (status, row["tier"], row["bound"], row["copies"]) == (0, "coopmat", "f16 fragments", 1)
 
 
+def test_a_cpu_refuses_a_case_that_would_take_minutes():
+    status, text = bench(processes.ROOT / "examples" / "01_matmul.py", "--shape", "N=8192")
+    assert status == 1
+    assert "give a smaller --shape" in text
+
+
 @pytest.mark.parametrize(("factor", "status"), [(1000, 0), (0.001, 1)])
 def test_a_regression_fails_and_keeps_the_baseline(folder, tmp_path, factor, status):
     report, path = json.loads((folder / "base.json").read_text()), tmp_path / "base.json"

@@ -11,6 +11,7 @@ from .._cases.arguments import poisoned, random_array
 from .._cases.check import WrongResult, check_written, error_shares, sample_indices
 from .._device import Device
 from .._dtypes import DType, f32, i32
+from .._errors import CompileError
 from .._kernel import Kernel
 from .._timing import measure
 from . import probes
@@ -59,14 +60,19 @@ class Ceilings:
     def _dot_rate(self, dtype: DType) -> float:
         groups, steps = (8, 16) if self._is_cpu else (2048, 128)
         rates = []
-        for side, depth in probes.DOT_TILES[-1:] if self._is_cpu else probes.DOT_TILES:
+        for side, depth in probes.DOT_TILES[:1] if self._is_cpu else probes.DOT_TILES:
             x, w = (random_array((side, depth), dtype, self._rng) for _ in range(2))
             sums = f32 if dtype.kind == "float" else i32
             exact = (steps * x.astype(np.float64) @ w.astype(np.float64).T).max(1)
             picks = sample_indices(groups)
             given = {"x": upload(x, self._device), "w": upload(w, self._device), "steps": steps}
             y, exact = poisoned((groups, side), sums), np.tile(exact, (len(picks), 1))
-            seconds = self._time(probes.repeat_dot, given, y, picks, exact)
+            try:
+                seconds = self._time(probes.repeat_dot, given, y, picks, exact)
+            except CompileError:
+                if not rates:
+                    raise
+                continue  # A larger tile may not fit the device.
             rates.append(2 * math.prod([groups, steps, side, side, depth]) / seconds)
         return max(rates)
 

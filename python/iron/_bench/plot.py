@@ -64,11 +64,13 @@ def roofline_svg(report: Mapping[str, Any]) -> bytes:
     turn = f"translate(16 {(_TOP + _BOTTOM) / 2}) rotate(-90)"
     add("text", "TFLOP/s", transform=turn, text_anchor="middle")
 
-    for name, roof in roofs.items():
+    label_y = math.inf
+    for name, roof in sorted(roofs.items(), key=lambda item: item[1]):
         corners = (least, least * bandwidth), (roof / bandwidth, roof), (most, roof)
         path = " ".join(f"{x(across):.1f},{y(up):.1f}" for across, up in corners)
         add("polyline", points=path, fill="none", stroke="#333", stroke_width=2)
-        add("text", f"{name}, {roof:.3g}", x=_RIGHT - 4, y=y(roof) - 6, text_anchor="end")
+        label_y = min(y(roof) - 6, label_y - 14)  # Roofs may nearly coincide.
+        add("text", f"{name}, {roof:.3g}", x=_RIGHT - 4, y=label_y, text_anchor="end")
 
     kernels = [*dict.fromkeys(row["kernel"] for row in rows)]
     for number, row in enumerate(rows, 1):

@@ -6,7 +6,7 @@ import iron
 ROW = 4096
 CHAINS = 16
 UNROLLED = 8
-DOT_TILES = ((128, 64), (128, 32), (64, 32))
+DOT_TILES = ((64, 32), (128, 32), (128, 64))
 
 M = iron.dim("M")
 SIDE = iron.dim("SIDE", values=(128, 64))

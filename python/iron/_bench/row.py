@@ -11,6 +11,7 @@ from .._annotations import In, InOut
 from .._array import Array, upload
 from .._cases.trial import Trial
 from .._device import Device
+from .._errors import DeviceError
 from .._launch import BoundCall, Cost, Variant
 from .._timing import measure
 from .ceilings import Ceilings
@@ -18,6 +19,7 @@ from .ceilings import Ceilings
 ROTATED_BYTES = 400e6
 """Several times the largest cache."""
 _MAX_COPIES = 500
+_MAX_CPU_SECONDS = 2
 _FRAGMENT_DTYPES = (_dtypes.f16, _dtypes.bf16, _dtypes.i8, _dtypes.u8)
 
 
@@ -58,6 +60,11 @@ def time_trial(
         units, rate = ceilings.compute(_fragment_dtype(variant, tensors.values()))
         compute_seconds = cost.flops / rate
     is_memory_bound = memory_seconds >= compute_seconds
+    least_seconds = max(memory_seconds, compute_seconds)
+    if device.info.type == "cpu" and least_seconds > _MAX_CPU_SECONDS:
+        raise DeviceError(
+            f"a launch would take {least_seconds:.0f} s on this CPU; give a smaller --shape"
+        )
 
     inputs = {n: host for n, host in hosts.items() if isinstance(kinds[n], In)}
     copies = 1
@@ -80,7 +87,7 @@ def time_trial(
         spread=timing.spread,
         gigabytes_per_second=cost.bytes / seconds / 1e9,
         teraflops=cost.flops / seconds / 1e12,
-        roofline_share=max(memory_seconds, compute_seconds) / seconds,
+        roofline_share=least_seconds / seconds,
         bound="memory" if is_memory_bound else units,
         copies=copies,
         error_over_tolerance=check() if error is None else error,

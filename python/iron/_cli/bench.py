@@ -153,7 +153,7 @@ def _print(report: _Record, is_compared: bool) -> None:
         verdict = (f"{change} SLOWER", "bold red") if row.get("regressed") else change
         return [
             row["kernel"],
-            row["case"],
+            row["case"].replace(",", ", "),
             figure(row["microseconds"]),
             f"{row['spread']:.1%}",
             *([verdict] if is_compared else []),
@@ -161,7 +161,7 @@ def _print(report: _Record, is_compared: bool) -> None:
             figure(row["teraflops"]),
             f"{row['roofline_share']:.0%}",
             row["bound"],
-            row["variant"],
+            row["variant"].replace(f" ({report['device']})", ""),
         ]
 
     ceilings = report["ceilings"]
