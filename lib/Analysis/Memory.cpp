@@ -39,4 +39,10 @@ int64_t reservedBytesOf(Operation *op) {
   return reserves ? sharedBytesOf(op->getResult(0).getType()) : 0;
 }
 
+int64_t conversionBytes(KernelOp kernel) {
+  // More would crowd other workgroups out.
+  constexpr int64_t most = 18L * 1024;
+  return std::min(most, kernel.getTargetAttr().getSharedBytes() * 9 / 16);
+}
+
 } // namespace iron

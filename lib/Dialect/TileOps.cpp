@@ -156,6 +156,11 @@ LogicalResult ScanOp::verify() {
 
 int64_t DotOp::getDepth() { return shapeOf(getLhs().getType())[1]; }
 
+std::pair<int64_t, int64_t> DotOp::getSummedRange() {
+  DenseI64ArrayAttr part = getPartAttr();
+  return part ? std::pair(part[0], part[1]) : std::pair(int64_t{0}, getDepth());
+}
+
 Type DotOp::getOperandElementType() { return elementOf(getLhs().getType()); }
 
 LogicalResult DotOp::verify() {
@@ -166,6 +171,11 @@ LogicalResult DotOp::verify() {
     return emitOpError("has inner sizes ") << lhs[1] << " and " << rhs[0];
   if (getType().getShape() != ArrayRef{lhs[0], rhs[1]})
     return emitOpError("must give a ") << lhs[0] << "x" << rhs[1] << " tile";
+
+  if (DenseI64ArrayAttr part = getPartAttr();
+      part && (part.size() != 2 || part[0] < 0 || part[0] >= part[1] || part[1] > getDepth() ||
+               !isa<StageType>(getRhs().getType())))
+    return emitOpError("can sum only a range of the depth, once it is staged");
 
   Type operand = getOperandElementType(), sum = getType().getElementType();
   if (operand != elementOf(getRhs().getType()))

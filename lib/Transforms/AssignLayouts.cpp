@@ -10,6 +10,7 @@
 #include "FragmentRegion.h"
 #include "iron/Analysis/ControlFlow.h"
 #include "iron/Analysis/Layouts.h"
+#include "iron/Analysis/Memory.h"
 #include "iron/Analysis/Regrouping.h"
 #include "iron/Dialect/Emitter.h"
 #include "iron/Transforms/Passes.h"
@@ -144,10 +145,12 @@ public:
         recomputed(kernel), region(kernel) {}
 
   void solve() {
-    SmallVector<std::pair<Value, Attribute>> sums;
-    kernel.walk([&](DotOp dot) { sums.emplace_back(dot, layouts[dot] = dotLayout(dot, kernel)); });
-    for (auto [sum, layout] : sums)
-      flood(sum, layout);
+    kernel.walk([&](DotOp dot) {
+      dots.push_back(dot);
+      layouts[dot] = dotLayout(dot, kernel);
+    });
+    for (DotOp dot : dots)
+      flood(dot);
 
     auto priority = [](Value tile) {
       bool stored = llvm::any_of(tile.getUsers(), llvm::IsaPred<StoreOp>);
@@ -183,12 +186,24 @@ public:
   }
 
 private:
-  Attribute defaultLayout(Value tile) const { return memoryLayout(tileType(tile), threads); }
+  /// Sums leave fragments in windows of whole repeats, which must fit in shared memory. If
+  /// subgroups span many rows, threads must then span few columns.
+  BlockedLayoutAttr defaultLayout(Value tile, int64_t vector = 1) const {
+    SmallVector<int64_t> shape(tileType(tile).getShape());
+    int64_t room = conversionBytes(kernel) / kWordBytes;
+    for (DotOp dot : dots)
+      if (auto sums = dyn_cast<FragmentLayoutAttr>(layouts.lookup(dot));
+          sums && dot.getType().getShape() == tileType(tile).getShape() &&
+          !tile.getDefiningOp<LoadOp>())
+        while (shape[1] % 32 == 0 && shape[1] * sums.getExtent(0) * sums.getSubgroupRows() > room)
+          shape = {shape[0] * 2, shape[1] / 2};
+    return memoryLayout(tileType(tile).clone(shape), threads, vector);
+  }
 
   void anchor(Value tile, int64_t vector) {
-    BlockedLayoutAttr layout = memoryLayout(tileType(tile), threads, vector);
-    flood(tile,
-          layouts[tile] = isDotOperand(tile) ? spreadOverBanks(tileType(tile), layout) : layout);
+    BlockedLayoutAttr layout = defaultLayout(tile, vector);
+    layouts[tile] = isDotOperand(tile) ? spreadOverBanks(tileType(tile), layout) : layout;
+    flood(tile);
   }
 
   /// A tile that is unpacked from narrower ones needs a longer vector than its own elements do, for
@@ -218,7 +233,7 @@ private:
            layouts.try_emplace(tile, layout).second;
   }
 
-  void flood(Value start, Attribute startLayout) {
+  void flood(Value start) {
     SmallVector<Value> pending{start};
     auto reach = [&](Value tile, Attribute layout) {
       if (claim(tile, layout))
@@ -334,6 +349,7 @@ private:
   SmallVector<Value> tiles;
   CoordinateTiles recomputed;
   FragmentRegion region;
+  SmallVector<DotOp> dots;
   bool unpacks = llvm::any_of(tiles, [](Value tile) { return tile.getDefiningOp<ReshapeOp>(); });
   SmallVector<ExpandDimsOp> expansions;
   DenseMap<Value, Attribute> layouts;

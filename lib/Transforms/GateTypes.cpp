@@ -102,7 +102,11 @@ private:
   }
 
   Words lower(arith::ExtFOp op) {
-    return {decodeSmallFloat(lookUp(op.getIn()), op.getIn().getType(), target)};
+    Value bits = lookUp(op.getIn());
+    auto [word, bit] = origins.lookup_or(bits, std::pair(bits, 0));
+    if (op.getIn().getType().isF16() && hasExactHalves(target) && bit % 16 == 0)
+      return {decodeHalfOfWord(emit(word), bit / 16)};
+    return {decodeSmallFloat(emit(bits), op.getIn().getType(), target)};
   }
 
   Words lower(arith::TruncFOp op) {

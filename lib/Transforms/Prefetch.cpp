@@ -94,13 +94,13 @@ void stagger(MutableArrayRef<Prefetched> loads, int64_t firstGap) {
     FragmentLayoutAttr layout = dot ? fragmentsOf(dot) : nullptr;
     if (!layout)
       continue;
-    auto [first, end] = summedRange(dot);
+    auto [first, end] = dot.getSummedRange();
     int64_t step = layout.getShape().getK(), cut = std::min(gap++ * step, end - step);
     if (cut > first) {
       OpBuilder builder(dot);
       auto head = cast<DotOp>(builder.clone(*dot));
-      head->setAttr("iron.part", builder.getDenseI64ArrayAttr({first, cut}));
-      dot->setAttr("iron.part", builder.getDenseI64ArrayAttr({cut, end}));
+      head.setPart(ArrayRef{first, cut});
+      dot.setPart(ArrayRef{cut, end});
       dot.getAccMutable().assign(head);
       for (Prefetched &earlier : loads)
         if (earlier.place == dot)

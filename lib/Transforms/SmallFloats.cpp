@@ -50,11 +50,14 @@ Num decodeSmallFloat(Num bits, Type small, TargetAttr target) {
   Emitter &emit = bits.builder();
   if (small.isBF16())
     return (bits << 16).as(emit.getF32Type());
-  if (!hasExactHalves(target))
-    return decodeHalfWithIntegers(bits);
+  return hasExactHalves(target) ? decodeHalfOfWord(bits, 0) : decodeHalfWithIntegers(bits);
+}
+
+Num decodeHalfOfWord(Num bits, int64_t position) {
+  Emitter &emit = bits.builder();
   Value word = emit.create<vector::FromElementsOp>(VectorType::get({1}, bits.type()), Value(bits));
-  Value pair = emit.create<vector::BitCastOp>(VectorType::get({2}, small), word);
-  Value half = emit.create<vector::ExtractOp>(pair, 0);
+  Value pair = emit.create<vector::BitCastOp>(VectorType::get({2}, emit.getF16Type()), word);
+  Value half = emit.create<vector::ExtractOp>(pair, position);
   return emit(exactCast<arith::ExtFOp>(emit, emit.getF32Type(), half));
 }
 

@@ -13,6 +13,9 @@ Num decodeSmallFloat(Num bits, mlir::Type small, TargetAttr target);
 /// Rounds to nearest even.
 Num encodeSmallFloat(Num value, mlir::Type small, TargetAttr target);
 
+/// The low (0) or high f16 of a word, by the device's own conversion.
+Num decodeHalfOfWord(Num bits, int64_t position);
+
 } // namespace iron
 
 #endif

@@ -16,9 +16,6 @@ namespace iron {
 
 namespace {
 
-/// A layout change may take this much, with its padding. More would crowd other workgroups out.
-constexpr int64_t kConversionBytes = 18L * 1024;
-
 /// Rows of an odd number of 16-byte units start in different banks.
 StageType paddedStage(ArrayRef<int64_t> shape, Type element, unsigned fastAxis) {
   int64_t unit = kMaxAccessBytes / bytesOf(element), stride = shape[fastAxis];
@@ -176,7 +173,7 @@ struct StagePass : impl::StagePassBase<StagePass> {
     TargetAttr target = requireTarget(kernel);
     if (!target || failed(requireLayouts(kernel)))
       return signalPassFailure();
-    int64_t budget = std::min(kConversionBytes, target.getSharedBytes() * 9 / 16);
+    int64_t budget = conversionBytes(kernel);
     kernel.walk([&](DotOp dot) { keepInFragments(dot, target); });
     kernel.walk([&](ConvertLayoutOp convert) { stageConversion(convert, budget); });
     kernel.walk([&](TakeOp take) {

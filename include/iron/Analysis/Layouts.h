@@ -41,11 +41,6 @@ bool hasExactHalves(TargetAttr target);
 /// Whether a conversion needs no shared memory.
 bool staysInRegisters(ConvertLayoutOp convert);
 
-inline std::pair<int64_t, int64_t> summedRange(DotOp dot) {
-  auto part = dot->getAttrOfType<mlir::DenseI64ArrayAttr>("iron.part");
-  return part ? std::pair(part[0], part[1]) : std::pair<int64_t, int64_t>(0, dot.getDepth());
-}
-
 /// Whether the sums of one dot lead to the left operand of another, and `dot` is either.
 bool isChained(DotOp dot);
 

@@ -20,6 +20,9 @@ int64_t sharedBytesOf(mlir::Type type);
 /// The bytes of shared memory that `op` reserves, if any.
 int64_t reservedBytesOf(mlir::Operation *op);
 
+/// The shared memory that a layout change may take, with its padding.
+int64_t conversionBytes(KernelOp kernel);
+
 } // namespace iron
 
 #endif

@@ -13,7 +13,8 @@ def Iron_ParameterAttr : Iron_Attr<"Parameter", "parameter"> {
   let summary = "one parameter of a kernel, as callers see it";
   let description = [{
     `shape` holds an expression an axis. `dtype` names a dtype variable, or a dtype that a signless
-    type cannot say (`u8`, `bool`); it is empty when the argument's type says all.
+    type cannot say (`u8`, `bool`); it is empty when the argument's type says all. `U=T` is the
+    variable U, which follows T if the call gives it no value.
   }];
   let parameters = (ins EnumParameter<Iron_Role>:$role, "::mlir::StringAttr":$name,
                         "::mlir::ArrayAttr":$shape, "::mlir::StringAttr":$dtype);

@@ -220,20 +220,24 @@ def Iron_DotOp : Iron_Op<"dot", [
     The operands share one type. `f16`, `bf16` and `f32` sum in `f32`; signed `i8` and `i32` sum in
     `i32`, which wraps. Operands are never narrowed, and the order of the sum is not fixed.
 
-    Once staged, the operands are in shared memory, or the left one in fragments.
+    Once staged, the operands are in shared memory, or the left one in fragments. The compiler may
+    then sum just a `part` of the depth, from one index to before another.
 
     ```mlir
     %sum = iron.dot %a, %b, %acc : tensor<128x64xf16>, tensor<64x128xf16> -> tensor<128x128xf32>
     ```
   }];
   let arguments = (ins AnyTypeOf<[Iron_Tile, Iron_StageType]>:$lhs,
-                       AnyTypeOf<[Iron_Tile, Iron_StageType]>:$rhs, Iron_Tile:$acc);
+                       AnyTypeOf<[Iron_Tile, Iron_StageType]>:$rhs, Iron_Tile:$acc,
+                       OptionalAttr<DenseI64ArrayAttr>:$part);
   let results = (outs Iron_Tile:$result);
   let assemblyFormat = [{
-    $lhs `,` $rhs `,` $acc attr-dict `:` type($lhs) `,` type($rhs) `->` type($result)
+    $lhs `,` $rhs `,` $acc (`part` $part^)? attr-dict `:` type($lhs) `,` type($rhs) `->` type($result)
   }];
   let hasVerifier = 1;
   let extraClassDeclaration = [{
+    /// Where `part` starts and ends, or else the whole depth does.
+    std::pair<int64_t, int64_t> getSummedRange();
     /// The length of the summed axis.
     int64_t getDepth();
     ::mlir::Type getOperandElementType();

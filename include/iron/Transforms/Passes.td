@@ -102,7 +102,9 @@ def PrefetchPass : KernelPass<"iron-prefetch"> {
     not write. The tile waits in registers as it was loaded; any work on it is done on the way into
     shared memory. Loading one trip too far is safe, because loads check their bounds.
 
-    The choice `prefetch` is 0 for no load, and 2 for tiles that feed anything.
+    The choice `prefetch` is 0 for no load, and 2 for tiles that feed anything. `ahead` is 2 to
+    load two trips early. With `stagger`, loads go between the steps of a dot on fragments, from the
+    first (1) or the second.
   }];
 }
 

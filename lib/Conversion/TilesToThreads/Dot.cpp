@@ -27,7 +27,7 @@ public:
   }
 
   void accumulateInto(Value sums) {
-    auto [first, end] = summedRange(dot);
+    auto [first, end] = dot.getSummedRange();
     int64_t steps = (end - first) / step, terms = termsAStep();
     int64_t products = steps * terms * held(0) * held(1);
     bool unroll = share.fragments() ||

@@ -1,6 +1,7 @@
 // Ops that need nothing from other threads. Each becomes a recipe over its operands' recipes.
 
 #include "Distributor.h"
+#include "Pairs.h"
 
 using namespace mlir;
 
@@ -29,37 +30,23 @@ Value applyTo(Emitter &emit, Operation *op, ValueRange operands) {
              : result;
 }
 
-/// Whether the device does `op` on a pair of f16 at once, with the result that each would get
-/// alone.
-bool worksOnPairs(Distributor &state, Operation *op) {
-  return isa<arith::AddFOp, arith::SubFOp, arith::MulFOp>(op) &&
-         getElementTypeOrSelf(op->getResult(0)).isF16() &&
-         hasExactHalves(state.kernel.getTargetAttr());
-}
-
-Elements applyToPairs(Emitter &emit, Operation *op, const Distributor::Rows &rows) {
-  Elements results;
-  for (size_t i = 0; i < rows.size(); i += 2) {
-    std::array pairs{emit.pack({rows[i][0], rows[i + 1][0]}),
-                     emit.pack({rows[i][1], rows[i + 1][1]})};
-    Value result = cloneWith(emit, op, pairs, pairs[0].getType());
-    result.getDefiningOp()->setAttr(kExactAttr, emit.getUnitAttr());
-    results.append(emit.unpack(result));
-  }
-  return results;
-}
-
 } // namespace
 
 void distributeElementwise(Distributor &state, Operation *op) {
-  defineByElements(state, op->getResult(0),
-                   [&emit = state.emit, op, rows = state.zip(op->getOperands()),
-                    inPairs = worksOnPairs(state, op)](const Run &run) -> Elements {
-                     if (inPairs && run.width % 2 == 0)
-                       return applyToPairs(emit, op, rows(run));
-                     return llvm::map_to_vector(
-                         rows(run), [&](const Elements &row) { return applyTo(emit, op, row); });
-                   });
+  Reader elements = [&emit = state.emit, op, operands = state.zip(op->getOperands()),
+                     inPairs = hasExactHalves(state.kernel.getTargetAttr())](const Run &run) {
+    Distributor::Rows rows = operands(run);
+    Elements results;
+    while (results.size() < rows.size()) {
+      size_t next = results.size();
+      Elements pair = inPairs && next % 2 == 0 && next + 1 < rows.size()
+                          ? applyToPair(emit, op, rows[next], rows[next + 1])
+                          : Elements();
+      results.append(pair.empty() ? Elements{applyTo(emit, op, rows[next])} : pair);
+    }
+    return results;
+  };
+  defineByElements(state, op->getResult(0), elements);
 }
 
 void distribute(Distributor &state, SplatOp op) {

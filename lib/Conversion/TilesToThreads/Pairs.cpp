@@ -1,0 +1,144 @@
+// Unpacking codes is the bulk of a quantised kernel. Where two come from the halves of one word by
+// the same shifts and masks, those are done once, on the word. A small integer then becomes a float
+// by being placed in the mantissa of 1024, which is quicker than any device's conversion.
+
+#include "Pairs.h"
+
+#include "mlir/IR/Matchers.h"
+
+#include <bit>
+
+using namespace mlir;
+
+namespace iron {
+namespace {
+
+constexpr uint32_t kHalfBits = 16, kLowHalf = 0xffff, kBothHalves = 0x10001;
+/// The f16 whose last place is 1, and its bits.
+constexpr uint32_t kBase = 1024, kBaseBits = 0x6400;
+constexpr int kMaxDepth = 8;
+
+std::optional<uint32_t> literalOf(Value value) {
+  APInt literal;
+  return matchPattern(value, m_ConstantInt(&literal))
+             ? std::optional<uint32_t>(literal.getZExtValue())
+             : std::nullopt;
+}
+
+/// The bits of an i32 that can be set.
+uint32_t possibleBits(Value value, int depthLeft = kMaxDepth) {
+  Operation *op = value.getDefiningOp();
+  if (std::optional<uint32_t> literal = literalOf(value))
+    return *literal;
+  if (depthLeft == 0 || !op || op->getNumOperands() != 2)
+    return UINT32_MAX;
+  auto of = [&](unsigned side) { return possibleBits(op->getOperand(side), depthLeft - 1); };
+  std::optional<uint32_t> count = literalOf(op->getOperand(1));
+  if (isa<arith::AndIOp>(op))
+    return of(0) & of(1);
+  if (isa<arith::OrIOp, arith::XOrIOp>(op))
+    return of(0) | of(1);
+  if (isa<arith::AddIOp>(op))
+    return std::min<uint64_t>(std::bit_ceil(uint64_t{of(0)} + of(1) + 1) - 1, UINT32_MAX);
+  if (isa<arith::ShLIOp, arith::ShRUIOp>(op) && count && *count < 32)
+    return isa<arith::ShLIOp>(op) ? of(0) << *count : of(0) >> *count;
+  return UINT32_MAX;
+}
+
+/// The value that `value` was shifted down from, and by how much.
+std::pair<Value, uint32_t> unshifted(Value value) {
+  auto shift = value.getDefiningOp<arith::ShRUIOp>();
+  std::optional<uint32_t> count = shift ? literalOf(shift.getRhs()) : std::nullopt;
+  return count ? std::pair(shift.getLhs(), *count) : std::pair(value, 0U);
+}
+
+/// `low | high << 16`, for two i32 that fit 16 bits.
+Num wordOf(Emitter &emit, Value low, Value high, int depthLeft = kMaxDepth) {
+  Operation *a = low.getDefiningOp(), *b = high.getDefiningOp();
+  auto fits = [](Operation *op) {
+    return llvm::all_of(op->getOperands(), [](Value v) { return possibleBits(v) <= kLowHalf; });
+  };
+  if (depthLeft > 0 && a && b && a->getName() == b->getName() && a->getNumOperands() == 2) {
+    auto side = [&](unsigned i) {
+      return wordOf(emit, a->getOperand(i), b->getOperand(i), depthLeft - 1);
+    };
+    std::optional<uint32_t> literal = literalOf(a->getOperand(1));
+    bool isShared = literal && literal == literalOf(b->getOperand(1));
+    if (isa<arith::AndIOp>(a) && isShared) {
+      auto [word, count] = unshifted(a->getOperand(0));
+      if (unshifted(b->getOperand(0)) == std::pair(word, count + kHalfBits) &&
+          *literal <= kLowHalf >> count)
+        return emit(a->getOperand(0)) & (*literal * kBothHalves);
+    }
+    if (isa<arith::ShLIOp>(a) && isShared && fits(a) && fits(b))
+      return side(0) << *literal;
+    if (isa<arith::AndIOp, arith::OrIOp, arith::XOrIOp, arith::AddIOp>(a) && fits(a) && fits(b))
+      return emit(cloneWith(emit, a, std::array<Value, 2>{side(0), side(1)}, low.getType()));
+  }
+  return emit(low) | (emit(high) << kHalfBits);
+}
+
+Value asHalves(Emitter &emit, Value word) {
+  Value single = emit.create<vector::FromElementsOp>(VectorType::get({1}, word.getType()), word);
+  return emit.create<vector::BitCastOp>(VectorType::get({2}, emit.getF16Type()), single);
+}
+
+/// The i32 of at most 16 bits that a half was viewed from, or null.
+Value bitsBehind(Value half) {
+  auto view = half.getDefiningOp<arith::BitcastOp>();
+  auto cut = view ? view.getIn().getDefiningOp<arith::TruncIOp>() : nullptr;
+  return cut && cut.getIn().getType().isInteger(32) && possibleBits(cut.getIn()) <= kLowHalf
+             ? cut.getIn()
+             : nullptr;
+}
+
+Value pairOf(Emitter &emit, Value low, Value high) {
+  Value lowBits = bitsBehind(low), highBits = bitsBehind(high);
+  return lowBits && highBits ? asHalves(emit, wordOf(emit, lowBits, highBits))
+                             : emit.pack({low, high});
+}
+
+Elements exactly(Emitter &emit, Value pair) {
+  pair.getDefiningOp()->setAttr(kExactAttr, emit.getUnitAttr());
+  return emit.unpack(pair);
+}
+
+/// An integer as a code below 1024, less a constant.
+std::optional<std::pair<Value, uint32_t>> asCode(Value integer, bool isSigned) {
+  uint32_t zero = 0;
+  if (auto difference = integer.getDefiningOp<arith::SubIOp>(); difference && isSigned) {
+    zero = literalOf(difference.getRhs()).value_or(kBase);
+    integer = difference.getLhs();
+  }
+  if (!integer.getType().isInteger(32) || zero >= kBase || possibleBits(integer) >= kBase)
+    return std::nullopt;
+  return std::pair(integer, zero);
+}
+
+Elements convertCodes(Emitter &emit, Operation *op, Value low, Value high) {
+  Type element = getElementTypeOrSelf(op->getResult(0));
+  auto first = asCode(low, isa<arith::SIToFPOp>(op)),
+       second = asCode(high, isa<arith::SIToFPOp>(op));
+  if (!first || !second || first->second != second->second || element.isBF16())
+    return {};
+  Value raised =
+      asHalves(emit, wordOf(emit, first->first, second->first) | (kBaseBits * kBothHalves));
+  Value base = asHalves(emit, emit.i32(int64_t{kBaseBits + first->second} * kBothHalves));
+  Elements results = exactly(emit, emit.create<arith::SubFOp>(raised, base));
+  for (Value &result : results)
+    result = element.isF16() ? result : emit.make<arith::ExtFOp>(element, result);
+  return results;
+}
+
+} // namespace
+
+Elements applyToPair(Emitter &emit, Operation *op, ArrayRef<Value> low, ArrayRef<Value> high) {
+  if (isa<arith::SIToFPOp, arith::UIToFPOp>(op))
+    return convertCodes(emit, op, low.front(), high.front());
+  if (!isa<arith::AddFOp, arith::SubFOp, arith::MulFOp>(op) || !low.front().getType().isF16())
+    return {};
+  std::array operands{pairOf(emit, low[0], high[0]), pairOf(emit, low[1], high[1])};
+  return exactly(emit, cloneWith(emit, op, operands, operands[0].getType()));
+}
+
+} // namespace iron
