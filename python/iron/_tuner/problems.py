@@ -102,7 +102,9 @@ class Problem:
         self.arguments = bind(self.kernel._name, signature, (), self.arguments)
         self.constants = constants_of(signature, self.arguments)
         self.arguments |= {name: setting_of(self.constants[name]) for name in signature.consts}
-        self.arrays = {n: self.arguments[n] for n in signature.tensors if n in self.arguments}
+        self.arrays: dict[str, Any] = {
+            n: self.arguments[n] for n in signature.tensors if n in self.arguments
+        }
         self.dims: dict[str, int] = {}
         for name, array in self.arrays.items():
             axes = signature.tensors[name].shape

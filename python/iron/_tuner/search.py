@@ -18,6 +18,7 @@ _TRIES = 3
 _NEIGHBOURS = 6
 _MAX_WIDTH = 12
 """Once the best at each shape has no new neighbours, those of the runners-up are tried."""
+_CAREFUL_TURNS = 7
 _PROMISING = 1.25
 _CONTENDING = 1.08
 _HOPELESS = 6.0
@@ -84,7 +85,7 @@ class Search:
             self.on_round()
 
     def explore(self, space: Space, seeds: Sequence[Config], deadline: float) -> None:
-        sample = list(dict.fromkeys([*seeds, *space.sample(max(2 * self._batch, 12))]))
+        sample = list(dict.fromkeys([*seeds, *space.sample(max(self._batch, 12))]))
         probes = self._spread_out(range(len(self.shapes)), _PROBES)
         self._race(dict.fromkeys(sample, probes), deadline)
         width = 1
@@ -108,7 +109,7 @@ class Search:
 
     def settle(self, deadline: float) -> None:
         """Times the contenders again, in turns, so that neither luck nor drift picks a winner."""
-        count, turns = (8, 7) if len(self.shapes) <= _PROBES else (4, 3)
+        count, turns = (8, _CAREFUL_TURNS) if len(self.shapes) <= _PROBES else (4, 3)
         self._trials.prepare(
             [*{c: 0 for s in self._ascending for c in self.ranked(s)[:1]}], math.inf
         )
@@ -120,6 +121,11 @@ class Search:
                     break
                 self._trials.prepare(close, math.inf)
                 self._retime(close, shape, turns)
+
+    def challenge(self, config: Config, shape: int) -> None:
+        """Times a config in turns with the best, however far behind it seemed."""
+        if config in self.times[shape] and self.times[shape][config] < math.inf:
+            self._retime([*dict.fromkeys([self.ranked(shape)[0], config])], shape, _CAREFUL_TURNS)
 
     def verify(self, config: Config, shape: int) -> bool:
         self._trials.prepare([config], math.inf)
@@ -148,7 +154,13 @@ class Search:
         scores: defaultdict[Config, float] = defaultdict(float)
         places: defaultdict[Config, set[int]] = defaultdict(set)
         for (leader, rank), shapes in led.items():
-            for config, promise in space.moves(leader).items():
+            others = (
+                other
+                for shape in shapes[:: len(shapes) // 2 or 1]
+                for other in self.ranked(shape)[1:4]
+            )
+            crosses = {cross: 1.0 for other in others for cross in space.crosses(leader, other)}
+            for config, promise in (space.moves(leader) | crosses).items():
                 if self._trials.is_valid(config) and (
                     new := [shape for shape in shapes if self._is_open(config, shape)]
                 ):
@@ -169,7 +181,8 @@ class Search:
 
     def _race(self, wanted: dict[Config, list[int]], deadline: float) -> None:
         untimed = [c for c, shapes in wanted.items() if any(c not in self.times[s] for s in shapes)]
-        self._trials.prepare(untimed, deadline)
+        # Some time is kept back, since a build is of no use until it is timed.
+        self._trials.prepare(untimed, (self._clock() + 3 * deadline) / 4)
         for config in untimed:
             for shape in wanted[config]:
                 self._try(config, shape, deadline)

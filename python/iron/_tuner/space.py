@@ -68,6 +68,11 @@ class Space:
         first, rest = ranked[: count // 3], ranked[count // 3 :]
         return first + random.Random(0).sample(rest, min(len(rest), count - len(first)))
 
+    def crosses(self, leader: Config, other: Config) -> list[Config]:
+        """Two changes that each did well often do better together."""
+        both = tuple(sorted((dict(leader.choices) | dict(other.choices)).items()))
+        return [dataclasses.replace(parent, choices=both) for parent in (leader, other)]
+
     def _tunings(self) -> Iterator[Config]:
         for row in itertools.product(*self._tunes.values()):
             yield dataclasses.replace(
@@ -82,7 +87,7 @@ class Space:
         def add(promise: float, tuned: Mapping[str, Setting], chosen: Mapping[str, int]) -> None:
             moved = dataclasses.replace(
                 config,
-                tuning=tuple((tuning | tuned).items()),
+                tuning=tuple({**tuning, **tuned}.items()),
                 choices=tuple(sorted(chosen.items())),
             )
             found.setdefault(moved, promise)
@@ -93,6 +98,9 @@ class Space:
         for name, value in steps:
             add(1.0, {name: value}, choices)
             add(0.6, {name: value}, unshared)
+            for threads in self._choices.get("threads", ()):
+                if value * choices.get("threads", 0) == tuning[name] * threads:
+                    add(0.8, {name: value}, choices | {"threads": threads})
         for (first, a), (second, b) in itertools.combinations(steps, 2):
             if first != second:
                 add(_LITTLE_PROMISE, {first: a, second: b}, choices)

@@ -15,6 +15,7 @@ _QUICK_SECONDS, _PRECISE_SECONDS = 0.0005, 0.002
 _MAX_LAUNCHES = 40
 _WARM_UP_SECONDS = 0.4
 _HEATER_SECONDS = 0.01
+_STEADY_CLOCKS = ("cpu",)
 _IDLE_SECONDS = 0.05
 """A shorter pause leaves the clock alone."""
 
@@ -29,15 +30,16 @@ class Stopwatch:
         self, problem: Problem, bundle: Bundle, entry: str, best: float, precise: bool
     ) -> float:
         """The seconds of one launch. `best` is a guess at them, or infinity."""
+        idle = time.monotonic() - self._last_run
         if best == math.inf:
             best = self._run(self._batch(problem, bundle, entry, 1))
-        if self._heater is None and self._device.info.type != "cpu":
+        if self._heater is None and self._device.info.type not in _STEADY_CLOCKS:
             launches = min(math.ceil(_HEATER_SECONDS / best), 1000)
-            self._heater, self._last_run = self._batch(problem, bundle, entry, launches), -math.inf
+            self._heater, idle = self._batch(problem, bundle, entry, launches), math.inf
         wanted = _PRECISE_SECONDS if precise else _QUICK_SECONDS
         launches = min(math.ceil(wanted / best), _MAX_LAUNCHES)
         batch = self._batch(problem, bundle, entry, launches)
-        if self._heater and (idle := time.monotonic() - self._last_run) > _IDLE_SECONDS:
+        if self._heater and idle > _IDLE_SECONDS:
             until = time.monotonic() + min(idle, _WARM_UP_SECONDS)
             while time.monotonic() < until:
                 self._run(self._heater)

@@ -152,7 +152,8 @@ class DeviceTrials:
     @functools.cached_property
     def _references(self) -> list[tuple[Case, dict[str, Any], Expected]]:
         """The sizes of the kernel's tests, at these constants."""
-        declared, found = cases_of(self.kernel), []
+        declared = cases_of(self.kernel)
+        found: list[tuple[Case, dict[str, Any], Expected]] = []
         consts = {
             n: setting_of(self.constants[n]) for n in self.kernel._definition.signature.consts
         }

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from .._annotations import In, setting_of
 from .._cases import label
 from .._device import TIERS
-from .._errors import DeviceError
+from .._errors import ArgumentError, DeviceError
 from .._frontend.definition import Definition
 from .._frontend.ir import Operation
 from .._tuning.families import Member
@@ -98,6 +98,8 @@ class Tuner:
         end = time.monotonic() + self._options.budget
         for problem in problems:
             self._add(problem, 0)
+        if not self._groups:
+            raise ArgumentError("there is nothing to tune: every shape is empty")
         while ops := [g for g in self._ops() if g.screened < len(g.problems)]:
             self._add_callees(ops[-1])
 
@@ -187,7 +189,7 @@ class Tuner:
 
     def _search(self, trials: DeviceTrials) -> Search:
         shapes = [problem.shape for problem in trials.problems]
-        return Search(shapes, trials, time.monotonic, 3 * self._rig.jobs)
+        return Search(shapes, trials, time.monotonic, 2 * self._rig.jobs)
 
     def _space(self, trials: KernelTrials) -> Space:
         kernel, wanted = trials.kernel._definition, self._options.choices
@@ -228,6 +230,9 @@ class Tuner:
             search.settle((time.monotonic() + deadline) / 2)
             search.fill(fewest(_finite(search, trials), tolerance), deadline)
             search.settle(deadline)
+            for place, shape in enumerate(search.shapes if self._options.exhaustive else ()):
+                if before := _previous(old, shape, trials):
+                    search.challenge(before, place)
             earlier = _earlier_rows(old, search, trials)
             shapes = [*search.shapes, *(row.shape for row in earlier)]
             times = [*_finite(search, trials), *(row.seconds for row in earlier)]
@@ -260,9 +265,7 @@ class Tuner:
                 row[given[place]],
                 min(row.values()),
                 row.get(trials.default),
-                row.get(trials.originals.get(before, before))
-                if (before := old and old.config_for(shape))
-                else None,
+                row.get(before) if (before := _previous(old, shape, trials)) else None,
             )
             for place, (shape, row) in enumerate(zip(search.shapes, times, strict=False))
         ]
@@ -278,6 +281,11 @@ def _finite(search: Search, trials: DeviceTrials) -> list[dict[Config, float]]:
         if not row:
             raise DeviceError(f"nothing ran {trials.kernel._name} at {label(shape)}")
     return rows
+
+
+def _previous(old: Table | None, shape: Shape, trials: DeviceTrials) -> Config | None:
+    config = old.config_for(shape) if old else None
+    return trials.originals.get(config, config) if config else None
 
 
 def _earlier_rows(old: Table | None, search: Search, trials: DeviceTrials) -> list[Measured]:
