@@ -15,6 +15,9 @@ type Times = Sequence[Mapping[Config, float]]
 
 _MAX_SUBSETS = 50_000
 _UNTIMED_REGRET = 2.0
+_POINTS_BETWEEN = 8
+_STEP = 0.08
+"""How much slower than the next larger timed shape a shape in between may run."""
 
 
 def fewest(times: Times, tolerance: float) -> list[Config]:
@@ -67,7 +70,11 @@ class Tree:
     ) -> None:
         """`kept` must cover the shapes. A `tiled` dimension is paid for in whole tiles."""
         self._kept, self._tiled = kept, tiled
-        names = list(shapes[0])
+        names, self._timed = list(shapes[0]), len(shapes)
+        between = list(_between(shapes, [name for name in names if name in tiled]))
+        shapes = [*shapes, *(shape for shape, _ in between)]
+        times = [*times, *(times[above] for _, above in between)]
+        allowed = [[tolerance]] * self._timed + [[max(tolerance, _STEP)]] * len(between)
         quantities = [*names, *(f"{a} * {b}" for a, b in itertools.combinations(names, 2))]
         self._values = {
             quantity: np.array([math.prod(s[name] for name in factors(quantity)) for s in shapes])
@@ -75,7 +82,7 @@ class Tree:
         }
         seconds = np.array([[row.get(config, math.inf) for config in kept] for row in times])
         best = np.array([[min(row.values())] for row in times])
-        self._is_good = seconds <= best * (1 + tolerance)
+        self._is_good = seconds <= best * (1 + np.array(allowed))
         # A shape that is served badly needs another cut, however near it comes.
         self._cost = np.log(np.minimum(seconds / best, _UNTIMED_REGRET)) + 0.1 * ~self._is_good
 
@@ -88,7 +95,7 @@ class Tree:
         if serves_all.any() or (cut := min(self._cuts(rows), default=None)) is None:
             costs = self._cost[rows].sum(axis=0) + len(rows) * ~serves_all
             ordered = {quantity: box[quantity] for quantity in self._values if quantity in box}
-            yield self._kept[int(costs.argmin())], ordered, rows.tolist()
+            yield self._kept[int(costs.argmin())], ordered, rows[rows < self._timed].tolist()
             return
         *_, quantity, limit = cut
         low, high = box.get(quantity, (None, None))
@@ -108,3 +115,20 @@ class Tree:
                 is_tiled = any(name in self._tiled for name in names)
                 limit = low if is_tiled else math.isqrt(low * high)
                 yield round(regret, 6), len(names), abs(2 * last + 2 - len(rows)), quantity, limit
+
+
+def _between(shapes: Sequence[Shape], tiled: Sequence[str]) -> Iterator[tuple[Shape, int]]:
+    """Untimed sizes of the dimension that varies most, each with the next larger timed shape.
+
+    A cut of a product could otherwise give them a variant that was timed nowhere near them.
+    """
+    if (name := max(tiled, key=lambda n: len({s[n] for s in shapes}), default=None)) is None:
+        return
+    lines: dict[tuple[int, ...], list[tuple[int, int]]] = {}
+    for place, shape in enumerate(shapes):
+        others = tuple(size for other, size in shape.items() if other != name)
+        lines.setdefault(others, []).append((shape[name], place))
+    for line in (sorted(line) for line in lines.values() if len(line) > 1):
+        for (low, _), (high, place) in itertools.pairwise([(0, 0), *line]):
+            for size in range(low + 1, high, max((high - low) // _POINTS_BETWEEN, 1)):
+                yield {**shapes[place], name: size}, place

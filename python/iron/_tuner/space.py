@@ -18,6 +18,8 @@ CHOICES: Mapping[str, tuple[int, ...]] = {
     "fragment": (1, 2),
     "band": (8, 4, 16),
     "prefetch": (0, 2),
+    "ahead": (2,),
+    "stagger": (2, 1, 3),
     "vector": (8, 4, 16),
     "widen": (0,),
     "unroll": (64, 4096),
@@ -26,8 +28,16 @@ CHOICES: Mapping[str, tuple[int, ...]] = {
 """The values to try besides the compiler's own."""
 TIER = "tier"
 
-_NEED_A_DOT = ("subgroup_rows", "fragment", "widen", "unroll", "shuffle")
-_PROMISE = {"threads": 1.0, "subgroup_rows": 0.7, "band": 0.7, "prefetch": 0.7, "fragment": 0.5}
+_NEED_A_DOT = ("subgroup_rows", "fragment", "stagger", "widen", "unroll", "shuffle")
+_PROMISE = {
+    "threads": 1.0,
+    "subgroup_rows": 0.7,
+    "band": 0.7,
+    "prefetch": 0.7,
+    "fragment": 0.5,
+    "ahead": 0.7,
+    "stagger": 0.7,
+}
 _LITTLE_PROMISE = 0.3
 
 
