@@ -29,6 +29,16 @@ FailureOr<std::vector<uint32_t>> serialize(spirv::ModuleOp module) {
   return words;
 }
 
+std::optional<std::string> disassemble(ArrayRef<uint32_t> binary) {
+  std::string text;
+  if (!spvtools::SpirvTools(SPV_ENV_VULKAN_1_3)
+           .Disassemble(binary.data(), binary.size(), &text,
+                        SPV_BINARY_TO_TEXT_OPTION_INDENT |
+                            SPV_BINARY_TO_TEXT_OPTION_FRIENDLY_NAMES))
+    return std::nullopt;
+  return text;
+}
+
 void forEachInstruction(ArrayRef<uint32_t> binary,
                         function_ref<void(spirv::Opcode, ArrayRef<uint32_t>)> visit) {
   for (binary = binary.drop_front(spirv::kHeaderWordCount); !binary.empty();) {

@@ -1,6 +1,8 @@
 // iron._compiler: builds any op by name, and compiles kernels to a bundle. Types, attributes and
 // locations cross as MLIR text, so a new op needs no change here. _compiler.pyi has the manual.
 
+#include "Compiler.h"
+
 #include "iron/Bundle/BundleBuilder.h"
 #include "iron/Manifest/Targets.h"
 #include "iron/Pipelines/Pipelines.h"
@@ -8,33 +10,12 @@
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/IR/Verifier.h"
 
-#include <pybind11/pybind11.h>
-#include <pybind11/stl.h>
-
 namespace py = pybind11;
 using namespace mlir;
 
 namespace {
 
-/// File, line, column, end line and end column.
-using Place = std::tuple<py::bytes, unsigned, unsigned, unsigned, unsigned>;
 using Texts = std::vector<std::string>;
-
-/// Innermost first, where the location is a chain of calls.
-std::vector<Place> placesOf(Location location) {
-  std::vector<Place> places;
-  auto add = [&](Location frame) {
-    if (auto range = frame->findInstanceOf<FileLineColRange>())
-      places.emplace_back(range.getFilename().str(), range.getStartLine(), range.getStartColumn(),
-                          range.getEndLine(), range.getEndColumn());
-  };
-  while (auto call = location->findInstanceOf<CallSiteLoc>()) {
-    add(call.getCallee());
-    location = call.getCaller();
-  }
-  add(location);
-  return places;
-}
 
 /// Owns a context and all that is built in it.
 class Module {
@@ -121,7 +102,8 @@ private:
   static py::list listOf(const Report &report) {
     py::list messages;
     for (const Message &message : report)
-      messages.append(py::make_tuple(py::bytes(message.text), placesOf(message.location)));
+      messages.append(
+          py::make_tuple(py::bytes(message.text), iron::python::placesOf(message.location)));
     return messages;
   }
 
@@ -198,6 +180,8 @@ PYBIND11_MODULE(_compiler, m) {
                                                                   py::module_local())
       .def("results", [](Operation &op) { return valuesOf(op.getResults()); })
       .def("verify", [](Operation &op) { return succeeded(verify(&op)); });
+
+  iron::python::bindInspection(m);
 
   py::class_<Module>(m, "Module", py::module_local())
       .def(py::init<>())

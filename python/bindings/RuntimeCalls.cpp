@@ -61,12 +61,12 @@ iron_argument convert(const char *name, py::handle value) {
   } else {
     const Tensor &tensor = value.cast<const Tensor &>();
     argument.kind = IRON_ARGUMENT_TENSOR;
-    argument.buffer = tensor.buffer->raw;
+    argument.buffer = tensor.buffer ? tensor.buffer->raw : nullptr;
     argument.byte_offset = tensor.byteOffset;
     argument.dtype = tensor.dtype.c_str();
     argument.rank = tensor.shape.size();
     argument.shape = tensor.shape.data();
-    argument.strides = tensor.strides.data();
+    argument.strides = tensor.buffer ? tensor.strides.data() : nullptr;
   }
   return argument;
 }
@@ -227,6 +227,11 @@ Tensor makeTensor(std::shared_ptr<Buffer> buffer, uint64_t byteOffset, std::stri
   return {std::move(buffer), byteOffset, std::move(dtype), std::move(shape), std::move(strides)};
 }
 
+/// A tensor with no memory, for queries and selections.
+Tensor imagineTensor(std::string dtype, std::vector<int64_t> shape) {
+  return {nullptr, 0, std::move(dtype), std::move(shape), {}};
+}
+
 std::shared_ptr<Bundle> loadFile(const std::string &path) {
   const char *name = cString(path);
   auto bundle = std::make_shared<Bundle>();
@@ -285,6 +290,26 @@ std::unique_ptr<Selection> selectVariant(const Call &call, Device &device) {
   return selection;
 }
 
+std::unique_ptr<Selection> selectForProfile(const Call &call, const std::string &profile,
+                                            const std::string &tier) {
+  const char *profileText = cString(profile), *tierText = cString(tier);
+  auto selection = std::make_unique<Selection>();
+  checked(
+      [&] { return iron_select_for_profile(profileText, tierText, call.raw(), &selection->raw); });
+  return selection;
+}
+
+py::list stepsOf(Selection &selection) {
+  py::list steps;
+  while (iron_selection *step = iron_selection_get_step(selection.raw, steps.size())) {
+    const iron_selection_info &info = *iron_selection_get_info(step);
+    const char *json = nullptr;
+    checked([&] { return iron_selection_statistics(step, &json); });
+    steps.append(py::make_tuple(info.entry, info.index, json));
+  }
+  return steps;
+}
+
 template <auto member>
 auto selectionField(Selection &selection) {
   return iron_selection_get_info(selection.raw)->*member;
@@ -326,7 +351,9 @@ std::vector<uintptr_t> cAddresses(Device &device, Bundle &bundle,
 
 void bindCalls(py::module_ &module) {
   module.def("c_addresses", &cAddresses);
-  py::class_<Tensor>(module, "Tensor").def(py::init(&makeTensor));
+  py::class_<Tensor>(module, "Tensor")
+      .def(py::init(&makeTensor))
+      .def_static("imagine", &imagineTensor);
 
   py::class_<Launcher>(module, "Launcher")
       .def(py::init<std::shared_ptr<Bundle>, std::string, std::vector<std::string>,
@@ -350,6 +377,7 @@ void bindCalls(py::module_ &module) {
       .def_property_readonly("explanation", &selectionField<&iron_selection_info::explanation>)
       .def_property_readonly("flops", &selectionField<&iron_selection_info::flops>)
       .def_property_readonly("bytes", &selectionField<&iron_selection_info::bytes>)
+      .def("steps", &stepsOf)
       .def("statistics", &statistics);
 
   py::class_<Call>(module, "Call")
@@ -357,6 +385,7 @@ void bindCalls(py::module_ &module) {
            py::arg("bundle").none(false), py::arg("entry"), py::arg("arguments"))
       .def("query", &query)
       .def("select", &selectVariant)
+      .def("select_for_profile", &selectForProfile)
       .def("launch", &launch);
 
   py::class_<Batch>(module, "Batch")

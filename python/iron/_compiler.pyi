@@ -51,3 +51,21 @@ class BundleBuilder:
         """
     def finish(self) -> bytes:
         """Raises RuntimeError if the entries make no valid manifest."""
+
+class Recording:
+    """What happened to one variant on its way to SPIR-V."""
+
+    binary: bytes
+    passes: list[str]
+    dumps: list[tuple[str, bytes]]
+    """A pass's name, and the IR after it."""
+    remarks: list[tuple[str, bytes, list[_Place]]]
+    """A kind, a text and a chain of calls, innermost first."""
+
+class Recorder:
+    def __init__(self, body: Block, after: Sequence[str], /) -> None:
+        """Watches all later compiles of a module's kernels, and keeps the IR after some passes."""
+    def recordings(self) -> list[Recording]: ...
+
+def disassemble(binary: bytes, /) -> str:
+    """Raises ValueError for what is not SPIR-V."""

@@ -47,6 +47,9 @@ class Tensor:
         strides: Sequence[int],
         /,
     ) -> None: ...
+    @staticmethod
+    def imagine(dtype: str, shape: Sequence[int], /) -> Tensor:
+        """A dense tensor with no memory, for queries and selections."""
 
 type Layout = tuple[str, int, tuple[int, ...], tuple[int, ...]]
 """A tensor's dtype, byte offset, shape and strides."""
@@ -84,6 +87,8 @@ class Selection:
     flops: float
     bytes: float
     def statistics(self) -> str: ...
+    def steps(self) -> list[tuple[str, int, str]]:
+        """The entry, index and statistics of each kernel variant that the call runs."""
 
 class Call:
     def __init__(
@@ -91,6 +96,7 @@ class Call:
     ) -> None: ...
     def query(self, parameter: str, /) -> tuple[str, list[int]]: ...
     def select(self, device: Device, /) -> Selection: ...
+    def select_for_profile(self, profile: bytes, tier: str, /) -> Selection: ...
     def launch(self, device: Device, /) -> None: ...
 
 class Batch:

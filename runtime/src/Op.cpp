@@ -226,7 +226,7 @@ private:
     Expansion result;
     result.index = selectVariant(call, veto);
     const Variant &variant = entry.variants[result.index];
-    result.calls.push_back({&entry, {arguments.begin(), arguments.end()}});
+    result.calls.push_back({&entry, {arguments.begin(), arguments.end()}, &variant});
     result.leading = &variant;
     result.ruleCount = variant.rules.size();
     result.flops = variant.cost ? call.total(variant.cost->flops) : NAN;

@@ -10,6 +10,7 @@ namespace iron::rt {
 struct KernelCall {
   const Entry *entry;
   std::vector<Argument> arguments;
+  const Variant *variant;
 };
 
 struct Expansion {

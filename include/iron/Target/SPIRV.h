@@ -15,6 +15,9 @@ constexpr llvm::StringLiteral kLaunchAttr = "iron.launch";
 /// Fails, with a diagnostic, unless SPIRV-Tools finds the binary valid for Vulkan 1.1.
 mlir::FailureOr<std::vector<uint32_t>> serialize(mlir::spirv::ModuleOp module);
 
+/// As text, or nothing if the binary is malformed.
+std::optional<std::string> disassemble(llvm::ArrayRef<uint32_t> binary);
+
 /// Visits each instruction of a well-formed binary, with its operands.
 void forEachInstruction(
     llvm::ArrayRef<uint32_t> binary,

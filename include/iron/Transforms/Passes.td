@@ -136,6 +136,14 @@ def TilesToThreadsPass : KernelPass<"iron-distribute"> {
   }];
 }
 
+def RemarksPass : KernelPass<"iron-remarks"> {
+  let summary = "Say what was decided, as remarks at the author's lines";
+  let description = [{
+    It changes nothing. After `iron-insert-barriers` it tells of dots, shared memory, barriers and
+    layout changes, and after `iron-distribute` of the widths of accesses to tensors.
+  }];
+}
+
 def ExpandAtomicsPass : KernelPass<"iron-expand-atomics"> {
   let summary = "Build the atomics that Vulkan lacks from compare-and-exchange";
   let description = [{ Those are the ones on floats and on small types, and multiplication. }];

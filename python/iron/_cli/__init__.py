@@ -9,9 +9,16 @@ import sys
 from collections.abc import Sequence
 
 from .._errors import ArgumentError, CompileError, Error
-from . import bench, build, devices, test, tune
+from . import bench, build, devices, inspect, test, tune
 
-_SUBCOMMANDS = {"build": build, "devices": devices, "test": test, "bench": bench, "tune": tune}
+_SUBCOMMANDS = {
+    "build": build,
+    "devices": devices,
+    "inspect": inspect,
+    "test": test,
+    "bench": bench,
+    "tune": tune,
+}
 
 _FAILED = 1
 _WRONG_CALL = 2

@@ -16,6 +16,7 @@ from .. import _cache
 from .._errors import CompileError
 from .._tuning.lookup import Tunings, tuning_of
 from .instance import Instance
+from .watch import watcher
 
 
 def compile_cached(instance: Instance, target: str, tunings: Tunings) -> bytes:
@@ -28,7 +29,7 @@ def compile_cached(instance: Instance, target: str, tunings: Tunings) -> bytes:
     first = instance.candidate(0).digest()
     facts = _compiler_build(), target, len(instance.tunings), first, tuned, places
     key = hashlib.sha256(repr(facts).encode()).digest()
-    if stored := _cache.load(key):
+    if watcher.get() is None and (stored := _cache.load(key)):
         header, _, bundle = stored.partition(b"\n")
         if all(instance.candidate(i).digest().hex() == known for i, known in json.loads(header)):
             return bundle

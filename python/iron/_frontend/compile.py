@@ -11,6 +11,7 @@ from .. import _compiler
 from .._errors import ArgumentError, CompileError
 from .instance import Instance, every_instance
 from .lowering import Module
+from .watch import watcher
 
 __all__ = ["compile_bundle", "compile_parts", "emit_ir", "every_instance"]
 
@@ -90,6 +91,8 @@ def _add(
     """Returns the warnings."""
     with _tracing:
         module, span = Module(), instance.candidate(0).place[0]
+    if watch := watcher.get():
+        watch(instance.kernel.name, module)
 
     @functools.cache
     def candidate(index: int) -> _compiler.Operation | None:

@@ -9,7 +9,8 @@ from .._source import Span
 from . import mlir_text
 from .ir import Block, Operation, Place, Value
 
-type _Diagnostic = Sequence[tuple[bytes, list[tuple[bytes, int, int, int, int]]]]
+type _Frames = list[tuple[bytes, int, int, int, int]]
+type _Diagnostic = Sequence[tuple[bytes, _Frames]]
 
 
 class Module:
@@ -31,6 +32,15 @@ class Module:
 
     def warnings(self, fallback: Span) -> list[CompileError]:
         return [self._report(warning, fallback) for warning in self.handle.take_warnings()]
+
+    def spans(self, frames: _Frames) -> list[Span]:
+        """The author's lines among a chain of calls that the compiler names."""
+        known = {
+            (os.fsencode(span.file), span.line, span.column, span.line, span.end): span
+            for place in self._locations
+            for span in place
+        }
+        return [known[frame] for frame in frames if frame in known]
 
     def _lower(
         self, op: Operation, parent: _compiler.Block, values: dict[Value, _compiler.Value]
@@ -62,14 +72,8 @@ class Module:
         return made
 
     def _report(self, diagnostic: _Diagnostic, fallback: Span) -> CompileError:
-        known = {
-            (os.fsencode(span.file), span.line, span.column, span.line, span.end): span
-            for place in self._locations
-            for span in place
-        }
         (message, spans), *others = (
-            (text.decode(errors="replace"), [known[frame] for frame in frames if frame in known])
-            for text, frames in diagnostic
+            (text.decode(errors="replace"), self.spans(frames)) for text, frames in diagnostic
         )
         notes = (
             text if places[:1] in ([], spans[:1], [fallback]) else f"{places[0]}: {text}"

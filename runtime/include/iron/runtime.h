@@ -288,13 +288,21 @@ typedef struct iron_selection_info {
   size_t rule_count;       /* 0 if the variant suits every shape and alignment */
   const char *explanation; /* what was chosen, and why each earlier variant lost */
   double flops, bytes;     /* the call's work, by the kernel's formulas; NaN if unknown */
+  const char *entry;       /* the name of the entry, which is a private one for a step */
 } iron_selection_info;
 
 /* Checks the call and chooses as iron_launch would, but runs nothing. A tensor whose buffer is NULL
  * is taken to be at its byte_offset in a buffer of its own. */
 IRON_API iron_status iron_select(iron_device *device, const iron_call *call,
                                  iron_selection **selection);
+/* The same with no device or driver, for a profile and a highest tier (or NULL) as in
+ * iron_device_options. Buffers are ignored, and fragments are taken to pass their check. */
+IRON_API iron_status iron_select_for_profile(const char *profile, const char *tier,
+                                             const iron_call *call, iron_selection **selection);
 IRON_API const iron_selection_info *iron_selection_get_info(const iron_selection *selection);
+/* The kernel variants that the call runs, each once, in order: a kernel's own, or those of an op's
+ * steps. NULL past the last. They belong to `selection`, and their flops and bytes are NaN. */
+IRON_API iron_selection *iron_selection_get_step(iron_selection *selection, size_t index);
 /* The driver's figures for the variant's pipeline, such as registers and spills, as a JSON object
  * under the driver's own names. It is empty if the driver gives none. */
 IRON_API iron_status iron_selection_statistics(iron_selection *selection, const char **json);

@@ -3,6 +3,7 @@
 #include "Op.h"
 #include "api/Api.h"
 #include "api/CallKey.h"
+#include "iron/Manifest/Targets.h"
 
 #include <algorithm>
 #include <cmath>
@@ -10,6 +11,7 @@
 using namespace iron::rt;
 
 struct iron_selection {
+  /// Null for a profile.
   std::shared_ptr<Device> device;
   std::shared_ptr<const Bundle> bundle;
   const Variant *variant = nullptr;
@@ -17,6 +19,7 @@ struct iron_selection {
   iron_selection_info info{};
   std::mutex mutex;
   std::string statistics;
+  std::vector<std::unique_ptr<iron_selection>> steps;
 };
 
 namespace {
@@ -135,6 +138,46 @@ Tensor queryTensor(const Call &call, std::string_view name) {
   return {.dtype = findDType("u8"), .rank = 1, .shape = {bytes}};
 }
 
+std::unique_ptr<iron_selection> describe(const Call &call, const std::shared_ptr<Device> &device,
+                                         const Entry &entry, const Expansion &chosen) {
+  auto made = std::make_unique<iron_selection>();
+  const Variant &variant = entry.variants[chosen.index];
+  made->device = device;
+  made->bundle = call.bundle;
+  made->variant = chosen.leading ? chosen.leading : &variant;
+  made->tuning = toJson(variant.tuning);
+  made->explanation = chosen.explanation;
+  made->info = {sizeof made->info,
+                chosen.index,
+                made->variant->tier.c_str(),
+                made->variant->target.c_str(),
+                made->tuning.c_str(),
+                chosen.ruleCount,
+                made->explanation.c_str(),
+                chosen.flops,
+                chosen.bytes,
+                entry.name.c_str()};
+  return made;
+}
+
+std::unique_ptr<iron_selection> choose(Call &call, const std::shared_ptr<Device> &device,
+                                       const DeviceDescription &description, const Veto &veto) {
+  call.imagineBuffers();
+  Expansion chosen = expandOp(call.bundle->manifest, call.entry, call.arguments, description,
+                              /*explain=*/true, veto);
+  std::unique_ptr<iron_selection> made = describe(call, device, call.entry, chosen);
+  for (const KernelCall &step : chosen.calls)
+    if (std::ranges::none_of(made->steps,
+                             [&](auto &seen) { return seen->variant == step.variant; }))
+      made->steps.push_back(
+          describe(call, device, *step.entry,
+                   {.index = static_cast<size_t>(step.variant - step.entry->variants.data()),
+                    .ruleCount = step.variant->rules.size(),
+                    .flops = NAN,
+                    .bytes = NAN}));
+  return made;
+}
+
 } // namespace
 
 iron_status iron_entry_query(const iron_call *given, const char *name, iron_tensor_info *info) {
@@ -199,29 +242,31 @@ void iron_batch_release(iron_batch *batch) { release(batch); }
 
 iron_status iron_select(iron_device *device, const iron_call *given, iron_selection **selection) {
   return create(selection, [&] {
-    auto made = std::make_unique<iron_selection>();
-    made->device = required(device, "device").shared;
-    Call call(given, made->device.get());
-    call.imagineBuffers();
-    Expansion chosen = expandOp(call.bundle->manifest, call.entry, call.arguments,
-                                made->device->context.description(), /*explain=*/true,
-                                made->device->fragments.vetoFor(call.bundle));
-    const Variant &variant = call.entry.variants[chosen.index];
-    made->bundle = call.bundle;
-    made->variant = chosen.leading ? chosen.leading : &variant;
-    made->tuning = toJson(variant.tuning);
-    made->explanation = std::move(chosen.explanation);
-    made->info = {sizeof made->info,
-                  chosen.index,
-                  made->variant->tier.c_str(),
-                  made->variant->target.c_str(),
-                  made->tuning.c_str(),
-                  chosen.ruleCount,
-                  made->explanation.c_str(),
-                  chosen.flops,
-                  chosen.bytes};
-    return made;
+    const std::shared_ptr<Device> &shared = required(device, "device").shared;
+    Call call(given, shared.get());
+    return choose(call, shared, shared->context.description(),
+                  shared->fragments.vetoFor(call.bundle));
   });
+}
+
+iron_status iron_select_for_profile(const char *profile, const char *tier, const iron_call *given,
+                                    iron_selection **selection) {
+  return create(selection, [&] {
+    DeviceDescription description = resolveProfile(requiredText(profile, "profile"));
+    if (tier && *tier) {
+      std::optional<Tier> highest = parseTier(tier);
+      if (!highest)
+        fail(IRON_ERROR_INVALID_ARGUMENT, "there is no tier \"", tier, "\"");
+      description =
+          limitToTier(description, *highest, concat("is above the tier asked for, ", tier));
+    }
+    Call call(given, nullptr);
+    return choose(call, nullptr, description, {});
+  });
+}
+
+iron_selection *iron_selection_get_step(iron_selection *selection, size_t index) {
+  return selection && index < selection->steps.size() ? selection->steps[index].get() : nullptr;
 }
 
 const iron_selection_info *iron_selection_get_info(const iron_selection *selection) {
@@ -232,7 +277,8 @@ iron_status iron_selection_statistics(iron_selection *selection, const char **js
   return guard([&] {
     required(json, "json") = nullptr;
     std::lock_guard lock(required(selection, "selection").mutex);
-    if (selection->variant->recipe) // An op that runs no kernel.
+    // A profile has no driver, and an op may run no kernel.
+    if (!selection->device || selection->variant->recipe)
       selection->statistics = "{}";
     if (selection->statistics.empty())
       selection->statistics =

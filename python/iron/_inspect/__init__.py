@@ -1,0 +1,1 @@
+"""The reports of `iron inspect`, as JSON values."""

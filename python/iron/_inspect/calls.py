@@ -1,0 +1,92 @@
+"""Makes up a call of a manifest's entry, with no memory behind its tensors."""
+
+import re
+from typing import Any
+
+from .. import _runtime
+from .._annotations import setting_of
+from .._cases import Case
+from .._dtypes import BY_NAME
+from .._errors import ArgumentError, shown
+from .._frontend.packing import Json
+
+_BATCH = re.compile(r"batch\((.*)\)")
+_LARGEST_SIZE = 4096
+_ELEMENT_BITS = 24
+"""Default sizes are powers of two, and keep a tensor within about 2 to this many elements."""
+_FUNCTIONS = {"__builtins__": {}, "cdiv": lambda a, b: -(-a // b), "min": min, "max": max}
+
+
+def names_in(entry: Json) -> list[str]:
+    """All that a case may set."""
+    return list(_defaults(entry))
+
+
+def filled(entry: Json, case: Case) -> dict[str, Any]:
+    """The case with all that it leaves out, and with dtypes and helpers by name."""
+    given = {n: v if isinstance(v, tuple) else setting_of(v) for n, v in case.items()}
+    return _defaults(entry) | given
+
+
+def imagine_call(bundle: _runtime.Bundle, entry: Json, case: Case) -> _runtime.Call:
+    """For a case that is `filled`."""
+    arguments: dict[str, Any] = {}
+    for parameter in entry["parameters"]:
+        name = parameter["name"]
+        if parameter["kind"] != "tensor":
+            if not isinstance(case[name], int | float | str):
+                raise ArgumentError(f"{name} cannot be {shown(case[name])}")
+            arguments[name] = case[name]
+        elif not parameter.get("optional") or _is_present(name, case):
+            dtype = case.get(parameter["dtype"], parameter["dtype"])
+            shape = [size for axis in parameter["shape"] for size in _sizes(axis, case)]
+            arguments[name] = _runtime.Tensor.imagine(str(dtype), shape)
+    return _runtime.Call(bundle, entry["name"], arguments)
+
+
+def _is_present(name: str, case: Case) -> bool:
+    if not isinstance(case[name], bool):
+        raise ArgumentError(f"{name} must be True or False, not {shown(case[name])}")
+    return bool(case[name])
+
+
+def _defaults(entry: Json) -> dict[str, Any]:
+    """The constants of the first variant with the fewest optional tensors, and aligned sizes."""
+    parameters = entry["parameters"]
+    optional = [each["name"] for each in parameters if each.get("optional")]
+    settings: list[Json] = [variant.get("constants", {}) for variant in entry["variants"]]
+    constants = min(settings, key=lambda s: sum(bool(s.get(n)) for n in optional), default={})
+    rank = max((len(each.get("shape", ())) for each in parameters), default=0)
+    size = min(_LARGEST_SIZE, 1 << _ELEMENT_BITS // max(rank, 1))
+
+    values: dict[str, Any] = {}
+    for axis in (axis for each in parameters for axis in each.get("shape", ())):
+        if (name := _dimension(axis)).isidentifier():
+            values[name] = size
+    for each in parameters:
+        name = each["name"]
+        if each["kind"] == "const":
+            values[name] = each["values"][0]
+        elif each["kind"] == "scalar":
+            one = {"float": 1.0, "bool": True}.get(BY_NAME[each["dtype"]].kind, 1)
+            values.setdefault(name, one)
+        elif each["dtype"] not in BY_NAME:
+            values[each["dtype"]] = "f32"
+    return values | dict.fromkeys(optional, False) | constants
+
+
+def _dimension(axis: str) -> str:
+    return match[1] if (match := _BATCH.fullmatch(axis)) else axis
+
+
+def _sizes(axis: str, case: Case) -> tuple[int, ...]:
+    name = _dimension(axis)
+    try:
+        # The runtime has checked that it is only integer arithmetic, which has Python's meaning.
+        value = case[name] if name in case else eval(name, dict(_FUNCTIONS), dict(case))
+    except (ArithmeticError, NameError, SyntaxError, TypeError) as error:
+        raise ArgumentError(f"cannot work out the axis {axis}: {error}") from None
+    sizes = value if name != axis and isinstance(value, tuple) else (value,)
+    if not all(type(size) is int and 0 <= size < 2**63 for size in sizes):
+        raise ArgumentError(f"{name} must be a size, not {shown(value)}")
+    return sizes
