@@ -4,6 +4,7 @@
 #include "Signature.h"
 #include "VariantCompiler.h"
 #include "iron/Analysis/Layouts.h"
+#include "iron/Manifest/Precision.h"
 #include "iron/Target/Targets.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -98,15 +99,18 @@ struct EntryCompiler {
   /// The fragments, with their subgroup sizes, that those variants use.
   llvm::SetVector<std::pair<FragmentShapeAttr, int64_t>> fragments;
   /// Many devices look alike once a tier has taken their differences away.
-  std::map<std::pair<const void *, Addressing>, Outcome> outcomes;
+  std::map<std::tuple<const void *, Addressing, Narrowing>, Outcome> outcomes;
 
   /// Null for a fault in the kernel.
-  const Outcome *compile(TargetAttr target, Addressing addressing) {
-    std::pair key(target.getAsOpaquePointer(), addressing);
+  const Outcome *compile(TargetAttr target, Addressing addressing, Narrowing narrowing) {
+    std::tuple key(target.getAsOpaquePointer(), addressing, narrowing);
     if (!outcomes.contains(key)) {
-      FailureOr<Outcome> outcome = compileVariant(candidates, target, addressing);
+      FailureOr<Outcome> outcome = compileVariant(candidates, target, addressing, narrowing);
       if (failed(outcome))
         return nullptr;
+      if (auto *compiled = std::get_if<CompiledVariant>(&*outcome);
+          compiled && narrowing != Narrowing::None)
+        compiled->variant.constants[rt::precisionName] = std::string(rt::fastPrecision);
       outcomes.emplace(key, std::move(*outcome));
     }
     return &outcomes.at(key);
@@ -115,10 +119,10 @@ struct EntryCompiler {
   /// The variant that was added, or null.
   FailureOr<const rt::Variant *> add(const rt::DeviceDescription &device, rt::Tier tier,
                                      Addressing addressing, Coverage &coverage,
-                                     bool orLower = false) {
+                                     bool orLower = false, Narrowing narrowing = Narrowing::None) {
     constexpr const rt::Variant *none = nullptr;
     TargetAttr target = targetFor(candidates(0).getContext(), device, tier);
-    const Outcome *outcome = compile(target, addressing);
+    const Outcome *outcome = compile(target, addressing, narrowing);
     if (!outcome)
       return failure();
     const auto *compiled = std::get_if<CompiledVariant>(outcome);
@@ -139,8 +143,27 @@ struct EntryCompiler {
     return &compiled->variant;
   }
 
+  /// The variants that only calls with `precision="fast"` get. The exact ones must follow, for the
+  /// calls that these turn down.
+  LogicalResult addFast(const rt::DeviceDescription &device, rt::Tier tier,
+                        ArrayRef<Addressing> addressings, bool orLower = false) {
+    KernelOp kernel = candidates(0);
+    for (Narrowing level : {Narrowing::Sums, Narrowing::Operands}) {
+      if (level > narrowingOf(kernel) ||
+          !mayNarrow(kernel, targetFor(kernel.getContext(), device, tier), level))
+        continue;
+      Coverage uncounted;
+      for (Addressing addressing : addressings)
+        if (failed(add(device, tier, addressing, uncounted, orLower, level)))
+          return failure();
+    }
+    return success();
+  }
+
   /// A variant for aligned calls, if the kernel gains by one, and then one for any strides.
   LogicalResult addBound(const rt::DeviceDescription &device, rt::Tier tier, Coverage &coverage) {
+    if (failed(addFast(device, tier, {Addressing::Aligned, Addressing::Strided})))
+      return failure();
     FailureOr<const rt::Variant *> added = add(device, tier, Addressing::Aligned, coverage);
     if (succeeded(added) && *added && !(*added)->rules.empty())
       added = add(device, tier, Addressing::Strided, coverage);
@@ -167,7 +190,7 @@ LogicalResult addFragmentCheck(rt::Bundle &bundle, FragmentShapeAttr shape, int6
   KernelOp kernel = *module->getOps<KernelOp>().begin();
   rt::Entry *entry = entryFor(bundle, kernel);
   auto outcome = compileVariant([&](size_t index) { return index == 0 ? kernel : nullptr; },
-                                kernel.getTargetAttr(), Addressing::Strided);
+                                kernel.getTargetAttr(), Addressing::Strided, narrowingOf(kernel));
   if (!entry || failed(outcome))
     return failure();
   if (auto *misfit = std::get_if<Misfit>(&*outcome))
@@ -230,6 +253,8 @@ LogicalResult BundleBuilder::addBest(Candidates candidates, rt::Tier highest) {
   for (const rt::DeviceDescription &device : targets) {
     Coverage coverage;
     rt::Tier tier = std::min({highest, device.tier(), usefulTier(first)});
+    if (failed(compiler.addFast(device, tier, Addressing::Aligned, /*orLower=*/true)))
+      return failure();
     FailureOr<const rt::Variant *> added =
         compiler.add(device, tier, Addressing::Aligned, coverage, /*orLower=*/true);
     if (failed(added))

@@ -1,5 +1,7 @@
 #include "FragmentCheck.h"
 
+#include "iron/Transforms/Narrowing.h"
+
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -13,7 +15,7 @@ constexpr const char *kSource = R"(
 iron.kernel @iron.fragment_check(in "x" %x: !iron.tensor<?x?x{0}> ["M", "K"] as "T",
                                  in "w" %w: !iron.tensor<?x?x{0}> ["N", "K"] as "T",
                                  out "y" %y: !iron.tensor<?x?x{1}> ["M", "N"] as "S")
-    constants {{T = "{0}", S = "{1}"} {{
+    constants {{T = "{0}", S = "{1}"} attributes {{choices = {{fast = {8}}} {{
   %first = arith.constant 0 : i32
   %bm = arith.constant {2} : i32
   %bn = arith.constant {3} : i32
@@ -28,17 +30,18 @@ iron.kernel @iron.fragment_check(in "x" %x: !iron.tensor<?x?x{0}> ["M", "K"] as 
   %j = iron.program_id 1
   %row = arith.muli %i, %bm : i32
   %column = arith.muli %j, %bn : i32
-  %zeros = arith.constant dense<{5}> : tensor<{2}x{3}x{1}>
+  %zeros = arith.constant dense<{5}> : tensor<{2}x{3}x{6}>
   %sum = scf.for %k = %first to %depth step %bk
-      iter_args(%acc = %zeros) -> tensor<{2}x{3}x{1}> : i32 {{
+      iter_args(%acc = %zeros) -> tensor<{2}x{3}x{6}> : i32 {{
     %a = iron.load %x[%row, %k] : !iron.tensor<?x?x{0}> -> tensor<{2}x{4}x{0}>
     %b = iron.load %w[%column, %k] : !iron.tensor<?x?x{0}> -> tensor<{3}x{4}x{0}>
     %bt = iron.transpose %b [1, 0] : tensor<{3}x{4}x{0}> -> tensor<{4}x{3}x{0}>
     %next = iron.dot %a, %bt, %acc
-        : tensor<{2}x{4}x{0}>, tensor<{4}x{3}x{0}> -> tensor<{2}x{3}x{1}>
-    scf.yield %next : tensor<{2}x{3}x{1}>
+        : tensor<{2}x{4}x{0}>, tensor<{4}x{3}x{0}> -> tensor<{2}x{3}x{6}>
+    scf.yield %next : tensor<{2}x{3}x{6}>
   }
-  iron.store %sum, %y[%row, %column] : tensor<{2}x{3}x{1}> -> !iron.tensor<?x?x{1}>
+  %result = {7} %sum : tensor<{2}x{3}x{6}> to tensor<{2}x{3}x{1}>
+  iron.store %result, %y[%row, %column] : tensor<{2}x{3}x{1}> -> !iron.tensor<?x?x{1}>
 })";
 
 constexpr int64_t kSharedBytes = 32L * 1024, kThreads = 128;
@@ -47,9 +50,14 @@ constexpr int64_t kSharedBytes = 32L * 1024, kThreads = 128;
 
 OwningOpRef<ModuleOp> makeFragmentCheck(FragmentShapeAttr shape, int64_t subgroupSize) {
   MLIRContext *context = shape.getContext();
+  // f16 sums come about as they do in any kernel: by narrowing f32 ones.
+  bool narrows = shape.getSum().isF16();
   std::string source =
       llvm::formatv(kSource, shape.getOperand(), shape.getSum(), 2 * shape.getM(), 2 * shape.getN(),
-                    2 * shape.getK(), isa<FloatType>(shape.getSum()) ? "0.0" : "0");
+                    2 * shape.getK(), isa<FloatType>(shape.getSum()) ? "0.0" : "0",
+                    narrows ? Float32Type::get(context) : shape.getSum(),
+                    narrows ? "arith.truncf" : "arith.bitcast",
+                    static_cast<int>(narrows ? Narrowing::Sums : Narrowing::None));
   auto module = parseSourceString<ModuleOp>(source, context);
   if (module)
     for (KernelOp kernel : module->getOps<KernelOp>())

@@ -1,6 +1,7 @@
 #include "Signature.h"
 
 #include "iron/Manifest/Error.h"
+#include "iron/Manifest/Precision.h"
 
 using namespace mlir;
 
@@ -102,6 +103,11 @@ LogicalResult mergeSignature(rt::Entry &entry, KernelOp kernel) {
   for (const auto &[name, value] : *constants)
     if (llvm::none_of(parameters, [&](const rt::Parameter &p) { return settles(p, name); }))
       parameters.push_back({.name = name, .kind = rt::ParameterKind::Const});
+
+  if (llvm::any_of(parameters, [](const rt::Parameter &p) {
+        return p.name == rt::precisionName || settles(p, rt::precisionName);
+      }))
+    return kernel.emitError("the name 'precision' is reserved: every entry takes it already");
 
   if (entry.variants.empty())
     entry.parameters = parameters;

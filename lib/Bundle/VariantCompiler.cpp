@@ -53,12 +53,15 @@ struct Plan {
   std::string misfit;
 };
 
-FailureOr<Plan> plan(KernelOp candidate, TargetAttr target, Addressing addressing, bool frugal) {
+FailureOr<Plan> plan(KernelOp candidate, TargetAttr target, Addressing addressing,
+                     Narrowing narrowing, bool frugal) {
   OwningOpRef<ModuleOp> module = ModuleOp::create(candidate.getLoc());
   module->push_back(candidate.clone());
   kernelIn(*module).setTargetAttr(target);
   if (addressing == Addressing::Unbound)
     kernelIn(*module).setChoice("addresses", 1);
+  if (narrowingOf(candidate) != narrowing)
+    setNarrowing(kernelIn(*module), narrowing);
   if (frugal)
     kernelIn(*module).setChoice("widen", 0);
   if (failed(run(*module, [&](OpPassManager &passes) {
@@ -85,7 +88,7 @@ FailureOr<Plan> plan(KernelOp candidate, TargetAttr target, Addressing addressin
 /// The first candidate that fits with registers to spare, or else the one that needs fewest. A
 /// `frugal` plan gives up speed to save shared memory.
 FailureOr<Plan> bestPlan(Candidates candidates, TargetAttr target, Addressing addressing,
-                         bool frugal) {
+                         Narrowing narrowing, bool frugal) {
   Plan best;
   for (size_t index = 0; index < kMaxCandidates; ++index) {
     KernelOp candidate = candidates(index);
@@ -93,7 +96,7 @@ FailureOr<Plan> bestPlan(Candidates candidates, TargetAttr target, Addressing ad
       break;
     if (!haveSameSignature(candidate, candidates(0)))
       return candidate.emitError("tuning candidates must have the same parameters");
-    FailureOr<Plan> next = plan(candidate, target, addressing, frugal);
+    FailureOr<Plan> next = plan(candidate, target, addressing, narrowing, frugal);
     if (failed(next))
       return failure();
     if (!best.module || (next->module && next->registers < best.registers))
@@ -167,14 +170,17 @@ FailureOr<CompiledVariant> lower(ModuleOp module) {
 
 } // namespace
 
-FailureOr<Outcome> compileVariant(Candidates candidates, TargetAttr target, Addressing addressing) {
-  FailureOr<Plan> best = bestPlan(candidates, target, addressing, /*frugal=*/false);
+FailureOr<Outcome> compileVariant(Candidates candidates, TargetAttr target, Addressing addressing,
+                                  Narrowing narrowing) {
+  FailureOr<Plan> best = bestPlan(candidates, target, addressing, narrowing, /*frugal=*/false);
   if (succeeded(best) && !best->module)
-    best = bestPlan(candidates, target, addressing, /*frugal=*/true);
+    best = bestPlan(candidates, target, addressing, narrowing, /*frugal=*/true);
   if (failed(best))
     return failure();
   if (!best->module)
     return Outcome(Misfit{best->misfit});
+  if (narrowingOf(kernelIn(*best->module)) != narrowing)
+    return Outcome(Misfit{"no dot can be narrowed"});
   FailureOr<CompiledVariant> compiled = lower(*best->module);
   if (failed(compiled))
     return failure();

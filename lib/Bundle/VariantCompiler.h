@@ -4,6 +4,7 @@
 #define IRON_LIB_BUNDLE_VARIANTCOMPILER_H
 
 #include "iron/Bundle/BundleBuilder.h"
+#include "iron/Transforms/Narrowing.h"
 
 namespace iron {
 
@@ -30,9 +31,10 @@ struct Misfit {
 
 using Outcome = std::variant<CompiledVariant, Misfit>;
 
-/// Failure is for a fault in the kernel, which has been reported.
+/// Failure is for a fault in the kernel, which has been reported. A kernel that has no use for
+/// `narrowing` is a misfit.
 mlir::FailureOr<Outcome> compileVariant(Candidates candidates, TargetAttr target,
-                                        Addressing addressing);
+                                        Addressing addressing, Narrowing narrowing);
 
 } // namespace iron
 

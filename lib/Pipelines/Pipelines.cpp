@@ -47,6 +47,7 @@ void addSimplifyPasses(OpPassManager &module, bool aligned) {
 
 void addPlanPasses(OpPassManager &module) {
   OpPassManager &kernel = module.nest<KernelOp>();
+  kernel.addPass(createNarrowDotsPass());
   kernel.addPass(createAssignLayoutsPass());
   kernel.addPass(createLowerCollectivesPass());
   kernel.addPass(createSplitReductionsPass());

@@ -69,10 +69,10 @@ private:
       return op->emitError("a vector can only be read, written, built and taken apart");
     Words words =
         TypeSwitch<Operation *, Words>(op)
-            .Case<AllocOp, BufferOp, ReadOp, PackedDotOp, LookupOp, ShuffleOp, arith::ConstantOp,
-                  arith::ExtFOp, arith::TruncFOp, arith::ExtSIOp, arith::ExtUIOp, arith::TruncIOp,
-                  arith::BitcastOp, vector::ExtractOp, vector::FromElementsOp, vector::BitCastOp>(
-                [&](auto known) { return lower(known); })
+            .Case<AllocOp, BufferOp, ReadOp, PackedDotOp, LookupOp, ShuffleOp, FragmentSplatOp,
+                  arith::ConstantOp, arith::ExtFOp, arith::TruncFOp, arith::ExtSIOp, arith::ExtUIOp,
+                  arith::TruncIOp, arith::BitcastOp, vector::ExtractOp, vector::FromElementsOp,
+                  vector::BitCastOp>([&](auto known) { return lower(known); })
             .Default([](Operation *) { return Words(); });
     if (words.empty())
       return copy(op);
@@ -139,6 +139,16 @@ private:
       if (std::optional<int64_t> bits = getConstantIntValue(shift.getRhs()))
         origins[part] = {shift.getLhs(), *bits};
     return {part};
+  }
+
+  Words lower(FragmentSplatOp op) {
+    if (!op.getValue().getType().isF16())
+      return {};
+    Value word = emit.create<vector::FromElementsOp>(VectorType::get({1}, wordType()),
+                                                     Value(lookUp(op.getValue())));
+    Value pair = emit.create<vector::BitCastOp>(VectorType::get({2}, emit.getF16Type()), word);
+    Value half = emit.create<vector::ExtractOp>(pair, 0);
+    return {emit.create<FragmentSplatOp>(op.getType(), half)};
   }
 
   Words lower(ShuffleOp op) {

@@ -13,6 +13,7 @@ from ._array import Array, as_host_array
 from ._axes import Dim
 from ._dtypes import DType, from_numpy
 from ._errors import ArgumentError, shown
+from ._precision import PRECISION, precision_in
 from ._signature import Settings, Signature
 
 
@@ -30,7 +31,7 @@ def name_arguments(
     for name, value in kwargs.items():
         if name in signature.tunes:
             raise wrong_call(f"got {name}, which is a Tune and the compiler's to pick")
-        if name not in accepted:
+        if name not in accepted and name != PRECISION:
             raise wrong_call(f"has no parameter {name}")
         if name in given:
             raise wrong_call(f"got {name} twice")
@@ -58,7 +59,7 @@ def bind(
             arguments[name] = _as_array(name, value) if is_tensor else value
         elif not isinstance(annotation, Out) and name not in signature.options:
             raise _wrong_call(kernel, signature, f"is missing {name}")
-    return arguments
+    return arguments | precision_in(given) if PRECISION in given else arguments
 
 
 def choose(name: str, value: object, const: Const, listed: Sequence[Choice]) -> Choice:
@@ -119,7 +120,8 @@ def constants_of(signature: Signature, arguments: Mapping[str, object]) -> Setti
                 raise ArgumentError(
                     f"{name} cannot be left out, since no other tensor gives {missing[0]}"
                 )
-    return {name: found[name] for name in signature.options}
+    constants = {name: found[name] for name in signature.options}
+    return constants | precision_in(arguments) if PRECISION in arguments else constants
 
 
 def _dtype_name(name: str, value: object) -> str:

@@ -11,6 +11,7 @@ from ._axes import checked_name
 from ._errors import CompileError, shown
 from ._frontend.definition import Definition
 from ._kernel import Kernel
+from ._precision import EXACT, FAST, PRECISION
 from ._signature import check_count
 from ._source import blames_caller
 
@@ -22,7 +23,8 @@ def export(kernel: Kernel, /, name: str | None = None, **values: object) -> Kern
     """Makes `iron build` build this kernel or op, under `name`, and for only the given values.
 
     Each keyword names a dtype variable, a `Const`, a `Tune`, a dimension with values or an optional
-    tensor, and gives one value or a list. The narrowed kernel is returned.
+    tensor, and gives one value or a list. `precision="fast"` adds the fast variants. The narrowed
+    kernel is returned.
     """
     if not isinstance(kernel, Kernel):
         raise CompileError(f"iron.export takes a kernel or an op, not {shown(kernel)}")
@@ -50,6 +52,8 @@ def exports_of(module: Mapping[str, object]) -> list[Kernel]:
 
 def _narrowed(kernel: Definition, key: str, given: object) -> tuple[Choice, ...]:
     options = {**kernel.signature.options, **kernel.tunes}
+    if key == PRECISION:
+        options = {PRECISION: (EXACT, FAST)}
     if key not in options:
         raise CompileError(
             f"{kernel.name} has nothing named {key} to narrow",

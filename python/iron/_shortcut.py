@@ -48,8 +48,10 @@ class Keys:
         for value in values:
             if type(value) is Array:
                 key += (value._device.identity, value._dtype.name)
-            elif type(value) in _NUMBERS or isinstance(value, _SETTINGS):
+            elif type(value) in _NUMBERS:
                 key.append(type(value))
+            elif isinstance(value, _SETTINGS):
+                key.append(value)  # `precision` may be among them.
             else:
                 return None
         for place, name in self._consts:

@@ -22,6 +22,7 @@ from ._annotations import (
 from ._axes import MAX_COMBINATIONS, Axis, Batch, Dim
 from ._dtypes import DType
 from ._errors import CompileError
+from ._precision import FAST, PRECISION
 from ._source import Source
 
 type Annotation = TensorAnnotation | SettingAnnotation | DType
@@ -48,6 +49,8 @@ class Signature:
         self.options: dict[str, tuple[Choice, ...]] = {}
         """All that a call fixes at compile time, and what each may be: a dtype variable (the name
         of a dtype), a dimension with values, an optional tensor (whether it is there), a const."""
+        self.precisions: tuple[Choice, ...] = ()
+        """Those that an export asks a bundle to have."""
 
         declared = inspect.signature(source.function, follow_wrapped=False).parameters
         self._roles = dict.fromkeys(declared, "a parameter")
@@ -61,7 +64,8 @@ class Signature:
     def settings(self) -> Iterator[Settings]:
         """Each way for a call to fix the `options`."""
         ways = combinations(self.options)
-        return (way for way in ways if self.unbound(way).items() <= way.items())
+        fast = {PRECISION: FAST} if FAST in self.precisions else {}
+        return ({**way, **fast} for way in ways if self.unbound(way).items() <= way.items())
 
     def unbound(self, settings: Settings) -> Settings:
         """The dtype variables and dimensions of absent tensors alone, at their first values."""
@@ -80,10 +84,12 @@ class Signature:
     def narrowed(self, options: Options) -> Self:
         other = copy.copy(self)
         other.options = {**self.options, **options}
+        other.precisions = other.options.pop(PRECISION, self.precisions)
         other.consts = {name: other.options[name] for name in self.consts}
         return other
 
     def _add(self, name: str, annotation: Annotation) -> None:
+        _check_unreserved(name)
         self.parameters[name] = annotation
         if isinstance(annotation, Const):
             self.options[name] = self.consts[name] = annotation.values
@@ -148,6 +154,7 @@ class Signature:
 
     def _claim(self, name: str, role: str) -> None:
         """A manifest has one namespace for an entry."""
+        _check_unreserved(name)
         if (other := self._roles.setdefault(name, role)) != role:
             raise CompileError(f"{name} names both {role} and {other}", "rename one of them")
 
@@ -160,6 +167,14 @@ def combinations(options: Options) -> Iterator[Settings]:
 def check_count(kind: str, options: Options) -> None:
     if (count := math.prod(map(len, options.values()))) > MAX_COMBINATIONS:
         raise CompileError(f"the {kind} make {count} combinations; the limit is {MAX_COMBINATIONS}")
+
+
+def _check_unreserved(name: str) -> None:
+    if name == PRECISION:
+        raise CompileError(
+            "the name precision is reserved",
+            'every kernel and op takes precision="exact" or "fast" already, so rename this',
+        )
 
 
 @contextlib.contextmanager

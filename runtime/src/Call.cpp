@@ -1,4 +1,5 @@
 #include "Call.h"
+#include "iron/Manifest/Precision.h"
 
 #include <algorithm>
 
@@ -60,8 +61,17 @@ BoundCall::BoundCall(const Entry &entry, std::span<const Argument> arguments)
 void BoundCall::take(const Argument &argument) {
   const auto *value = std::get_if<Value>(&argument.value);
   const auto *large = std::get_if<LargeUnsigned>(&argument.value);
-  // A dtype variable that only outputs have can be given by name, for iron_entry_query.
   size_t index = find(argument.name);
+  if (index == slots.size() && argument.name == precisionName) {
+    const auto *text = value ? std::get_if<std::string>(value) : nullptr;
+    if (!text || (*text != exactPrecision && *text != fastPrecision))
+      refuseCall(entry, R"(precision must be "exact" or "fast")",
+                 value ? ", but is " + toJson(*value) : "");
+    if (findSymbol(precisionName))
+      refuseCall(entry, "precision is passed twice");
+    return bindSymbol(precisionName, *value, "the call");
+  }
+  // A dtype variable that only outputs have can be given by name, for iron_entry_query.
   if (value && index == slots.size() && findDType(toText(*value)) && !findDType(argument.name) &&
       std::ranges::count(entry.parameters, argument.name, &Parameter::dtype))
     return bindSymbol(argument.name, *value, "the call");

@@ -3,6 +3,7 @@
 
 #include "Op.h"
 #include "Selection.h"
+#include "iron/Manifest/Precision.h"
 
 #include <algorithm>
 #include <bit>
@@ -61,6 +62,12 @@ public:
       else
         arguments.push_back({name, std::get<Value>(value)});
     }
+    // An older bundle may use the name for something of its own.
+    if (const Value *precision = call.constant(precisionName);
+        precision && *precision == Value(std::string(fastPrecision)) &&
+        !call.entry.findParameter(precisionName) &&
+        !std::ranges::count(step.arguments, precisionName, &StepArgument::name))
+      arguments.push_back({precisionName, *precision});
     return arguments;
   }
 

@@ -69,6 +69,18 @@ def FoldTilesPass : KernelPass<"iron-fold-tiles"> {
   }];
 }
 
+def NarrowDotsPass : KernelPass<"iron-narrow-dots"> {
+  let summary = "Trade the precision of dots for speed, as far as the choice `fast` allows";
+  let description = [{
+    At 1, `f32` and `bf16` operands that the target has no fragments for go on its `f16` ones. Each
+    row of the left tile and each column of the right is scaled by a power of two into range, and
+    the product is scaled back. At 2, a loop that only adds products of `f16` tiles also sums in
+    `f16`, under a launch rule that it has at most 8,192 terms.
+
+    The pass lowers the choice to the level that it had a use for.
+  }];
+}
+
 def AssignLayoutsPass : KernelPass<"iron-assign-layouts"> {
   let summary = "Pick the thread count, and which thread holds each element of each tile";
   let description = [{

@@ -1,7 +1,7 @@
 // A dot steps along the summed axis. At each step a thread reads its rows of the left operand into
 // registers, and then multiplies each of its columns of the right by all of them.
 
-#include "Distributor.h"
+#include "SharedOperand.h"
 
 #include <numeric>
 
@@ -32,7 +32,10 @@ public:
     int64_t products = steps * terms * held(0) * held(1);
     bool unroll = share.fragments() ||
                   products <= state.kernel.getChoice("unroll").value_or(kMaxUnrolledProducts);
-    emit.repeat(steps, [&](Num index) { emitStep(sums, Index(index) * step + first); }, unroll);
+    firstDepth = first;
+    for (unsigned side : {0, 1})
+      shared.emplace_back(state, dot, side, steps, terms);
+    emitRounds(sums, emit.i32(0), steps, unroll);
   }
 
 private:
@@ -81,8 +84,14 @@ private:
     return terms;
   }
 
-  /// The terms of each row (side 0) or column (side 1) in one repeat's vector.
-  SmallVector<Terms> readOperand(unsigned side, Num repeat, const Index &depth) {
+  /// The terms of each row (side 0) or column (side 1) in one repeat's vector, at step `index`.
+  SmallVector<Terms> termsAt(unsigned side, Num repeat, Num index) {
+    return shared[side].roundLength() > 1 ? shared[side].trade(repeat, index)
+                                          : readOperand(side, repeat, index);
+  }
+
+  SmallVector<Terms> readOperand(unsigned side, Num repeat, Num index) {
+    Index depth = Index(index) * step + firstDepth;
     if (Value held = dot->getOperand(side); isTile(held.getType()))
       return {state.readerOf(held)({{{Index(repeat)}, {depth / step}}})};
     Index first = share.coordinate(side, {Index(repeat)});
@@ -118,7 +127,26 @@ private:
     return emit(lhs) * rhs + sum;
   }
 
-  void emitStep(Value sums, const Index &depth) {
+  /// Emits `count` steps from `first`, in a loop for each length of round below `longest`.
+  void emitRounds(Value sums, Num first, int64_t count, bool unroll, int64_t longest = INT64_MAX) {
+    int64_t length = 1;
+    for (const SharedOperand &operand : shared)
+      if (operand.roundLength() < longest)
+        length = std::max(length, operand.roundLength());
+    auto emitRound = [&](Num round) {
+      Num start = first + round * length;
+      if (length == 1)
+        return emitStep(sums, start);
+      for (unsigned side : {0, 1})
+        if (shared[side].roundLength() == length)
+          shared[side].startRound(
+              start, [&](Num repeat, Num index) { return readOperand(side, repeat, index); });
+      emitRounds(sums, start, length, unroll, length);
+    };
+    emit.repeat(count / length, emitRound, unroll);
+  }
+
+  void emitStep(Value sums, Num index) {
     int64_t terms = termsAStep(), vector = share.axis(0).vector;
     Type lhsType = termType(0);
     Value rows = emit.create<AllocOp>(
@@ -128,14 +156,14 @@ private:
     };
 
     emit.repeat(share.axis(0).repeats, [&](Num repeat) {
-      for (auto [row, line] : llvm::enumerate(readOperand(0, repeat, depth)))
+      for (auto [row, line] : llvm::enumerate(termsAt(0, repeat, index)))
         for (auto [term, value] : llvm::enumerate(line))
           emit.create<WriteOp>(value, rows,
                                slot(repeat, static_cast<int64_t>(row), static_cast<int64_t>(term)));
     });
 
     emit.repeat(share.axis(1).repeats, [&](Num columnRepeat) {
-      SmallVector<Terms> columns = readOperand(1, columnRepeat, depth);
+      SmallVector<Terms> columns = termsAt(1, columnRepeat, index);
       emit.repeat(share.axis(0).repeats, [&](Num rowRepeat) {
         for (int64_t row = 0; row < vector; ++row) {
           Run run{{{Index(rowRepeat), row}, {Index(columnRepeat)}}, 1, std::ssize(columns)};
@@ -157,6 +185,9 @@ private:
   Share share;
   /// Elements of the summed axis in one step.
   int64_t step = 1;
+  /// Where on that axis step 0 is.
+  int64_t firstDepth = 0;
+  SmallVector<SharedOperand, 2> shared;
 };
 
 } // namespace

@@ -13,6 +13,7 @@ from .._axes import Arithmetic, Axis, Batch
 from .._dtypes import DType
 from .._errors import ArgumentError, shown
 from .._kernel import Kernel
+from .._precision import precision_in
 from .case import Case, call_with, completed
 
 _POOL = 1_048_573
@@ -53,7 +54,7 @@ def make_arguments(kernel: Kernel, case: Case, rng: np.random.Generator) -> dict
                 arguments[name] = poisoned(_shape(annotation, values), dtype)
             else:
                 arguments[name] = random_array(_shape(annotation, values), dtype, rng)
-    return arguments
+    return arguments | precision_in(case)
 
 
 def _authors_inputs(kernel: Kernel, case: Case, rng: np.random.Generator) -> Mapping[str, Any]:

@@ -14,6 +14,7 @@ from .._dtypes import BY_NAME, DType
 from .._errors import ArgumentError, Error, shown
 from .._frontend.function import Func
 from .._kernel import Kernel
+from .._precision import PRECISION, checked_precision
 from .._signature import Signature
 
 type Case = Mapping[str, Any]
@@ -52,7 +53,7 @@ def label(case: Case) -> str:
 def names_of(signature: Signature) -> list[str]:
     """All that a case may set."""
     scalars = [name for name, kind in signature.parameters.items() if isinstance(kind, DType)]
-    return [*dict.fromkeys([*signature.options, *signature.dims, *scalars])]
+    return [*dict.fromkeys([*signature.options, *signature.dims, *scalars, PRECISION])]
 
 
 def completed(kernel: Kernel, case: Case) -> Case:
@@ -75,6 +76,8 @@ def completed(kernel: Kernel, case: Case) -> Case:
 
 
 def _checked(signature: Signature, name: str, value: object) -> object:
+    if name == PRECISION:
+        return checked_precision(value)
     annotation = signature.parameters.get(name)
     if isinstance(annotation, Const):
         return choose(name, value, annotation, signature.consts[name])

@@ -13,12 +13,15 @@ from .._array import HostArray
 from .._axes import Batch
 from .._errors import ArgumentError, Error
 from .._kernel import Kernel
+from .._precision import precision_in
 from .arguments import poisoned
 from .case import Case, call_with, completed
 from .declare import Cases, check_tolerance
 
 TOLERANCES = {_dtypes.f32: 5e-5, _dtypes.f16: 2.0**-10, _dtypes.bf16: 2.0**-7}
 """Enough for f32 sums and one rounding, but not for narrower sums. Integers must be exact."""
+FAST_TOLERANCE = 2.0**-5
+"""Enough for the longest f16 sum."""
 
 _SAMPLES = 192
 
@@ -44,6 +47,7 @@ class Expected:
         given = declared.tolerance
         self._tolerance = call_with(given, case) if callable(given) else given
         check_tolerance(self._tolerance)
+        self._is_fast = bool(precision_in(case))
 
         self.outputs = [
             name for name, t in self._tensors.items() if name in arguments and not isinstance(t, In)
@@ -94,6 +98,8 @@ class Expected:
         dtype = _dtypes.from_numpy(whole.dtype)
         given = self._tolerance
         tolerance = given.get(dtype) if isinstance(given, Mapping) else given
+        if self._is_fast and dtype.kind == "float":
+            tolerance = max(tolerance or 0.0, FAST_TOLERANCE)
         shares = error_shares(result, expected, tolerance)
         if wrong := np.count_nonzero(shares > 1):
             at = np.unravel_index(shares.argmax(), shares.shape)

@@ -11,6 +11,7 @@ from .._axes import Dim
 from .._dtypes import DType
 from .._errors import ArgumentError, CompileError, shown
 from .._kernel import Kernel
+from .._precision import without_precision
 from .._source import running_span
 from .case import Case, completed, names_of
 
@@ -121,5 +122,6 @@ def shaped(kernel: Kernel, shape: Case) -> Case:
     signature, declared = kernel._definition.signature, cases_of(kernel)
     first = next(iter(declared.benchmarks + declared.tests), {}) if declared else {}
     completed(kernel, shape)
+    first = without_precision(first)
     filled = {n: v for n, v in first.items() if n not in signature.options} | dict(shape)
     return {name: filled[name] for name in names_of(signature) if name in filled}

@@ -1,9 +1,10 @@
 """Compile a Python file's exports, or else all its kernels, into a bundle."""
 
 import argparse
+import dataclasses
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from .._frontend.definition import Definition
 from .._frontend.instance import every_instance
 from .._frontend.packing import Contents, pack
 from .._op.linker import Linker
+from .._precision import EXACT, FAST, PRECISION
 from .._tuning.lookup import Tunings
 from .files import check_writable, write_atomically
 from .header import c_header
@@ -35,6 +37,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--tuning", metavar="FILE", help='a tuning file to look in first, or "" to use none at all'
     )
+    parser.add_argument(
+        "--precision",
+        choices=(EXACT, FAST),
+        default=EXACT,
+        help='fast adds the variants that calls with precision="fast" get',
+    )
     parser.add_argument("--header", type=Path, help="also write a C header of launch functions")
     parser.add_argument("--embed", action="store_true", help="put the bundle in the header too")
     parser.add_argument(
@@ -47,14 +55,24 @@ def run(arguments: argparse.Namespace) -> int:
     from .._frontend.compile import emit_ir
 
     _check_options(arguments)
-    entries = [kernel._definition for kernel in load_kernels(arguments.file)]
+    entries = [
+        _at_precision(kernel._definition, arguments.precision)
+        for kernel in load_kernels(arguments.file)
+    ]
     if arguments.emit_ir:
         _refuse_ops(entries)
         files = {arguments.output: emit_ir(every_instance(entries)).encode()}
     else:
-        files = _files_of(_compile(entries, arguments), arguments)
+        files = _files_of(_compile(entries, arguments), entries, arguments)
     write_atomically(files)
     return 0
+
+
+def _at_precision(entry: Definition, precision: str) -> Definition:
+    """An export that names its precisions keeps them."""
+    if entry.signature.precisions:
+        return entry
+    return dataclasses.replace(entry, signature=entry.signature.narrowed({PRECISION: (precision,)}))
 
 
 def _refuse_ops(entries: Iterable[Definition]) -> None:
@@ -89,14 +107,17 @@ def _compile(entries: Iterable[Definition], arguments: argparse.Namespace) -> Co
     return linker.link(parts)
 
 
-def _files_of(contents: Contents, arguments: argparse.Namespace) -> dict[Path, bytes]:
+def _files_of(
+    contents: Contents, entries: Sequence[Definition], arguments: argparse.Namespace
+) -> dict[Path, bytes]:
     bundle = pack(contents)
     # The parts together may be past a limit that each is within.
     _runtime.Bundle.load_memory(bundle)
     files = {arguments.output: bundle}
     if header := arguments.header:
         embedded = bundle if arguments.embed else None
-        files[header] = c_header(header.stem, contents.manifest, embedded).encode()
+        fast = [entry.name for entry in entries if FAST in entry.signature.precisions]
+        files[header] = c_header(header.stem, contents.manifest, embedded, fast).encode()
     return files
 
 

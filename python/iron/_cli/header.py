@@ -5,10 +5,12 @@ A user's text reaches it only through `_identifier`, `_literal` and `_comment`.
 
 import json
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
 from .._errors import ArgumentError
+from .._precision import EXACT, FAST, PRECISION
 
 _PREAMBLE = """\
 /* Written by `iron build`. Edits will be lost. */
@@ -87,6 +89,7 @@ _CONSTS = {
     float: ("double ", "FLOAT", "float_value"),
     str: ("const char *", "STRING", "string_value"),
 }
+_PRECISION = {"name": PRECISION, "kind": "const", "values": [EXACT, FAST]}
 
 
 @dataclass(frozen=True)
@@ -96,8 +99,13 @@ class _Argument:
     description: str
 
 
-def c_header(stem: str, manifest: dict[str, Any], embedded: bytes | None = None) -> str:
-    """Every name that it declares starts with `stem`, made fit for C."""
+def c_header(
+    stem: str, manifest: dict[str, Any], embedded: bytes | None = None, fast: Collection[str] = ()
+) -> str:
+    """Every name that it declares starts with `stem`, made fit for C.
+
+    The entries in `fast` take a precision as their last argument.
+    """
     prefix = _identifier(stem)
     if not prefix[0].isalpha() or prefix == "iron":
         prefix = f"kernels_{prefix}"
@@ -112,7 +120,8 @@ def c_header(stem: str, manifest: dict[str, Any], embedded: bytes | None = None)
                 f"the entries {taken[name]} and {entry['name']} would both be {name} in C; "
                 "rename one with iron.export"
             )
-        sections.append(_entry(prefix, name, entry))
+        added = [_PRECISION] if entry["name"] in fast else []
+        sections.append(_entry(prefix, name, entry | {"parameters": entry["parameters"] + added}))
     if embedded is not None:
         starts = range(0, len(embedded), 24)
         rows = (f"    {','.join(map(str, embedded[at : at + 24]))}," for at in starts)

@@ -8,6 +8,7 @@ from .._dtypes import BY_NAME, DType
 from .._errors import CompileError
 from .._language.axes import size_of
 from .._language.values import Tensor, Tile
+from .._precision import FAST_CHOICES, PRECISION, without_precision
 from .._signature import Settings
 from . import mlir_text
 from .definition import Definition
@@ -64,7 +65,8 @@ def trace(
         "entry": mlir_text.string(kernel.name),
         "parameters": mlir_text.array(_parameter(*item) for item in passed.items()),
     }
-    groups = ("constants", constants), ("tuning", tuning), ("choices", kernel.choices)
+    choices = {**FAST_CHOICES, **kernel.choices} if PRECISION in constants else kernel.choices
+    groups = ("constants", without_precision(constants)), ("tuning", tuning), ("choices", choices)
     for key, group in groups:
         if group:
             attributes[key] = mlir_text.settings({n: setting_of(v) for n, v in group.items()})

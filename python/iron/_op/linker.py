@@ -12,6 +12,7 @@ from .._frontend.function import Func
 from .._frontend.instance import Instance
 from .._frontend.packing import Contents, Json, merge, unpack
 from .._frontend.reads import Reads
+from .._precision import precision_in, without_precision
 from .._signature import Settings, combinations
 from .._tuning.lookup import Tunings, tuning_of
 from .._tuning.table import spelt
@@ -77,12 +78,12 @@ class Linker:
     def _variants(self, op: Definition, constants: Settings, tuning: Settings) -> list[Json]:
         paths = trace_paths(op, constants, tuning, self.reads)
         shared = {
-            "constants": spelt(constants),
+            "constants": spelt(without_precision(constants)),
             "tuning": spelt(tuning),
             "checks": [{"condition": c, "message": text} for c, text in checks_of(paths)],
             "may_alias": paths[0].aliases,
         }
-        return [shared | self._recipe(path) for path in paths]
+        return [shared | self._recipe(path, constants) for path in paths]
 
     def _tuned_variants(self, op: Definition, constants: Settings) -> list[Json]:
         found: list[Json] = []
@@ -104,25 +105,27 @@ class Linker:
                             self._vendor_steps.append((step, member.vendor))
         return found
 
-    def _recipe(self, path: Path) -> Json:
+    def _recipe(self, path: Path, constants: Settings) -> Json:
         scratch = [
             {"name": view._source, "dtype": view.dtype.name, "shape": _texts(view.shape)}
             for view in path.scratch
         ]
         steps = [
             {
-                "entry": self._callee(step),
+                "entry": self._callee(step, constants),
                 "arguments": [{"name": n} | _argument(a) for n, a in step.arguments.items()],
             }
             for step in path.steps
         ]
         return {"rules": _texts(path.rules), "scratch": scratch, "steps": steps}
 
-    def _callee(self, step: Step) -> str:
+    def _callee(self, step: Step, caller: Settings) -> str:
         """The name of the private entry that serves a step."""
         original = step.callee._definition
+        # The runtime passes the caller's precision down, unless the step has its own.
+        fast = precision_in({**caller, **step.arguments})
         # A manifest knows a helper only by its name, so each choice of them gets an entry.
-        key = (step.callee, *(a for a in step.arguments.values() if isinstance(a, Func)))
+        key = (step.callee, *fast, *(a for a in step.arguments.values() if isinstance(a, Func)))
         if key not in self._private:
             stems = [known.name.rpartition(".")[0] for known in self._private.values()]
             name = f"{original.name}.{stems.count(original.name) + 1}"
@@ -132,7 +135,7 @@ class Linker:
             raise CompileError(
                 f"an op cannot call itself, or nest more than {_MAX_NESTING} deep"
             )._at(*step.place)
-        for constants in step.settings:
+        for constants in ({**way, **fast} for way in step.settings):
             if (instance := (callee.name, *constants.values())) in self._added:
                 continue
             self._added.add(instance)

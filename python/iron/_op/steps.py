@@ -12,6 +12,7 @@ from .._dtypes import DType
 from .._errors import ArgumentError, CompileError, shown
 from .._frontend.ir import Place
 from .._kernel import Kernel
+from .._precision import PRECISION, checked_precision
 from .._signature import Settings, combinations
 from .sizes import Size, as_int
 from .views import View
@@ -63,6 +64,8 @@ def make_step(
                     arguments[key] = view
             elif isinstance(annotation, DType):
                 arguments[key] = _scalar(name, key, annotation, value)
+        if given.get(PRECISION) is not None:
+            arguments[PRECISION] = checked_precision(given[PRECISION])
     except ArgumentError as error:
         raise CompileError(str(error)) from None
     ways = [way for way in combinations(options) if signature.unbound(way).items() <= way.items()]

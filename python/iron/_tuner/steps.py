@@ -10,6 +10,7 @@ from .._op.paths import Path
 from .._op.sizes import Int, Size, evaluate
 from .._op.steps import FloatScalar, Step
 from .._op.views import View
+from .._precision import precision_in
 from .problems import Problem
 
 
@@ -38,7 +39,7 @@ class Steps:
 
     def _problem_of(self, step: Step) -> Problem:
         signature, memory = step.callee._definition.signature, self._problem.memory
-        arguments: dict[str, object] = {}
+        arguments: dict[str, object] = {**precision_in(self._problem.constants)}
         slots = itertools.count()
         for place, (name, value) in enumerate(step.arguments.items()):
             if isinstance(value, View):

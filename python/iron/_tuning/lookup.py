@@ -11,6 +11,7 @@ from .._device import TIERS
 from .._dtypes import BY_NAME
 from .._errors import ArgumentError
 from .._frontend.definition import Definition
+from .._precision import PRECISION
 from .._signature import Settings, Signature
 from .families import Member, members
 from .file import read_tables
@@ -129,7 +130,10 @@ def _is_near(signature: Signature, wanted: dict[str, Setting], table: Table) -> 
     }
     if any(width(wanted[name]) != width(table.constants.get(name)) for name in inputs):
         return False
-    exact = wanted.keys() & {*signature.dims, "precision"}
+    # Fast calls can do with an exact table, but not the other way round.
+    if PRECISION in table.constants and PRECISION not in wanted:
+        return False
+    exact = wanted.keys() & signature.dims.keys()
     return all(wanted[n] == table.constants.get(n, signature.options[n][0]) for n in exact)
 
 

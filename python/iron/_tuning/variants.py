@@ -10,6 +10,7 @@ from .._frontend.compile import compile_bundle
 from .._frontend.definition import Definition
 from .._frontend.instance import Instance
 from .._frontend.packing import Contents, Json, merge, pack, unpack
+from .._precision import PRECISION, without_precision
 from .._signature import Settings
 from .families import Member
 from .lookup import Tunings, tuning_of
@@ -44,24 +45,39 @@ def compile_config(
 
 def with_tuned(bundle: bytes, instance: Instance, tables: Sequence[tuple[Member, Table]]) -> bytes:
     """`bundle` holds the instance's default variants."""
-    jobs = [(member, table, tuned) for member, table in tables for tuned in table.variants]
+    ways = [instance.constants]
+    if PRECISION in instance.constants:
+        ways.append(without_precision(instance.constants))
+    jobs = [
+        (member, table, tuned, constants)
+        for constants in ways
+        for member, table in tables
+        for tuned in table.variants
+    ]
     if not jobs:
         return bundle
     with ThreadPoolExecutor(_COMPILES_AT_ONCE) as pool:
-        parts = list(pool.map(lambda job: _compile(instance, job[0], job[2]), jobs))
+        parts = list(pool.map(lambda job: _compile(instance.kernel, job[3], job[0], job[2]), jobs))
 
     whole = unpack(bundle)
     entry = entry_of(whole, instance.kernel.name)
     defaults = entry["variants"]
     before: dict[int, list[Json]] = {}
-    for (member, table, tuned), part in zip(jobs, parts, strict=True):
+    for (member, table, tuned, constants), part in zip(jobs, parts, strict=True):
         if part is None:
             continue
-        # They beat the defaults of each tier that the tuned device had, and of no other.
-        lower = (i for i, v in enumerate(defaults) if _rank(v["tier"]) <= _rank(table.tier))
+        # They beat the defaults of each tier that the tuned device had, and of no other. An exact
+        # one does not beat a fast one.
+        is_fast = PRECISION in constants
+        lower = (
+            i
+            for i, v in enumerate(defaults)
+            if _rank(v["tier"]) <= _rank(table.tier) and (is_fast or not _is_fast(v))
+        )
         before.setdefault(next(lower, len(defaults)), []).extend(
             _restricted(variant, rules, member, defaults[0])
             for variant in entry_of(part, entry["name"]).pop("variants")
+            if _is_fast(variant) == is_fast
             for rules in tuned.rules()
         )
     entry["variants"] = [v for i, own in enumerate(defaults) for v in (*before.get(i, ()), own)]
@@ -79,13 +95,15 @@ def entry_of(contents: Contents, name: str) -> Json:
     return next(entry for entry in contents.manifest["entries"] if entry["name"] == name)
 
 
-def _compile(instance: Instance, member: Member, tuned: Tuned) -> Contents | None:
+def _compile(
+    kernel: Definition, constants: Settings, member: Member, tuned: Tuned
+) -> Contents | None:
     """None if it does not suit this target or these constants."""
     try:
-        part = compile_config(instance.kernel, instance.constants, tuned.config, member.target)
+        part = compile_config(kernel, constants, tuned.config, member.target)
     except CompileError:
         return None
-    tier = entry_of(part, instance.kernel.name)["variants"][0]["tier"]
+    tier = entry_of(part, kernel.name)["variants"][0]["tier"]
     # Only the work around a dot sets coopmat2 apart, and other constants may have none.
     return part if _rank(tier) >= min(_rank(tuned.tier or tier), _rank("coopmat")) else None
 
@@ -99,6 +117,10 @@ def _restricted(variant: Json, rules: list[str], member: Member, default: Json) 
         "requirements": variant["requirements"] | {"vendor_id": member.vendor},
         "checks": checks,
     }
+
+
+def _is_fast(variant: Json) -> bool:
+    return PRECISION in variant.get("constants", ())
 
 
 def _rank(tier: str) -> int:
