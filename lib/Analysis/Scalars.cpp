@@ -11,8 +11,7 @@ using namespace mlir;
 namespace iron {
 namespace {
 
-/// No access is wider than 16 elements, so nothing is gained by knowing more.
-constexpr int64_t kLargestMultiple = kMaxAccessBytes;
+constexpr int64_t kLargestMultiple = 1 << 20;
 /// Values that share operands would take exponential time and space, were visits not limited.
 constexpr int kMaxVisits = 256;
 constexpr size_t kMaxExpressionLength = 1024;
@@ -39,6 +38,11 @@ int64_t multipleOf(Value value, int &visitsLeft) {
   if (isa<arith::MulIOp, arith::AndIOp>(op)) {
     int64_t rhs = of(op->getOperand(1)), lhs = of(op->getOperand(0));
     return isa<arith::MulIOp>(op) ? std::min(lhs * rhs, kLargestMultiple) : std::max(lhs, rhs);
+  }
+  if (isa<arith::FloorDivSIOp, arith::ShRSIOp, arith::ShRUIOp>(op)) {
+    int64_t by = getConstantIntValue(op->getOperand(1)).value_or(-1);
+    int64_t divisor = isa<arith::FloorDivSIOp>(op) ? by : by >= 0 && by < 31 ? 1L << by : 0;
+    return llvm::isPowerOf2_64(divisor) ? std::max(of(op->getOperand(0)) / divisor, 1L) : 1;
   }
   if (isa<arith::AddIOp, arith::SubIOp, arith::MinSIOp, arith::MaxSIOp, arith::SelectOp>(op)) {
     ValueRange sides = op->getOperands().take_back(2);

@@ -110,7 +110,10 @@ private:
   }
 
   Words lower(arith::TruncFOp op) {
-    return {encodeSmallFloat(lookUp(op.getIn()), op.getType(), target)};
+    Value bits = encodeSmallFloat(lookUp(op.getIn()), op.getType(), target);
+    if (op.getType().isF16() && hasExactHalves(target))
+      roundedFrom[bits] = lookUp(op.getIn());
+    return {bits};
   }
 
   Words lower(arith::ExtUIOp op) {
@@ -321,6 +324,10 @@ private:
     size_t perWord = kWordBytes / bytesOf(type);
     for (; !elements.empty(); elements = elements.drop_front(std::min(perWord, elements.size()))) {
       ArrayRef<Value> parts = elements.take_front(perWord);
+      if (parts.size() == 2 && roundedFrom.contains(parts[0]) && roundedFrom.contains(parts[1])) {
+        words.push_back(encodeHalves(emit(roundedFrom[parts[0]]), roundedFrom[parts[1]]));
+        continue;
+      }
       // Parts that were all taken from one word, in order, are that word.
       Value whole = parts.size() == perWord ? origins.lookup(parts.front()).first : nullptr;
       Num word = emit.i32(0);
@@ -338,6 +345,8 @@ private:
   TargetAttr target;
   /// For a small value that was cut from a word: that word, and the value's first bit.
   DenseMap<Value, std::pair<Value, int64_t>> origins;
+  /// For an f16 that the device rounded: the f32, since it can round two at once.
+  DenseMap<Value, Value> roundedFrom;
 };
 
 struct GateTypesPass : impl::GateTypesPassBase<GateTypesPass> {

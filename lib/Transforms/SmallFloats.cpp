@@ -61,17 +61,23 @@ Num decodeHalfOfWord(Num bits, int64_t position) {
   return emit(exactCast<arith::ExtFOp>(emit, emit.getF32Type(), half));
 }
 
+Num encodeHalves(Num low, Value high) {
+  Emitter &emit = low.builder();
+  Type half = emit.getF16Type();
+  Value first = exactCast<arith::TruncFOp>(emit, half, low);
+  Value pair = emit.pack(
+      {first, high ? exactCast<arith::TruncFOp>(emit, half, high) : Value(emit.constant(half, 0))});
+  Value word = emit.create<vector::BitCastOp>(VectorType::get({1}, emit.getI32Type()), pair);
+  // NVIDIA's driver cancels a rounding against a later widening, NoContraction or not. It cannot
+  // see through a zero that only the host knows to be one.
+  Num bits = emit(emit.create<vector::ExtractOp>(word, 0));
+  return bits ^ emit.make<ArgumentOp>(bits.type(), "0");
+}
+
 Num encodeSmallFloat(Num value, Type small, TargetAttr target) {
   Emitter &emit = value.builder();
-  if (small.isF16() && hasExactHalves(target)) {
-    Value pair =
-        emit.pack({exactCast<arith::TruncFOp>(emit, small, value), emit.constant(small, 0)});
-    Value word = emit.create<vector::BitCastOp>(VectorType::get({1}, emit.getI32Type()), pair);
-    // NVIDIA's driver cancels a rounding against a later widening, NoContraction or not. It cannot
-    // see through a zero that only the host knows to be one.
-    Num bits = emit(emit.create<vector::ExtractOp>(word, 0));
-    return bits ^ emit.make<ArgumentOp>(bits.type(), "0");
-  }
+  if (small.isF16() && hasExactHalves(target))
+    return encodeHalves(value, nullptr);
   Num bits = value.as(emit.getI32Type());
   if (small.isF16())
     return encodeHalfWithIntegers(bits);

@@ -15,6 +15,8 @@ Num encodeSmallFloat(Num value, mlir::Type small, TargetAttr target);
 
 /// The low (0) or high f16 of a word, by the device's own conversion.
 Num decodeHalfOfWord(Num bits, int64_t position);
+/// A word of two f16, by the device's own conversion. A null `high` is zero.
+Num encodeHalves(Num low, mlir::Value high);
 
 } // namespace iron
 

@@ -44,6 +44,13 @@ int64_t widestAccessInLoops(Value tensor) {
   return widest;
 }
 
+/// Low bits that are known to be zero, so that a branch on them can go.
+void foldTestOfAlignment(arith::AndIOp mask) {
+  std::optional<int64_t> bits = getConstantIntValue(mask.getRhs());
+  if (bits && *bits > 0 && mask.getType().isInteger(32) && *bits < knownMultiple(mask.getLhs()))
+    mask.replaceAllUsesWith(Value(Emitter(mask).i32(0)));
+}
+
 class Specializer {
 public:
   explicit Specializer(KernelOp kernel) : kernel(kernel), emit(kernel) {}
@@ -92,6 +99,7 @@ public:
     kernel.setParametersAttr(emit.getArrayAttr({}));
     recordRules();
     foldViews();
+    kernel.walk(foldTestOfAlignment);
   }
 
 private:
