@@ -4,6 +4,7 @@ Settings hold it only where it is "fast". What is compiled for those serves exac
 """
 
 from collections.abc import Mapping
+from typing import Any
 
 from ._errors import ArgumentError, shown
 
@@ -29,3 +30,8 @@ def precision_in(values: Mapping[str, object]) -> dict[str, str]:
 
 def without_precision[T](settings: Mapping[str, T]) -> dict[str, T]:
     return {name: value for name, value in settings.items() if name != PRECISION}
+
+
+def only_for_fast_calls(variant: dict[str, Any]) -> dict[str, Any]:
+    """Takes and returns a variant as a manifest has it."""
+    return variant | {"constants": variant.get("constants", {}) | {PRECISION: FAST}}

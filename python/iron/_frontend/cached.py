@@ -22,7 +22,7 @@ from .watch import watcher
 def compile_cached(instance: Instance, target: str, tunings: Tunings) -> bytes:
     """The bytes of a `.vkpack` for a device's JSON."""
     tables = tunings.tables(instance.kernel, instance.constants, [target])
-    tuned = [(table.tier, table.variants) for _, table in tables]
+    tuned = [(table.tier, table.is_fast, table.variants) for _, table in tables]
     # An export may narrow the values that a table can use.
     used = [tuning_of(instance.kernel, each.config) for _, listed in tuned for each in listed]
     places = [instance.tunings.index(tuning) for tuning in used if tuning is not None]

@@ -9,6 +9,7 @@ from .._cases import Case
 from .._dtypes import BY_NAME
 from .._errors import ArgumentError, shown
 from .._frontend.packing import Json
+from .._precision import PRECISION, precision_in, without_precision
 
 _BATCH = re.compile(r"batch\((.*)\)")
 _LARGEST_SIZE = 4096
@@ -19,7 +20,7 @@ _FUNCTIONS = {"__builtins__": {}, "cdiv": lambda a, b: -(-a // b), "min": min, "
 
 def names_in(entry: Json) -> list[str]:
     """All that a case may set."""
-    return list(_defaults(entry))
+    return [*_defaults(entry), PRECISION]
 
 
 def filled(entry: Json, case: Case) -> dict[str, Any]:
@@ -30,7 +31,7 @@ def filled(entry: Json, case: Case) -> dict[str, Any]:
 
 def imagine_call(bundle: _runtime.Bundle, entry: Json, case: Case) -> _runtime.Call:
     """For a case that is `filled`."""
-    arguments: dict[str, Any] = {}
+    arguments: dict[str, Any] = precision_in(case)
     for parameter in entry["parameters"]:
         name = parameter["name"]
         if parameter["kind"] != "tensor":
@@ -72,7 +73,7 @@ def _defaults(entry: Json) -> dict[str, Any]:
             values.setdefault(name, one)
         elif each["dtype"] not in BY_NAME:
             values[each["dtype"]] = "f32"
-    return values | dict.fromkeys(optional, False) | constants
+    return values | dict.fromkeys(optional, False) | without_precision(constants)
 
 
 def _dimension(axis: str) -> str:

@@ -14,6 +14,7 @@ from .._device import Device
 from .._errors import ArgumentError, BundleError, DeviceError
 from .._frontend.packing import Json
 from .._kernel import Kernel
+from .._precision import precision_in
 from .calls import filled, imagine_call
 
 _MANIFEST = "manifest.json"
@@ -106,7 +107,7 @@ def kernel_report(
     constants = {
         n: case[n].name if n in signature.dtype_vars else case[n] for n in signature.options
     }
-    constants |= signature.unbound(constants)
+    constants |= {**signature.unbound(constants), **precision_in(case)}
     target = chooser.target if isinstance(chooser, Profile) else chooser.info.target_json
     recorded = Recorded(kernel, constants, target, after)
     archive = Archive(_runtime.Bundle.load_memory(recorded.bundle), recorded.bundle)

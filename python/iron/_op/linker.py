@@ -12,7 +12,7 @@ from .._frontend.function import Func
 from .._frontend.instance import Instance
 from .._frontend.packing import Contents, Json, merge, unpack
 from .._frontend.reads import Reads
-from .._precision import precision_in, without_precision
+from .._precision import only_for_fast_calls, precision_in, without_precision
 from .._signature import Settings, combinations
 from .._tuning.lookup import Tunings, tuning_of
 from .._tuning.table import spelt
@@ -55,7 +55,7 @@ class Linker:
         listed = tunings or combinations(op.tunes)
         defaults = [variant for each in listed for variant in self._variants(op, constants, each)]
         tuned = self._tuned_variants(op, constants)
-        if tuned and tuned[0]["checks"] != defaults[0]["checks"]:
+        if any(variant["checks"] != defaults[0]["checks"] for variant in tuned):
             # The first variant's checks hold for every call, whichever variant then runs.
             tuned.insert(0, defaults[0] | {"rules": ["0"]})
         entry["variants"] = tuned + defaults
@@ -98,7 +98,8 @@ class Linker:
                 for rules in tuned.rules():
                     for variant in self._variants(op, constants, tuning):
                         checks = [check["condition"] for check in variant["checks"]]
-                        found.append(variant | {"rules": [*rules, *variant["rules"], *checks]})
+                        ruled = variant | {"rules": [*rules, *variant["rules"], *checks]}
+                        found.append(only_for_fast_calls(ruled) if table.is_fast else ruled)
                         # Nor has it requirements, but it runs only if each step finds a variant.
                         for step in variant["steps"][: self._is_portable]:
                             step["entry"] += f"@{member.vendor:x}"

@@ -16,12 +16,13 @@ from .._array import Array, HostArray, empty, upload
 from .._axes import Batch, Dim
 from .._cases import Case, completed
 from .._cases.arguments import _authors_inputs, _shape, _value, poisoned, random_array
-from .._cases.check import error_shares
+from .._cases.check import FAST_TOLERANCE, error_shares
 from .._device import Device
 from .._dtypes import DType
 from .._kernel import Kernel
 from .._launch import Bundle, _as_value
 from .._op.views import row_major
+from .._precision import PRECISION, precision_in
 from .._tuning.table import shape_names
 
 _PERIOD = 8 * 131_071
@@ -152,8 +153,8 @@ class Problem:
         """Both are rounded, and in other places, so this allows more than a reference does."""
         floats = [a.dtype.numpy for a in self.arrays.values() if a.dtype.kind == "float"]
         tolerance = max([2e-4, *(4 * float(ml_dtypes.finfo(dtype).eps) for dtype in floats)])
-        if self.constants.get("precision") == "fast":
-            tolerance = max(tolerance, 2.0**-4)
+        if PRECISION in self.constants:
+            tolerance = max(tolerance, 2 * FAST_TOLERANCE)
         for name, got in sample.items():
             if got.tobytes() == expected[name].tobytes():
                 continue
@@ -192,7 +193,7 @@ def problem_of(kernel: Kernel, case: Case, memory: Memory) -> Problem:
         else:
             arguments[name] = memory.output(dtype, shape, strides, next(slots))
     kept = {n: data for n, data in initial.items() if not isinstance(signature.tensors[n], In)}
-    return Problem(kernel, memory, arguments, kept)
+    return Problem(kernel, memory, arguments | precision_in(case), kept)
 
 
 def _reach(shape: Sequence[int], strides: Sequence[int]) -> tuple[int, int]:

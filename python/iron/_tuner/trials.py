@@ -26,6 +26,7 @@ from .._frontend.reads import Reads
 from .._launch import Bundle
 from .._op.linker import Linker
 from .._op.trace import trace_paths
+from .._precision import without_precision
 from .._signature import combinations
 from .._tuning.lookup import Tunings
 from .._tuning.table import Config, spelt
@@ -158,7 +159,7 @@ class DeviceTrials:
             n: setting_of(self.constants[n]) for n in self.kernel._definition.signature.consts
         }
         for test in declared.tests[:_MAX_REFERENCE_CASES] if declared else ():
-            case = {**test, **self.constants}
+            case = {**without_precision(test), **self.constants}
             with contextlib.suppress(ArgumentError):  # Its sizes may not suit these constants.
                 arguments = make_arguments(self.kernel, case, np.random.default_rng(0))
                 found.append((case, arguments | consts, Expected(self.kernel, case, arguments)))

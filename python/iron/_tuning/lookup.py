@@ -11,7 +11,7 @@ from .._device import TIERS
 from .._dtypes import BY_NAME
 from .._errors import ArgumentError
 from .._frontend.definition import Definition
-from .._precision import PRECISION
+from .._precision import PRECISION, without_precision
 from .._signature import Settings, Signature
 from .families import Member, members
 from .file import read_tables
@@ -38,10 +38,12 @@ class Tunings:
     def tables(
         self, kernel: Definition, constants: Settings, targets: Sequence[str]
     ) -> list[tuple[Member, Table]]:
+        """Fast settings get their own tables, and then the exact ones."""
         if not kernel.tuned_as or not any(tables for _, tables in self._files(kernel)):
             return []
         found = (member for target in targets for member in members(target))
-        return [(each, t) for each in found for t in self._nearest(kernel, constants, each)]
+        ways = [constants, *[without_precision(constants)] * (PRECISION in constants)]
+        return [(m, t) for m in found for way in ways for t in self._nearest(kernel, way, m)]
 
     def _nearest(self, kernel: Definition, constants: Settings, member: Member) -> list[Table]:
         """One for each tier that has any, highest first. They are all from one file."""
@@ -130,8 +132,7 @@ def _is_near(signature: Signature, wanted: dict[str, Setting], table: Table) -> 
     }
     if any(width(wanted[name]) != width(table.constants.get(name)) for name in inputs):
         return False
-    # Fast calls can do with an exact table, but not the other way round.
-    if PRECISION in table.constants and PRECISION not in wanted:
+    if table.is_fast != (PRECISION in wanted):
         return False
     exact = wanted.keys() & signature.dims.keys()
     return all(wanted[n] == table.constants.get(n, signature.options[n][0]) for n in exact)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from .._annotations import Setting, setting_of
 from .._device import TIERS
+from .._precision import PRECISION
 from .._signature import Settings, Signature
 
 type Shape = Mapping[str, int]
@@ -63,6 +64,10 @@ class Table:
     measured: Sequence[Measured] = ()
     """Lets a later run add shapes without timing these again."""
     device: str = ""
+
+    @property
+    def is_fast(self) -> bool:
+        return PRECISION in self.constants
 
     @property
     def key(self) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from .._frontend.compile import compile_bundle
 from .._frontend.definition import Definition
 from .._frontend.instance import Instance
 from .._frontend.packing import Contents, Json, merge, pack, unpack
-from .._precision import PRECISION, without_precision
+from .._precision import PRECISION, only_for_fast_calls, without_precision
 from .._signature import Settings
 from .families import Member
 from .lookup import Tunings, tuning_of
@@ -53,6 +53,7 @@ def with_tuned(bundle: bytes, instance: Instance, tables: Sequence[tuple[Member,
         for constants in ways
         for member, table in tables
         for tuned in table.variants
+        if _serves(table, tuned, PRECISION in constants)
     ]
     if not jobs:
         return bundle
@@ -74,9 +75,12 @@ def with_tuned(bundle: bytes, instance: Instance, tables: Sequence[tuple[Member,
             for i, v in enumerate(defaults)
             if _rank(v["tier"]) <= _rank(table.tier) and (is_fast or not _is_fast(v))
         )
+        variants = entry_of(part, entry["name"]).pop("variants")
+        if table.is_fast:
+            variants = [*map(only_for_fast_calls, variants)]
         before.setdefault(next(lower, len(defaults)), []).extend(
             _restricted(variant, rules, member, defaults[0])
-            for variant in entry_of(part, entry["name"]).pop("variants")
+            for variant in variants
             if _is_fast(variant) == is_fast
             for rules in tuned.rules()
         )
@@ -93,6 +97,12 @@ def adding_tuned(tunings: Tunings, targets: Sequence[str]) -> Callable[[bytes, I
 
 def entry_of(contents: Contents, name: str) -> Json:
     return next(entry for entry in contents.manifest["entries"] if entry["name"] == name)
+
+
+def _serves(table: Table, tuned: Tuned, is_fast: bool) -> bool:
+    """Fast variants are on fragments, so only what was tuned on those says anything about them."""
+    is_on_fragments = _rank(tuned.tier or table.tier) >= _rank("coopmat")
+    return table.is_fast == is_fast or (is_fast and is_on_fragments)
 
 
 def _compile(
