@@ -13,7 +13,7 @@
 // CHECK-NOT: iron.load
 // CHECK: %[[WORK:.*]] = arith.negf %[[TILE]]
 // CHECK: iron.stage_write %[[WORK]]
-// CHECK: %[[K1:.*]] = arith.addi %[[K]], %[[STEP]]
+// CHECK: %[[K1:.*]] = arith.addi %[[STEP]], %[[K]]
 // CHECK: %[[AT1:.*]] = arith.muli %[[K1]], %[[K1]]
 // CHECK: %[[NEXT:.*]] = iron.load %{{.*}}[%[[AT1]]]
 // CHECK: iron.stage_read
@@ -107,5 +107,54 @@ iron.kernel @thread_level(in "x" %x: !x ["N"], scalar "n" %n: i32) threads 64 {
   scf.for %k = %n to %n step %n : i32 {
     %tile = iron.load %x[%k] : !x -> !tile
     iron.stage_write %tile, %s : !tile -> !stage
+  }
+}
+
+// Trips run in pairs, so that the two tiles in flight keep their registers. An odd trip comes last.
+// CHECK-LABEL: @two_trips_ahead
+// CHECK: %[[FIRST:.*]] = iron.load
+// CHECK: %[[SECOND:.*]] = iron.load
+// CHECK: %[[PAIRS:.*]]:2 = scf.for {{.*}} iter_args(%[[A:.*]] = %[[FIRST]], %[[B:.*]] = %[[SECOND]])
+// CHECK: iron.stage_write %[[A]]
+// CHECK: %[[THIRD:.*]] = iron.load
+// CHECK: iron.stage_write %[[B]]
+// CHECK: %[[FOURTH:.*]] = iron.load
+// CHECK: scf.yield %[[THIRD]], %[[FOURTH]]
+// CHECK: scf.for {{.*}} iter_args(%[[ODD:.*]] = %[[PAIRS]]#0, %{{.*}} = %[[PAIRS]]#1)
+// CHECK: iron.stage_write %[[ODD]]
+iron.kernel @two_trips_ahead(in "x" %x: !x ["N"], scalar "first" %first: i32,
+                             scalar "end" %end: i32, scalar "step" %step: i32)
+    attributes {choices = {ahead = 2}} {
+  %s = iron.stage : !stage
+  scf.for %k = %first to %end step %step : i32 {
+    %tile = iron.load %x[%k] : !x -> !tile
+    iron.stage_write %tile, %s : !tile -> !stage
+  }
+}
+
+!matrix = !iron.tensor<?x?xf16>
+!operand = tensor<64x64xf16>
+!square = !iron.stage<64x64xf16, [72, 1]>
+!sums = tensor<64x64xf32, #iron.fragments<<16, 16, 16, f16 -> f32>, subgroups 2 by 1>>
+
+// The dot is cut between its steps, and each load gets a gap of its own.
+// CHECK-LABEL: @staggered
+// CHECK: scf.for
+// CHECK-COUNT-2: iron.stage_write
+// CHECK: iron.load
+// CHECK-NEXT: %[[HEAD:.*]] = iron.dot {{.*}} part [0, 16]
+// CHECK: iron.load
+// CHECK-NEXT: iron.dot %{{.*}}, %{{.*}}, %[[HEAD]] part [16, 64]
+iron.kernel @staggered(in "x" %x: !matrix ["M", "N"], scalar "n" %n: i32, scalar "v" %v: f32)
+    attributes {choices = {stagger = 1}} {
+  %left = iron.stage : !square
+  %right = iron.stage : !square
+  %acc = iron.splat %v : !sums
+  scf.for %k = %n to %n step %n : i32 {
+    %a = iron.load %x[%n, %k] : !matrix -> !operand
+    %b = iron.load %x[%k, %n] : !matrix -> !operand
+    iron.stage_write %a, %left : !operand -> !square
+    iron.stage_write %b, %right : !operand -> !square
+    %sum = iron.dot %left, %right, %acc : !square, !square -> !sums
   }
 }

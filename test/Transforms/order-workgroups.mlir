@@ -1,0 +1,50 @@
+// RUN: iron-opt %s --iron-order-workgroups | FileCheck %s
+
+!y = !iron.tensor<?x?xi32>
+
+// Workgroups take their turns down a band of 8 rows, column by column. The last band may be short.
+// CHECK-LABEL: @bands
+// CHECK: %[[SECOND:.*]] = iron.program_id 1
+// CHECK: %[[BEFORE:.*]] = arith.muli %[[SECOND]], %[[ROWS:[a-z0-9_]+]]
+// CHECK: %[[FIRST:.*]] = iron.program_id 0
+// CHECK: %[[TURN:.*]] = arith.addi %[[BEFORE]], %[[FIRST]]
+// CHECK: %[[AREA:.*]] = arith.muli %[[COLUMNS:[a-z0-9_]+]], %c8_
+// CHECK: %[[BAND:.*]] = arith.divui %[[TURN]], %[[AREA]]
+// CHECK: %[[TOP:.*]] = arith.muli %[[BAND]], %c8_
+// CHECK: %[[LEFT:.*]] = arith.subi %[[ROWS]], %[[TOP]]
+// CHECK: %[[HEIGHT:.*]] = arith.minsi %[[LEFT]], %c8_
+// CHECK: %[[DONE:.*]] = arith.muli %[[TOP]], %[[COLUMNS]]
+// CHECK: %[[WITHIN:.*]] = arith.subi %[[TURN]], %[[DONE]]
+// CHECK: %[[DOWN:.*]] = arith.remui %[[WITHIN]], %[[HEIGHT]]
+// CHECK: %[[I:.*]] = arith.addi %[[TOP]], %[[DOWN]]
+// CHECK: %[[J:.*]] = arith.divui %[[WITHIN]], %[[HEIGHT]]
+// CHECK: iron.grid %[[ROWS]], %[[COLUMNS]],
+// CHECK-NEXT: %[[K:.*]] = iron.program_id 2
+// CHECK-NEXT: iron.store %[[K]], %{{.*}}[%[[I]], %[[J]]]
+iron.kernel @bands(out "y" %y: !y ["M", "N"]) attributes {choices = {band = 8}} {
+  %m = iron.dim "M"
+  %n = iron.dim "N"
+  iron.grid %m, %n, %n
+  %i = iron.program_id 0
+  %j = iron.program_id 1
+  %k = iron.program_id 2
+  iron.store %k, %y[%i, %j] : i32 -> !y
+}
+
+// CHECK-LABEL: @not_chosen
+// CHECK-NOT: arith.
+iron.kernel @not_chosen(out "y" %y: !y ["M", "N"]) {
+  %m = iron.dim "M"
+  iron.grid %m, %m
+  %i = iron.program_id 0
+  iron.store %i, %y[%i, %i] : i32 -> !y
+}
+
+// CHECK-LABEL: @one_axis
+// CHECK-NOT: arith.
+iron.kernel @one_axis(out "y" %y: !y ["M", "N"]) attributes {choices = {band = 8}} {
+  %m = iron.dim "M"
+  iron.grid %m
+  %i = iron.program_id 0
+  iron.store %i, %y[%i, %i] : i32 -> !y
+}
