@@ -56,7 +56,7 @@ class Lane:
     def expected_tier(self, dot_dtype, reduces=False):
         """Reductions and collectives gain from subgroups, and a dot from any higher tier.
 
-        It gains from coopmat only in a listed dtype, and from coopmat2 only if its sums are reduced.
+        It gains from coopmat only in a listed dtype, and from coopmat2 only with reduced sums.
         """
         if dot_dtype is None:
             return "subgroup" if reduces and self.tier != "plain" else "plain"

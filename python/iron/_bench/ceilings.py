@@ -59,7 +59,7 @@ class Ceilings:
 
     def _dot_rate(self, dtype: DType) -> float:
         groups, steps = (8, 16) if self._is_cpu else (2048, 128)
-        rates = []
+        rates: list[float] = []
         for side, depth in probes.DOT_TILES[:1] if self._is_cpu else probes.DOT_TILES:
             x, w = (random_array((side, depth), dtype, self._rng) for _ in range(2))
             sums = f32 if dtype.kind == "float" else i32

@@ -60,7 +60,7 @@ def matmul_rows(
 class _TakesVectors(Op):
     """A signature has no way to say that one axis stands for a row, or for a column."""
 
-    def __call__(
+    def __call__(  # type: ignore[override]
         self, /, a: Any, b: Any, out_dtype: object = None, out: Any = None, **others: object
     ) -> Any:
         is_row, is_column = (len(getattr(operand, "shape", ())) == 1 for operand in (a, b))
