@@ -182,7 +182,7 @@ def Iron_FragmentSplatOp : Iron_Op<"fragment_splat", [
     %zeros = iron.fragment_splat %zero : !iron.fragment<16x16xf32, acc>
     ```
   }];
-  let arguments = (ins AnyTypeOf<[I32, F32]>:$value);
+  let arguments = (ins AnyTypeOf<[I32, F32, F16]>:$value);
   let results = (outs Iron_FragmentType:$result);
   let assemblyFormat = "$value attr-dict `:` qualified(type($result))";
 }

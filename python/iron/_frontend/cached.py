@@ -24,7 +24,7 @@ def compile_cached(instance: Instance, target: str, tunings: Tunings) -> bytes:
     tables = tunings.tables(instance.kernel, instance.constants, [target])
     tuned = [(table.tier, table.is_fast, table.variants) for _, table in tables]
     # An export may narrow the values that a table can use.
-    used = [tuning_of(instance.kernel, each.config) for _, listed in tuned for each in listed]
+    used = [tuning_of(instance.kernel, each.config) for _, t in tables for each in t.variants]
     places = [instance.tunings.index(tuning) for tuning in used if tuning is not None]
     first = instance.candidate(0).digest()
     facts = _compiler_build(), target, len(instance.tunings), first, tuned, places
