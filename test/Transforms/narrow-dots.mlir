@@ -1,0 +1,69 @@
+// RUN: iron-opt %s --iron-narrow-dots --mlir-print-local-scope | FileCheck %s
+
+#halves = #iron.target<shared_bytes = 49152, max_threads = 256, subgroup_size = 32,
+                       fragments = [<16, 16, 16, f16 -> f32>, <16, 16, 16, f16 -> f16>]>
+!operand = tensor<32x32xf16>
+!sums = tensor<32x32xf32>
+
+// The loop sums from zero, and its first value is added in f32.
+// CHECK-LABEL: @half_sums
+// CHECK-SAME: fast = 2
+// CHECK-SAME: rules = ["K <= 8192"]
+// CHECK: %[[START:.*]] = iron.splat %s
+// CHECK: %[[LOOP:.*]] = scf.for {{.*}} -> (tensor<32x32xf16>)
+// CHECK-NEXT: iron.dot {{.*}} -> tensor<32x32xf16>
+// CHECK: %[[WIDE:.*]] = arith.extf %[[LOOP]]
+// CHECK-NEXT: arith.addf %[[WIDE]], %[[START]]
+iron.kernel @half_sums(scalar "h" %h: f16, scalar "s" %s: f32)
+    attributes {target = #halves, choices = {fast = 2}} {
+  %depth = iron.argument "K" : i32
+  %first = arith.constant 0 : i32
+  %step = arith.constant 32 : i32
+  %a = iron.splat %h : !operand
+  %start = iron.splat %s : !sums
+  %sum = scf.for %k = %first to %depth step %step iter_args(%acc = %start) -> !sums : i32 {
+    %next = iron.dot %a, %a, %acc : !operand, !operand -> !sums
+    scf.yield %next : !sums
+  }
+}
+
+// A loop that does more than add to its sums keeps them in f32.
+// CHECK-LABEL: @rescaled_sums
+// CHECK-SAME: fast = 0
+// CHECK: iron.dot {{.*}} -> tensor<32x32xf32>
+iron.kernel @rescaled_sums(scalar "h" %h: f16, scalar "s" %s: f32)
+    attributes {target = #halves, choices = {fast = 2}} {
+  %depth = iron.argument "K" : i32
+  %first = arith.constant 0 : i32
+  %step = arith.constant 32 : i32
+  %a = iron.splat %h : !operand
+  %start = iron.splat %s : !sums
+  %sum = scf.for %k = %first to %depth step %step iter_args(%acc = %start) -> !sums : i32 {
+    %faded = arith.mulf %acc, %start : !sums
+    %next = iron.dot %a, %a, %faded : !operand, !operand -> !sums
+    scf.yield %next : !sums
+  }
+}
+
+// CHECK-LABEL: @scaled_operands
+// CHECK-SAME: fast = 1
+// CHECK: iron.reduce max {{.*}} along 1
+// CHECK: %[[LEFT:.*]] = arith.truncf
+// CHECK: iron.reduce max {{.*}} along 0
+// CHECK: %[[RIGHT:.*]] = arith.truncf
+// CHECK: %[[PRODUCT:.*]] = iron.dot %[[LEFT]], %[[RIGHT]], {{.*}} tensor<32x32xf16> -> tensor<32x32xf32>
+// CHECK: %[[BY_ROWS:.*]] = arith.mulf %[[PRODUCT]], {{.*}}exact
+// CHECK: %[[BY_BOTH:.*]] = arith.mulf %[[BY_ROWS]]
+// CHECK-NEXT: arith.addf %[[BY_BOTH]]
+iron.kernel @scaled_operands(scalar "s" %s: f32)
+    attributes {target = #halves, choices = {fast = 2}} {
+  %a = iron.splat %s : !sums
+  %product = iron.dot %a, %a, %a : !sums, !sums -> !sums
+}
+
+// CHECK-LABEL: @not_asked
+// CHECK-NOT: arith.truncf
+iron.kernel @not_asked(scalar "s" %s: f32) attributes {target = #halves} {
+  %a = iron.splat %s : !sums
+  %product = iron.dot %a, %a, %a : !sums, !sums -> !sums
+}
