@@ -125,6 +125,19 @@ def test_an_ops_table_applies_only_where_its_checks_hold(source, tuned):
     assert run(op, 32).tier == "plain"
 
 
+def test_an_ops_fast_table_serves_only_fast_calls(source, tuned):
+    tuned.write_text(tuned.read_text().replace('"f16"}', '"f16", "precision": "fast"}'))
+    bundle_path = source.with_suffix(".vkpack")
+    flags = "--target=lavapipe", "--precision=fast"
+    assert main(["build", str(source), "-o", str(bundle_path), *flags]) == 0
+    ones = np.ones((32, 16), np.float16)
+    for precision in "fast", "exact":
+        arguments = {"x": ones, "w": ones, "precision": precision}
+        launch = Bundle(bundle_path).launch("by_halves", arguments)
+        np.testing.assert_array_equal(launch.outputs["y"], 16)
+        assert launch.variant.tuning["HALVES"] == (precision == "fast")
+
+
 def test_tuned_variants_come_from_the_disk_cache(source, tuned, monkeypatch):
     run(load(source, "product"), 16)
     monkeypatch.setattr("iron._frontend.compile.compile_bundle", None)
