@@ -102,9 +102,10 @@ def test_a_grid_is_tuned_in_its_budget_and_serves_the_shapes_between():
     regrets = [model(table.config_for(shape), shape) / best_time(shape) for shape in shapes[::7]]
     assert max(regrets) <= 1.15
     assert sum(regrets) / len(regrets) <= 1.04
-    line = [{"M": rows, "N": 14336, "K": 4096} for rows in range(1, 4097, 5)]
+    line = [{"M": rows, "N": 14336, "K": 4096} for rows in range(1, 4097)]
     times = [model(table.config_for(shape), shape) for shape in line]
-    assert all(time <= 1.15 * min(times[place:]) for place, time in enumerate(times))
+    fastest = [*itertools.accumulate(times[::-1], min)][::-1]
+    assert all(time <= 1.15 * least for time, least in zip(times, fastest, strict=True))
 
 
 def test_a_quick_wrong_answer_never_leads():

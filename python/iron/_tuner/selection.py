@@ -12,10 +12,12 @@ from numpy.typing import NDArray
 from .._tuning.table import Box, Config, Shape, factors
 
 type Times = Sequence[Mapping[Config, float]]
+type _Spans = NDArray[np.int64]
+"""A row for each run of sizes along one dimension: whose times it has, its first, and its last."""
 
 _MAX_SUBSETS = 50_000
 _UNTIMED_REGRET = 2.0
-_POINTS_BETWEEN = 8
+_SPANS_BETWEEN = 8
 _STEP = 0.08
 """How much slower than the next larger timed shape a shape in between may run."""
 
@@ -71,13 +73,20 @@ class Tree:
         """`kept` must cover the shapes. A `tiled` dimension is paid for in whole tiles."""
         self._kept, self._tiled = kept, tiled
         names, self._timed = list(shapes[0]), len(shapes)
-        between = list(_between(shapes, [name for name in names if name in tiled]))
-        shapes = [*shapes, *(shape for shape, _ in between)]
-        times = [*times, *(times[above] for _, above in between)]
-        allowed = [[tolerance]] * self._timed + [[max(tolerance, _STEP)]] * len(between)
+        sizes = {name: {shape[name] for shape in shapes} for name in names if name in tiled}
+        self._along = along = max(sizes, key=lambda name: len(sizes[name]), default="")
+        spans = [(i, shape.get(along, 1), shape.get(along, 1)) for i, shape in enumerate(shapes)]
+        spans += _between(shapes, along) if along else ()
+        self._spans = np.array([(i, *span[1:]) for i, span in enumerate(spans)], np.int64)
+        shapes, times = [shapes[i] for i, *_ in spans], [times[i] for i, *_ in spans]
+        allowed = [
+            [tolerance if i < self._timed else max(tolerance, _STEP)] for i in self._spans[:, 0]
+        ]
         quantities = [*names, *(f"{a} * {b}" for a, b in itertools.combinations(names, 2))]
-        self._values = {
-            quantity: np.array([math.prod(s[name] for name in factors(quantity)) for s in shapes])
+        self._other_factors = {
+            quantity: np.array(
+                [math.prod(s[name] for name in factors(quantity) if name != along) for s in shapes]
+            )
             for quantity in quantities
         }
         seconds = np.array([[row.get(config, math.inf) for config in kept] for row in times])
@@ -88,47 +97,66 @@ class Tree:
 
     def leaves(self) -> list[tuple[Config, Box, list[int]]]:
         """Each variant with one of its boxes and the shapes in that. The boxes fill all space."""
-        return list(self._grow(np.arange(len(self._cost)), {}))
+        return list(self._grow(self._spans, {}))
 
-    def _grow(self, rows: NDArray[np.intp], box: Box) -> Iterator[tuple[Config, Box, list[int]]]:
+    def _grow(self, spans: _Spans, box: Box) -> Iterator[tuple[Config, Box, list[int]]]:
+        rows = spans[:, 0]
         serves_all = self._is_good[rows].all(axis=0)
-        if serves_all.any() or (cut := min(self._cuts(rows), default=None)) is None:
+        if serves_all.any() or (cut := min(self._cuts(spans), default=None)) is None:
             costs = self._cost[rows].sum(axis=0) + len(rows) * ~serves_all
-            ordered = {quantity: box[quantity] for quantity in self._values if quantity in box}
+            ordered = {name: box[name] for name in self._other_factors if name in box}
             yield self._kept[int(costs.argmin())], ordered, rows[rows < self._timed].tolist()
             return
         *_, quantity, limit = cut
         low, high = box.get(quantity, (None, None))
-        is_low = self._values[quantity][rows] <= limit
-        yield from self._grow(rows[is_low], {**box, quantity: (low, limit)})
-        yield from self._grow(rows[~is_low], {**box, quantity: (limit + 1, high)})
+        below, above = self._split(spans, quantity, limit)
+        yield from self._grow(below, {**box, quantity: (low, limit)})
+        yield from self._grow(above, {**box, quantity: (limit + 1, high)})
 
-    def _cuts(self, rows: NDArray[np.intp]) -> Iterator[tuple[float, int, int, str, int]]:
-        """Each cut, after what ranks it: its regret, whether it is a product, and its imbalance."""
-        for quantity, all_values in self._values.items():
-            ordered = rows[all_values[rows].argsort(kind="stable")]
-            values, below = all_values[ordered], self._cost[ordered].cumsum(axis=0)
+    def _split(self, spans: _Spans, quantity: str, limit: int) -> tuple[_Spans, _Spans]:
+        """A span that the cut goes through leaves a part on each side."""
+        rows, firsts, lasts = spans.T
+        others = self._other_factors[quantity][rows]
+        if self._along not in factors(quantity):
+            return spans[others <= limit], spans[others > limit]
+        edges = limit // np.maximum(others, 1)
+        below = np.column_stack([rows, firsts, np.minimum(lasts, edges)])
+        above = np.column_stack([rows, np.maximum(firsts, edges + 1), lasts])
+        return below[firsts <= edges], above[lasts > edges]
+
+    def _cuts(self, spans: _Spans) -> Iterator[tuple[float, int, int, str, int]]:
+        """Each cut, after what ranks it: its regret, whether it is a product, its larger side."""
+        rows, firsts, lasts = spans.T
+        for quantity, others in self._other_factors.items():
             names = factors(quantity)
-            for last in np.flatnonzero(values[:-1] != values[1:]).tolist():
-                regret = float(below[last].min() + (below[-1] - below[last]).min())
-                low, high = int(values[last]), int(values[last + 1])
-                is_tiled = any(name in self._tiled for name in names)
+            starts, ends = (
+                others[rows] * (s if self._along in names else 1) for s in (firsts, lasts)
+            )
+            # A span that the cut goes through counts on both sides.
+            below = self._cost[rows[starts.argsort(kind="stable")]].cumsum(axis=0)
+            ended = self._cost[rows[ends.argsort(kind="stable")]].cumsum(axis=0)
+            starts, ends = np.sort(starts), np.sort(ends)
+            is_tiled = any(name in self._tiled for name in names)
+            for last in np.flatnonzero(ends[:-1] != ends[1:]).tolist():
+                low, high = int(ends[last]), int(ends[last + 1])
+                begun = int(starts.searchsorted(low, "right"))
+                regret = float(below[begun - 1].min() + (ended[-1] - ended[last]).min())
                 limit = low if is_tiled else math.isqrt(low * high)
-                yield round(regret, 6), len(names), abs(2 * last + 2 - len(rows)), quantity, limit
+                larger_side = max(begun, len(rows) - last - 1)
+                yield round(regret, 6), len(names), larger_side, quantity, limit
 
 
-def _between(shapes: Sequence[Shape], tiled: Sequence[str]) -> Iterator[tuple[Shape, int]]:
-    """Untimed sizes of the dimension that varies most, each with the next larger timed shape.
+def _between(shapes: Sequence[Shape], name: str) -> Iterator[tuple[int, int, int]]:
+    """Spans of the untimed sizes of a dimension, each with the next larger timed shape.
 
     A cut of a product could otherwise give them a variant that was timed nowhere near them.
     """
-    if (name := max(tiled, key=lambda n: len({s[n] for s in shapes}), default=None)) is None:
-        return
     lines: dict[tuple[int, ...], list[tuple[int, int]]] = {}
     for place, shape in enumerate(shapes):
         others = tuple(size for other, size in shape.items() if other != name)
         lines.setdefault(others, []).append((shape[name], place))
     for line in (sorted(line) for line in lines.values() if len(line) > 1):
         for (low, _), (high, place) in itertools.pairwise([(0, 0), *line]):
-            for size in range(low + 1, high, max((high - low) // _POINTS_BETWEEN, 1)):
-                yield {**shapes[place], name: size}, place
+            step = max((high - low) // _SPANS_BETWEEN, 1)
+            for first in range(low + 1, high, step):
+                yield place, first, min(first + step, high) - 1
