@@ -1,5 +1,6 @@
 """Compiles a kernel's tuned variants, and puts them among its default ones."""
 
+import contextvars
 import dataclasses
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -58,7 +59,14 @@ def with_tuned(bundle: bytes, instance: Instance, tables: Sequence[tuple[Member,
     if not jobs:
         return bundle
     with ThreadPoolExecutor(_COMPILES_AT_ONCE) as pool:
-        parts = list(pool.map(lambda job: _compile(instance.kernel, job[3], job[0], job[2]), jobs))
+        # Each takes the caller's context, which says who is watching.
+        futures = [
+            pool.submit(
+                contextvars.copy_context().run, _compile, instance.kernel, way, member, tuned
+            )
+            for member, _, tuned, way in jobs
+        ]
+    parts = [future.result() for future in futures]
 
     whole = unpack(bundle)
     entry = entry_of(whole, instance.kernel.name)
