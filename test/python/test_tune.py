@@ -253,3 +253,18 @@ def test_a_file_that_cannot_be_read_is_not_overwritten(source, tuned, capsys):
     assert main(["tune", str(source), "--shape=M=8,N=8,K=8"]) == 2
     assert "cannot read the tuning file" in capsys.readouterr().err
     assert tuned.read_text() == "{"
+
+
+def test_inspect_shows_the_remarks_of_a_tuned_variant(source, tuned, capsys):
+    assert main(["inspect", str(source), "--json", "--shape=M=64,N=8,K=8"]) == 0
+    steps = json.loads(capsys.readouterr().out)["kernels"][0]["kernels"]
+    for step in steps:
+        assert "vendor_id" in step["variant"]["requirements"]
+        assert "dot" in {remark["kind"] for remark in step["remarks"]}
+    assert steps
+
+
+def test_a_cpu_refuses_a_shape_that_would_outlast_any_budget(source, capsys, monkeypatch):
+    monkeypatch.setattr("iron._bench.row._MAX_CPU_SECONDS", 0)
+    assert main(["tune", str(source), "--shape=M=1024,N=1024,K=1024"]) == 1
+    assert "give a smaller --shape" in capsys.readouterr().err

@@ -11,7 +11,7 @@ from .._annotations import In, InOut
 from .._array import Array, upload
 from .._cases.trial import Trial
 from .._device import Device
-from .._errors import DeviceError
+from .._errors import ArgumentError, DeviceError
 from .._launch import BoundCall, Cost, Variant
 from .._timing import measure
 from .ceilings import Ceilings
@@ -44,11 +44,21 @@ def copies_for(size: int, total: float = ROTATED_BYTES) -> int:
     return max(1, min(math.ceil(total / size), _MAX_COPIES)) if size else 1
 
 
+def check_quick_enough(device: Device, launch: str, seconds: float) -> None:
+    """Cases are sized for GPUs, and would keep a CPU device busy for hours."""
+    if device.info.type == "cpu" and seconds > _MAX_CPU_SECONDS:
+        raise DeviceError(
+            f"{launch} would take {seconds:.0f} s on this CPU; give a smaller --shape"
+        )
+
+
 def time_trial(
     trial: Trial, device: Device, ceilings: Ceilings, warm_up: float, rotated_bytes: float
 ) -> Row:
     name, kinds = trial.kernel._name, trial.kernel._definition.signature.tensors
     hosts = {n: value for n, value in trial.arguments.items() if isinstance(value, np.ndarray)}
+    if not any(hosts[n].size for n in trial.expected.outputs):
+        raise ArgumentError("there is nothing to time: every output is empty")
     tensors = {n: upload(host, device, n) for n, host in hosts.items()}
     bundle, arguments = trial.prepare(tensors)
     variant = BoundCall(bundle, name, arguments).select()
@@ -61,10 +71,7 @@ def time_trial(
         compute_seconds = cost.flops / rate
     is_memory_bound = memory_seconds >= compute_seconds
     least_seconds = max(memory_seconds, compute_seconds)
-    if device.info.type == "cpu" and least_seconds > _MAX_CPU_SECONDS:
-        raise DeviceError(
-            f"a launch would take {least_seconds:.0f} s on this CPU; give a smaller --shape"
-        )
+    check_quick_enough(device, "a launch", least_seconds)
 
     inputs = {n: host for n, host in hosts.items() if isinstance(kinds[n], In)}
     copies = 1

@@ -112,6 +112,8 @@ def load_kernels(path: Path) -> list[Kernel]:
     """The file's exports or, if it has none, the kernels that it defines and names."""
     if not path.is_file():
         raise ArgumentError(f"there is no file {path}")
+    if path.suffix == ".vkpack":
+        raise ArgumentError(f"{path} is a bundle; give the Python file that it was built from")
     names = vars(_run_file(path))
     own = (v for v in names.values() if isinstance(v, Kernel) and v._source.file == str(path))
     found: dict[str, Kernel] = {}

@@ -11,11 +11,14 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .._cases import Case, cases_of, parse_case, shaped
+from .._bench.ceilings import Ceilings
+from .._bench.row import check_quick_enough
+from .._cases import Case, cases_of, label, parse_case, shaped
 from .._device import Device
 from .._errors import ArgumentError, DeviceError
 from .._frontend.definition import Definition
 from .._kernel import Kernel
+from .._launch import BoundCall
 from .._tuner.space import CHOICES, TIER
 from .._tuning.families import members
 from .._tuning.file import read_tables, text_of
@@ -26,11 +29,14 @@ from .build import _processor_count
 from .files import check_writable, write_atomically
 
 if TYPE_CHECKING:
+    from .._tuner.problems import Problem
     from .._tuner.tuner import Options, Outcome
 
 _BUDGET_SECONDS = 45.0
 _EXHAUSTIVE_CHOICES = "threads,prefetch"
 _MAX_SHAPES = 4096
+_FEW_FLOPS = 1e9
+"""Any CPU does these in time, so its rate need not be measured."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -107,6 +113,8 @@ def run(arguments: argparse.Namespace) -> int:
             rig = Rig(device, found[0].target, pool, jobs, Stopwatch(device), tunings)
             memory = Memory(device)
             problems = [problem_of(kernel, case, memory) for kernel, case in calls]
+            if device.info.type == "cpu":
+                _refuse_slow_calls(problems, device)
             Tuner(rig, found[0], options, stored, progress.update).run(problems, finished)
     except KeyboardInterrupt:
         print("iron tune: interrupted; add --resume to go on from here", file=sys.stderr)
@@ -146,6 +154,18 @@ def _open_device(arguments: argparse.Namespace) -> Device:
     if arguments.target in (None, "native", "vulkan"):
         return sources.open_device(arguments)
     return Device(arguments.device, tier=arguments.tier, profile=arguments.target)
+
+
+def _refuse_slow_calls(problems: "list[Problem]", device: Device) -> None:
+    """The defaults run whatever the budget, so a budget would not save the user."""
+    ceilings = Ceilings(device, warm_up=0)
+    for problem in problems:
+        name = problem.kernel._name
+        bundle, arguments = problem.kernel._prepare(**problem.arguments)
+        cost = BoundCall(bundle, name, arguments).select().cost
+        if cost and cost.flops > _FEW_FLOPS:
+            seconds = cost.flops / ceilings.compute(None)[1]
+            check_quick_enough(device, f"a launch of {name} at {label(problem.shape)}", seconds)
 
 
 def _calls(kernels: list[Kernel], texts: list[str]) -> list[tuple[Kernel, Case]]:
