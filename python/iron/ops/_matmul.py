@@ -8,7 +8,15 @@ import iron
 
 from .._op.op import Op
 from ._common import OUT, O, T, retuned
-from ._splitting import FEW_ROWS, Splits, add_parts, goes_by_rows, part_count, part_of_sum
+from ._splitting import (
+    FEW_ROWS,
+    Splits,
+    add_parts,
+    goes_by_rows,
+    part_count,
+    part_of_sum,
+    state_cost,
+)
 
 B, M, N, K, S = iron.dims("B M N K S")
 
@@ -23,6 +31,7 @@ def matmul_tiles(
     BK: iron.Tune[64, 32, 16],
 ) -> None:
     i, j, place = iron.grid(iron.cdiv(M, BM), iron.cdiv(N, BN), B * S)
+    state_cost(B * M * N * K, a, b, out)
     matrix, part = place // S, place % S
     first, end = part_of_sum(part, S, K, BK)
     left, right = a[matrix], b[matrix]
@@ -47,6 +56,7 @@ def matmul_rows(
     BK: iron.Tune[64, 32, 128, 16],
 ) -> None:
     row, j, place = iron.grid(M, iron.cdiv(N, BN), B * S)
+    state_cost(B * M * N * K, a, b, out)
     matrix, part = place // S, place % S
     first, end = part_of_sum(part, S, K, BK)
     left, right = a[matrix], b[matrix]
@@ -61,13 +71,21 @@ class _TakesVectors(Op):
     """A signature has no way to say that one axis stands for a row, or for a column."""
 
     def __call__(  # type: ignore[override]
-        self, /, a: Any, b: Any, out_dtype: object = None, out: Any = None, **others: object
+        self,
+        /,
+        a: Any = None,
+        b: Any = None,
+        out_dtype: object = None,
+        out: Any = None,
+        **others: object,
     ) -> Any:
         is_row, is_column = (len(getattr(operand, "shape", ())) == 1 for operand in (a, b))
         added = (..., None if is_row else slice(None), None if is_column else slice(None))
         if is_row or is_column:
             a, b = a[None] if is_row else a, b[:, None] if is_column else b
-            out = None if out is None else out[added]
+            # Any other `out` is left for the call to refuse.
+            if hasattr(out, "shape") and (len(out.shape) > 0 or (is_row and is_column)):
+                out = out[added]
         made = super().__call__(a, b, out_dtype, out, **others)
         if made is None or not (is_row or is_column):
             return made

@@ -1,5 +1,7 @@
 """How a product is shared out. One with few tiles and a long sum is also cut along the sum."""
 
+from typing import Any
+
 import iron
 
 from ._activations import Activation
@@ -36,6 +38,20 @@ def part_of_sum(part: Tile, parts: Tile, depth: Tile, step: int) -> tuple[Tile, 
     """Where one part starts and ends, in whole steps."""
     span = iron.cdiv(iron.cdiv(depth, step), parts) * step
     return part * span, iron.minimum(part * span + span, depth)
+
+
+@iron.func
+def bytes_of(tensor: Tensor) -> Any:
+    size: Any = tensor.dtype.bits // 8
+    for length in tensor.shape:
+        size = size * length
+    return size
+
+
+@iron.func
+def state_cost(products: Tile, left: Tensor, right: Tensor, out: Tensor) -> None:
+    """The compiler cannot count the trips of a loop over one part."""
+    iron.cost(flops=2 * products, bytes=bytes_of(left) + bytes_of(right) + bytes_of(out))
 
 
 @iron.func
