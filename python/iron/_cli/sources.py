@@ -79,7 +79,8 @@ def chosen_cases(
             raise refusals[0]
     if not chosen:
         names = ", ".join(kernel._name for kernel in found)
-        raise ArgumentError(f"there are no {kind} for {names}; add them with @iron.cases")
+        advice = "give a --shape" if declared else "add them with @iron.cases"
+        raise ArgumentError(f"there are no {kind} for {names}; {advice}")
     return chosen
 
 
