@@ -16,7 +16,7 @@ class DType:
 
     name: str
     numpy: np.dtype[Any]
-    kind: Literal["float", "int", "uint", "bool"]
+    kind: Literal["float", "int", "uint", "bool", "quantised"]
 
     @property
     def bits(self) -> int:

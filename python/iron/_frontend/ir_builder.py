@@ -121,6 +121,10 @@ class IRBuilder(LaunchOps, TensorOps, ThreadOps):
             name = "extsi" if source.kind == "int" else "extui"
         return self._tile(f"arith.{name}", [tile], dtype, tile.shape)
 
+    def unfused_product(self, left: Tile, right: Tile) -> Tile:
+        exact = {"iron.exact": "unit"}
+        return self._tile("arith.mulf", [left, right], left.dtype, left.shape, **exact)
+
     def elementwise(self, function: str, *operands: Tile) -> Tile:
         first, last, kind = operands[0], operands[-1], operands[0].dtype.kind
         apply = self.elementwise
@@ -234,6 +238,15 @@ class IRBuilder(LaunchOps, TensorOps, ThreadOps):
             operands = [tile._handle for tile in (condition, *choices)]
             self._remember(result, Recipe("arith.select", operands, result_type, {}))
         return _tiles(results, like)
+
+    def either(
+        self, condition: Tile, if_true: Callable[[], Tile], if_false: Callable[[], Tile]
+    ) -> Tile:
+        arms = [self.new_block()[0], self.new_block()[0]]
+        for block, arm in zip(arms, (if_true, if_false), strict=True):
+            with self.inside(block):
+                self.end_block([result := arm()])
+        return self.branch(condition, arms, [result])[0]
 
     def end_trip(self, again: Tile, results: Sequence[Tile]) -> None:
         self._op("scf.condition", [again, *results])

@@ -157,6 +157,14 @@ class NumpyBuilder(Builder):
     def select(self, condition: Tile, if_true: Tile, if_false: Tile) -> Tile:
         return known(np.where(condition._handle, if_true._handle, if_false._handle), if_true.dtype)
 
+    def unfused_product(self, left: Tile, right: Tile) -> Tile:
+        return self.elementwise("multiply", left, right)
+
+    def either(
+        self, condition: Tile, if_true: Callable[[], Tile], if_false: Callable[[], Tile]
+    ) -> Tile:
+        return if_true() if condition._handle else if_false()
+
     def reduce(self, function: Combiner, tile: Tile, axis: int) -> Tile:
         return known(getattr(np, function).reduce(tile._handle, axis, tile.dtype.numpy), tile.dtype)
 

@@ -1,7 +1,7 @@
 """The primitives that the language is made of."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Literal
@@ -182,11 +182,21 @@ class Builder(ABC):
         """
 
     @abstractmethod
+    def unfused_product(self, left: Tile, right: Tile) -> Tile:
+        """A product of f32 that is rounded before anything is added to it."""
+
+    @abstractmethod
     def compare(self, function: str, left: Tile, right: Tile) -> Tile:
         """`less`, `equal` and so on, as NumPy names them."""
 
     @abstractmethod
     def select(self, condition: Tile, if_true: Tile, if_false: Tile) -> Tile: ...
+
+    @abstractmethod
+    def either(
+        self, condition: Tile, if_true: Callable[[], Tile], if_false: Callable[[], Tile]
+    ) -> Tile:
+        """Branches on a bool scalar. The arms give tiles of one dtype and shape."""
 
     @abstractmethod
     def reduce(self, function: Combiner, tile: Tile, axis: int) -> Tile:

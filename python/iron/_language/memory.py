@@ -1,28 +1,49 @@
 """Moving tiles and single elements to and from tensors."""
 
+import dataclasses
 import math
 from collections.abc import Sequence
 
+from .._annotations import checked_dtype
+from .._dtypes import DType, f32
 from .._errors import CompileError
+from .._formats import Format
 from .builder import builder
 from .indexing import expanded_key
 from .promotion import as_index, as_indices, as_operand, convert, fits
+from .quantised import gather_decoded, load_decoded, load_groups
 from .shapes import ShapeLike, as_sequence, as_shape, broadcast_to, common_shape
-from .values import LocalArray, Operand, Tensor, Tile, describe
+from .values import LocalArray, Operand, Shape, Tensor, Tile, describe
 from .views import sliced
 
 type Indices = Tile | int | Sequence[Tile | int]
 
 
-def load(tensor: Tensor, offsets: Indices, shape: ShapeLike, pad: Operand = 0) -> Tile:
-    """Reads the tile that starts at `offsets`. Elements outside the tensor read as `pad`."""
-    starts, sizes = _starts("load", tensor, offsets), as_shape(shape)
-    _check_readable(tensor)
-    if len(sizes) != tensor.ndim:
-        raise CompileError(
-            f"{_rank(tensor)}, but the tile's shape is {sizes}", "give one size for each axis"
-        )
-    return builder().load(tensor, starts, sizes, _padding(pad, tensor))
+def load(
+    tensor: Tensor, offsets: Indices, shape: ShapeLike, pad: Operand = 0, dtype: DType | None = None
+) -> Tile:
+    """Reads the tile that starts at `offsets`. Elements outside the tensor read as `pad`.
+
+    The tile is converted to `dtype`. A quantised tensor is decoded, by default to f32.
+    """
+    starts, sizes = _window("load", tensor, offsets, shape)
+    if isinstance(tensor.dtype, Format):
+        decoded = _decoded(tensor, dtype)
+        return load_decoded(tensor, starts, sizes, _padding(pad, decoded), decoded.dtype)
+    tile = builder().load(tensor, starts, sizes, _padding(pad, tensor))
+    return tile if dtype is None else tile.astype(dtype)
+
+
+def load_parts(
+    tensor: Tensor, offsets: Indices, shape: ShapeLike
+) -> tuple[Tile, Tile, Tile | None]:
+    """Reads a tile of a quantised tensor as f32 codes, scales, and offsets if it has any.
+
+    The last axis is split into groups that share a scale: codes are `[..., groups, group]`, and the
+    others `[..., groups, 1]`. The tile's width is a power of two, and it starts at the multiple of
+    that at or below the last offset. Outside the tensor, scales and offsets are zero.
+    """
+    return load_groups(tensor, *_window("quant.load_parts", tensor, offsets, shape))
 
 
 def store(tensor: Tensor, offsets: Indices, tile: Operand) -> None:
@@ -38,14 +59,19 @@ def store(tensor: Tensor, offsets: Indices, tile: Operand) -> None:
     builder().store(tensor, starts, value)
 
 
-def gather(tensor: Tensor, indices: Indices, pad: Operand = 0) -> Tile:
+def gather(tensor: Tensor, indices: Indices, pad: Operand = 0, dtype: DType | None = None) -> Tile:
     """Reads the elements that `indices` name, one an axis. Outside the tensor is `pad`."""
     _check_tensor("gather", tensor)
     _check_readable(tensor)
-    places, padding = broadcast_indices(tensor, indices), _padding(pad, tensor)
+    places = broadcast_indices(tensor, indices)
+    if isinstance(tensor.dtype, Format):
+        decoded = _decoded(tensor, dtype)
+        return gather_decoded(tensor, places, _padding(pad, decoded), decoded.dtype)
     if places and places[0].shape:
-        return builder().gather(tensor, places, padding)
-    return builder().load(tensor, places, (), padding)
+        tile = builder().gather(tensor, places, _padding(pad, tensor))
+    else:
+        tile = builder().load(tensor, places, (), _padding(pad, tensor))
+    return tile if dtype is None else tile.astype(dtype)
 
 
 def scatter(tensor: Tensor, indices: Indices, tile: Operand) -> None:
@@ -120,6 +146,26 @@ def _names_elements(tensor: Tensor, items: Sequence[object]) -> bool:
     return not is_view
 
 
+def _window(
+    function: str, tensor: Tensor, offsets: object, shape: ShapeLike
+) -> tuple[list[Tile], Shape]:
+    starts, sizes = _starts(function, tensor, offsets), as_shape(shape)
+    _check_readable(tensor)
+    if len(sizes) != tensor.ndim:
+        raise CompileError(
+            f"{_rank(tensor)}, but the tile's shape is {sizes}", "give one size for each axis"
+        )
+    return starts, sizes
+
+
+def _decoded(tensor: Tensor, dtype: DType | None) -> Tensor:
+    """A quantised tensor, as its reader sees it."""
+    dtype = f32 if dtype is None else checked_dtype(dtype)
+    if dtype.kind != "float":
+        raise CompileError(f"{tensor.dtype.name} decodes to a float dtype, not to {dtype.name}")
+    return dataclasses.replace(tensor, dtype=dtype)
+
+
 def _starts(function: str, tensor: Tensor, offsets: object) -> list[Tile]:
     _check_tensor(function, tensor)
     items = as_sequence(offsets)
@@ -157,6 +203,10 @@ def _check_readable(tensor: Tensor) -> None:
 
 
 def _check_writable(tensor: Tensor) -> None:
+    if isinstance(tensor.dtype, Format):
+        raise CompileError(
+            f"cannot store to {tensor._name}, which is quantised", "store words to its .planes"
+        )
     if tensor._role == "in":
         raise CompileError(
             f"cannot store to {tensor._name}, which is declared iron.In",

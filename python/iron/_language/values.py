@@ -183,6 +183,13 @@ class Tensor:
         """The view with the axes reversed."""
         return self.transpose()
 
+    @property
+    def planes(self) -> "dict[str, Tensor]":
+        """The words of each plane of a quantised tensor, as u32 views."""
+        from .quantised import planes_of
+
+        return planes_of(self)
+
     def transpose(self, *axes: object) -> "Tensor":
         """As `iron.transpose`."""
         from .rearrange import spread_arguments

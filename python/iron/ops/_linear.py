@@ -18,7 +18,7 @@ def linear_tiles(
     activation: Activation,
     out: iron.Out[O, S, M, N],
     BM: iron.Tune[128, 64, 256, 32],
-    BN: iron.Tune[128, 64, 256, 32],
+    BN: iron.Tune[128, 64, 256, 32, 112],
     BK: iron.Tune[64, 32, 16, 128],
 ) -> None:
     i, j, part = iron.grid(iron.cdiv(M, BM), iron.cdiv(N, BN), S)

@@ -1,0 +1,99 @@
+"""Quantised formats, and how a row of one lies in memory.
+
+A row is 32-bit words: each plane's in turn, padded with zeros to 16 bytes. A plane whose width is
+no power of two is cut into slices that are, low bits first.
+"""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ._dtypes import DType, u32
+
+if TYPE_CHECKING:
+    from ._language.values import Tile
+
+WORD_BITS = 32
+_ALIGNED_WORDS = 4
+
+
+@dataclass(frozen=True)
+class Plane:
+    """A field of `bits` bits for each `per` weights of a row, or with `per=None` for the row."""
+
+    bits: int
+    per: int | None = 1
+
+
+class Parts(NamedTuple):
+    """What `decode` gives. A weight is `(codes * scale + offset) * factor`, worked out in f32."""
+
+    codes: "Tile"
+    """Integers of at most 11 bits, or floats."""
+    scale: "Tile"
+    offset: "Tile | None" = None
+    factor: "Tile | None" = None
+
+
+@dataclass(frozen=True)
+class Slice:
+    """Some of the bits of a plane's fields."""
+
+    plane: str
+    first_bit: int
+    bits: int
+    per: int | None
+
+    @property
+    def fields_a_word(self) -> int:
+        return WORD_BITS // self.bits
+
+    def position(self, field: Any) -> Any:
+        """The first bit of a word's `field`th. Neighbours are 16 apart, to be decoded as a pair."""
+        return (field >> 1) * self.bits + (field & 1) * 16
+
+    def words(self, length: Any) -> Any:
+        """In a row of `length` weights, which may be an integer, a scalar or an axis."""
+        if self.per is None:
+            return _ALIGNED_WORDS
+        weights = self.per * self.fields_a_word * _ALIGNED_WORDS
+        return (length + (weights - 1)) // weights * _ALIGNED_WORDS
+
+
+@dataclass(frozen=True, eq=False, repr=False, init=False)
+class Format(DType):
+    """A way to store weights, in blocks along a tensor's last axis."""
+
+    block: int
+    planes: Mapping[str, Plane]
+    decode: Callable[..., object]
+    """Takes each plane's fields by name, as u32 tiles that broadcast, and returns `Parts`."""
+
+    def __init__(
+        self, name: str, block: int, planes: Mapping[str, Plane], decode: Callable[..., object]
+    ) -> None:
+        values = (name, u32.numpy, "quantised", block, dict(planes), decode)
+        for field, value in zip(dataclasses.fields(self), values, strict=True):
+            object.__setattr__(self, field.name, value)
+
+    @property
+    def bits_per_weight(self) -> float:
+        """In memory, but for what each row has once."""
+        return sum(plane.bits / plane.per for plane in self.planes.values() if plane.per)
+
+    @functools.cached_property
+    def _slices(self) -> tuple[Slice, ...]:
+        return tuple(
+            Slice(name, plane.bits & -2 * bits, bits, plane.per)
+            for name, plane in self.planes.items()
+            for bits in (32, 16, 8, 4, 2, 1)
+            if plane.bits & bits
+        )
+
+    def _row_words(self, length: Any) -> Any:
+        return sum(each.words(length) for each in self._slices)
+
+    def __repr__(self) -> str:
+        return f"<iron.quant.Format {self.name}>"

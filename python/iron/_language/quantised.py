@@ -1,0 +1,204 @@
+"""Reading quantised tensors. _formats.py has their layout."""
+
+import dataclasses
+import math
+from collections.abc import Callable, Iterator, Sequence
+
+from .._dtypes import DType, f16, f32, u32
+from .._errors import CompileError
+from .._formats import WORD_BITS, Format, Parts, Slice
+from .._frontend.function import run_directly
+from .builder import builder
+from .maths import where
+from .promotion import as_tile
+from .shapes import arange, broadcast_to, common_shape, unify
+from .values import Shape, Tensor, Tile, describe
+from .views import _strides, _view
+
+LONGEST_GROUP = 32
+"""What one thread can hold of a row, so that a group's sum needs nothing from others."""
+
+
+def slices_of(tensor: Tensor) -> Iterator[tuple[Slice, Tensor]]:
+    """Each slice of each plane, with the view of its words."""
+    *rows, length = tensor.shape
+    words, strides = dataclasses.replace(tensor, dtype=u32), [*_strides(tensor)[:-1], 1]
+    start = 0
+    for each in _format_of(tensor)._slices:
+        count = each.words(length)
+        yield each, _view(words, start, [*rows, count], strides, tensor._exists)
+        start = start + count
+
+
+def planes_of(tensor: Tensor) -> dict[str, Tensor]:
+    """A plane that is cut has `name` for its lowest bits, and then `name.4` and the like."""
+    return {
+        f"{each.plane}.{each.first_bit}" if each.first_bit else each.plane: words
+        for each, words in slices_of(tensor)
+    }
+
+
+def load_decoded(
+    tensor: Tensor, starts: Sequence[Tile], shape: Shape, pad: Tile | None, dtype: DType
+) -> Tile:
+    def by_words() -> Tile:
+        parts, inside = _load_groups(tensor, starts, shape)
+        return _weights(parts, inside, pad, dtype).reshape(shape)
+
+    def by_elements() -> Tile:
+        return gather_decoded(tensor, _indices(starts, shape), pad, dtype)
+
+    if not _is_power_of_two(shape[-1]):
+        return by_elements()
+    # The compiler settles this wherever it can tell what divides the offset.
+    return builder().either(starts[-1] & shape[-1] - 1 == 0, by_words, by_elements)
+
+
+def gather_decoded(tensor: Tensor, indices: Sequence[Tile], pad: Tile | None, dtype: DType) -> Tile:
+    *rows, column = indices
+
+    def read(each: Slice, words: Tensor) -> Tile:
+        field = column >> _log2(each.per) if each.per else column * 0
+        places = [*rows, field >> _log2(each.fields_a_word)]
+        shape = common_shape(*places)
+        places = [broadcast_to(place, shape) for place in places]
+        word = (
+            builder().gather(words, places, None)
+            if shape
+            else builder().load(words, places, (), None)
+        )
+        return _field_of(each, word, field & each.fields_a_word - 1)
+
+    return _weights(_decoded(tensor, read), _is_inside(tensor, indices), pad, dtype)
+
+
+def load_groups(
+    tensor: Tensor, starts: Sequence[Tile], shape: Shape
+) -> tuple[Tile, Tile, Tile | None]:
+    """Codes, scales and offsets in f32. The last start is rounded down to the tile's width."""
+    if not _is_power_of_two(shape[-1]):
+        raise CompileError(f"the tile's last size must be a power of two, not {shape[-1]}")
+    parts, inside = _load_groups(tensor, [*starts[:-1], starts[-1] & -shape[-1]], shape)
+
+    def per_group(value: Tile) -> Tile:
+        value = value.astype(f32)
+        return where(inside, value if parts.factor is None else value * parts.factor, 0)
+
+    offset = None if parts.offset is None else per_group(parts.offset)
+    return parts.codes.astype(f32), per_group(parts.scale), offset
+
+
+def _load_groups(tensor: Tensor, starts: Sequence[Tile], shape: Shape) -> tuple[Parts, Tile]:
+    """The last axis is split in groups. Also gives which groups are inside the tensor."""
+    *lead, width = shape
+    format = _format_of(tensor)
+    shared = (plane.per for plane in format.planes.values() if plane.per and plane.per > 1)
+    group = math.gcd(width, LONGEST_GROUP, format.block, *shared)
+    groups = width // group
+
+    def read(each: Slice, words: Tensor) -> Tile:
+        fields = _load_fields(each, words, starts, shape)
+        count = fields.shape[-1]
+        if each.per == 1:
+            return fields.reshape(*lead, groups, group)
+        if count > 1:
+            fields = broadcast_to(fields[..., None], (*lead, count, groups // count))
+        return fields.reshape(*lead, -1, 1)
+
+    *rows, first = _indices(starts, (*lead, groups), step=group)
+    inside = _is_inside(tensor, [index[..., None] for index in (*rows, first)])
+    return _decoded(tensor, read), inside
+
+
+def _load_fields(each: Slice, words: Tensor, starts: Sequence[Tile], shape: Shape) -> Tile:
+    """Those that a tile has, which starts at a multiple of its width."""
+    *lead, width = shape
+    count = max(width // each.per, 1) if each.per else 1
+    first = starts[-1] >> _log2(each.per) if each.per else as_tile(0)
+    places = [*starts[:-1], first >> _log2(each.fields_a_word)]
+    held = min(count, each.fields_a_word)
+    loaded = builder().load(words, places, (*lead, count // held), None)
+    if held < each.fields_a_word:
+        loaded = _shifted(loaded, each.position(first & each.fields_a_word - 1))
+    if held == 1:
+        return _masked(each, loaded)
+    return _field_of(each, loaded[..., None], arange(held)).reshape(*lead, count)
+
+
+def _field_of(each: Slice, word: Tile, field: Tile) -> Tile:
+    return word if each.bits == WORD_BITS else _masked(each, _shifted(word, each.position(field)))
+
+
+def _masked(each: Slice, word: Tile) -> Tile:
+    return word if each.bits == WORD_BITS else word & (1 << each.bits) - 1
+
+
+def _shifted(word: Tile, count: Tile) -> Tile:
+    """Without the operator's test for a count that is too large."""
+    return builder().elementwise("right_shift", *unify(u32, word, count.astype(u32)))
+
+
+def _decoded(tensor: Tensor, read: Callable[[Slice, Tensor], Tile]) -> Parts:
+    fields: dict[str, Tile] = {}
+    for each, words in slices_of(tensor):
+        bits = read(each, words)
+        fields[each.plane] = fields[each.plane] | bits << each.first_bit if each.first_bit else bits
+    format = _format_of(tensor)
+    parts = run_directly(format.decode, **fields)
+    if not (
+        isinstance(parts, tuple)
+        and 2 <= len(parts) <= len(Parts._fields)
+        and all(isinstance(p, Tile) or (p is None and i >= 2) for i, p in enumerate(parts))
+    ):
+        raise CompileError(
+            f"the decode function of {format.name} returned {describe(parts)}",
+            "return tiles: codes, scale, and if there are any, offset and factor",
+        )
+    return Parts(*parts)
+
+
+def _weights(parts: Parts, inside: Tile, pad: Tile | None, dtype: DType) -> Tile:
+    codes, scale, offset, factor = parts
+    # One product of exact halves is rounded just as the f32 one would be, and two go at once.
+    in_halves = dtype is f16 and scale.dtype is f16 and offset is None and factor is None
+    working = f16 if in_halves and (codes.dtype is f16 or codes.dtype.kind != "float") else f32
+    codes, scale = codes.astype(working), where(inside, scale, 0).astype(working)
+    if offset is None:
+        weights = codes * scale
+    else:
+        product = builder().unfused_product(*unify(f32, codes, scale))
+        weights = product + where(inside, offset, 0).astype(f32)
+    if factor is not None:
+        weights = weights * where(inside, factor, 0).astype(f32)
+    return weights.astype(dtype) if pad is None else where(inside, weights.astype(dtype), pad)
+
+
+def _indices(starts: Sequence[Tile], shape: Shape, step: int = 1) -> list[Tile]:
+    """One for each axis, to broadcast against the others. `step` is along the last."""
+    indices = []
+    for axis, (start, size) in enumerate(zip(starts, shape, strict=True)):
+        after = len(shape) - 1 - axis
+        line = start + arange(size) * (1 if after else step)
+        indices.append(line[(slice(None), *[None] * after)])
+    return indices
+
+
+def _is_inside(tensor: Tensor, indices: Sequence[Tile]) -> Tile:
+    inside = as_tile(tensor._exists)
+    for index, size in zip(indices, tensor.shape, strict=True):
+        inside = inside & (index.astype(u32) < as_tile(size).astype(u32))
+    return inside
+
+
+def _format_of(tensor: Tensor) -> Format:
+    if not isinstance(tensor.dtype, Format):
+        raise CompileError(f"{describe(tensor)} holds {tensor.dtype.name}, which is not quantised")
+    return tensor.dtype
+
+
+def _is_power_of_two(size: int) -> bool:
+    return size.bit_count() == 1
+
+
+def _log2(power: int) -> int:
+    return power.bit_length() - 1
