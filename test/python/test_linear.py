@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import iron
-from iron._launch import last_variant
+from iron._launch import BoundCall, last_variant
 from iron.ops import linear, matmul
 from lanes import COOPMAT, on, spread
 
@@ -88,3 +88,26 @@ def test_an_activation_may_be_any_helper(rng):
 def test_matmul_follows_numpy(lane, left, right, rng):
     a, b = normal(rng, F16, *left), normal(rng, F16, *right)
     assert_close(np.asarray(matmul(a, b)), np.asarray(a.astype(np.float64) @ b), F16)
+
+
+@pytest.mark.parametrize(("m", "k"), [(1, 4096), (32, 4096), (512, 256)])
+def test_the_cost_counts_the_whole_sum(m, k):
+    x, w = iron.asarray(np.zeros((m, k), F16)), iron.asarray(np.zeros((128, k), F16))
+    for entry, right in (linear, w), (matmul, w.T):
+        bundle, arguments = entry._prepare(x, right)
+        cost = BoundCall(bundle, entry._name, arguments).select().cost
+        assert cost.flops == pytest.approx(2 * m * 128 * k, rel=0.2)
+        assert cost.bytes >= 2 * (m + 128) * k
+
+
+@pytest.mark.parametrize(
+    ("others", "message"),
+    [
+        ({}, r"\bb\b"),
+        ({"b": np.ones((8, 3), F32), "out": np.ones((), F32)}, "out must have shape"),
+        ({"b": np.ones((8, 3), F32), "out": [0, 0, 0]}, "out must be a NumPy array"),
+    ],
+)
+def test_a_wrong_call_with_a_vector_names_its_fault(others, message):
+    with pytest.raises(iron.ArgumentError, match=message):
+        matmul(np.ones(8, F32), **others)

@@ -5,7 +5,16 @@ import iron
 from . import _references
 from ._activations import Activation
 from ._common import FLOATS, OUT, O, T, retuned
-from ._splitting import FEW_ROWS, Splits, add_parts, finish, goes_by_rows, part_count, part_of_sum
+from ._splitting import (
+    FEW_ROWS,
+    Splits,
+    add_parts,
+    finish,
+    goes_by_rows,
+    part_count,
+    part_of_sum,
+    state_cost,
+)
 
 M, N, K, S = iron.dims("M N K S")
 
@@ -22,6 +31,7 @@ def linear_tiles(
     BK: iron.Tune[64, 32, 16, 128],
 ) -> None:
     i, j, part = iron.grid(iron.cdiv(M, BM), iron.cdiv(N, BN), S)
+    state_cost(M * N * K, x, w, out)
     first, end = part_of_sum(part, S, K, BK)
     acc = iron.zeros((BM, BN))
     for k in range(first, end, BK):
