@@ -102,7 +102,7 @@ void stagger(MutableArrayRef<Prefetched> loads, int64_t firstGap) {
       head.setPart(ArrayRef{first, cut});
       dot.setPart(ArrayRef{cut, end});
       dot.getAccMutable().assign(head);
-      for (Prefetched &earlier : loads)
+      for (Prefetched &earlier : loads.take_front(&prefetched - loads.data()))
         if (earlier.place == dot)
           earlier.place = head;
     }

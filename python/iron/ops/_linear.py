@@ -32,7 +32,7 @@ def linear_tiles(
 ) -> None:
     i, j, part = iron.grid(iron.cdiv(M, BM), iron.cdiv(N, BN), S)
     state_cost(M * N * K, x, w, out)
-    first, end = part_of_sum(part, S, K, BK)
+    first, end = part_of_sum(part, S, K)
     acc = iron.zeros((BM, BN))
     for k in range(first, end, BK):
         a = iron.load(x, (i * BM, k), (BM, BK))

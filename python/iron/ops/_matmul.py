@@ -33,7 +33,7 @@ def matmul_tiles(
     i, j, place = iron.grid(iron.cdiv(M, BM), iron.cdiv(N, BN), B * S)
     state_cost(B * M * N * K, a, b, out)
     matrix, part = place // S, place % S
-    first, end = part_of_sum(part, S, K, BK)
+    first, end = part_of_sum(part, S, K)
     left, right = a[matrix], b[matrix]
     acc = iron.zeros((BM, BN))
     for k in range(first, end, BK):
@@ -58,7 +58,7 @@ def matmul_rows(
     row, j, place = iron.grid(M, iron.cdiv(N, BN), B * S)
     state_cost(B * M * N * K, a, b, out)
     matrix, part = place // S, place % S
-    first, end = part_of_sum(part, S, K, BK)
+    first, end = part_of_sum(part, S, K)
     left, right = a[matrix], b[matrix]
     sums = iron.zeros((BK, BN))
     for k in range(first, end, BK):

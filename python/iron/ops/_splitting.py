@@ -16,6 +16,8 @@ Splits = iron.Tune[BY_SHAPE, BY_ROWS, 1, 2, 4, 8, 16]
 FEW_ROWS = 64
 _ENOUGH_TILES = 128
 _SHORTEST_PART = 512
+_STEP = 256
+"""Parts start at multiples of this, which every tile's depth divides."""
 _MAX_PARTIAL_SUMS = 2**24
 
 
@@ -30,13 +32,13 @@ def goes_by_rows(splits: int, rows: int) -> bool:
 def part_count(splits: int, outputs: int, tiles: int, depth: int) -> int:
     if splits == BY_SHAPE:
         splits = min(_ENOUGH_TILES // max(tiles, 1), depth // _SHORTEST_PART, 16)
-    return min(splits, _MAX_PARTIAL_SUMS // max(outputs, 1))
+    return min(splits, iron.cdiv(depth, _STEP), _MAX_PARTIAL_SUMS // max(outputs, 1))
 
 
 @iron.func
-def part_of_sum(part: Tile, parts: Tile, depth: Tile, step: int) -> tuple[Tile, Tile]:
-    """Where one part starts and ends, in whole steps."""
-    span = iron.cdiv(iron.cdiv(depth, step), parts) * step
+def part_of_sum(part: Tile, parts: Tile, depth: Tile) -> tuple[Tile, Tile]:
+    """Where one part starts and ends."""
+    span = iron.cdiv(iron.cdiv(depth, _STEP), parts) * _STEP
     return part * span, iron.minimum(part * span + span, depth)
 
 
@@ -77,5 +79,6 @@ def add_parts(
     j, row = iron.grid(iron.cdiv(N, BN), M)
     sums = iron.zeros((1, BN))
     for first in range(0, S, 4):
-        sums += iron.load(parts[:, row], (first, j * BN), (4, BN)).sum(axis=0, keepdims=True)
+        for part in (0, 1, 2, 3):
+            sums += iron.load(parts[:, row], (first + part, j * BN), (1, BN))
     finish(sums, bias, activation, out, row, j * BN)
