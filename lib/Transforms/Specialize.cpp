@@ -17,11 +17,13 @@ namespace iron {
 
 namespace {
 
-/// Whether a subview's last axis runs along its source's.
+/// Whether a subview's last axis runs along its source's, or along memory as a plane's does.
 bool keepsRows(SubviewOp subview) {
-  auto stride = subview.getStrides().empty()
-                    ? nullptr
-                    : subview.getStrides().back().getDefiningOp<StrideOp>();
+  if (subview.getStrides().empty())
+    return false;
+  if (isOneInteger(subview.getStrides().back()))
+    return true;
+  auto stride = subview.getStrides().back().getDefiningOp<StrideOp>();
   return stride && stride.getTensor() == subview.getSource() &&
          std::cmp_equal(stride.getAxis() + 1, subview.getSource().getType().getRank());
 }

@@ -39,6 +39,8 @@ private:
     mlir::Value array;
     /// How many recipes nest in the reader.
     int depth = 0;
+    /// How many of those compute something.
+    int work = 0;
   };
 
   llvm::SmallVector<mlir::Type> convert(mlir::Type type) override;

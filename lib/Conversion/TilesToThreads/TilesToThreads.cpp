@@ -101,17 +101,20 @@ void Distributor::define(Value tile, Value array) {
 }
 
 void Distributor::define(Value tile, Reader reader) {
-  int depth = 0;
-  for (Value operand : tile.getDefiningOp()->getOperands())
-    if (auto found = tiles.find(operand); found != tiles.end())
+  Operation *op = tile.getDefiningOp();
+  int depth = 0, work = 0;
+  for (Value operand : op->getOperands()) {
+    if (auto found = tiles.find(operand); found != tiles.end()) {
       depth = std::max(depth, found->second.depth + 1);
+      work = std::max(work, found->second.work + (isElementwise(op) ? 1 : 0));
+    }
+  }
   map(tile, {});
-  tiles[tile] = {std::move(reader), nullptr, depth};
+  tiles[tile] = {std::move(reader), nullptr, depth, work};
 
   // Rearranging an array is as cheap as reading it.
-  bool cheap =
-      (depth <= 1 && !isElementwise(tile.getDefiningOp())) || tile.getDefiningOp<ReduceOp>();
-  bool small = depth < kMaxRecomputedDepth && coordinateTiles.contains(tile);
+  bool cheap = (work == 0 && !isElementwise(op)) || isa<ReduceOp>(op);
+  bool small = work < kMaxRecomputedDepth && coordinateTiles.contains(tile);
   if (depth > kMaxFusedDepth || !(cheap || small || isReadOnce(tile)))
     define(tile, copyOf(tile));
 }

@@ -163,11 +163,11 @@ def _weights(parts: Parts, inside: Tile, pad: Tile | None, dtype: DType) -> Tile
     in_halves = dtype is f16 and scale.dtype is f16 and offset is None and factor is None
     working = f16 if in_halves and (codes.dtype is f16 or codes.dtype.kind != "float") else f32
     codes, scale = codes.astype(working), where(inside, scale, 0).astype(working)
-    if offset is None:
-        weights = codes * scale
-    else:
-        product = builder().unfused_product(*unify(f32, codes, scale))
-        weights = product + where(inside, offset, 0).astype(f32)
+    # Whether a driver fuses the sum shows only in the last bit of an f32.
+    is_exact = offset is not None and dtype is f32
+    weights = builder().unfused_product(*unify(f32, codes, scale)) if is_exact else codes * scale
+    if offset is not None:
+        weights = weights + where(inside, offset, 0).astype(f32)
     if factor is not None:
         weights = weights * where(inside, factor, 0).astype(f32)
     return weights.astype(dtype) if pad is None else where(inside, weights.astype(dtype), pad)
