@@ -69,6 +69,8 @@ std::optional<Misfit> exceededLimit(const rt::Variant &variant,
 
 /// The entry that `kernel` belongs to, with its signature taken in. Null if that fails.
 rt::Entry *entryFor(rt::Bundle &bundle, KernelOp kernel) {
+  if (failed(mergeFormats(bundle.manifest.formats, kernel)))
+    return nullptr;
   std::vector<rt::Entry> &entries = bundle.manifest.entries;
   auto entry = llvm::find_if(entries, [&](auto &known) { return known.name == kernel.getEntry(); });
   if (entry == entries.end())
@@ -100,6 +102,23 @@ struct EntryCompiler {
   llvm::SetVector<std::pair<FragmentShapeAttr, int64_t>> fragments;
   /// Many devices look alike once a tier has taken their differences away.
   std::map<std::tuple<const void *, Addressing, Narrowing>, Outcome> outcomes;
+  /// If it is set, only this target gets variants for any strides, and the rest fall back on it.
+  const rt::DeviceDescription *floor = nullptr;
+
+  /// Formats multiply an entry's instances, and their rows are always aligned. So those instances
+  /// leave rare calls to the floor, if it is a target and they fit it.
+  LogicalResult leanOnFloor(ArrayRef<rt::DeviceDescription> targets) {
+    const auto *found = llvm::find_if(targets, [](auto &each) { return each.name == "floor"; });
+    KernelOp kernel = candidates(0);
+    if (!kernel->hasAttr(kFormatsAttr) || found == targets.end())
+      return success();
+    const Outcome *outcome = compile(targetFor(kernel.getContext(), *found, rt::Tier::Plain),
+                                     Addressing::Strided, Narrowing::None);
+    if (const auto *compiled = std::get_if<CompiledVariant>(outcome);
+        compiled && !exceededLimit(compiled->variant, *found))
+      floor = found;
+    return success(outcome);
+  }
 
   /// Null for a fault in the kernel.
   const Outcome *compile(TargetAttr target, Addressing addressing, Narrowing narrowing) {
@@ -162,10 +181,13 @@ struct EntryCompiler {
 
   /// A variant for aligned calls, if the kernel gains by one, and then one for any strides.
   LogicalResult addBound(const rt::DeviceDescription &device, rt::Tier tier, Coverage &coverage) {
-    if (failed(addFast(device, tier, {Addressing::Aligned, Addressing::Strided})))
+    bool leans = floor && floor != &device;
+    constexpr Addressing both[] = {Addressing::Aligned, Addressing::Strided};
+    if (failed(addFast(device, tier, ArrayRef(both).drop_back(leans))))
       return failure();
     FailureOr<const rt::Variant *> added = add(device, tier, Addressing::Aligned, coverage);
-    if (succeeded(added) && *added && !(*added)->rules.empty())
+    coverage.servesAnyCall |= leans;
+    if (!leans && succeeded(added) && *added && !(*added)->rules.empty())
       added = add(device, tier, Addressing::Strided, coverage);
     return added;
   }
@@ -175,7 +197,7 @@ struct EntryCompiler {
   LogicalResult addUnbound(const rt::DeviceDescription &device, rt::Tier tier, Coverage &coverage,
                            bool isFallback) {
     if (!hasAddresses(device) ||
-        (coverage.servesAnySpan && !(isFallback && tier == rt::Tier::Plain)))
+        ((coverage.servesAnySpan || floor) && !(isFallback && tier == rt::Tier::Plain)))
       return success();
     FailureOr<const rt::Variant *> added = add(device, tier, Addressing::Unbound, coverage);
     coverage.servesAnySpan |= succeeded(added) && *added;
@@ -222,6 +244,8 @@ LogicalResult BundleBuilder::add(Candidates candidates) {
     return failure();
 
   EntryCompiler compiler{bundle, *entry, candidates};
+  if (failed(compiler.leanOnFloor(targets)))
+    return failure();
   SmallVector<Coverage> coverages(targets.size());
   auto fallback = std::find_if(targets.rbegin(), targets.rend(), hasAddresses);
   for (bool bound : {true, false})

@@ -42,7 +42,9 @@ FailureOr<rt::Parameter> describe(KernelOp kernel, unsigned index, const rt::Val
   auto variable = constants.find(parameter.dtype);
   std::string dtypeName =
       variable == constants.end() ? parameter.dtype : rt::toText(variable->second);
-  const rt::DType *dtype = rt::findDType(dtypeName);
+  auto formats = kernel->getAttrOfType<DictionaryAttr>(kFormatsAttr);
+  bool isQuantised = view && formats && formats.contains(dtypeName);
+  const rt::DType *dtype = rt::findDType(isQuantised ? "u32" : dtypeName);
   if (!dtype || !isHeldAs(*dtype, element))
     return fail() << "'" << dtypeName << "' is not a dtype that " << element << " can hold";
   try {
@@ -87,6 +89,28 @@ FailureOr<rt::ValueMap> valuesOf(KernelOp kernel, DictionaryAttr attributes) {
       return kernel.emitError() << attribute.getName() << " must be a string, number or boolean";
   }
   return values;
+}
+
+LogicalResult mergeFormats(rt::Formats &formats, KernelOp kernel) try {
+  auto declared = kernel->getAttrOfType<DictionaryAttr>(kFormatsAttr);
+  std::vector<rt::Format> all(formats.all().begin(), formats.all().end());
+  for (NamedAttribute each : declared ? declared.getValue() : ArrayRef<NamedAttribute>()) {
+    auto fields = dyn_cast<DictionaryAttr>(each.getValue());
+    auto block = fields ? fields.getAs<IntegerAttr>("block") : nullptr;
+    auto words = fields ? fields.getAs<StringAttr>("row_words") : nullptr;
+    if (!block || !words)
+      return kernel.emitError("the format ") << each.getName() << " needs a block and row_words";
+    rt::Format format{each.getName().str(), block.getValue().getSExtValue(),
+                      rt::Expression(words.str())};
+    const rt::Format *known = formats.find(format.name);
+    if (!known || known->name != format.name || known->block != format.block ||
+        known->rowWords.text() != format.rowWords.text())
+      all.push_back(std::move(format));
+  }
+  formats = rt::Formats(std::move(all));
+  return success();
+} catch (const rt::Error &error) {
+  return kernel.emitError(error.what());
 }
 
 LogicalResult mergeSignature(rt::Entry &entry, KernelOp kernel) {

@@ -11,6 +11,13 @@ namespace iron {
 /// Fails, with a diagnostic, on a value that is not a string, number or boolean.
 mlir::FailureOr<rt::ValueMap> valuesOf(KernelOp kernel, mlir::DictionaryAttr attributes);
 
+/// The attribute that declares the quantised formats of a kernel's tensors, which are words in the
+/// IR: `formats = {q8_0 = {block = 32, row_words = "K // 4 + cdiv(K, 256) * 4"}}`.
+constexpr llvm::StringLiteral kFormatsAttr = "formats";
+
+/// Adds the kernel's formats, or checks them against those of the same names.
+mlir::LogicalResult mergeFormats(rt::Formats &formats, KernelOp kernel);
+
 /// Gives a new entry the kernel's parameters, or checks those of an old one against them, and
 /// notes the kernel's constants among their values.
 mlir::LogicalResult mergeSignature(rt::Entry &entry, KernelOp kernel);

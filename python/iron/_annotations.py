@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
@@ -11,6 +11,7 @@ import numpy as np
 from ._axes import MAX_COMBINATIONS, MAX_INDEX, Axis, Batch, Dim, checked_name
 from ._dtypes import BY_NAME, DType
 from ._errors import CompileError, shown
+from ._formats import Format, length_fault
 from ._frontend.function import Func
 from ._source import blames_caller
 
@@ -30,24 +31,45 @@ class DTypeVar:
     dtypes: tuple[DType, ...]
     default: "DTypeVar | None" = None
     """The variable whose value it takes if the call gives it none."""
+    takes_formats: bool = False
+    """Whether a call may also choose any quantised format."""
+    dense_as: "DTypeVar | None" = None
+    """The variable that it equals unless it is a format."""
+
+    @property
+    def may_be_quantised(self) -> bool:
+        return self.takes_formats or any(isinstance(dtype, Format) for dtype in self.dtypes)
 
     def __repr__(self) -> str:
         return self.name
 
 
 @blames_caller
-def dtype_var(name: str, /, *dtypes: DType, default: DTypeVar | None = None) -> DTypeVar:
+def dtype_var(
+    name: str, /, *dtypes: DType | DTypeVar, default: DTypeVar | None = None, formats: bool = False
+) -> DTypeVar:
     """Makes a dtype variable: `T = iron.dtype_var("T", iron.f16, iron.f32)`.
 
     One with a `default` suits an output that may be left out. A call can pass it by its name, and
     otherwise it follows that other variable.
+
+    With `formats=True` it may also be any quantised format; a bundle has those that `iron.export`
+    lists. `iron.dtype_var("W", T, formats=True)` is either a format or the same dtype as `T`.
     """
     name = checked_name(name, "a dtype variable")
     if name in BY_NAME:
         raise CompileError(f"{name} is a dtype, so it cannot name a dtype variable")
-    if not dtypes:
+    if not isinstance(formats, bool):
+        raise CompileError(
+            f"formats is True or False, not {shown(formats)}",
+            "to take only some formats, list them among the dtypes",
+        )
+    if not dtypes and not formats:
         raise CompileError(f"the dtype variable {name} lists no dtypes")
-    listed = tuple(dict.fromkeys(map(checked_dtype, dtypes)))
+    match dtypes:
+        case [DTypeVar() as other] if formats and not default and not other.may_be_quantised:
+            return DTypeVar(name, other.dtypes, takes_formats=True, dense_as=other)
+    listed = tuple(dict.fromkeys(map(_checked_tensor_dtype, dtypes)))
     if default is not None and not (
         isinstance(default, DTypeVar) and {*default.dtypes} <= {*listed}
     ):
@@ -55,16 +77,34 @@ def dtype_var(name: str, /, *dtypes: DType, default: DTypeVar | None = None) -> 
             f"the default of {name} must be a dtype variable with no dtype that {name} lacks, "
             f"not {shown(default)}"
         )
-    return DTypeVar(name, listed, default)
+    return DTypeVar(name, listed, default, formats)
 
 
 def checked_dtype(dtype: object) -> DType:
-    """`dtype`, if it is one of Iron's."""
+    """`dtype`, if it is one of Iron's and is no format."""
+    if isinstance(dtype, Format):
+        raise CompileError(
+            f"{dtype.name} is a quantised format, which only a tensor parameter can have",
+            "use a dtype such as iron.f32; iron.load decodes to one",
+        )
+    return _checked_tensor_dtype(dtype)
+
+
+def _checked_tensor_dtype(dtype: object) -> DType:
     if not isinstance(dtype, DType):
         name = getattr(dtype, "__name__", None)
         found = f"{dtype.__module__}.{name}".removeprefix("builtins.") if name else shown(dtype)
         raise CompileError(f"expected a dtype, such as iron.f32, but found {found}")
     return dtype
+
+
+def option_of(dtype: DType) -> Choice:
+    """As a dtype variable's setting: a name, but a format itself, since two may share a name."""
+    return dtype if isinstance(dtype, Format) else dtype.name
+
+
+def dtype_of_option(option: Choice) -> DType:
+    return option if isinstance(option, Format) else BY_NAME[str(option)]
 
 
 def _items(key: object) -> tuple[object, ...]:
@@ -89,10 +129,16 @@ class TensorAnnotation:
             raise CompileError(f"a tensor has at most {MAX_RANK} axes, not {len(axes)}")
         if any(isinstance(axis, Batch) for axis in axes[1:]):
             raise CompileError("only a tensor's first axis can be iron.batch")
-        return cls(
-            dtype if isinstance(dtype, DTypeVar) else checked_dtype(dtype),
-            tuple(map(_checked_axis, axes)),
-        )
+        checked = dtype if isinstance(dtype, DTypeVar) else _checked_tensor_dtype(dtype)
+        if isinstance(dtype, Format) or (isinstance(dtype, DTypeVar) and dtype.may_be_quantised):
+            if not axes or isinstance(axes[-1], Batch):
+                raise CompileError(
+                    "a tensor that may be quantised needs a last axis that is not iron.batch"
+                )
+            is_fixed = isinstance(dtype, Format) and isinstance(axes[-1], int)
+            if is_fixed and (fault := length_fault(dtype, axes[-1])):
+                raise CompileError(f"this tensor {fault}")
+        return cls(checked, tuple(map(_checked_axis, axes)))
 
     @blames_caller
     def __or__(self, other: None) -> Self:
@@ -104,6 +150,11 @@ class TensorAnnotation:
         return dataclasses.replace(self, optional=True)
 
     __ror__ = __or__
+
+    def dtype_at(self, settings: Mapping[str, Choice]) -> DType:
+        if isinstance(self.dtype, DTypeVar):
+            return dtype_of_option(settings[self.dtype.name])
+        return self.dtype
 
     @property
     def has_batch(self) -> bool:
@@ -221,9 +272,10 @@ def distinct(choices: Sequence[Choice]) -> tuple[Choice, ...]:
     named: dict[Setting, Choice] = {}
     for choice in choices:
         if named.setdefault(setting_of(choice), choice) != choice:
+            kind = "format" if isinstance(choice, Format) else "helper"
             raise CompileError(
-                f"two of these helpers are named {setting_of(choice)}",
-                "a bundle knows a helper by its name, so rename one",
+                f"two of these {kind}s are named {setting_of(choice)}",
+                f"a bundle knows a {kind} by its name, so rename one",
             )
     return tuple(named.values())
 
@@ -233,9 +285,14 @@ def find_choice(value: object, listed: Sequence[Choice], *, any_helper: bool = F
     plain = value.item() if isinstance(value, np.generic) else value
     if any_helper and isinstance(plain, Func | None):
         return plain
-    if isinstance(plain, bool | int | float | str | DType):
+    if isinstance(plain, Format):
+        if plain in listed:
+            return plain
+    elif isinstance(plain, bool | int | float | str | DType):
         wanted = setting_of(plain)
         for option in listed:
             if wanted == setting_of(option) and isinstance(plain, bool) == isinstance(option, bool):
+                return option
+            if isinstance(option, Format) and str(wanted).lower() == option.name.lower():
                 return option
     raise LookupError(value)

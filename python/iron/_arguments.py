@@ -8,11 +8,21 @@ from typing import cast
 
 import numpy as np
 
-from ._annotations import Choice, Const, DTypeVar, Out, TensorAnnotation, find_choice, setting_of
+from ._annotations import (
+    Choice,
+    Const,
+    DTypeVar,
+    Out,
+    TensorAnnotation,
+    find_choice,
+    option_of,
+    setting_of,
+)
 from ._array import Array, as_host_array
 from ._axes import Dim
 from ._dtypes import DType, from_numpy
 from ._errors import ArgumentError, shown
+from ._formats import Format
 from ._precision import PRECISION, precision_in
 from ._signature import Settings, Signature
 
@@ -50,7 +60,7 @@ def bind(
         is_tensor = isinstance(annotation, TensorAnnotation)
         if annotation is None:
             if value is not None:
-                arguments[name] = _dtype_name(name, value)
+                arguments[name] = _dtype_option(signature, name, value)
         elif isinstance(annotation, Const):
             listed = signature.consts[name]
             is_given = name in given and (value is not None or annotation.lists_helpers)
@@ -79,19 +89,24 @@ def constants_of(signature: Signature, arguments: Mapping[str, object]) -> Setti
     found: dict[str, Choice] = {}
     holders: dict[str, str] = {}
 
-    def note(variable: str, value: int | str, holder: str) -> None:
-        if found.setdefault(variable, value) != value:
-            first = f"{found[variable]} in {holders[variable]}"
-            raise ArgumentError(f"{variable} is {first} and {value} in {holder}")
-        holders.setdefault(variable, holder)
-        if value not in (listed := signature.options[variable]):
-            subject = holder if isinstance(value, str) else f"{variable} in {holder}"
+    def note(variable: str, value: Choice, holder: str) -> None:
+        text = setting_of(value)
+        if (first := found.setdefault(variable, value)) != value:
+            other = "another format of that name" if setting_of(first) == text else text
             raise ArgumentError(
-                f"{subject} is {value}, but {variable} is one of {', '.join(map(str, listed))}"
+                f"{variable} is {setting_of(first)} in {holders[variable]} and {other} in {holder}"
+            )
+        holders.setdefault(variable, holder)
+        if not signature.allows(variable, value):
+            subject = f"{variable} in {holder}" if isinstance(value, int) else holder
+            is_namesake = text in map(setting_of, signature.options[variable])
+            raise ArgumentError(
+                f"{subject} is {'another format named ' * is_namesake}{text}, "
+                f"but {variable} is one of {signature.listing(variable)}"
             )
 
     for name in signature.dtype_vars.keys() & arguments.keys():
-        note(name, str(arguments[name]), name)
+        note(name, cast(Choice, arguments[name]), name)
     for name, tensor in signature.tensors.items():
         array = arguments.get(name)
         if tensor.optional:
@@ -102,7 +117,13 @@ def constants_of(signature: Signature, arguments: Mapping[str, object]) -> Setti
             continue
         if isinstance(tensor.dtype, DTypeVar):
             dtype = array.dtype if isinstance(array, Array) else from_numpy(array.dtype, name)
-            note(tensor.dtype.name, dtype.name, name)
+            note(tensor.dtype.name, option_of(dtype), name)
+        elif isinstance(array.dtype, Format) and array.dtype is not tensor.dtype:
+            # The runtime would know it only by its name.
+            other = "another format named " * (array.dtype.name == tensor.dtype.name)
+            raise ArgumentError(
+                f"{name} must be {tensor.dtype.name}, but is {other}{array.dtype.name}"
+            )
         for index, axis in enumerate(tensor.shape):
             if isinstance(axis, Dim) and axis.values:
                 _check_rank(name, tensor, array.shape)
@@ -110,7 +131,7 @@ def constants_of(signature: Signature, arguments: Mapping[str, object]) -> Setti
 
     for name, var in signature.dtype_vars.items():
         if var.default and name not in found and var.default.name in found:
-            note(name, str(found[var.default.name]), f"{name}, following {var.default},")
+            note(name, found[var.default.name], f"{name}, following {var.default},")
     found.update((name, cast(Choice, arguments[name])) for name in signature.consts)
     if len(found) < len(signature.options):
         found.update(signature.unbound(found))
@@ -121,13 +142,24 @@ def constants_of(signature: Signature, arguments: Mapping[str, object]) -> Setti
                     f"{name} cannot be left out, since no other tensor gives {missing[0]}"
                 )
     constants = {name: found[name] for name in signature.options}
+    if tie := signature.broken_tie(constants):
+        own, other = tie
+        raise ArgumentError(
+            f"{other} is {found[other]} in {holders[other]} and {found[own]} in {holders[own]}, "
+            "which must be the same unless it is quantised"
+        )
     return constants | precision_in(arguments) if PRECISION in arguments else constants
 
 
-def _dtype_name(name: str, value: object) -> str:
-    """Takes Iron's dtypes, their names, and NumPy's."""
-    if isinstance(value, DType | str):
-        return str(setting_of(value))
+def _dtype_option(signature: Signature, name: str, value: object) -> Choice:
+    """Takes Iron's dtypes and formats, their names, and NumPy's dtypes."""
+    if isinstance(value, DType):
+        return option_of(value)
+    if isinstance(value, str):
+        try:
+            return signature.option(name, value)
+        except LookupError:
+            return value
     if isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.generic)):
         return from_numpy(np.dtype(value), name).name
     raise ArgumentError(f"{name} must be a dtype, such as iron.f32, not {shown(value)}")

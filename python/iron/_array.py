@@ -13,6 +13,7 @@ from . import _dlpack, _runtime
 from ._device import Device, current_device, is_interpreting
 from ._dtypes import DType, from_numpy
 from ._errors import ArgumentError, DeviceError
+from ._formats import Format
 from ._interpreter.no_device import NO_DEVICE
 
 type HostArray = NDArray[Any]
@@ -53,7 +54,7 @@ class Array:
         self._shape = tuple(shape)
         # Both count elements. An empty slice may start outside the buffer.
         self._strides = tuple(strides)
-        self._offset = offset if all(shape) else 0
+        self._offset = offset if all(shape[:-1] if dtype.kind == "quantised" else shape) else 0
         # Both are worked out on first use.
         self._layout: _runtime.Layout | None = None
         self._whole: _runtime.Tensor | None = None
@@ -184,6 +185,10 @@ def _one_index_an_axis(key: object, rank: int) -> list[int | slice | None]:
 
 def empty(shape: Sequence[int], dtype: DType, device: Device) -> Array:
     """A dense, row-major array with unspecified contents."""
+    if isinstance(dtype, Format):
+        from ._quantised_array import QuantizedArray
+
+        return QuantizedArray._empty(shape, dtype, device)
     strides = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
     size = math.prod(shape) * dtype.numpy.itemsize
     if size > _MAX_BYTES:
@@ -216,6 +221,13 @@ def asarray(data: object, dtype: DType | None = None) -> Array:
     device = NO_DEVICE if is_interpreting() else current_device()
     if isinstance(data, Array) and data._device is device and dtype in (None, data.dtype):
         return data
+    if isinstance(data, Array) and isinstance(data.dtype, Format) and dtype in (None, data.dtype):
+        from ._quantised_array import QuantizedArray, stored
+
+        words = upload(stored(data).numpy(), device)
+        return QuantizedArray._of_words(words, data.dtype, data.shape[-1])
+    if isinstance(dtype, Format):
+        raise ArgumentError(f"iron.asarray does not quantise; for {dtype.name}, use iron.quant")
     if data is None:  # NumPy would make a NaN of it.
         raise ArgumentError("cannot make an array of None")
     host = as_host_array(data)

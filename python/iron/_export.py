@@ -8,7 +8,7 @@ from types import FrameType
 from ._advice import suggestion
 from ._annotations import Choice, SettingAnnotation, distinct, find_choice, setting_of
 from ._axes import checked_name
-from ._errors import CompileError, shown
+from ._errors import ArgumentError, CompileError, shown
 from ._frontend.definition import Definition
 from ._kernel import Kernel
 from ._precision import EXACT, FAST, PRECISION
@@ -23,8 +23,8 @@ def export(kernel: Kernel, /, name: str | None = None, **values: object) -> Kern
     """Makes `iron build` build this kernel or op, under `name`, and for only the given values.
 
     Each keyword names a dtype variable, a `Const`, a `Tune`, a dimension with values or an optional
-    tensor, and gives one value or a list. `precision="fast"` adds the fast variants. The narrowed
-    kernel is returned.
+    tensor, and gives one value or a list. A quantised format may be given by its name.
+    `precision="fast"` adds the fast variants. The narrowed kernel is returned.
     """
     if not isinstance(kernel, Kernel):
         raise CompileError(f"iron.export takes a kernel or an op, not {shown(kernel)}")
@@ -33,6 +33,17 @@ def export(kernel: Kernel, /, name: str | None = None, **values: object) -> Kern
     tunes = {key: narrowed.pop(key, listed) for key, listed in old.tunes.items()}
     signature = old.signature.narrowed(narrowed)
     check_count("exported values", signature.options)
+    if not any(True for _ in signature.settings()):
+        raise CompileError(
+            f"no call of {old.name} has these values",
+            *(
+                f"{var} must be the same as {var.dense_as}, or a quantised format"
+                if var.dense_as
+                else f'list the formats to build, as in {var}=["q4_0"]'
+                for var in signature.dtype_vars.values()
+                if var.dense_as or not signature.options[var.name]
+            ),
+        )
     name = old.name if name is None else checked_name(name, "an entry")
     exported = kernel._with(dataclasses.replace(old, name=name, signature=signature, tunes=tunes))
 
@@ -65,10 +76,16 @@ def _narrowed(kernel: Definition, key: str, given: object) -> tuple[Choice, ...]
         raise CompileError(f"{key} lists no values")
     annotation = kernel.signature.parameters.get(key)
     any_helper = isinstance(annotation, SettingAnnotation) and annotation.lists_helpers
+    is_dtype = key in kernel.signature.dtype_vars
     try:
+        if is_dtype:
+            return distinct([kernel.signature.option(key, value) for value in values])
         return distinct([find_choice(v, options[key], any_helper=any_helper) for v in values])
+    except ArgumentError as error:
+        raise CompileError(f"{key}: {error}") from None
     except LookupError as error:
-        listed = ", ".join(str(setting_of(option)) for option in options[key])
+        names = (str(setting_of(option)) for option in options[key])
+        listed = kernel.signature.listing(key) if is_dtype else ", ".join(names)
         raise CompileError(
             f"{key} cannot be {shown(error.args[0])}", f"{kernel.name} lists {listed}"
         ) from None

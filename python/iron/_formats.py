@@ -97,3 +97,14 @@ class Format(DType):
 
     def __repr__(self) -> str:
         return f"<iron.quant.Format {self.name}>"
+
+
+def length_fault(format: Format, length: int) -> str | None:
+    """Why a tensor cannot have such rows, in the runtime's words."""
+    if length % format.block == 0:
+        return None
+    return f"has rows of {length}, but {format.name} needs a multiple of {format.block}"
+
+
+def last_axis_fault(tensor: object, format: DType) -> str:
+    return f"{tensor} is {format.name}, so a view must keep its last axis whole, and last"

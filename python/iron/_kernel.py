@@ -19,6 +19,7 @@ from ._frontend.instance import Instance
 from ._frontend.reads import Reads
 from ._language.threads import checked_workgroup
 from ._launch import Arguments, Bundle, Launch, device_for
+from ._quantised_array import QuantizedArray
 from ._shortcut import Keys, Shortcut
 from ._signature import Settings, Signature
 from ._source import running_span
@@ -127,7 +128,7 @@ class Kernel(Function):
             known = self._bundles.pop(key, None)
             if known is None or not known[1].are_current():
                 data, reads = self._compile(constants, target)
-                known = Bundle(data), reads
+                known = Bundle(data, self._definition.signature.formats(constants)), reads
             self._bundles[key] = known
             if len(self._bundles) > _MAX_BUNDLES:
                 del self._bundles[next(iter(self._bundles))]
@@ -136,8 +137,10 @@ class Kernel(Function):
     def _keep_shortcut(
         self, key: Hashable, bundle: Bundle, given: Arguments, arguments: Arguments, launch: Launch
     ) -> None:
-        if not any(type(value) is Array for value in given.values()):
+        if not any(isinstance(value, Array) for value in given.values()):
             return
+        if any(isinstance(made, QuantizedArray) for made in launch.outputs.values()):
+            return  # A shortcut makes only dense outputs.
         with self._lock:
             if len(self._shortcuts) >= _MAX_SHORTCUTS:
                 del self._shortcuts[next(iter(self._shortcuts))]

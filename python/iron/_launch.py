@@ -3,7 +3,7 @@
 import json
 import math
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +15,7 @@ from ._array import Array, HostArray, as_host_array, empty
 from ._device import Device, current_device, entered_device
 from ._dtypes import BY_NAME, DType
 from ._errors import ArgumentError
+from ._formats import Format
 from ._interpreter.no_device import NO_DEVICE
 from ._staging import stage
 
@@ -104,7 +105,11 @@ def last_variant() -> Variant | None:
 class Bundle:
     """A loaded .vkpack, from its bytes or its path. It belongs to no device."""
 
-    def __init__(self, source: bytes | str | os.PathLike[str]) -> None:
+    def __init__(
+        self, source: bytes | str | os.PathLike[str], formats: Iterable[Format] = ()
+    ) -> None:
+        """`formats` are those of any outputs that calls will leave out."""
+        self.dtypes = BY_NAME | {format.name: format for format in formats}
         if isinstance(source, bytes | bytearray | memoryview):
             self.handle = _runtime.Bundle.load_memory(bytes(source))
         else:
@@ -128,7 +133,9 @@ class Bundle:
             host[...] = staged.numpy()
         if any(isinstance(value, Array) for value in arguments.values()):
             return Launch(dict(call.made), variant)
-        return Launch({name: array.numpy() for name, array in call.made.items()}, variant)
+        # NumPy has no form for a quantised array.
+        made = {n: a if isinstance(a.dtype, Format) else a.numpy() for n, a in call.made.items()}
+        return Launch(made, variant)
 
 
 def device_for(arguments: Arguments) -> Device:
@@ -180,7 +187,7 @@ class BoundCall:
         for name, kind in kinds.items():
             if kind == "out" and name not in values:
                 dtype, shape = self.handle.query(name)
-                self.made[name] = empty(shape, BY_NAME[dtype], self.device)
+                self.made[name] = empty(shape, bundle.dtypes[dtype], self.device)
                 values[name] = self.made[name]._tensor()
         if self.made:
             self.handle = _runtime.Call(bundle.handle, entry, values)

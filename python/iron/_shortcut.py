@@ -46,8 +46,8 @@ class Keys:
         """None if the call cannot take a shortcut. `values` are those of `args` and `kwargs`."""
         key: list[object] = [len(args), *kwargs]
         for value in values:
-            if type(value) is Array:
-                key += (value._device.identity, value._dtype.name)
+            if isinstance(value, Array):
+                key += (value._device.identity, value._dtype)
             elif type(value) in _NUMBERS:
                 key.append(type(value))
             elif isinstance(value, _SETTINGS):
@@ -59,7 +59,7 @@ class Keys:
             key.append(repr(value) if type(value) is float else value)  # Tells 0.0 from -0.0.
         for place, name, from_end in self._listed_axes:
             value = args[place] if place < len(args) else kwargs.get(name)
-            if type(value) is Array:
+            if isinstance(value, Array):
                 key.append(value._shape[-from_end:][:1])
         return tuple(key)
 
@@ -79,7 +79,7 @@ class Shortcut:
         """`given` is what the caller passed, in order, and `arguments` what was made of it."""
         kinds = bundle.handle.parameter_kinds(entry)
         places = {name: place for place, name in enumerate(given)}
-        arrays = [name for name, value in given.items() if type(value) is Array]
+        arrays = [name for name, value in given.items() if isinstance(value, Array)]
         scalars = [name for name in given if kinds.get(name) == "scalar"]
         fixed = {
             name: _as_value(value, name)

@@ -18,10 +18,17 @@ from ._annotations import (
     SettingAnnotation,
     TensorAnnotation,
     Tune,
+    checked_dtype,
+    distinct,
+    find_choice,
+    option_of,
+    setting_of,
 )
 from ._axes import MAX_COMBINATIONS, Axis, Batch, Dim
-from ._dtypes import DType
+from ._dtypes import BY_NAME, DType
 from ._errors import CompileError
+from ._format_names import as_format
+from ._formats import Format
 from ._precision import FAST, PRECISION
 from ._source import Source
 
@@ -48,7 +55,10 @@ class Signature:
         """Those that are a whole axis of some tensor, which gives them their size."""
         self.options: dict[str, tuple[Choice, ...]] = {}
         """All that a call fixes at compile time, and what each may be: a dtype variable (the name
-        of a dtype), a dimension with values, an optional tensor (whether it is there), a const."""
+        of a dtype, or a format), a dimension with values, an optional tensor (whether it is
+        there), a const."""
+        self.open_to_formats: set[str] = set()
+        """The dtype variables that a call may also set to a format that `options` lacks."""
         self.precisions: tuple[Choice, ...] = ()
         """Those that an export asks a bundle to have."""
 
@@ -65,7 +75,44 @@ class Signature:
         """Each way for a call to fix the `options`."""
         ways = combinations(self.options)
         fast = {PRECISION: FAST} if FAST in self.precisions else {}
-        return ({**way, **fast} for way in ways if self.unbound(way).items() <= way.items())
+        return ({**way, **fast} for way in ways if self.is_possible(way))
+
+    def is_possible(self, settings: Settings) -> bool:
+        """Whether some call fixes the `options` so."""
+        return self.unbound(settings).items() <= settings.items() and not self.broken_tie(settings)
+
+    def broken_tie(self, settings: Settings) -> tuple[str, str] | None:
+        """A dtype variable that is no format, with the one that it must then equal and does not."""
+        for name, var in self.dtype_vars.items():
+            if var.dense_as and not isinstance(settings[name], Format):
+                names = name, var.dense_as.name
+                differ = settings[name] != settings[var.dense_as.name]
+                if differ and self.unbound(settings).keys().isdisjoint(names):
+                    return names
+        return None
+
+    def allows(self, name: str, choice: Choice) -> bool:
+        is_open = name in self.open_to_formats and isinstance(choice, Format)
+        return is_open or choice in self.options[name]
+
+    def option(self, name: str, value: object) -> Choice:
+        """What `value` is or names. Raises LookupError, or ArgumentError for an unknown format."""
+        try:
+            return find_choice(value, self.options[name])
+        except LookupError:
+            is_dtype = isinstance(value, str) and value in BY_NAME
+            if name in self.open_to_formats and not is_dtype and (format := as_format(value)):
+                return format
+            raise
+
+    def listing(self, name: str) -> str:
+        """What an option may be, for a message."""
+        listed = [str(setting_of(choice)) for choice in self.options[name]]
+        return ", ".join(listed + ["any quantised format"] * (name in self.open_to_formats))
+
+    def formats(self, settings: Settings) -> list[Format]:
+        dtypes = dict.fromkeys(tensor.dtype_at(settings) for tensor in self.tensors.values())
+        return [dtype for dtype in dtypes if isinstance(dtype, Format)]
 
     def unbound(self, settings: Settings) -> Settings:
         """The dtype variables and dimensions of absent tensors alone, at their first values."""
@@ -84,6 +131,7 @@ class Signature:
     def narrowed(self, options: Options) -> Self:
         other = copy.copy(self)
         other.options = {**self.options, **options}
+        other.open_to_formats = self.open_to_formats - options.keys()
         other.precisions = other.options.pop(PRECISION, self.precisions)
         other.consts = {name: other.options[name] for name in self.consts}
         return other
@@ -97,6 +145,8 @@ class Signature:
             self.tunes[name] = annotation.values
         elif isinstance(annotation, TensorAnnotation):
             self._add_tensor(name, annotation)
+        else:
+            checked_dtype(annotation)
         if not isinstance(annotation, Tune):
             self.accepted.append(name)
         check_count("Tune values", self.tunes)
@@ -114,9 +164,17 @@ class Signature:
                         f"{var} defaults to {var.default}, which no earlier tensor has"
                     )
                 self.accepted.append(var.name)
+            if var.dense_as and var.dense_as.name not in self.dtype_vars:
+                raise CompileError(f"{var} lists {var.dense_as}, which no earlier tensor has")
+            if tensor.optional and not var.dtypes:
+                raise CompileError(f"{name} is optional, so {var} must list a dtype or a format")
+            if var.takes_formats:
+                self.open_to_formats.add(var.name)
             if self.dtype_vars.setdefault(var.name, var) != var:
                 raise CompileError(f"two different dtype variables are named {var.name}")
-            self.options[var.name] = tuple(dtype.name for dtype in var.dtypes)
+            self.options[var.name] = distinct([*map(option_of, var.dtypes)])
+        elif isinstance(var, Format):
+            self._claim(var.name, "a format")
         for axis in tensor.shape:
             dim = axis.dim if isinstance(axis, Batch) else axis
             is_plain = isinstance(axis, Dim) and not axis.values

@@ -7,6 +7,7 @@ add_library(iron_manifest STATIC
   DeviceJson.cpp
   Expression.cpp
   Files.cpp
+  Formats.cpp
   Inflate.cpp
   Json.cpp
   JsonTape.cpp

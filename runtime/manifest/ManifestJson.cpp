@@ -172,6 +172,10 @@ Entry readEntry(const TapeNode &node) {
           readList(node["variants"], readVariant), isPrivate && isPrivate->boolean()};
 }
 
+Format readFormat(const TapeNode &node) {
+  return {node["name"].string(), node["block"].uint32(), readExpression(node["row_words"])};
+}
+
 template <typename Item, typename Write>
 Json writeList(const std::vector<Item> &items, Write write) {
   Json list = Json::array();
@@ -285,6 +289,10 @@ Manifest readManifest(std::string_view text) {
         list && (variants += list->items().size()) > maxVariants)
       root.refuse(concat("the variants are past the limit of ", maxVariants));
   Manifest manifest{readList(root["entries"], readEntry)};
+  if (auto formats = root.find("formats"))
+    manifest.formats = Formats(readList(*formats, readFormat));
+  for (Entry &entry : manifest.entries)
+    entry.formats = manifest.formats;
   verifyManifest(manifest);
   return manifest;
 }
@@ -292,6 +300,9 @@ Manifest readManifest(std::string_view text) {
 std::string writeManifest(const Manifest &manifest) {
   Json json = {{"format_version", formatVersion},
                {"entries", writeList(manifest.entries, writeEntry)}};
+  for (const Format &format : manifest.formats.all())
+    json["formats"].push_back(
+        {{"name", format.name}, {"block", format.block}, {"row_words", format.rowWords.text()}});
   return dumpJson(json, 1) + "\n";
 }
 

@@ -16,6 +16,14 @@ std::span<const Expression> fixedAxes(const Parameter &parameter) {
   return std::span(parameter.shape).subspan(isBatched(parameter));
 }
 
+/// Whether a parameter's `dtype` is a dtype or a format, and not a variable.
+bool isType(const Entry &entry, std::string_view name) {
+  if (findDType(name))
+    return true;
+  const Format *format = entry.formats.find(name);
+  return format && format->name == name;
+}
+
 bool mentions(const Parameter &parameter, std::string_view name) {
   return parameter.dtype == name || std::ranges::any_of(parameter.shape, [&](const auto &extent) {
            return extent.bareName() == name;
@@ -23,6 +31,40 @@ bool mentions(const Parameter &parameter, std::string_view name) {
 }
 
 } // namespace
+
+bool Tensor::setType(std::string_view name, const Formats &formats) {
+  dtype = findDType(name);
+  format = dtype ? nullptr : formats.find(name);
+  if (format)
+    dtype = findDType("u32");
+  return dtype;
+}
+
+bool Tensor::takesNoMemory() const {
+  for (size_t axis = 0; axis < rank; ++axis)
+    if (storedExtent(axis) == 0)
+      return true;
+  return false;
+}
+
+std::string Tensor::rowFault() const {
+  if (!format)
+    return "";
+  if (rank == 0)
+    return concat("is ", format->name, ", which needs at least one axis");
+  if (shape[rank - 1] % format->block == 0)
+    return "";
+  return concat("has rows of ", shape[rank - 1], ", but ", format->name, " needs a multiple of ",
+                format->block);
+}
+
+std::optional<uint64_t> Tensor::denseBytes() const {
+  uint64_t bytes = takesNoMemory() ? 0 : dtype->bytes;
+  for (size_t axis = 0; axis < rank; ++axis)
+    if (__builtin_mul_overflow(bytes, storedExtent(axis), &bytes))
+      return std::nullopt;
+  return bytes;
+}
 
 void enforce(const Entry &entry, const Check &check, const Scope &scope) {
   if (check.condition.evaluate(scope))
@@ -72,9 +114,10 @@ void BoundCall::take(const Argument &argument) {
     return bindSymbol(precisionName, *value, "the call");
   }
   // A dtype variable that only outputs have can be given by name, for iron_entry_query.
-  if (value && index == slots.size() && findDType(toText(*value)) && !findDType(argument.name) &&
-      std::ranges::count(entry.parameters, argument.name, &Parameter::dtype))
-    return bindSymbol(argument.name, *value, "the call");
+  if (Tensor named; value && index == slots.size() && !isType(entry, argument.name) &&
+                    named.setType(toText(*value), entry.formats) &&
+                    std::ranges::count(entry.parameters, argument.name, &Parameter::dtype))
+    return bindSymbol(argument.name, std::string(named.typeName()), "the call");
 
   if (index == slots.size())
     refuseName(argument.name);
@@ -116,10 +159,10 @@ const BoundCall::Symbol *BoundCall::findSymbol(std::string_view name) const {
 }
 
 void BoundCall::bindTensor(const Parameter &parameter, const Tensor &tensor) {
-  if (const DType *fixed = findDType(parameter.dtype); !fixed)
-    bindSymbol(parameter.dtype, std::string(tensor.dtype->name), parameter.name);
-  else if (fixed != tensor.dtype)
-    refuseCall(entry, parameter.name, " must be ", fixed->name, ", but is ", tensor.dtype->name);
+  if (!isType(entry, parameter.dtype))
+    bindSymbol(parameter.dtype, std::string(tensor.typeName()), parameter.name);
+  else if (parameter.dtype != tensor.typeName())
+    refuseCall(entry, parameter.name, " must be ", parameter.dtype, ", but is ", tensor.typeName());
   std::span<const Expression> fixed = fixedAxes(parameter);
   if (isBatched(parameter) ? tensor.rank < fixed.size() : tensor.rank != fixed.size())
     refuseCall(entry, parameter.name, " must have shape [",
@@ -128,12 +171,21 @@ void BoundCall::bindTensor(const Parameter &parameter, const Tensor &tensor) {
   for (size_t axis = 0; axis < tensor.rank; ++axis)
     if (tensor.shape[axis] < 0)
       refuseCall(entry, parameter.name, " has a negative extent: ", shapeText(tensor));
+  if (tensor.format)
+    checkRows(parameter, tensor);
   size_t axis = tensor.rank - fixed.size();
   for (const Expression &extent : fixed) {
     if (auto name = extent.bareName(); name && find(*name) == slots.size())
       bindSymbol(*name, tensor.shape[axis], parameter.name);
     ++axis;
   }
+}
+
+void BoundCall::checkRows(const Parameter &parameter, const Tensor &tensor) const {
+  if (std::string fault = tensor.rowFault(); !fault.empty())
+    refuseCall(entry, parameter.name, " ", fault);
+  if (tensor.format && fixedAxes(parameter).empty())
+    refuseCall(entry, parameter.name, " has only batch axes, so it cannot be ", tensor.typeName());
 }
 
 void BoundCall::bindBatch() {
@@ -288,8 +340,8 @@ Tensor BoundCall::workOut(const Parameter &parameter) const {
   const Value *variable = constant(parameter.dtype);
   if (!variable && !parameter.defaultDtype.empty())
     variable = constant(parameter.defaultDtype);
-  result.dtype = findDType(variable ? toText(*variable) : parameter.dtype);
-  if (!result.dtype)
+  if (std::string type = variable ? toText(*variable) : parameter.dtype;
+      !isType(entry, type) || !result.setType(type, entry.formats))
     refuseCall(entry, "no argument gives ", parameter.dtype, ", the dtype of ", name);
   if (isBatched(parameter)) {
     const Reference &dimension = parameter.shape[0].references()[0];
@@ -308,6 +360,7 @@ Tensor BoundCall::workOut(const Parameter &parameter) const {
                  value);
     result.shape[result.rank++] = value;
   }
+  checkRows(parameter, result);
   return result;
 }
 

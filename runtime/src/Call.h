@@ -26,6 +26,21 @@ struct Tensor {
   std::array<int64_t, IRON_MAX_RANK> shape{}, strides{};
   /// Whether `strides` is to be ignored, and the tensor taken as row-major.
   bool dense = true;
+  /// If it is quantised, `dtype` is that of its words, which strides count.
+  const Format *format = nullptr;
+
+  /// False if `name` is neither a dtype nor one of `formats`.
+  bool setType(std::string_view name, const Formats &formats);
+  const char *typeName() const { return format ? format->name.c_str() : dtype->name; }
+  /// As `shape`, but a quantised row is its words.
+  int64_t storedExtent(size_t axis) const {
+    return format && axis + 1 == rank ? format->wordsIn(shape[axis]) : shape[axis];
+  }
+  bool takesNoMemory() const;
+  /// Why its format cannot have this shape; "" if it can, or if it has no format.
+  std::string rowFault() const;
+  /// Its size when dense. Nothing if that overflows.
+  std::optional<uint64_t> denseBytes() const;
 };
 
 struct Argument {
@@ -111,6 +126,7 @@ private:
   [[noreturn]] void refuseName(std::string_view name) const;
   void take(const Argument &argument);
   void bindTensor(const Parameter &parameter, const Tensor &tensor);
+  void checkRows(const Parameter &parameter, const Tensor &tensor) const;
   void bindBatch();
   void bindSymbol(std::string_view name, Value value, std::string_view source);
   void checkExtents(const Parameter &parameter, const Tensor &tensor) const;

@@ -52,7 +52,7 @@ static double estimateWork(const PlacedCall &call, const Variant &variant) {
       if (const Tensor *tensor = call.bound.tensor(i)) {
         double bytes = tensor->dtype->bytes;
         for (size_t axis = 0; axis < tensor->rank; ++axis)
-          bytes *= static_cast<double>(tensor->shape[axis]);
+          bytes *= static_cast<double>(tensor->storedExtent(axis));
         work +=
             flopsPerByte * std::min(bytes, static_cast<double>(call.placements[i].bytes.size()));
       }

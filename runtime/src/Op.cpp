@@ -36,7 +36,7 @@ public:
   /// The recipe's scratch starts at byte `base`.
   Frame(const BoundCall &call, const Recipe &recipe, int64_t base) : end(base), call(call) {
     for (const Scratch &declared : recipe.scratch) {
-      Tensor tensor = shaped(findDType(declared.dtype), declared.shape, declared.name);
+      Tensor tensor = shaped({.dtype = findDType(declared.dtype)}, declared.shape, declared.name);
       int64_t bytes = tensor.dtype->bytes;
       for (int64_t extent : std::span(tensor.shape).first(tensor.rank))
         bytes = multiplyAdd(call.entry, bytes, extent, 0);
@@ -75,10 +75,10 @@ public:
   int64_t end;
 
 private:
-  Tensor shaped(const DType *dtype, std::span<const Expression> shape,
+  /// It takes only its type from `like`.
+  Tensor shaped(const Tensor &like, std::span<const Expression> shape,
                 std::string_view name) const {
-    Tensor tensor;
-    tensor.dtype = dtype;
+    Tensor tensor{.dtype = like.dtype, .format = like.format};
     for (const Expression &extent : shape)
       if ((tensor.shape[tensor.rank++] = extent.evaluate(call)) < 0)
         refuseCall(call.entry, "axis ", tensor.rank - 1, " of ", name, " would be ", extent.text(),
@@ -88,9 +88,8 @@ private:
 
   Tensor shapeView(const TensorView &view) const {
     auto own = scratch.find(view.source);
-    const DType *dtype =
-        own != scratch.end() ? own->second.dtype : call.expected(view.source).dtype;
-    return shaped(dtype, view.shape, "a view");
+    return shaped(own != scratch.end() ? own->second : call.expected(view.source), view.shape,
+                  "a view");
   }
 
   Tensor placeView(const TensorView &view, const PlacedCall &placed, int64_t slice) const {
@@ -105,8 +104,8 @@ private:
         refuseCall(call.entry, "a step needs ", view.source, ", which is absent");
       start = placed.folding.sliceOffset(index, slice);
     }
-    Tensor tensor = shaped(source->dtype, view.shape, "a view");
-    if (std::count(tensor.shape.begin(), tensor.shape.begin() + tensor.rank, 0))
+    Tensor tensor = shaped(*source, view.shape, "a view");
+    if (tensor.takesNoMemory())
       return tensor;
 
     SliceScope scope(placed, slice);

@@ -10,6 +10,27 @@ namespace {
 /// In elements. No buffer is this large, and sums of such spans in bytes stay within 64 bits.
 constexpr int64_t maxSpan = int64_t{1} << 56;
 
+/// Kernels read a quantised row 16 bytes at a time.
+void checkRowLayout(const Entry &entry, const std::string &name, const Tensor &tensor) {
+  auto refuse = [&](const auto &...parts) {
+    refuseCall(entry, name, " is ", tensor.typeName(), ", so ", parts...);
+  };
+  if (uint64_t aligned = Format::alignedWords * tensor.dtype->bytes; tensor.byteOffset % aligned)
+    refuse("it must start at a multiple of ", aligned, " bytes, not at byte ", tensor.byteOffset);
+  if (tensor.dense)
+    return;
+  size_t last = tensor.rank - 1;
+  if (tensor.strides[last] != 1)
+    refuse("its last stride must be 1, not ", tensor.strides[last]);
+  int64_t row = tensor.storedExtent(last);
+  for (size_t axis = 0; axis < last; ++axis)
+    if (int64_t stride = tensor.strides[axis];
+        tensor.shape[axis] > 1 &&
+        (stride % Format::alignedWords != 0 || (stride != 0 && stride > -row && stride < row)))
+      refuse("its strides count 32-bit words, in multiples of ", Format::alignedWords,
+             ", and a row takes ", row, "; the stride of axis ", axis, " is ", stride);
+}
+
 Placement place(const Entry &entry, const std::string &name, const Tensor &tensor,
                 const LaunchLimits &limits) {
   auto refuse = [&](iron_status status, const auto &...parts) {
@@ -22,12 +43,14 @@ Placement place(const Entry &entry, const std::string &name, const Tensor &tenso
   };
 
   Placement placement;
-  bool empty = std::count(tensor.shape.begin(), tensor.shape.begin() + tensor.rank, 0) > 0;
+  bool empty = tensor.takesNoMemory();
+  if (tensor.format && !empty)
+    checkRowLayout(entry, name, tensor);
   // In elements, from element [0, ...]. The checks keep every product within 64 bits.
   int64_t lowest = 0, highest = 0, denseStride = 1;
   for (size_t axis = tensor.rank; axis-- > 0;) {
-    int64_t extent = tensor.shape[axis];
-    requireIndexable(extent <= INT32_MAX, " has an axis of");
+    int64_t extent = tensor.storedExtent(axis);
+    requireIndexable(std::max(extent, tensor.shape[axis]) <= INT32_MAX, " has an axis of");
     int64_t stride = tensor.dense ? denseStride : tensor.strides[axis];
     denseStride = std::min<int64_t>(denseStride * std::max<int64_t>(extent, 1), UINT32_MAX);
     placement.strides[axis] = extent > 1 ? stride : axis + 1 == tensor.rank;
@@ -78,9 +101,9 @@ void appendTerms(Terms &terms, const Tensor &tensor, const Placement &placement)
   if (size > 1)
     terms.push_back({1, size - 1});
   for (size_t axis = 0; axis < tensor.rank; ++axis)
-    if (tensor.shape[axis] > 1)
-      terms.push_back({std::abs(placement.strides[axis]) * size,
-                       static_cast<uint64_t>(tensor.shape[axis] - 1)});
+    if (int64_t extent = tensor.storedExtent(axis); extent > 1)
+      terms.push_back(
+          {std::abs(placement.strides[axis]) * size, static_cast<uint64_t>(extent - 1)});
 }
 
 /// False if each stride clears all the smaller ones, as in any slice or transpose of an array.
@@ -138,8 +161,8 @@ bool mayOverlap(const Tensor &a, const Placement &atA, const Tensor &b, const Pl
 
 /// For two tensors of one buffer.
 bool isSameView(const Tensor &a, const Placement &atA, const Tensor &b, const Placement &atB) {
-  return a.byteOffset == b.byteOffset && a.dtype == b.dtype && a.rank == b.rank &&
-         a.shape == b.shape && atA.strides == atB.strides;
+  return a.byteOffset == b.byteOffset && a.dtype == b.dtype && a.format == b.format &&
+         a.rank == b.rank && a.shape == b.shape && atA.strides == atB.strides;
 }
 
 bool mayAlias(const Variant &variant, const std::string &a, const std::string &b) {

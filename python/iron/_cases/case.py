@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from .._advice import suggestion
-from .._annotations import Const, find_choice, setting_of
+from .._annotations import Const, dtype_of_option, setting_of
 from .._arguments import choose
 from .._axes import MAX_INDEX, Batch
 from .._dtypes import BY_NAME, DType
@@ -67,12 +67,21 @@ def completed(kernel: Kernel, case: Case) -> Case:
     defaults = {
         name: False not in listed if name in signature.tensors else listed[0]
         for name, listed in signature.options.items()
+        if listed
     }
     given = defaults | dict(case)
     for name, variable in signature.dtype_vars.items():
         if variable.default and name not in case:
             given[name] = given[variable.default.name]
-    return {name: _checked(signature, name, given[name]) for name in names if name in given}
+        elif variable.dense_as and name not in case:
+            dense = setting_of(given[variable.dense_as.name])
+            given[name] = dense if signature.allows(name, dense) else given[name]
+        elif name not in given:
+            raise ArgumentError(f"the case gives no format for {name}, such as {name}=q4_0")
+    whole: Case = {name: _checked(signature, name, given[name]) for name in names if name in given}
+    if tie := signature.broken_tie(whole):
+        raise ArgumentError(f"{tie[0]} must be the same as {tie[1]}, or a quantised format")
+    return whole
 
 
 def _checked(signature: Signature, name: str, value: object) -> object:
@@ -81,15 +90,13 @@ def _checked(signature: Signature, name: str, value: object) -> object:
     annotation = signature.parameters.get(name)
     if isinstance(annotation, Const):
         return choose(name, value, annotation, signature.consts[name])
-    if listed := signature.options.get(name):
+    if name in signature.options:
         try:
-            choice = find_choice(value, listed)
+            choice = signature.option(name, value)
         except LookupError:
-            allowed = ", ".join(map(str, listed))
+            allowed = signature.listing(name)
             raise ArgumentError(f"{name} is {shown(value)}, but must be one of {allowed}") from None
-        if variable := signature.dtype_vars.get(name):
-            return next(dtype for dtype in variable.dtypes if dtype.name == choice)
-        return choice
+        return dtype_of_option(choice) if name in signature.dtype_vars else choice
     if annotation is not None:
         if not isinstance(value, int | float):
             raise ArgumentError(f"the scalar {name} must be a number, not {shown(value)}")

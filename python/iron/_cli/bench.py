@@ -89,9 +89,13 @@ def _check_outputs(arguments: argparse.Namespace) -> None:
 
 def _key(kernel: Kernel, case: Case) -> tuple[str, str]:
     """The same however a case is spelled: in order, and with no setting that is a default."""
-    whole, defaults = completed(kernel, case), completed(kernel, {})
-    signature = kernel._definition.signature
-    always = signature.dtype_vars.keys() | signature.dims.keys()
+    whole, signature = completed(kernel, case), kernel._definition.signature
+    defaults = completed(kernel, {name: whole[name] for name in signature.dtype_vars})
+    always = signature.dims.keys() | {
+        name
+        for name, variable in signature.dtype_vars.items()
+        if not variable.dense_as or whole[name] is not whole[variable.dense_as.name]
+    }
     kept = {n: v for n, v in whole.items() if n in always or n not in defaults or v != defaults[n]}
     return kernel._name, label(kept)
 

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from .._annotations import setting_of
 from .._errors import CompileError
+from .._format_names import FormatNames
 from .._signature import Settings, combinations
 from .definition import Definition
 from .ir import Operation
@@ -51,4 +52,8 @@ class Instance:
 
 
 def every_instance(kernels: Iterable[Definition]) -> Iterator[Instance]:
-    return (Instance(kernel, way) for kernel in kernels for way in kernel.signature.settings())
+    names = FormatNames()
+    for kernel in kernels:
+        for way in kernel.signature.settings():
+            names.add(kernel.signature.formats(way))
+            yield Instance(kernel, way)

@@ -34,10 +34,14 @@ def merge(parts: Iterable[Contents]) -> Contents:
     """Entries of one name become one, which keeps the order of their variants. Uses up `parts`."""
     entries: dict[str, Json] = {}
     variants: dict[str, dict[str, Json]] = {}
+    formats: dict[str, Json] = {}
     merged = Contents({})
     for part in parts:
         merged.manifest |= part.manifest
         merged.modules |= part.modules
+        for format in part.manifest.get("formats", ()):
+            if formats.setdefault(format["name"], format) != format:
+                raise CompileError(f"two different formats are named {format['name']}")
         for entry in part.manifest["entries"]:
             _merge_signature(entries.setdefault(entry["name"], entry), entry)
             for variant in entry.get("variants", ()):
@@ -46,6 +50,8 @@ def merge(parts: Iterable[Contents]) -> Contents:
     for name, distinct in variants.items():
         entries[name]["variants"] = list(distinct.values())
     merged.manifest["entries"] = sorted(entries.values(), key=lambda e: e.get("private", False))
+    if formats:
+        merged.manifest["formats"] = list(formats.values())
     return merged
 
 

@@ -2,10 +2,17 @@
 
 from collections.abc import Mapping
 
-from .._annotations import DTypeVar, SettingAnnotation, TensorAnnotation, setting_of
+from .._annotations import (
+    DTypeVar,
+    SettingAnnotation,
+    TensorAnnotation,
+    dtype_of_option,
+    setting_of,
+)
 from .._axes import MAX_INDEX
-from .._dtypes import BY_NAME, DType
+from .._dtypes import DType
 from .._errors import CompileError
+from .._format_names import FormatNames
 from .._language.axes import size_of
 from .._language.values import Tensor, Tile
 from .._precision import FAST_CHOICES, PRECISION, without_precision
@@ -27,7 +34,7 @@ def trace(
 ) -> Operation:
     """`reads` gets what the kernel took from its surroundings."""
     signature, span = kernel.signature, kernel.source.span(kernel.source.definition)
-    dtypes = {var: BY_NAME[str(constants[name])] for name, var in signature.dtype_vars.items()}
+    dtypes = {var: dtype_of_option(constants[name]) for name, var in signature.dtype_vars.items()}
     passed = {
         name: annotation
         for name, annotation in signature.parameters.items()
@@ -47,6 +54,7 @@ def trace(
             observer.saw_scalar(name, scalar)
     builder.named_values = signature.named_values(constants, arguments)
     try:
+        formats = FormatNames(signature.formats(constants)).described()
         with builder.activated():
             for name, tensor in present.items():
                 builder.place = (kernel.source.parameter_span(name),)
@@ -70,6 +78,9 @@ def trace(
     for key, group in groups:
         if group:
             attributes[key] = mlir_text.settings({n: setting_of(v) for n, v in group.items()})
+    if formats:
+        layouts = {each.pop("name"): mlir_text.settings(each) for each in formats}
+        attributes["formats"] = mlir_text.dictionary(layouts)
     for key, count in (("threads", kernel.threads), ("simd", kernel.simd)):
         if count:
             attributes[key] = str(count)

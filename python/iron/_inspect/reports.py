@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .. import _runtime
+from .._annotations import option_of
 from .._cases import Case, completed, shaped
 from .._device import Device
 from .._errors import ArgumentError, BundleError, DeviceError
@@ -105,7 +106,7 @@ def kernel_report(
     signature = kernel._definition.signature
     case = completed(kernel, shaped(kernel, shape))
     constants = {
-        n: case[n].name if n in signature.dtype_vars else case[n] for n in signature.options
+        n: option_of(case[n]) if n in signature.dtype_vars else case[n] for n in signature.options
     }
     constants |= {**signature.unbound(constants), **precision_in(case)}
     target = chooser.target if isinstance(chooser, Profile) else chooser.info.target_json

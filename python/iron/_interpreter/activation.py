@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator
 from types import FunctionType
 from typing import Any
 
-from .._annotations import DTypeVar
+from .._annotations import DTypeVar, dtype_of_option
 from .._axes import Axis
-from .._dtypes import BY_NAME, i32
+from .._dtypes import i32
 from .._frontend import calls
 from .._frontend.function import Func
 from .._frontend.loops import Range
@@ -57,7 +57,7 @@ class Activation:
         if isinstance(value, Tile) and not isinstance(value, KnownTile):
             return KnownTile(value._handle, value.dtype, value.shape)
         if isinstance(value, DTypeVar):
-            return BY_NAME[str(self._constants[value.name])]
+            return dtype_of_option(self._constants[value.name])
         return as_operand(value) if isinstance(value, Axis) else value
 
     def callee(self, number: int, callee: Any) -> Callable[..., object]:

@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from .._annotations import DTypeVar, TensorAnnotation
+from .._annotations import TensorAnnotation
 from .._axes import MAX_INDEX
-from .._dtypes import BY_NAME, DType, from_numpy
+from .._dtypes import DType, from_numpy
 from .._errors import ArgumentError
+from .._formats import Format, length_fault
 from .._frontend.definition import Definition
+from .._quantised_array import QuantizedArray
 from .._signature import Settings
 from .numerics import Values
 from .tensors import Memory, View
@@ -41,6 +43,12 @@ class Call:
                 self.values[name] = self._scalar(name, annotation, arguments[name])
         self._parameters = kernel.signature.parameters
         self._holders: dict[str, str] = {}
+        self.rows = {
+            name: (given.dtype, given.shape[-1])
+            for name, given in arguments.items()
+            if isinstance(given, QuantizedArray)
+        }
+        """The format and row length of each quantised tensor, whose array is its words."""
         for name, array in arrays.items():
             self._bind(name, array)
         self._batch_names = {_batch_name(tensor) for tensor in self.tensors.values()} - {""}
@@ -83,6 +91,8 @@ class Call:
                 sizes, strides = (extent, *sizes[first:]), [inner[name], *strides[first:]]
             last = len(sizes) - 1
             strides = [strides[a] if n > 1 else int(a == last) for a, n in enumerate(sizes)]
+            if name in self.rows:
+                sizes = (*sizes[:-1], self.rows[name][1])
             return View(memory, offset, sizes, strides)
 
         for index in itertools.product(*map(range, self._batch[:kept])):
@@ -118,20 +128,23 @@ class Call:
         return value
 
     def _dtype(self, name: str) -> DType:
-        dtype = self.tensors[name].dtype
-        return BY_NAME[str(self._constants[dtype.name])] if isinstance(dtype, DTypeVar) else dtype
+        return self.tensors[name].dtype_at(self._constants)
+
+    def _shape(self, name: str, array: Values) -> tuple[int, ...]:
+        return (*array.shape[:-1], self.rows[name][1]) if name in self.rows else array.shape
 
     def _bind(self, name: str, array: Values) -> None:
-        tensor, dtype = self.tensors[name], from_numpy(array.dtype, name)
+        tensor, shape = self.tensors[name], self._shape(name, array)
+        dtype = self.rows[name][0] if name in self.rows else from_numpy(array.dtype, name)
         if dtype is not self._dtype(name):
             raise self.refusal(f"{name} must be {self._dtype(name).name}, but is {dtype.name}")
         axes, batch_name = _plain_axes(tensor), _batch_name(tensor)
         if array.ndim < len(axes) or (array.ndim > len(axes) and not batch_name):
             raise self.refusal(
                 f"{name} must have shape [{', '.join(map(str, tensor.shape))}], "
-                f"but has shape {list(array.shape)}"
+                f"but has shape {list(shape)}"
             )
-        for axis, size in zip(axes, array.shape[array.ndim - len(axes) :], strict=True):
+        for axis, size in zip(axes, shape[array.ndim - len(axes) :], strict=True):
             if axis.isidentifier() and axis not in self._parameters:
                 self._bind_dimension(axis, size, name)
 
@@ -160,7 +173,7 @@ class Call:
         tensor = self.tensors[name]
         axes = _plain_axes(tensor)
         for index, axis in enumerate(axes, array.ndim - len(axes)):
-            if (wanted := self._evaluate(axis)) != (size := array.shape[index]):
+            if (wanted := self._evaluate(axis)) != (size := self._shape(name, array)[index]):
                 shown = axis if axis.isdigit() else f"{axis} = {wanted}"
                 raise self.refusal(f"axis {index} of {name} must be {shown}, but is {size}")
 
@@ -172,6 +185,11 @@ class Call:
                 raise self.refusal(f"axis {len(shape)} of {name} would be {axis} = {size}")
             shape.append(size)
         check_size(self._kernel, name, shape)
+        if isinstance(format := self._dtype(name), Format):
+            if fault := length_fault(format, shape[-1]):
+                raise self.refusal(f"{name} {fault}")
+            self.rows[name] = format, shape[-1]
+            shape[-1] = format._row_words(shape[-1])
         return np.zeros(shape, self._dtype(name).numpy)
 
     def _evaluate(self, axis: str) -> int:

@@ -14,9 +14,11 @@ from .._frontend.definition import Definition
 from .._frontend.instance import Instance
 from .._language.values import Tensor, Tile
 from .._launch import Arguments
+from .._quantised_array import QuantizedArray
 from .._signature import Settings
 from .activation import Activation
 from .calls import Call, check_size
+from .no_device import NO_DEVICE
 from .numerics import Values
 from .numpy_builder import Left, NumpyBuilder
 from .outline import Outline
@@ -41,7 +43,13 @@ def stage_tensors(kernel: Definition, arguments: Arguments) -> Staging:
 def made_outputs(call: Call, arguments: Arguments) -> list[Array | Values]:
     """The outputs that were left out: device arrays if any argument is one."""
     device = next((array._device for array in arguments.values() if isinstance(array, Array)), None)
-    return [upload(array, device) if device else array for array in call.made.values()]
+
+    def returned(name: str, array: Values) -> Array | Values:
+        if name in call.rows:
+            return QuantizedArray._of_words(upload(array, device or NO_DEVICE), *call.rows[name])
+        return upload(array, device) if device else array
+
+    return [returned(name, array) for name, array in call.made.items()]
 
 
 def launch(kernel: Definition, constants: Settings, arguments: Arguments) -> list[Array | Values]:

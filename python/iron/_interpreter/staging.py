@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from .._array import Array
+from .._quantised_array import stored
 from .._staging import is_same_view, stage
 from .no_device import NO_DEVICE
 from .numerics import Values
@@ -20,7 +21,7 @@ class Staging:
         self._written = written
         hosts = {name: array for name, array in given.items() if isinstance(array, np.ndarray)}
         staged = stage(hosts, [name for name in written if name in hosts], NO_DEVICE)
-        buffered = {n: a if isinstance(a, Array) else staged[n] for n, a in given.items()}
+        buffered = {n: stored(a) if isinstance(a, Array) else staged[n] for n, a in given.items()}
         self._images: dict[object, Values] = {}
         """The bytes of each buffer, as far as the call's arrays reach."""
         for array in sorted(buffered.values(), key=_end, reverse=True):
@@ -28,6 +29,7 @@ class Staging:
                 image = self._images[array._buffer] = np.empty(_end(array), np.uint8)
                 array._buffer.download(0, image)
         self.arrays = {name: self._view(array) for name, array in buffered.items()}
+        """A quantised one is its words."""
 
     def overlaps(self) -> Iterator[tuple[str, str, bool]]:
         """Each output with each tensor that it overlaps, and whether they are one view."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._axes import MAX_INDEX
 from .._errors import CompileError
+from .._formats import Format, last_axis_fault
 from .builder import builder
 from .indexing import expanded_key
 from .maths import cdiv, maximum, minimum, where
@@ -26,7 +27,9 @@ def sliced(tensor: Tensor, key: object) -> Tensor:
     sizes: list[_Int] = []
     strides: list[_Int] = []
     exists = tensor._exists
-    for item in expanded_key(key, tensor):
+    items = expanded_key(key, tensor)
+    _check_last_axis(tensor, bool(items) and _is_whole(items[-1]))
+    for item in items:
         if item is None:
             sizes.append(1)
             strides.append(0)
@@ -45,6 +48,7 @@ def sliced(tensor: Tensor, key: object) -> Tensor:
 
 def transposed(tensor: Tensor, axes: Sequence[object]) -> Tensor:
     order, strides = as_permutation(axes, tensor), _strides(tensor)
+    _check_last_axis(tensor, [*order[-1:]] == [tensor.ndim - 1])
     sizes = [tensor.shape[axis] for axis in order]
     return _view(tensor, 0, sizes, [strides[axis] for axis in order], tensor._exists)
 
@@ -58,12 +62,24 @@ def reshaped(tensor: Tensor, shape: Sequence[object]) -> Tensor:
 
     # Axes that stay as they are need no check, so their sizes need not be known to the host.
     old, strides = list(tensor.shape), _strides(tensor)
+    _check_last_axis(tensor, _common_prefix(old[-1:], sizes[-1:]) == 1)
     head = _common_prefix(old, sizes)
     tail = _common_prefix(old[head:][::-1], sizes[head:][::-1])
     before, after = slice(head, len(old) - tail), slice(head, len(sizes) - tail)
     sizes[after] = _filled_in(tensor, old[before], sizes[after])
     strides[before] = _regrouped(tensor, old[before], strides[before], sizes[after])
     return _view(tensor, 0, sizes, strides, tensor._exists)
+
+
+def _is_whole(item: object) -> bool:
+    return isinstance(item, slice) and item.start is item.stop is item.step is None
+
+
+def _check_last_axis(tensor: Tensor, is_kept: bool) -> None:
+    if isinstance(tensor.dtype, Format) and not is_kept:
+        raise CompileError(
+            last_axis_fault(tensor._name, tensor.dtype), "load a tile, and rearrange that"
+        )
 
 
 def _view(

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._array import Array, upload
 from .._errors import ArgumentError, CompileError
+from .._formats import Format
 from .._frontend.definition import Definition
 from .._frontend.reads import Reads
 from .._interpreter.calls import Call, check_size
@@ -17,6 +18,7 @@ from .._interpreter.numerics import Values
 from .._interpreter.tensors import Memory
 from .._interpreter.tensors import View as Slice
 from .._launch import Arguments
+from .._quantised_array import QuantizedArray
 from .._signature import Settings, combinations
 from .paths import Path
 from .sizes import Int, Size, evaluate
@@ -96,7 +98,8 @@ class _Run:
             array, start = self._sources[value._source]
             shape, strides = ([*map(self._evaluate, n)] for n in (value.shape, value._strides))
             offset = start + self._evaluate(value._offset) if all(shape) else 0
-            return array._view(tuple(shape), strides, offset)
+            kind = QuantizedArray if isinstance(value.dtype, Format) else Array
+            return kind(array._device, array._buffer, value.dtype, shape, strides, offset)
         if isinstance(value, FloatScalar):
             dtype: Any = self._op.signature.parameters[value._name]
             with np.errstate(over="ignore"):

@@ -7,6 +7,7 @@ from .._annotations import Const, DTypeVar, TensorAnnotation, setting_of
 from .._device import TIERS
 from .._dtypes import DType
 from .._errors import CompileError
+from .._format_names import FormatNames
 from .._frontend.definition import Definition
 from .._frontend.function import Func
 from .._frontend.instance import Instance
@@ -35,6 +36,7 @@ class Linker:
         self.instances: list[Instance] = []
         """What the compiler must build for all that was added."""
         self.reads = Reads()
+        self.format_names = FormatNames()
         self._ops: list[Json] = []
         self._private: dict[tuple[object, ...], Definition] = {}
         self._added: set[tuple[object, ...]] = set()
@@ -46,10 +48,11 @@ class Linker:
             if entry.is_op:
                 self.add(entry, constants)
             else:
-                self.instances.append(Instance(entry, constants))
+                self._add_instance(entry, constants)
 
     def add(self, op: Definition, constants: Settings, tunings: Iterable[Settings] = ()) -> None:
         """Traces an op at one setting, for each of `tunings` or else for all that it has."""
+        self.format_names.add(op.signature.formats(constants))
         self._ops.append(entry := _entry(op, constants))
         self._callers.append(op.name)
         listed = tunings or combinations(op.tunes)
@@ -63,7 +66,10 @@ class Linker:
 
     def link(self, bundles: Iterable[bytes]) -> Contents:
         """Takes bundles that hold `instances`."""
-        parts = [Contents({"format_version": 1, "entries": self._ops}), *map(unpack, bundles)]
+        own: Json = {"format_version": 1, "entries": self._ops}
+        if formats := self.format_names.described():
+            own["formats"] = formats
+        parts = [Contents(own), *map(unpack, bundles)]
         private = {definition.name for definition in self._private.values()}
         for entry in (entry for part in parts for entry in part.manifest["entries"]):
             if entry["name"] in private:
@@ -74,6 +80,10 @@ class Linker:
             step["entry"] = _only_for(vendor, step["entry"].rpartition("@")[0], entries)
         contents.manifest["entries"] = list(entries.values())
         return contents
+
+    def _add_instance(self, kernel: Definition, constants: Settings) -> None:
+        self.format_names.add(kernel.signature.formats(constants))
+        self.instances.append(Instance(kernel, constants))
 
     def _variants(self, op: Definition, constants: Settings, tuning: Settings) -> list[Json]:
         paths = trace_paths(op, constants, tuning, self.reads)
@@ -143,7 +153,7 @@ class Linker:
             if callee.is_op:
                 _called_from(step, self.add, callee, constants)
             else:
-                self.instances.append(Instance(callee, constants))
+                self._add_instance(callee, constants)
                 self.instances[-1].reads = self.reads
                 _called_from(step, self.instances[-1].candidate, 0)
         return callee.name

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._annotations import Choice, Const, DTypeVar, TensorAnnotation
+from .._annotations import Choice, Const, DTypeVar, TensorAnnotation, option_of, setting_of
 from .._arguments import choose, name_arguments
 from .._axes import Dim
 from .._dtypes import DType
 from .._errors import ArgumentError, CompileError, shown
+from .._formats import Format
 from .._frontend.ir import Place
 from .._kernel import Kernel
 from .._precision import PRECISION, checked_precision
@@ -46,6 +47,7 @@ def make_step(
 ) -> Step:
     name, signature = callee._name, callee._definition.signature
     options = dict(signature.options)
+    unsettled = set(signature.open_to_formats)
     arguments: dict[str, Argument] = {}
     try:
         given = name_arguments(name, signature, args, kwargs)
@@ -60,6 +62,10 @@ def make_step(
                 choice = choose(key, value, annotation, listed) if is_given else listed[0]
                 arguments[key], options[key] = choice, (choice,)
             elif isinstance(annotation, TensorAnnotation):
+                if isinstance(value, View) and annotation.dtype.name in unsettled:
+                    unsettled.remove(annotation.dtype.name)
+                    if isinstance(value.dtype, Format):
+                        options[annotation.dtype.name] = (value.dtype,)
                 if (view := _tensor(name, key, annotation, value, options)) is not None:
                     arguments[key] = view
             elif isinstance(annotation, DType):
@@ -68,7 +74,13 @@ def make_step(
             arguments[PRECISION] = checked_precision(given[PRECISION])
     except ArgumentError as error:
         raise CompileError(str(error)) from None
-    ways = [way for way in combinations(options) if signature.unbound(way).items() <= way.items()]
+    ways = [way for way in combinations(options) if signature.is_possible(way)]
+    if not ways and (tie := signature.broken_tie(first := next(combinations(options)))):
+        own, other = tie
+        raise CompileError(
+            f"{name} needs {own} to be quantised or the same as {other}, "
+            f"but they are {first[own]} and {first[other]}"
+        )
     return Step(callee, arguments, ways, place)
 
 
@@ -83,7 +95,7 @@ def _tensor(
 
     def narrow(option: str, found: Choice, problem: str) -> None:
         if found not in options[option]:
-            listed = " or ".join(map(str, options[option]))
+            listed = " or ".join(str(setting_of(each)) for each in options[option]) or "quantised"
             raise CompileError(f"{problem}, but {callee} needs {option} to be {listed} here")
         options[option] = (found,)
 
@@ -105,7 +117,7 @@ def _tensor(
             f"declare {value} iron.InOut, or write to iron.scratch(shape, dtype)",
         )
     if isinstance(tensor.dtype, DTypeVar):
-        narrow(tensor.dtype.name, value.dtype.name, f"{name} is {value.dtype.name}")
+        narrow(tensor.dtype.name, option_of(value.dtype), f"{name} is {value.dtype.name}")
     elif tensor.dtype is not value.dtype:
         raise CompileError(
             f"{name} of {callee} must be {tensor.dtype.name}, but is {value.dtype.name}"

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import cast
 
-from .._annotations import DTypeVar, setting_of
+from .._annotations import dtype_of_option, setting_of
 from .._axes import Batch
-from .._dtypes import BY_NAME, DType
+from .._dtypes import DType
 from .._errors import CompileError
 from .._frontend.definition import Definition
 from .._frontend.expressions import Trace
@@ -63,7 +63,7 @@ def checks_of(paths: list[Path]) -> list[tuple[str, str]]:
 
 def _walk(op: Definition, settings: Settings, path: Path, cursor: _Cursor, reads: Reads) -> None:
     signature = op.signature
-    dtypes = {var: BY_NAME[str(settings[name])] for name, var in signature.dtype_vars.items()}
+    dtypes = {var: dtype_of_option(settings[name]) for name, var in signature.dtype_vars.items()}
     present = {name: t for name, t in signature.tensors.items() if settings.get(name, True)}
     arguments: dict[str, object] = dict.fromkeys(signature.parameters)
     for name, annotation in signature.parameters.items():
@@ -77,7 +77,7 @@ def _walk(op: Definition, settings: Settings, path: Path, cursor: _Cursor, reads
 
     for name, tensor in present.items():
         cursor.place = (op.source.parameter_span(name),)
-        dtype = dtypes[tensor.dtype] if isinstance(tensor.dtype, DTypeVar) else tensor.dtype
+        dtype = tensor.dtype_at(settings)
         shape = tuple(size_of(a.dim if isinstance(a, Batch) else a, names) for a in tensor.shape)
         strides = tuple(Size(f"stride({name}, {axis})") for axis in range(len(shape)))
         arguments[name] = View(name, tensor.role, dtype, shape, strides, path.require)

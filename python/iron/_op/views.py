@@ -8,6 +8,7 @@ from typing import NoReturn
 from .._annotations import MAX_RANK
 from .._dtypes import DType
 from .._errors import CompileError, shown
+from .._formats import Format, last_axis_fault
 from .sizes import Int, Size, as_int, combine, fold
 
 type Require = Callable[[Int, str], None]
@@ -38,6 +39,7 @@ class View:
         order = [a % self.ndim for a in given if type(a) is int and -self.ndim <= a < self.ndim]
         if len(given) != self.ndim or sorted(order) != list(range(self.ndim)):
             raise CompileError(f"{given} is not an order of the {self.ndim} axes of {self}")
+        self._check_last_axis(order[-1:] == [self.ndim - 1])
         return self._with([self.shape[a] for a in order], [self._strides[a] for a in order])
 
     def reshape(self, *shape: object) -> "View":
@@ -45,6 +47,7 @@ class View:
         if new.count(-1) > 1 or any(isinstance(size, int) and size < -1 for size in new):
             raise CompileError("a size cannot be negative, apart from one -1")
         old, strides = list(self.shape), list(self._strides)
+        self._check_last_axis(new[-1:] == old[-1:])
         head = _common_prefix(old, new)
         tail = _common_prefix(old[head:][::-1], new[head:][::-1])
         before, after = slice(head, len(old) - tail), slice(head, len(new) - tail)
@@ -65,7 +68,9 @@ class View:
         offset = self._offset
         shape: list[Int] = []
         strides: list[Int] = []
-        for item in self._expanded(key):
+        items = self._expanded(key)
+        self._check_last_axis(items[-1:] == [slice(None)])
+        for item in items:
             if item is None:
                 shape.append(1)
                 strides.append(0)
@@ -111,6 +116,10 @@ class View:
         if condition == 0:
             raise CompileError(message)
         self._require(condition, message)
+
+    def _check_last_axis(self, is_kept: bool) -> None:
+        if isinstance(self.dtype, Format) and not is_kept:
+            raise CompileError(last_axis_fault(self, self.dtype))
 
     def _expanded(self, key: object) -> list[object]:
         items = list(key) if isinstance(key, tuple) else [key]

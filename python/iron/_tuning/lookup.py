@@ -130,12 +130,18 @@ def _is_near(signature: Signature, wanted: dict[str, Setting], table: Table) -> 
         for tensor in signature.tensors.values()
         if isinstance(tensor.dtype, DTypeVar) and not (tensor.optional or isinstance(tensor, Out))
     }
-    if any(width(wanted[name]) != width(table.constants.get(name)) for name in inputs):
+    if any(width(wanted[name]) != width(_tuned_dtype(signature, table, name)) for name in inputs):
         return False
     if table.is_fast != (PRECISION in wanted):
         return False
     exact = wanted.keys() & signature.dims.keys()
     return all(wanted[n] == table.constants.get(n, signature.options[n][0]) for n in exact)
+
+
+def _tuned_dtype(signature: Signature, table: Table, name: str) -> Setting | None:
+    """A table may be from before the kernel took formats."""
+    dense_as = signature.dtype_vars[name].dense_as
+    return table.constants.get(name, table.constants.get(dense_as.name) if dense_as else None)
 
 
 def _is_library(kernel: Definition) -> bool:

@@ -8,10 +8,12 @@ import iron
 from .._kernel import Kernel
 from .._language.values import Tensor, Tile
 
-__all__ = ["FLOATS", "OUT", "O", "T", "Tensor", "Tile", "retuned"]
+__all__ = ["FLOATS", "OUT", "O", "T", "Tensor", "Tile", "W", "retuned"]
 
 FLOATS = (iron.f16, iron.bf16, iron.f32)
 T = iron.dtype_var("T", *FLOATS)
+W = iron.dtype_var("W", T, formats=True)
+"""Weights: any quantised format, or else the same dtype as T."""
 OUT = iron.dtype_var("out_dtype", *FLOATS, default=T)
 O = iron.dtype_var("O", *FLOATS)
 """The output of a private kernel, which its op always passes."""

@@ -8,6 +8,9 @@
  *   each keeps alive what it needs.
  * - Strings and paths are UTF-8.
  * - dtypes are named: f32 f16 bf16 i8 u8 i16 u16 i32 u32 i64 u64 bool.
+ * - A quantised format of the bundle, such as q4_0 or Q4_0, stands wherever a tensor's dtype does.
+ *   The shape counts weights, but strides count 32-bit words, and rows start at multiples of 16
+ *   bytes. The entry "repack.<format>" fills such a tensor from a file's bytes.
  * - Tiers are named, lowest first: plain subgroup coopmat coopmat2.
  */
 #ifndef IRON_RUNTIME_H
@@ -165,7 +168,7 @@ typedef struct iron_parameter_info {
   size_t struct_size;
   const char *name;
   iron_parameter_kind kind;
-  const char *dtype; /* a dtype or a dtype variable; "" for a const */
+  const char *dtype; /* a dtype, a format or a dtype variable; "" for a const */
   size_t rank;
   const char *const *shape; /* one expression an axis; a first "batch(M)" takes any number */
   size_t value_count;
@@ -247,6 +250,11 @@ typedef struct iron_tensor_info {
  * NULL, and any argument that the answer does not depend on may be left out. */
 IRON_API iron_status iron_entry_query(const iron_call *call, const char *name,
                                       iron_tensor_info *info);
+
+/* The size of a dense tensor of a dtype, or of one of the bundle's formats. `bundle` may be NULL
+ * for a dtype. Rows lie one after another, so row r starts at r times the size of one. */
+IRON_API iron_status iron_tensor_bytes(const iron_bundle *bundle, const char *dtype, size_t rank,
+                                       const int64_t *shape, uint64_t *bytes);
 
 /* Checks the call, picks a variant and queues it, without waiting for it to run. Later launches and
  * copies see its results. Its buffers and bundle may be released at once. */

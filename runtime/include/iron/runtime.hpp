@@ -64,6 +64,12 @@ public:
   static Bundle loadMemory(const void *data, size_t size) {
     return Bundle(detail::create<iron_bundle>(iron_bundle_load_memory, data, size));
   }
+  /// The size of a dense tensor of a dtype, or of one of this bundle's quantised formats.
+  uint64_t tensorBytes(const std::string &dtype, const std::vector<int64_t> &shape) const {
+    uint64_t bytes = 0;
+    check(iron_tensor_bytes(get(), dtype.c_str(), shape.size(), shape.data(), &bytes));
+    return bytes;
+  }
 };
 
 class HostBuffer : public detail::Owner<iron_host_buffer, iron_host_buffer_release> {

@@ -86,9 +86,8 @@ private:
     Tensor tensor;
     if (!argument.dtype)
       refuse(argument, " has no dtype");
-    tensor.dtype = findDType(argument.dtype);
-    if (!tensor.dtype)
-      refuse(argument, " has the unknown dtype ", argument.dtype);
+    if (!tensor.setType(argument.dtype, entry.formats))
+      refuse(argument, " has the unknown dtype ", argument.dtype, "; ", entry.formats.listing());
     if (argument.rank > IRON_MAX_RANK)
       refuse(argument, " has ", argument.rank, " axes, past the limit of ", IRON_MAX_RANK);
     if (argument.rank && !argument.shape)
@@ -187,15 +186,41 @@ iron_status iron_entry_query(const iron_call *given, const char *name, iron_tens
       checkStructSize(info, sizeof *info, "iron_tensor_info");
     Call call(given, nullptr);
     Tensor tensor = queryTensor(call, requiredText(name, "name"));
-    std::span shape(tensor.shape.data(), tensor.rank);
-    uint64_t bytes = std::ranges::count(shape, 0) ? 0 : tensor.dtype->bytes;
-    for (int64_t extent : shape)
-      if (__builtin_mul_overflow(bytes, extent, &bytes))
-        fail(IRON_ERROR_UNSUPPORTED, call.entry.name, ": the size of ", name, " overflows 64 bits");
-    info->dtype = tensor.dtype->name;
+    std::optional<uint64_t> bytes = tensor.denseBytes();
+    if (!bytes)
+      fail(IRON_ERROR_UNSUPPORTED, call.entry.name, ": the size of ", name, " overflows 64 bits");
+    info->dtype = tensor.typeName();
     info->rank = tensor.rank;
     std::ranges::copy(tensor.shape, info->shape);
-    info->byte_size = bytes;
+    info->byte_size = *bytes;
+  });
+}
+
+iron_status iron_tensor_bytes(const iron_bundle *bundle, const char *dtype, size_t rank,
+                              const int64_t *shape, uint64_t *bytes) {
+  return guard([&] {
+    auto refuse = [](const auto &...parts) {
+      fail(IRON_ERROR_INVALID_ARGUMENT, "the tensor ", parts...);
+    };
+    required(bytes, "bytes") = 0;
+    const Formats formats = bundle ? bundle->shared->manifest.formats : Formats();
+    Tensor tensor{.rank = rank};
+    if (!tensor.setType(requiredText(dtype, "dtype"), formats))
+      refuse("has the unknown dtype ", dtype, "; ",
+             bundle ? formats.listing() : "a quantised format needs its bundle");
+    if (rank > IRON_MAX_RANK)
+      refuse("has ", rank, " axes, past the limit of ", IRON_MAX_RANK);
+    if (rank && !shape)
+      refuse("has no shape");
+    for (size_t axis = 0; axis < rank; ++axis)
+      if ((tensor.shape[axis] = shape[axis]) < 0)
+        refuse("has the negative extent ", shape[axis]);
+    if (std::string fault = tensor.rowFault(); !fault.empty())
+      refuse(fault);
+    std::optional<uint64_t> size = tensor.denseBytes();
+    if (!size)
+      fail(IRON_ERROR_UNSUPPORTED, "the size of the tensor overflows 64 bits");
+    *bytes = *size;
   });
 }
 

@@ -4,6 +4,7 @@
 #define IRON_MANIFEST_MANIFEST_H
 
 #include "iron/Manifest/Expression.h"
+#include "iron/Manifest/Formats.h"
 #include "iron/Manifest/Types.h"
 
 #include <array>
@@ -22,7 +23,7 @@ struct Parameter {
   ParameterKind kind = ParameterKind::Tensor;
   /// Tensors only.
   Role role = Role::In;
-  /// Tensors and scalars. A tensor's may be a dtype variable.
+  /// Tensors and scalars. A tensor's may be a format or a dtype variable.
   std::string dtype;
   std::vector<Expression> shape;
   /// Consts only. The first is the default.
@@ -63,7 +64,8 @@ struct Scratch {
   std::vector<Expression> shape;
 };
 
-/// Part of a tensor parameter or of a scratch tensor. All counts are in elements.
+/// Part of a tensor parameter or of a scratch tensor. All counts are in elements, but a quantised
+/// tensor's offset and strides are in words.
 struct TensorView {
   std::string source;
   /// From the source's first element.
@@ -121,6 +123,8 @@ struct Entry {
   std::vector<Variant> variants;
   /// Hidden from listings and from launches by name.
   bool isPrivate = false;
+  /// The manifest's. readManifest sets it, so that a call needs only its entry.
+  Formats formats;
 
   bool isOp() const { return !variants.empty() && variants[0].recipe; }
   const Parameter *findParameter(std::string_view parameterName) const;
@@ -128,6 +132,7 @@ struct Entry {
 
 struct Manifest {
   std::vector<Entry> entries;
+  Formats formats;
 
   /// A public entry. Throws Error, listing those that there are.
   const Entry &entry(std::string_view name) const;

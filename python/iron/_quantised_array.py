@@ -1,0 +1,96 @@
+"""Quantised tensors in device memory. _formats.py has their layout."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, Self, cast
+
+from ._array import Array, HostArray, _one_index_an_axis, empty
+from ._device import Device
+from ._dtypes import DType, f32, u32
+from ._errors import ArgumentError
+from ._formats import Format, last_axis_fault, length_fault
+
+
+class QuantizedArray(Array):
+    """Weights in a quantised format, in a device's memory. Its shape counts weights.
+
+    Indices and slices are views, and may touch any axis but the last.
+    """
+
+    # Its offset and strides count words.
+    __slots__ = ()
+
+    @classmethod
+    def _empty(cls, shape: Sequence[int], format: Format, device: Device) -> Self:
+        """Dense rows, with unspecified contents."""
+        if not shape:
+            raise ArgumentError(f"a {format.name} array needs at least one axis")
+        if fault := length_fault(format, shape[-1]):
+            raise ArgumentError(f"the array {fault}")
+        words = empty((*shape[:-1], format._row_words(shape[-1])), u32, device)
+        return cls._of_words(words, format, shape[-1])
+
+    @classmethod
+    def _of_words(cls, words: Array, format: Format, length: int) -> Self:
+        """A view of u32 rows that each hold `length` weights."""
+        shape = (*words.shape[:-1], length)
+        return cls(words._device, words._buffer, format, shape, words._strides, words._offset)
+
+    @property
+    def _words(self) -> Array:
+        """The same memory as u32 `[..., row words]`."""
+        shape = (*self._shape[:-1], self.dtype._row_words(self._shape[-1]))
+        return Array(self._device, self._buffer, u32, shape, self._strides, self._offset)
+
+    @property
+    def dtype(self) -> Format:
+        return cast(Format, self._dtype)
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that its rows take."""
+        return math.prod(self._words.shape) * u32.numpy.itemsize
+
+    @property
+    def planes(self) -> dict[str, Array]:
+        """The words of each plane as u32 views, named as a kernel's `.planes` names them."""
+        words, start, found = self._words, 0, {}
+        for each in self.dtype._slices:
+            end = start + each.words(self._shape[-1])
+            name = f"{each.plane}.{each.first_bit}" if each.first_bit else each.plane
+            found[name], start = words[..., start:end], end
+        return found
+
+    @property
+    def T(self) -> "QuantizedArray":
+        if self.ndim > 1:
+            raise ArgumentError(f"{last_axis_fault('the array', self.dtype)}; dequantize it first")
+        return self
+
+    def dequantize(self, dtype: DType = f32) -> Array:
+        """The decoded weights, as a new device array."""
+        from . import ops
+
+        return cast(Array, ops.dequantize(self, out_dtype=dtype))
+
+    def numpy(self) -> HostArray:
+        """The decoded weights as f32, in host memory."""
+        return self.dequantize().numpy()
+
+    def __getitem__(self, key: Any) -> "QuantizedArray":
+        last, length = _one_index_an_axis(key, self.ndim)[-1], self._shape[-1]
+        if not isinstance(last, slice) or range(length)[last] != range(length):
+            raise IndexError(f"{last_axis_fault('the array', self.dtype)}; dequantize it first")
+        return cast(QuantizedArray, super().__getitem__(key))
+
+    def __repr__(self) -> str:
+        place = self._device.info.name
+        return f"<iron.quant.QuantizedArray {self._dtype.name}{list(self._shape)} on {place}>"
+
+    def _view(self, shape: Sequence[int], strides: Sequence[int], offset: int) -> "QuantizedArray":
+        return QuantizedArray(self._device, self._buffer, self._dtype, shape, strides, offset)
+
+
+def stored(array: Array) -> Array:
+    """What lies in memory: the array itself, or a quantised one's words."""
+    return array._words if isinstance(array, QuantizedArray) else array
