@@ -229,10 +229,11 @@ __all__ = [
 
 if _TYPE_CHECKING:  # A type checker would take any name to exist.
     from . import ops as ops
+    from . import quant as quant
 else:
 
     def __getattr__(name: str) -> object:
-        if name == "ops":  # Reading the library's signatures would slow every import.
+        if name in ("ops", "quant"):  # Reading the library's signatures would slow every import.
             return _import_module(f"iron.{name}")
         advice = "".join(f"; {note}" for note in _advice.for_function(name))
         raise AttributeError(f"module 'iron' has no attribute {name!r}{advice}")

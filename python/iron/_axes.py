@@ -1,8 +1,9 @@
 """The axes of a kernel's tensors: dimensions, and expressions over them."""
 
 import keyword
+import operator
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +17,16 @@ _MAX_TERMS = 50
 
 _FUNCTIONS = {"iron.cdiv": "cdiv", "iron.minimum": "min", "iron.maximum": "max"}
 _PRECEDENCE = {"+": 1, "-": 1, "*": 2, "//": 2, "%": 2}
+_OPERATIONS: dict[str, Callable[[int, int], int]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "//": operator.floordiv,
+    "%": operator.mod,
+    "iron.cdiv": lambda a, b: -(-a // b),
+    "iron.minimum": min,
+    "iron.maximum": max,
+}
 
 
 def _operators(symbol: str) -> tuple[Callable[["Axis", object], "Axis"], ...]:
@@ -106,6 +117,13 @@ def combine(symbol: str, left: object, right: object) -> Axis:
     if terms > _MAX_TERMS:
         raise CompileError(f"an axis has at most {_MAX_TERMS} terms")
     return Arithmetic(symbol, first, second, terms)
+
+
+def size_of(axis: Axis | Batch | int, sizes: Mapping[str, int]) -> int:
+    """The value of an axis, given those of its dimensions."""
+    if isinstance(axis, Arithmetic):
+        return _OPERATIONS[axis.symbol](size_of(axis.left, sizes), size_of(axis.right, sizes))
+    return axis if isinstance(axis, int) else sizes[str(axis)]
 
 
 def _checked_term(term: object) -> Axis | int:

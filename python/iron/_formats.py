@@ -6,17 +6,30 @@ no power of two is cut into slices that are, low bits first.
 
 import dataclasses
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
+from ._axes import size_of
 from ._dtypes import DType, u32
+from ._errors import ArgumentError, shown
 
 if TYPE_CHECKING:
+    from ._annotations import TensorAnnotation
+    from ._array import HostArray
+    from ._kernel import Kernel
     from ._language.values import Tile
+    from ._quantised_array import QuantizedArray
 
 WORD_BITS = 32
 _ALIGNED_WORDS = 4
+_LONGEST_RUN = 2**16
+
+TOTAL = "total"
+"""The plane that repacking fills by itself, with the f32 sum of the row's weights."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +38,16 @@ class Plane:
 
     bits: int
     per: int | None = 1
+
+    def __post_init__(self) -> None:
+        if type(self.bits) is not int or not 1 <= self.bits <= WORD_BITS:
+            raise ArgumentError(f"a plane has 1 to {WORD_BITS} bits, not {shown(self.bits)}")
+        per = 1 if self.per is None else self.per
+        if type(per) is not int or not 1 <= per <= _LONGEST_RUN or per.bit_count() != 1:
+            raise ArgumentError(
+                f"per is None or a power of two up to {_LONGEST_RUN}, not {shown(per)}; for "
+                "another group size, repeat the field for each power of two that it holds"
+            )
 
 
 class Parts(NamedTuple):
@@ -70,11 +93,25 @@ class Format(DType):
     planes: Mapping[str, Plane]
     decode: Callable[..., object]
     """Takes each plane's fields by name, as u32 tiles that broadcast, and returns `Parts`."""
+    sources: Mapping[str, "TensorAnnotation"]
+    """The tensors that weights arrive in, with axes in terms of the dimensions N and K."""
+    repack: Callable[..., object] | None
+    """Takes tiles of rows and of columns, then the sources by name. Returns each plane's fields."""
 
     def __init__(
-        self, name: str, block: int, planes: Mapping[str, Plane], decode: Callable[..., object]
+        self,
+        name: str,
+        block: int,
+        planes: Mapping[str, Plane],
+        decode: Callable[..., object],
+        sources: Mapping[str, "TensorAnnotation"] | None = None,
+        repack: Callable[..., object] | None = None,
     ) -> None:
-        values = (name, u32.numpy, "quantised", block, dict(planes), decode)
+        from ._format_checks import check_format
+
+        check_format(name, block, planes, decode, sources, repack)
+        planes, sources = MappingProxyType(dict(planes)), MappingProxyType(dict(sources or {}))
+        values = (name, u32.numpy, "quantised", block, planes, decode, sources, repack)
         for field, value in zip(dataclasses.fields(self), values, strict=True):
             object.__setattr__(self, field.name, value)
 
@@ -94,6 +131,32 @@ class Format(DType):
 
     def _row_words(self, length: Any) -> Any:
         return sum(each.words(length) for each in self._slices)
+
+    def _source_shape(self, name: str, shape: Sequence[int]) -> tuple[int, ...]:
+        """For weights of that shape, whose leading axes it has too."""
+        *lead, rows, length = shape
+        sizes = {"N": rows, "K": length}
+        return (*lead, *(size_of(axis, sizes) for axis in self.sources[name].shape))
+
+    def _repack_entry(self) -> "Kernel":
+        """The kernel `repack.<name>`, which takes the sources and then `w`."""
+        if self.repack is None:
+            raise ArgumentError(f"the format {self.name} has no repack function")
+        return self._repack_kernel
+
+    @functools.cached_property
+    def _repack_kernel(self) -> "Kernel":
+        from .quant._repack import repack_entry
+
+        return repack_entry(self)
+
+    def _random(
+        self, shape: Sequence[int], rng: np.random.Generator
+    ) -> tuple["QuantizedArray", "HostArray"]:
+        """Weights of about unit size, and their values in f64."""
+        from .quant._random import random_weights
+
+        return random_weights(self, shape, rng)
 
     def __repr__(self) -> str:
         return f"<iron.quant.Format {self.name}>"

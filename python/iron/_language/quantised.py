@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from .._dtypes import DType, f16, f32, u32
 from .._errors import CompileError
@@ -43,7 +43,7 @@ def load_decoded(
 ) -> Tile:
     def by_words() -> Tile:
         parts, inside = _load_groups(tensor, starts, shape)
-        return _weights(parts, inside, pad, dtype).reshape(shape)
+        return weights_of(parts, inside, pad, dtype).reshape(shape)
 
     def by_elements() -> Tile:
         return gather_decoded(tensor, _indices(starts, shape), pad, dtype)
@@ -69,7 +69,7 @@ def gather_decoded(tensor: Tensor, indices: Sequence[Tile], pad: Tile | None, dt
         )
         return _field_of(each, word, field & each.fields_a_word - 1)
 
-    return _weights(_decoded(tensor, read), _is_inside(tensor, indices), pad, dtype)
+    return weights_of(_decoded(tensor, read), _is_inside(tensor, indices), pad, dtype)
 
 
 def load_groups(
@@ -143,7 +143,10 @@ def _decoded(tensor: Tensor, read: Callable[[Slice, Tensor], Tile]) -> Parts:
     for each, words in slices_of(tensor):
         bits = read(each, words)
         fields[each.plane] = fields[each.plane] | bits << each.first_bit if each.first_bit else bits
-    format = _format_of(tensor)
+    return parts_of(_format_of(tensor), fields)
+
+
+def parts_of(format: Format, fields: Mapping[str, Tile]) -> Parts:
     parts = run_directly(format.decode, **fields)
     if not (
         isinstance(parts, tuple)
@@ -157,7 +160,7 @@ def _decoded(tensor: Tensor, read: Callable[[Slice, Tensor], Tile]) -> Parts:
     return Parts(*parts)
 
 
-def _weights(parts: Parts, inside: Tile, pad: Tile | None, dtype: DType) -> Tile:
+def weights_of(parts: Parts, inside: Tile, pad: Tile | None, dtype: DType) -> Tile:
     codes, scale, offset, factor = parts
     # One product of exact halves is rounded just as the f32 one would be, and two go at once.
     in_halves = dtype is f16 and scale.dtype is f16 and offset is None and factor is None

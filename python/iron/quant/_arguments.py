@@ -1,0 +1,100 @@
+"""Checks of what users pass to this package's functions."""
+
+import difflib
+import math
+import operator
+from collections.abc import Buffer, Iterable, Sequence
+
+import numpy as np
+
+from .._annotations import MAX_RANK
+from .._array import Array, HostArray, as_host_array
+from .._axes import MAX_INDEX
+from .._dtypes import DType, bf16, f16, f32
+from .._errors import ArgumentError, shown
+from .._formats import Format, Plane
+
+_LONGEST_SHARED = 256
+
+
+def folded(name: object) -> str:
+    if not isinstance(name, str):
+        raise ArgumentError(f'expected the name of a format, such as "q4_0", not {shown(name)}')
+    return name.lower()
+
+
+def unknown_name(kind: str, name: str, known: Iterable[str]) -> ArgumentError:
+    spelt = {other.lower(): other for other in known}
+    nearest = difflib.get_close_matches(name.lower(), spelt, 1, cutoff=0)[0]
+    return ArgumentError(f"there is no {kind} named {shown(name)}; the nearest is {spelt[nearest]}")
+
+
+def checked_shape(shape: Sequence[int], format: Format) -> tuple[int, ...]:
+    try:
+        sizes = tuple(map(operator.index, shape))
+    except TypeError:
+        sizes = ()
+    if not 2 <= len(sizes) <= MAX_RANK or not all(0 <= size <= MAX_INDEX for size in sizes):
+        raise ArgumentError(
+            f"quantised weights have a shape (..., N, K), of 2 to {MAX_RANK} sizes from 0 to "
+            f"{MAX_INDEX}, not {shown(shape)}"
+        )
+    if sizes[-1] % format.block:
+        raise ArgumentError(
+            f"{format.name} has blocks of {format.block} weights, which do not divide "
+            f"K = {sizes[-1]} of the shape {sizes}"
+        )
+    return sizes
+
+
+def as_host(value: object, name: str) -> HostArray:
+    if isinstance(value, Buffer) and str(getattr(value, "dtype", "")) == "mlx.core.bfloat16":
+        view = memoryview(value)  # MLX exports these in no other way.
+        return np.frombuffer(view.tobytes(), bf16.numpy).reshape(view.shape or ())
+    host = value.numpy() if isinstance(value, Array) else as_host_array(value, name)
+    if host is None:
+        raise ArgumentError(f"{name} must be an array, not {type(value).__name__}")
+    return host
+
+
+def as_matrices(value: object, name: str) -> HostArray:
+    host = as_host(value, name)
+    if host.ndim < 2:
+        raise ArgumentError(f"{name} must have two or more axes, but has shape {host.shape}")
+    return host
+
+
+def float_dtype(host: HostArray, name: str) -> DType:
+    for dtype in (f16, bf16, f32):
+        if host.dtype.newbyteorder("=") == dtype.numpy:
+            return dtype
+    raise ArgumentError(f"{name} must be f16, bf16 or f32, but has dtype {host.dtype}")
+
+
+def scale_suffix(dtype: DType) -> str:
+    return "" if dtype is f16 else f"_{dtype.name}"
+
+
+def check_among(role: str, value: object, allowed: Sequence[int]) -> int:
+    if not isinstance(value, int | np.integer) or value not in allowed:
+        listed = ", ".join(map(str, allowed))
+        raise ArgumentError(f"{role} must be one of {listed}, not {shown(value)}")
+    return int(value)
+
+
+def grouped_plane(bits: int, group: int, family: str, step: int) -> Plane:
+    """A field for each group. It is repeated if the group's size is no power of two."""
+    if group <= 0 or group % step:
+        raise ArgumentError(f"the group size of {family} must be a multiple of {step}, not {group}")
+    return Plane(bits, math.gcd(group, _LONGEST_SHARED))
+
+
+def group_size(length: int, scales: HostArray) -> int:
+    """Of scales that have a row for each group."""
+    groups = scales.shape[-2]
+    if not groups or length % groups:
+        raise ArgumentError(
+            f"scales must have shape (..., K / group, N) with K = {length}, "
+            f"but has shape {scales.shape}"
+        )
+    return length // groups

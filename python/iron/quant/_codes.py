@@ -1,0 +1,81 @@
+"""What formats share: reading a source's bits, and the values of element and scale codes.
+
+Small floats are built as f16 bits and integers are stored with a bias, since the compiler decodes
+both two at a time.
+"""
+
+import iron
+
+from .._language.values import Tensor, Tile
+
+N, K = iron.dims("N K")
+
+E2M1_IN_F16, E4M3_IN_F16 = 14, 8
+"""The power of two that an f16 made of a code's bits is too small by."""
+_F16_BIAS = 15
+
+
+def bits_at(source: Tensor, *indices: Tile | int) -> Tile:
+    """The bits of the elements there, as u32."""
+    values = iron.gather(source, indices)
+    unsigned = {8: iron.u8, 16: iron.u16, 32: iron.u32}[values.dtype.bits]
+    return values.view(unsigned).astype(iron.u32)
+
+
+def field(bits: Tile, width: int, index: Tile | int) -> Tile:
+    """The `index`th field of that width, from the lowest."""
+    return bits >> index * width & (1 << width) - 1
+
+
+def from_stream(source: Tensor, n: Tile, k: Tile, width: int) -> Tile:
+    """The `k`th field of a row that is one little-endian stream of bits."""
+    unit = source.dtype.bits
+    # In two steps, since a long row has more bits than an i32 counts.
+    first = k % unit * width
+    place, shift = k // unit * width + first // unit, first % unit
+    bits = bits_at(source, n, place) >> shift
+    if unit % width:
+        bits = bits | bits_at(source, n, place + 1) << unit - shift
+    return bits & (1 << width) - 1
+
+
+def integer(codes: Tile, bias: int = 0) -> Tile:
+    return codes.astype(iron.i32) - bias if bias else codes.astype(iron.i32)
+
+
+def half(bits: Tile) -> Tile:
+    """The f16 in the low 16 bits."""
+    return bits.astype(iron.u16).view(iron.f16)
+
+
+def single(bits: Tile) -> Tile:
+    """The f16 in the low 16 bits, as f32."""
+    return half(bits).astype(iron.f32)
+
+
+def e2m1(codes: Tile) -> Tile:
+    """Too small by 2^E2M1_IN_F16."""
+    return half((codes & 7) << 9 | (codes & 8) << 12)
+
+
+def e4m3(codes: Tile) -> Tile:
+    """Too small by 2^E4M3_IN_F16. A magnitude of 0x7F carries into the exponent, to give NaN."""
+    magnitude = (codes & 0x7F) << 7
+    return half(magnitude | magnitude + 0x80 & 0x4000 | (codes & 0x80) << 8)
+
+
+def e5m2(codes: Tile) -> Tile:
+    return half(codes << 8)
+
+
+def split_e8m0(exponent: Tile, power: int) -> tuple[Tile, Tile]:
+    """2^(exponent - 127 + power), as an f16 for the codes times an f32 that is never denormal."""
+    normal = iron.minimum(iron.maximum(exponent, 1), 254)
+    return half(exponent + (_F16_BIAS + power) - normal << 10), (normal << 23).view(iron.f32)
+
+
+def scale_of(bits: Tile, dtype: iron.DType) -> Tile:
+    """The float in the low bits. A bf16 comes as f32."""
+    if dtype is iron.f16:
+        return half(bits)
+    return (bits << 16 if dtype is iron.bf16 else bits).view(iron.f32)

@@ -1,0 +1,64 @@
+"""The entry `repack.<format>`, which fills quantised rows from a format's sources."""
+
+import dataclasses
+import linecache
+from types import FunctionType
+
+import iron
+
+from .._formats import TOTAL, Format, Slice
+from .._kernel import Kernel
+from .._language.repacking import all_slices, packed_words, source_weights
+from .._language.values import Tensor, Tile
+from ._codes import K, N
+
+_ROWS, _WORDS = 8, 32
+
+
+def repack_entry(format: Format) -> Kernel:
+    # A kernel is compiled from its text, and its parameters are the format's to name.
+    names = ", ".join(format.sources)
+    text = f"def repack({names}, w):\n    _fill(w, ({names},))\n"
+    file = f"<repack of {names}>"
+    linecache.cache[file] = (len(text), None, text.splitlines(keepends=True), file)
+    scope: dict[str, FunctionType] = {}
+    exec(compile(text, file, "exec"), {"_fill": _fill}, scope)
+    scope["repack"].__annotations__ = {**format.sources, "w": iron.Out[format, N, K]}
+    kernel = Kernel(scope["repack"], {})
+    name = f"repack.{format.name}"
+    return kernel._with(dataclasses.replace(kernel._definition, name=name, tuned_as=None))
+
+
+@iron.func
+def _fill(w: Tensor, sources: tuple[Tensor | None, ...]) -> None:
+    format, (rows, length) = w.dtype, w.shape
+    slices, longest = all_slices(w), 0
+    for _, words in slices:
+        longest = max(longest, words.shape[1])
+    i, j = iron.grid(iron.cdiv(rows, _ROWS), iron.cdiv(longest, _WORDS))
+    n = i * _ROWS + iron.arange(_ROWS)[:, None]
+    for each, words in slices:
+        if j * _WORDS < words.shape[1]:
+            tile = _words_of(format, each, sources, n, j * _WORDS + iron.arange(_WORDS), length)
+            iron.store(words, (i * _ROWS, j * _WORDS), tile)
+
+
+@iron.func
+def _words_of(
+    format: Format,
+    each: Slice,
+    sources: tuple[Tensor | None, ...],
+    n: Tile,
+    places: Tile,
+    length: Tile,
+) -> Tile:
+    if each.plane == TOTAL:
+        sums = iron.zeros((_ROWS, _WORDS))
+        for first in range(0, length, _WORDS):
+            k = first + iron.arange(_WORDS)[None, :]
+            sums += iron.where(k < length, source_weights(format, sources, n, k), 0)
+        return iron.where(places == 0, sums.sum(axis=1, keepdims=True).view(iron.u32), 0)
+    words = iron.zeros((_ROWS, _WORDS), iron.u32)
+    for field in range(each.fields_a_word):
+        words |= packed_words(format, each, sources, n, places[None, :], field, length)
+    return words

@@ -1,0 +1,83 @@
+"""From a format's source tensors to a quantised array."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from .._array import HostArray
+from .._device import current_device, is_interpreting
+from .._errors import ArgumentError, shown
+from .._formats import Format
+from .._interpreter.no_device import NO_DEVICE
+from .._quantised_array import QuantizedArray
+from ._arguments import as_host, checked_shape
+
+_WEIGHTS_AT_ONCE = 2**26
+"""Bounds the memory that sources take on the device."""
+_ROW_STEP = 32
+"""A range starts at a multiple of this, which is a whole word of a source packed along N."""
+
+
+def from_sources(format: Format, shape: Sequence[int], /, **sources: object) -> QuantizedArray:
+    """Repacks the tensors that `format.sources` lists, into weights of shape `(..., N, K)`.
+
+    Every source has the same leading axes as the weights.
+    """
+    if not isinstance(format, Format):
+        raise ArgumentError(f"expected a Format, as get_format returns, not {shown(format)}")
+    repack, shape = format._repack_entry(), checked_shape(shape, format)
+    hosts = _checked_sources(format, shape, sources)
+    weights = QuantizedArray._empty(
+        shape, format, NO_DEVICE if is_interpreting() else current_device()
+    )
+    if 0 in shape:
+        return weights
+    *lead, rows, length = shape
+    step = max(_WEIGHTS_AT_ONCE // length // _ROW_STEP, 1) * _ROW_STEP
+    for matrix in np.ndindex(*lead):
+        for first in range(0, rows, step):
+            end = min(first + step, rows)
+            parts = {
+                name: host[matrix][_window(format, name, first, end, length)]
+                for name, host in hosts.items()
+            }
+            repack(**parts, w=weights[(*matrix, slice(first, end))])
+    return weights
+
+
+def _window(format: Format, name: str, first: int, end: int, length: int) -> tuple[slice, ...]:
+    """The part of a source that a range of rows needs."""
+    none, before, through = (format._source_shape(name, (n, length)) for n in (0, first, end))
+    return tuple(slice(lo - zero, hi) for zero, lo, hi in zip(none, before, through, strict=True))
+
+
+def _checked_sources(
+    format: Format, shape: tuple[int, ...], given: Mapping[str, object]
+) -> dict[str, HostArray]:
+    listed = f"the sources of {format.name} are {', '.join(format.sources)}"
+    if unknown := given.keys() - format.sources.keys():
+        raise ArgumentError(f"there is no source named {min(unknown)}; {listed}")
+    hosts = {}
+    for name, source in format.sources.items():
+        if given.get(name) is None:
+            if source.optional:
+                continue
+            raise ArgumentError(f"{name} is missing; {listed}")
+        host, expected = as_host(given[name], name), format._source_shape(name, shape)
+        hosts[name] = _as_dtype(host, source.dtype.numpy, name)
+        if host.shape != expected:
+            raise ArgumentError(
+                f"for {format.name} weights of shape {shape}, {name} must have shape {expected}, "
+                f"but has shape {host.shape}"
+            )
+    return hosts
+
+
+def _as_dtype(host: HostArray, dtype: np.dtype[np.generic], name: str) -> HostArray:
+    """Packed integers are only bits, so their sign does not matter."""
+    if not host.dtype.isnative:
+        host = host.astype(host.dtype.newbyteorder("="))
+    are_words = {host.dtype.kind, dtype.kind} <= {"i", "u"} and host.itemsize == dtype.itemsize
+    if host.dtype != dtype and not are_words:
+        raise ArgumentError(f"{name} must have dtype {dtype}, but has dtype {host.dtype}")
+    return host.view(dtype)
