@@ -51,7 +51,7 @@ def dtype_var(
     """Makes a dtype variable: `T = iron.dtype_var("T", iron.f16, iron.f32)`.
 
     One with a `default` suits an output that may be left out. A call can pass it by its name, and
-    otherwise it follows that other variable.
+    otherwise it follows that other variable, or is f32 if that is a quantised format.
 
     With `formats=True` it may also be any quantised format; a bundle has those that `iron.export`
     lists. `iron.dtype_var("W", T, formats=True)` is either a format or the same dtype as `T`.

@@ -131,7 +131,9 @@ def constants_of(signature: Signature, arguments: Mapping[str, object]) -> Setti
 
     for name, var in signature.dtype_vars.items():
         if var.default and name not in found and var.default.name in found:
-            note(name, found[var.default.name], f"{name}, following {var.default},")
+            followed = found[var.default.name]
+            decoded = "f32" if isinstance(followed, Format) else followed
+            note(name, decoded, f"{name}, following {var.default},")
     found.update((name, cast(Choice, arguments[name])) for name in signature.consts)
     if len(found) < len(signature.options):
         found.update(signature.unbound(found))

@@ -338,8 +338,12 @@ Tensor BoundCall::workOut(const Parameter &parameter) const {
   const std::string &name = parameter.name;
   Tensor result;
   const Value *variable = constant(parameter.dtype);
-  if (!variable && !parameter.defaultDtype.empty())
+  if (!variable && !parameter.defaultDtype.empty()) {
+    static const Value decoded = std::string("f32");
     variable = constant(parameter.defaultDtype);
+    if (variable && !findDType(toText(*variable)))
+      variable = &decoded;
+  }
   if (std::string type = variable ? toText(*variable) : parameter.dtype;
       !isType(entry, type) || !result.setType(type, entry.formats))
     refuseCall(entry, "no argument gives ", parameter.dtype, ", the dtype of ", name);

@@ -72,7 +72,8 @@ def completed(kernel: Kernel, case: Case) -> Case:
     given = defaults | dict(case)
     for name, variable in signature.dtype_vars.items():
         if variable.default and name not in case:
-            given[name] = given[variable.default.name]
+            followed = given[variable.default.name]
+            given[name] = followed if setting_of(followed) in BY_NAME else "f32"
         elif variable.dense_as and name not in case:
             dense = setting_of(given[variable.dense_as.name])
             given[name] = dense if signature.allows(name, dense) else given[name]

@@ -4,7 +4,9 @@ import iron
 
 from . import _references
 from ._activations import Activation
-from ._common import FLOATS, OUT, O, T, retuned
+from ._common import FLOATS, OUT, O, T, W, retuned
+from ._int8 import linear_in_bytes, wants_bytes
+from ._products import is_quantised, row_product, tile_product
 from ._splitting import (
     FEW_ROWS,
     Splits,
@@ -22,7 +24,7 @@ M, N, K, S = iron.dims("M N K S")
 @iron.kernel
 def linear_tiles(
     x: iron.In[T, M, K],
-    w: iron.In[T, N, K],
+    w: iron.In[W, N, K],
     bias: iron.In[T, N] | None,
     activation: Activation,
     out: iron.Out[O, S, M, N],
@@ -32,12 +34,7 @@ def linear_tiles(
 ) -> None:
     i, j, part = iron.grid(iron.cdiv(M, BM), iron.cdiv(N, BN), S)
     state_cost(M * N * K, x, w, out)
-    first, end = part_of_sum(part, S, K)
-    acc = iron.zeros((BM, BN))
-    for k in range(first, end, BK):
-        a = iron.load(x, (i * BM, k), (BM, BK))
-        b = iron.load(w, (j * BN, k), (BN, BK))
-        acc = iron.dot(a, b.T, acc)
+    acc = tile_product(x, w, (i * BM, j * BN), part_of_sum(part, S, K), (BM, BN, BK))
     finish(acc, bias, activation, out[part], i * BM, j * BN)
 
 
@@ -49,7 +46,7 @@ linear_strips = retuned(
 @iron.kernel
 def linear_rows(
     x: iron.In[T, M, K],
-    w: iron.In[T, N, K],
+    w: iron.In[W, N, K],
     bias: iron.In[T, N] | None,
     activation: Activation,
     out: iron.Out[O, M, N],
@@ -58,12 +55,14 @@ def linear_rows(
     BK: iron.Tune[1024, 512, 2048, 256, 4096],
 ) -> None:
     i, j = iron.grid(iron.cdiv(M, BM), iron.cdiv(N, BN))
-    sums = iron.zeros((BM, BN, BK // 8))
-    for k in range(0, K, BK):
-        a = iron.load(x, (i * BM, k), (BM, BK)).astype(iron.f32)
-        b = iron.load(w, (j * BN, k), (BN, BK)).astype(iron.f32)
-        sums += (a[:, None] * b).reshape(BM, BN, -1, 8).sum(axis=3)
-    finish(sums.sum(axis=2), bias, activation, out, i * BM, j * BN)
+    state_cost(M * N * K, x, w, out)
+    sums = row_product(x, w, (i * BM, j * BN), (BM, BN, BK))
+    finish(sums, bias, activation, out, i * BM, j * BN)
+
+
+linear_codes = retuned(
+    linear_rows, "linear_codes", BM=(1, 2, 4), BN=(16, 8, 4, 2), BK=(1024, 2048, 512, 4096)
+)
 
 
 @iron.cases(
@@ -83,15 +82,18 @@ def linear_rows(
 @iron.op
 def linear(
     x: iron.In[T, iron.batch(M), K],
-    w: iron.In[T, N, K],
+    w: iron.In[W, N, K],
     bias: iron.In[T, N] | None,
     activation: Activation,
     out: iron.Out[OUT, iron.batch(M), N],
     SPLITS: Splits,
 ) -> None:
     """`activation(x @ w.T + bias)`, summed in f32 and rounded once."""
+    if wants_bytes(w):
+        linear_in_bytes(x, w, bias, activation, out)
+        return
     if goes_by_rows(SPLITS, M):
-        linear_rows(x, w, bias, activation, out)
+        (linear_codes if is_quantised(w) else linear_rows)(x, w, bias, activation, out)
         return
     kernel, height = (linear_strips, 32) if M <= FEW_ROWS else (linear_tiles, 128)
     parts = part_count(SPLITS, M * N, iron.cdiv(M, height) * iron.cdiv(N, 2 * FEW_ROWS), K)

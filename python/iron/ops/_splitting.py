@@ -6,6 +6,7 @@ import iron
 
 from ._activations import Activation
 from ._common import O, T, Tensor, Tile
+from ._products import is_quantised
 
 M, N, S = iron.dims("M N S")
 
@@ -44,9 +45,11 @@ def part_of_sum(part: Tile, parts: Tile, depth: Tile) -> tuple[Tile, Tile]:
 
 @iron.func
 def bytes_of(tensor: Tensor) -> Any:
-    size: Any = tensor.dtype.bits // 8
-    for length in tensor.shape:
-        size = size * length
+    rows, length = tensor.shape[:-1], tensor.shape[-1]
+    bits = tensor.dtype.bits_per_weight if is_quantised(tensor) else tensor.dtype.bits
+    size = length * round(8 * bits) // 64
+    for count in rows:
+        size = size * count
     return size
 
 
