@@ -139,6 +139,9 @@ class Array:
     def __repr__(self) -> str:
         return f"<iron.Array {self._dtype.name}{list(self._shape)} on {self._device.info.name}>"
 
+    def _copy_to(self, device: Device) -> "Array":
+        return upload(self.numpy(), device)
+
     def _view(self, shape: Sequence[int], strides: Sequence[int], offset: int) -> "Array":
         return Array(self._device, self._buffer, self._dtype, shape, strides, offset)
 
@@ -221,11 +224,8 @@ def asarray(data: object, dtype: DType | None = None) -> Array:
     device = NO_DEVICE if is_interpreting() else current_device()
     if isinstance(data, Array) and data._device is device and dtype in (None, data.dtype):
         return data
-    if isinstance(data, Array) and isinstance(data.dtype, Format) and dtype in (None, data.dtype):
-        from ._quantised_array import QuantizedArray, stored
-
-        words = upload(stored(data).numpy(), device)
-        return QuantizedArray._of_words(words, data.dtype, data.shape[-1])
+    if isinstance(data, Array) and dtype in (None, data.dtype):
+        return data._copy_to(device)
     if isinstance(dtype, Format):
         raise ArgumentError(f"iron.asarray does not quantise; for {dtype.name}, use iron.quant")
     if data is None:  # NumPy would make a NaN of it.

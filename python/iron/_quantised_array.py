@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any, Self, cast
 
-from ._array import Array, HostArray, _one_index_an_axis, empty
+from ._array import Array, HostArray, _one_index_an_axis, empty, upload
 from ._device import Device
 from ._dtypes import DType, f32, u32
 from ._errors import ArgumentError
@@ -86,6 +86,10 @@ class QuantizedArray(Array):
     def __repr__(self) -> str:
         place = self._device.info.name
         return f"<iron.quant.QuantizedArray {self._dtype.name}{list(self._shape)} on {place}>"
+
+    def _copy_to(self, device: Device) -> "QuantizedArray":
+        words = upload(self._words.numpy(), device)
+        return QuantizedArray._of_words(words, self.dtype, self._shape[-1])
 
     def _view(self, shape: Sequence[int], strides: Sequence[int], offset: int) -> "QuantizedArray":
         return QuantizedArray(self._device, self._buffer, self._dtype, shape, strides, offset)

@@ -23,6 +23,9 @@ constexpr const char *usage =
 Launches an entry of a .vkpack, writes its outputs, and prints the variant and the GPU time.
 
   NAME=FILE.npy  a tensor: an input to read, or an output to write; an optional one may be left out
+  NAME=FILE.npy:FORMAT:SHAPE
+                 a quantised tensor, as in w=w.npy:q4_0:512x4096; the file holds the u32 words that
+                 the entry repack.FORMAT writes
   NAME=VALUE     a scalar or a const
   --repeat N     time N more runs after the first, and print the median (default 3)
   --statistics   print the driver's figures for the pipeline
@@ -102,6 +105,28 @@ Array loadArray(const std::string &path) {
   }
 }
 
+/// What `FILE.npy:FORMAT:SHAPE` says.
+struct Quantised {
+  std::string path, format;
+  std::vector<int64_t> shape;
+};
+
+std::optional<Quantised> parseQuantised(const std::string &text) {
+  constexpr std::string_view marker = ".npy:";
+  size_t at = text.rfind(marker);
+  if (at == std::string::npos || text.ends_with(".npy"))
+    return std::nullopt;
+  size_t start = at + marker.size(), end = text.find(':', start);
+  Quantised result{text.substr(0, start - 1), text.substr(start, end - start)};
+  do {
+    start = end + 1;
+    end = text.find('x', start);
+    if (!start || !parseNumber(text.substr(start, end - start), result.shape.emplace_back()))
+      wrongCall("expected FILE.npy:FORMAT:SHAPE, such as w.npy:q4_0:512x4096, found ", text);
+  } while (end != std::string::npos);
+  return result;
+}
+
 Owner<iron_bundle> loadBundle(const std::string &path) {
   try {
     return own(iron_bundle_release, iron_bundle_load_file, path.c_str());
@@ -143,6 +168,8 @@ public:
         arguments.push_back(valueArgument(name.c_str(), text, {}));
       else if (const iron_parameter_info &p = **found; p.kind > IRON_PARAMETER_INOUT)
         arguments.push_back(valueArgument(p.name, text, {p.values, p.value_count}));
+      else if (std::optional<Quantised> quantised = parseQuantised(text))
+        addQuantised(p, std::move(*quantised));
       else if (p.kind != IRON_PARAMETER_OUT)
         addTensor(p, text, loadArray(text));
     }
@@ -152,7 +179,8 @@ public:
         wrongCall(entry->name, ": the argument ", parameter->name, " is missing; it takes ",
                   join(parameters, ", ", &iron_parameter_info::name));
     for (const iron_parameter_info *parameter : parameters)
-      if (parameter->kind == IRON_PARAMETER_OUT && options.values.contains(parameter->name))
+      if (parameter->kind == IRON_PARAMETER_OUT && options.values.contains(parameter->name) &&
+          !std::ranges::count(tensors, parameter, &Tensor::parameter))
         addOutput(*parameter, options.values.at(parameter->name));
     for (const Tensor &tensor : tensors)
       if (tensor.isOutput())
@@ -193,6 +221,8 @@ private:
     const iron_parameter_info *parameter;
     size_t argument;
     Owner<iron_buffer> buffer{nullptr, iron_buffer_release};
+    /// If it has a format, `array` is its words.
+    Quantised quantised;
 
     bool isOutput() const { return parameter->kind != IRON_PARAMETER_IN; }
   };
@@ -233,12 +263,47 @@ private:
     return tensor;
   }
 
+  bool isFormat(const char *name) const {
+    int64_t length = 0;
+    uint64_t bytes = 0;
+    return !findDType(name) && iron_tensor_bytes(bundle, name, 1, &length, &bytes) == IRON_OK;
+  }
+
+  /// Only the last axis differs between the weights and their words.
+  Array wordsFor(const Quantised &given) const {
+    if (findDType(given.format))
+      wrongCall(given.format, " is a dtype, which ", given.path, " gives by itself");
+    uint64_t rowBytes = 0;
+    check(iron_tensor_bytes(bundle, given.format.c_str(), 1, &given.shape.back(), &rowBytes));
+    Array words = {findDType("u32"), given.shape};
+    words.shape.back() = static_cast<int64_t>(rowBytes / words.dtype->bytes);
+    return words;
+  }
+
+  void addQuantised(const iron_parameter_info &parameter, Quantised given) {
+    uint64_t bytes = 0;
+    check(iron_tensor_bytes(bundle, given.format.c_str(), given.shape.size(), given.shape.data(),
+                            &bytes));
+    Array wanted = wordsFor(given);
+    Array words = parameter.kind == IRON_PARAMETER_OUT ? wanted : loadArray(given.path);
+    if (words.dtype != wanted.dtype || words.shape != wanted.shape || words.fortranOrder)
+      wrongCall(given.path, " must hold u32 [", join(wanted.shape, ", "), "] in row-major order, ",
+                "but holds ", words.dtype->name, " [", join(words.shape, ", "), "]");
+    Tensor &tensor = addTensor(parameter, given.path, std::move(words));
+    tensor.byteSize = bytes;
+    tensor.quantised = std::move(given);
+    arguments.back().dtype = tensor.quantised.format.c_str();
+    arguments.back().shape = tensor.quantised.shape.data();
+  }
+
   /// The inputs give an output its shape and dtype. Where they do not, an existing file does.
   void addOutput(const iron_parameter_info &parameter, const std::string &path) {
     iron_call partial = call();
     iron_tensor_info info = {sizeof info};
     if (iron_entry_query(&partial, parameter.name, &info) == IRON_OK) {
       Array array = {findDType(info.dtype), {info.shape, info.shape + info.rank}};
+      if (!array.dtype)
+        return addQuantised(parameter, {path, info.dtype, array.shape});
       addTensor(parameter, path, std::move(array)).byteSize = info.byte_size;
       return;
     }
@@ -246,6 +311,8 @@ private:
     std::error_code ignored;
     if (problem.find("no argument gives") == std::string::npos)
       wrongCall(problem);
+    if (isFormat(parameter.dtype))
+      wrongCall(problem, "; give its shape, as in ", path, ":", parameter.dtype, ":512x4096");
     if (!std::filesystem::exists(path, ignored))
       wrongCall(problem, "; save an array of the wanted shape and dtype as ", path, " first");
     addTensor(parameter, path, loadArray(path)).array.data.clear();

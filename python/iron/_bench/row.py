@@ -8,11 +8,13 @@ import numpy as np
 
 from .. import _dtypes
 from .._annotations import In, InOut
-from .._array import Array, upload
+from .._array import Array
+from .._cases.arguments import on_device
 from .._cases.trial import Trial
 from .._device import Device
 from .._errors import ArgumentError, DeviceError
 from .._launch import BoundCall, Cost, Variant
+from .._quantised_array import QuantizedArray
 from .._timing import measure
 from .ceilings import Ceilings
 
@@ -56,10 +58,10 @@ def time_trial(
     trial: Trial, device: Device, ceilings: Ceilings, warm_up: float, rotated_bytes: float
 ) -> Row:
     name, kinds = trial.kernel._name, trial.kernel._definition.signature.tensors
-    hosts = {n: value for n, value in trial.arguments.items() if isinstance(value, np.ndarray)}
+    hosts = {n: a for n, a in trial.arguments.items() if isinstance(a, np.ndarray | QuantizedArray)}
     if not any(hosts[n].size for n in trial.expected.outputs):
         raise ArgumentError("there is nothing to time: every output is empty")
-    tensors = {n: upload(host, device, n) for n, host in hosts.items()}
+    tensors = {n: on_device(host, device, n) for n, host in hosts.items()}
     bundle, arguments = trial.prepare(tensors)
     variant = BoundCall(bundle, name, arguments).select()
 
@@ -77,7 +79,9 @@ def time_trial(
     copies = 1
     if is_memory_bound and footprint < rotated_bytes:
         copies = copies_for(sum(host.nbytes for host in inputs.values()), rotated_bytes)
-    rotation = [{n: upload(host, device) for n, host in inputs.items()} for _ in range(1, copies)]
+    rotation = [
+        {n: on_device(host, device) for n, host in inputs.items()} for _ in range(1, copies)
+    ]
 
     def check() -> float:
         return trial.expected.check({n: tensors[n].numpy() for n in trial.expected.outputs})

@@ -8,12 +8,16 @@ from typing import Any
 import numpy as np
 
 from .._annotations import DTypeVar, Out, TensorAnnotation
-from .._array import HostArray
+from .._array import Array, HostArray, upload
 from .._axes import Arithmetic, Axis, Batch
-from .._dtypes import DType
+from .._device import Device
+from .._dtypes import DType, u32
 from .._errors import ArgumentError, shown
+from .._formats import Format, length_fault
+from .._interpreter.no_device import NO_DEVICE
 from .._kernel import Kernel
 from .._precision import precision_in
+from .._quantised_array import QuantizedArray
 from .case import Case, call_with, completed
 
 _POOL = 1_048_573
@@ -32,6 +36,12 @@ _OPERATORS: dict[str, Callable[[int, int], int]] = {
 }
 
 
+class DrawnWeights(QuantizedArray):
+    """Random weights, which know their values without a device's help."""
+
+    values: HostArray
+
+
 def make_arguments(kernel: Kernel, case: Case, rng: np.random.Generator) -> dict[str, Any]:
     """A call's arguments by name, in host memory: random inputs and poisoned outputs."""
     signature = kernel._definition.signature
@@ -47,7 +57,13 @@ def make_arguments(kernel: Kernel, case: Case, rng: np.random.Generator) -> dict
         elif not annotation.optional or case[name]:
             given = annotation.dtype
             dtype = case[given.name] if isinstance(given, DTypeVar) else given
-            if name in own:
+            if isinstance(dtype, Format):
+                arguments[name] = (
+                    own_weights(name, own[name], dtype)
+                    if name in own
+                    else _weights(name, annotation, dtype, values, rng)
+                )
+            elif name in own:
                 is_plain = isinstance(own[name], np.ndarray | list)
                 arguments[name] = np.asarray(own[name], dtype.numpy) if is_plain else own[name]
             elif isinstance(annotation, Out):
@@ -55,6 +71,36 @@ def make_arguments(kernel: Kernel, case: Case, rng: np.random.Generator) -> dict
             else:
                 arguments[name] = random_array(_shape(annotation, values), dtype, rng)
     return arguments | precision_in(case)
+
+
+def on_device(tensor: HostArray | Array, device: Device, name: str = "the array") -> Array:
+    """A dense copy of one of those arguments."""
+    return tensor._copy_to(device) if isinstance(tensor, Array) else upload(tensor, device, name)
+
+
+def own_weights(name: str, given: object, format: Format) -> QuantizedArray:
+    if not (isinstance(given, QuantizedArray) and given.dtype is format):
+        raise ArgumentError(f"inputs must give {name} in {format.name}, not {shown(given)}")
+    return given
+
+
+def check_rows(name: str, format: Format, shape: tuple[int, ...]) -> None:
+    if fault := length_fault(format, shape[-1]):
+        raise ArgumentError(f"in this case {name} {fault}")
+
+
+def _weights(
+    name: str, tensor: TensorAnnotation, format: Format, values: Case, rng: np.random.Generator
+) -> QuantizedArray:
+    check_rows(name, format, shape := _shape(tensor, values))
+    if isinstance(tensor, Out):
+        words = poisoned((*shape[:-1], format._row_words(shape[-1])), u32)
+        return QuantizedArray._of_words(upload(words, NO_DEVICE), format, shape[-1])
+    with NO_DEVICE:
+        array, decoded = format._random(shape, rng)
+    drawn = DrawnWeights._of_words(array._words, format, shape[-1])
+    drawn.values = decoded
+    return drawn
 
 
 def _authors_inputs(kernel: Kernel, case: Case, rng: np.random.Generator) -> Mapping[str, Any]:

@@ -14,7 +14,7 @@ from .._axes import Batch
 from .._errors import ArgumentError, Error
 from .._kernel import Kernel
 from .._precision import precision_in
-from .arguments import poisoned
+from .arguments import DrawnWeights, poisoned
 from .case import Case, call_with, completed
 from .declare import Cases, check_tolerance
 
@@ -65,7 +65,7 @@ class Expected:
         return max((self._check(name, results[name]) for name in self.outputs), default=0.0)
 
     def _exact(self, name: str, tensor: Any) -> HostArray:
-        array = tensor.dequantize() if hasattr(tensor, "dequantize") else np.asarray(tensor)
+        array = tensor.values if isinstance(tensor, DrawnWeights) else np.asarray(tensor)
         array = self._sample(name, array)
         return array.astype(array.dtype if array.dtype.kind in "iub" else np.float64)
 

@@ -9,6 +9,7 @@ from .._device import TIERS, Device
 from .._dtypes import from_numpy
 from .._errors import CompileError
 from .._launch import Variant
+from .._quantised_array import QuantizedArray
 from .check import WrongResult
 from .trial import Trial
 
@@ -54,7 +55,7 @@ def run_test(trial: Trial, lane: Lane) -> Passed | Skipped:
     tensors = {
         name: _Guarded(name, value, lane.device)
         for name, value in trial.arguments.items()
-        if isinstance(value, np.ndarray)
+        if isinstance(value, np.ndarray | QuantizedArray)
     }
     with lane.device:
         try:
@@ -67,9 +68,12 @@ def run_test(trial: Trial, lane: Lane) -> Passed | Skipped:
     try:
         if TIERS.index(variant.tier) > TIERS.index(lane.device.info.tier):
             raise WrongResult(f"a variant above {lane.name} ran")
-        results = {name: tensor.read() for name, tensor in tensors.items()}
-        for name in results.keys() - trial.expected.outputs:
-            if results[name].tobytes() != trial.arguments[name].tobytes():
+        results = {}
+        for name, tensor in tensors.items():
+            data = tensor.read()
+            if name in trial.expected.outputs:
+                results[name] = tensor.decoded(data)
+            elif data.tobytes() != tensor.initial.tobytes():
                 raise WrongResult(f"the input {name} was changed")
         return Passed(variant, trial.expected.check(results))
     except WrongResult as error:
@@ -79,18 +83,25 @@ def run_test(trial: Trial, lane: Lane) -> Passed | Skipped:
 class _Guarded:
     """A dense tensor on a device, with a band of known bytes on each side."""
 
-    def __init__(self, name: str, host: HostArray, device: Device) -> None:
-        self._name, self._host = name, host
+    def __init__(self, name: str, given: HostArray | QuantizedArray, device: Device) -> None:
+        host = given._words.numpy() if isinstance(given, QuantizedArray) else given
+        self._name, self.initial = name, host
         band = np.full(_BAND_BYTES, _BAND_BYTE, np.uint8)
         data = np.frombuffer(host.tobytes(), np.uint8)
         self._whole = upload(np.concatenate([band, data, band]), device)
         strides = [int(np.prod(host.shape[axis + 1 :])) for axis in range(host.ndim)]
         dtype, offset = from_numpy(host.dtype, name), _BAND_BYTES // host.itemsize
         self.array = Array(device, self._whole._buffer, dtype, host.shape, strides, offset)
+        if isinstance(given, QuantizedArray):
+            self.array = QuantizedArray._of_words(self.array, given.dtype, given.shape[-1])
+
+    def decoded(self, data: HostArray) -> HostArray:
+        """The values of what `read` gave."""
+        return self.array.numpy() if isinstance(self.array, QuantizedArray) else data
 
     def read(self) -> HostArray:
         before, data, after = np.split(self._whole.numpy(), [_BAND_BYTES, -_BAND_BYTES])
         for side, band in (("before the start", before), ("past the end", after)):
             if count := np.count_nonzero(band != _BAND_BYTE):
                 raise WrongResult(f"{count} bytes were written {side} of {self._name}")
-        return data.view(self._host.dtype).reshape(self._host.shape)
+        return data.view(self.initial.dtype).reshape(self.initial.shape)

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from .. import _runtime
 from .._errors import ArgumentError, CompileError
+from .._format_names import FormatNames
+from .._formats import Format
 from .._frontend.definition import Definition
 from .._frontend.instance import every_instance
 from .._frontend.packing import Contents, pack
@@ -59,6 +61,7 @@ def run(arguments: argparse.Namespace) -> int:
         _at_precision(kernel._definition, arguments.precision)
         for kernel in load_kernels(arguments.file)
     ]
+    entries += _repack_entries(entries)
     if arguments.emit_ir:
         _refuse_ops(entries)
         files = {arguments.output: emit_ir(every_instance(entries)).encode()}
@@ -73,6 +76,18 @@ def _at_precision(entry: Definition, precision: str) -> Definition:
     if entry.signature.precisions:
         return entry
     return dataclasses.replace(entry, signature=entry.signature.narrowed({PRECISION: (precision,)}))
+
+
+def _repack_entries(entries: Sequence[Definition]) -> list[Definition]:
+    """A caller in C needs one to make a tensor of each format that the entries read."""
+    names = FormatNames()
+    for entry in entries:
+        read = [tensor for tensor in entry.signature.tensors.values() if tensor.role != "out"]
+        for settings in entry.signature.settings():
+            dtypes = (tensor.dtype_at(settings) for tensor in read)
+            names.add(dtype for dtype in dtypes if isinstance(dtype, Format))
+    repacks = (format._repack_entry()._definition for format in names.formats if format.repack)
+    return [repack for repack in repacks if all(repack.name != entry.name for entry in entries)]
 
 
 def _refuse_ops(entries: Iterable[Definition]) -> None:

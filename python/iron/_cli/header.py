@@ -24,10 +24,10 @@ _PREAMBLE = """\
 
 typedef struct {p}_tensor {{
   iron_buffer *buffer;
-  const char *dtype; /* may be NULL where the entry takes only one */
+  const char *dtype; /* or a format; may be NULL where the entry takes only one */
   size_t rank;
   const int64_t *shape;
-  const int64_t *strides; /* in elements; NULL is dense and row-major */
+  const int64_t *strides; /* in elements, or a format's words; NULL is dense and row-major */
   uint64_t byte_offset;
 }} {p}_tensor;
 
@@ -110,6 +110,7 @@ def c_header(
     if not prefix[0].isalpha() or prefix == "iron":
         prefix = f"kernels_{prefix}"
     sections = [_PREAMBLE.format(p=prefix)]
+    formats = [format["name"] for format in manifest.get("formats", ())]
     taken: dict[str, str] = {}
     for entry in manifest["entries"]:
         if entry.get("private"):
@@ -121,7 +122,8 @@ def c_header(
                 "rename one with iron.export"
             )
         added = [_PRECISION] if entry["name"] in fast else []
-        sections.append(_entry(prefix, name, entry | {"parameters": entry["parameters"] + added}))
+        whole = entry | {"parameters": entry["parameters"] + added}
+        sections.append(_entry(prefix, name, whole, formats))
     if embedded is not None:
         starts = range(0, len(embedded), 24)
         rows = (f"    {','.join(map(str, embedded[at : at + 24]))}," for at in starts)
@@ -129,14 +131,14 @@ def c_header(
     return "\n".join([*sections, "#endif\n"])
 
 
-def _entry(prefix: str, name: str, entry: dict[str, Any]) -> str:
+def _entry(prefix: str, name: str, entry: dict[str, Any], formats: Collection[str]) -> str:
     arguments: dict[str, _Argument] = {}
     for parameter in entry["parameters"]:
         # The prefix keeps it apart from keywords, macros and the function's own names.
         variable = f"arg_{_identifier(parameter['name'])}"
         while variable in arguments:
             variable += "_2"
-        arguments[variable] = _argument(prefix, variable, parameter)
+        arguments[variable] = _argument(prefix, variable, parameter, formats)
     lines = [entry["name"], *(f"  {v}: {a.description}" for v, a in arguments.items())]
     declarations = ["const iron_bundle *bundle", *(a.declaration for a in arguments.values())]
     functions = (
@@ -156,7 +158,9 @@ def _entry(prefix: str, name: str, entry: dict[str, Any]) -> str:
     return "/* " + "\n * ".join(map(_comment, lines)) + " */\n" + "\n".join(functions)
 
 
-def _argument(prefix: str, variable: str, parameter: dict[str, Any]) -> _Argument:
+def _argument(
+    prefix: str, variable: str, parameter: dict[str, Any], formats: Collection[str]
+) -> _Argument:
     def slot(kind: str) -> str:
         name = _literal(parameter["name"])
         return f"{prefix}_next(&call, arguments, {name}, IRON_ARGUMENT_{kind})"
@@ -164,7 +168,7 @@ def _argument(prefix: str, variable: str, parameter: dict[str, Any]) -> _Argumen
     if_given = f"if ({variable})\n    "
     if parameter["kind"] == "tensor":
         dtype = parameter["dtype"]
-        default = _literal(dtype) if dtype in _SCALARS else "NULL"
+        default = _literal(dtype) if dtype in _SCALARS or dtype in formats else "NULL"
         return _Argument(
             f"const {prefix}_tensor *{variable}",
             f"{if_given}{prefix}_set_tensor({slot('TENSOR')}, {variable}, {default})",

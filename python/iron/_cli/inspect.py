@@ -94,6 +94,7 @@ def _bundle_reports(paths: list[Path], shape: Case, arguments: argparse.Namespac
         {
             "file": str(path),
             "bytes": archive.size,
+            "formats": archive.formats,
             "entries": [
                 _entry_report(archive, name, shape, chooser, arguments.spirv)
                 for name in archive.entries

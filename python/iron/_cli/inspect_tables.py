@@ -20,6 +20,10 @@ def show(report: Json) -> None:
     console = Console(markup=False, emoji=False, highlight=False)
     for bundle in report.get("bundles", ()):
         console.print(f"{bundle['file']}: {bundle['bytes']:,} bytes\n", style="bold")
+        if formats := bundle["formats"]:
+            rows = ([each["name"], str(each["block"]), each["row_words"]] for each in formats)
+            print_table(["format", ">block", "words in a row of K"], rows)
+            console.print()
         for entry in bundle["entries"]:
             _show_entry(console, entry)
     for kernel in report.get("kernels", ()):

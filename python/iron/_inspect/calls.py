@@ -20,13 +20,13 @@ _FUNCTIONS = {"__builtins__": {}, "cdiv": lambda a, b: -(-a // b), "min": min, "
 
 def names_in(entry: Json) -> list[str]:
     """All that a case may set."""
-    return [*_defaults(entry), PRECISION]
+    return [*_defaults(entry, {}), PRECISION]
 
 
 def filled(entry: Json, case: Case) -> dict[str, Any]:
     """The case with all that it leaves out, and with dtypes and helpers by name."""
     given = {n: v if isinstance(v, tuple) else setting_of(v) for n, v in case.items()}
-    return _defaults(entry) | given
+    return _defaults(entry, given) | given
 
 
 def imagine_call(bundle: _runtime.Bundle, entry: Json, case: Case) -> _runtime.Call:
@@ -51,12 +51,17 @@ def _is_present(name: str, case: Case) -> bool:
     return bool(case[name])
 
 
-def _defaults(entry: Json) -> dict[str, Any]:
-    """The constants of the first variant with the fewest optional tensors, and aligned sizes."""
+def _defaults(entry: Json, given: Case) -> dict[str, Any]:
+    """Aligned sizes, and the first constants that suit `given` with the fewest optional tensors."""
     parameters = entry["parameters"]
     optional = [each["name"] for each in parameters if each.get("optional")]
     settings: list[Json] = [variant.get("constants", {}) for variant in entry["variants"]]
-    constants = min(settings, key=lambda s: sum(bool(s.get(n)) for n in optional), default={})
+
+    def distance(each: Json) -> tuple[int, int]:
+        unlike = (str(each[n]).lower() != str(given[n]).lower() for n in each.keys() & given.keys())
+        return sum(unlike), sum(bool(each.get(name)) for name in optional)
+
+    constants = min(settings, key=distance, default={})
     rank = max((len(each.get("shape", ())) for each in parameters), default=0)
     size = min(_LARGEST_SIZE, 1 << _ELEMENT_BITS // max(rank, 1))
 
@@ -71,7 +76,7 @@ def _defaults(entry: Json) -> dict[str, Any]:
         elif each["kind"] == "scalar":
             one = {"float": 1.0, "bool": True}.get(BY_NAME[each["dtype"]].kind, 1)
             values.setdefault(name, one)
-        elif each["dtype"] not in BY_NAME:
+        elif each["dtype"] not in BY_NAME and (each["dtype"] in constants or not settings):
             values[each["dtype"]] = "f32"
     return values | dict.fromkeys(optional, False) | without_precision(constants)
 

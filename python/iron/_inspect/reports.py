@@ -37,6 +37,7 @@ class Archive:
         self.size = len(data)
         manifest = json.loads(bundle.manifest().removeprefix("\ufeff"))
         self.entries: dict[str, Json] = {entry["name"]: entry for entry in manifest["entries"]}
+        self.formats: list[Json] = manifest.get("formats", [])
         self._zip = zipfile.ZipFile(io.BytesIO(data))
         # Other tools write backslashes, or zip the folder along with its contents.
         files = {each.filename.replace("\\", "/"): each for each in self._zip.infolist()}

@@ -15,14 +15,25 @@ from .._arguments import bind, constants_of
 from .._array import Array, HostArray, empty, upload
 from .._axes import Batch, Dim
 from .._cases import Case, completed
-from .._cases.arguments import _authors_inputs, _shape, _value, poisoned, random_array
+from .._cases.arguments import (
+    _authors_inputs,
+    _shape,
+    _value,
+    check_rows,
+    own_weights,
+    poisoned,
+    random_array,
+)
 from .._cases.check import FAST_TOLERANCE, error_shares
 from .._device import Device
-from .._dtypes import DType
+from .._dtypes import DType, u32
+from .._formats import Format
+from .._interpreter.no_device import NO_DEVICE
 from .._kernel import Kernel
 from .._launch import Bundle, _as_value
 from .._op.views import row_major
 from .._precision import PRECISION, precision_in
+from .._quantised_array import QuantizedArray, stored
 from .._tuning.table import shape_names
 
 _PERIOD = 8 * 131_071
@@ -30,61 +41,100 @@ _PERIOD = 8 * 131_071
 _POOL_BYTES = {"discrete": 400 << 20, "integrated": 64 << 20}
 """Several times the device's cache."""
 _ALIGNMENT = 256
+_RANDOM_ROWS = 251
+"""A quantised pool repeats this many."""
 _PIECES, _PIECE = 6, 4096
 """How much of a large output is compared."""
 
 type Sample = dict[str, HostArray]
 
 
+@dataclass(frozen=True)
+class _Pool:
+    array: Array
+    """Of one axis. A quantised pool's is its words."""
+    step: int
+    """Views start at multiples of this, which is whole rows of a quantised pool."""
+
+
 class Memory:
-    """A pool of random values for each dtype of input, and a buffer for each output."""
+    """A pool of random values for each dtype of input, and a buffer for each output.
+
+    A format has a pool for each length of row, since a row's layout depends on it.
+    """
 
     def __init__(self, device: Device) -> None:
         self.device = device
         self.rng = np.random.default_rng(0)
-        self._pools: dict[DType, Array] = {}
-        self._lengths: dict[_runtime.Buffer, int] = {}
+        self._pools: dict[tuple[DType, int], _Pool] = {}
+        self._pool_of: dict[_runtime.Buffer, _Pool] = {}
         self._outputs: dict[int, tuple[int, _runtime.Buffer]] = {}
-        self._cursor = 0
+        self._cursors: dict[_runtime.Buffer, int] = {}
 
     def random(
         self, dtype: DType, shape: Sequence[int], strides: Sequence[int], slot: int
     ) -> Array:
         """Each `slot` has other values."""
-        before, span = _reach(shape, strides)
-        start = slot * 17 * _ALIGNMENT
-        pool = self._pools.get(dtype)
-        if pool is None or pool.size < start + span:
-            least = _POOL_BYTES.get(self.device.info.type, 0) // dtype.numpy.itemsize
-            count = -(-max(start + span, least, 1) // _PERIOD)
-            pool = self._pools[dtype] = empty((count * _PERIOD,), dtype, self.device)
-            data = random_array((_PERIOD,), dtype, self.rng).view(np.uint8)
-            for index in range(count):
-                pool._buffer.upload(index * data.size, data)
-            self._lengths[pool._buffer] = pool.size
-        return pool._view(shape, strides, start + before)
+        extents, step, length = stored_shape(dtype, shape), _ALIGNMENT, 0
+        if isinstance(dtype, Format):
+            step, length = math.lcm(extents[-1] or 1, _ALIGNMENT // 4), shape[-1]
+        before, span = _reach(extents, strides)
+        start = slot * 17 * step
+        pool = self._pools.get((dtype, length))
+        if pool is None or pool.array.size < start + span:
+            pool = self._pools[dtype, length] = _Pool(
+                self._filled(dtype, length, start + span), step
+            )
+            self._pool_of[pool.array._buffer] = pool
+        return self._array(pool.array._buffer, dtype, shape, strides, start + before)
+
+    def _filled(self, dtype: DType, length: int, least: int) -> Array:
+        if isinstance(dtype, Format):
+            with NO_DEVICE:
+                rows, _ = dtype._random((_RANDOM_ROWS, length or dtype.block), self.rng)
+            dtype, period = u32, rows._words.numpy().reshape(-1)
+        else:
+            period = random_array((_PERIOD,), dtype, self.rng)
+        least = max(least, _POOL_BYTES.get(self.device.info.type, 0) // period.itemsize, 1)
+        period = np.tile(period, max(min(least, _PERIOD) // period.size, 1))
+        array = empty((-(-least // period.size) * period.size,), dtype, self.device)
+        for start in range(0, array.size, period.size):
+            _write(array, start, period)
+        return array
+
+    def _array(
+        self,
+        buffer: _runtime.Buffer,
+        dtype: DType,
+        shape: Sequence[int],
+        strides: Sequence[int],
+        offset: int,
+    ) -> Array:
+        kind = QuantizedArray if isinstance(dtype, Format) else Array
+        return kind(self.device, buffer, dtype, shape, strides, offset)
 
     def output(
         self, dtype: DType, shape: Sequence[int], strides: Sequence[int], slot: int
     ) -> Array:
-        before, span = _reach(shape, strides)
+        before, span = _reach(stored_shape(dtype, shape), strides)
         needed = span * dtype.numpy.itemsize
         if self._outputs.get(slot, (-1,))[0] < needed:
             size = max(-(-needed * 3 // 2 // _ALIGNMENT), 1) * _ALIGNMENT
             self._outputs[slot] = size, self.device.new_buffer(size)
-        return Array(self.device, self._outputs[slot][1], dtype, shape, strides, before)
+        return self._array(self._outputs[slot][1], dtype, shape, strides, before)
 
     def can_move(self, array: Array) -> bool:
-        return array._buffer in self._lengths and self.device.info.type in _POOL_BYTES
+        return array._buffer in self._pool_of and self.device.info.type in _POOL_BYTES
 
     def moved(self, array: Array) -> _runtime.Tensor:
         """The same view of the part of its pool that was used longest ago, so is in no cache."""
-        before, span = _reach(array.shape, array._strides)
-        lead = (array._offset - before) % _ALIGNMENT
-        step = -(-(lead + span) // _ALIGNMENT) * _ALIGNMENT
-        if self._cursor + step > self._lengths[array._buffer]:
-            self._cursor = 0
-        offset, self._cursor = self._cursor + lead + before, self._cursor + step
+        pool, cursor = self._pool_of[array._buffer], self._cursors.get(array._buffer, 0)
+        before, span = _reach(stored(array).shape, array._strides)
+        lead = (array._offset - before) % pool.step
+        taken = -(-(lead + span) // pool.step) * pool.step
+        if cursor + taken > pool.array.size:
+            cursor = 0
+        offset, self._cursors[array._buffer] = cursor + lead + before, cursor + taken
         return array._view(array.shape, array._strides, offset)._tensor()
 
 
@@ -132,7 +182,7 @@ class Problem:
 
     def sample(self, bundle: Bundle, entry: str) -> Sample:
         """Runs the call, and returns some stretches of each output. They are poisoned first."""
-        written = {name: array for name, array in self.arrays.items() if name in self._written}
+        written = {name: stored(a) for name, a in self.arrays.items() if name in self._written}
         for name, array in written.items():
             if isinstance(self._written[name], Out):
                 for start, count in _pieces(array):
@@ -182,18 +232,28 @@ def problem_of(kernel: Kernel, case: Case, memory: Memory) -> Problem:
         if tensor.optional and not case[name]:
             continue
         dtype = case[tensor.dtype.name] if isinstance(tensor.dtype, DTypeVar) else tensor.dtype
+        if name in own and isinstance(dtype, Format):
+            arguments[name] = own_weights(name, own[name], dtype)._copy_to(memory.device)
+            initial[name] = stored(own[name]).numpy().reshape(-1)
+            continue
         if name in own:
             host = np.asarray(own[name], dtype.numpy, order="C")
             arguments[name], initial[name] = upload(host, memory.device), host.reshape(-1)
             continue
         shape = _shape(tensor, values)
-        strides = [int(str(stride)) for stride in row_major(shape)]
+        if isinstance(dtype, Format):
+            check_rows(name, dtype, shape)
+        strides = [int(str(stride)) for stride in row_major(stored_shape(dtype, shape))]
         if isinstance(tensor, In):
             arguments[name] = memory.random(dtype, shape, strides, place)
         else:
             arguments[name] = memory.output(dtype, shape, strides, next(slots))
     kept = {n: data for n, data in initial.items() if not isinstance(signature.tensors[n], In)}
     return Problem(kernel, memory, arguments | precision_in(case), kept)
+
+
+def stored_shape(dtype: DType, shape: Sequence[int]) -> Sequence[int]:
+    return (*shape[:-1], dtype._row_words(shape[-1])) if isinstance(dtype, Format) else shape
 
 
 def _reach(shape: Sequence[int], strides: Sequence[int]) -> tuple[int, int]:

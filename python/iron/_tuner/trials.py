@@ -15,7 +15,9 @@ import numpy as np
 
 from .. import _runtime
 from .._annotations import setting_of
+from .._array import Array
 from .._cases import Case, cases_of, label, make_arguments
+from .._cases.arguments import on_device
 from .._cases.check import Expected, WrongResult
 from .._device import TIERS, Device
 from .._errors import ArgumentError, CompileError, DeviceError, Error
@@ -139,13 +141,17 @@ class DeviceTrials:
     def _against_reference(self, config: Config) -> str | None:
         built = self.built[config]
         for case, given, expected in self._references:
-            arguments = given | {name: given[name].copy() for name in expected.outputs}
+            arguments = given | {
+                name: on_device(value, self._rig.device)
+                for name, value in given.items()
+                if isinstance(value, np.ndarray | Array)
+            }
             try:
                 built.bundle.launch(built.entry, arguments)
             except (ArgumentError, DeviceError):
                 continue  # Such a call falls to the default variants.
             try:
-                expected.check(arguments)
+                expected.check({name: arguments[name].numpy() for name in expected.outputs})
             except WrongResult as error:
                 return f"at {label(case)}, {error}"
         return None

@@ -14,7 +14,7 @@ from .._frontend.definition import Definition
 from .._frontend.ir import Operation
 from .._tuning.families import Member
 from .._tuning.lookup import mismatch, table_name, tuning_of
-from .._tuning.table import Box, Config, Measured, Shape, Table, Tuned, spelt
+from .._tuning.table import Box, Config, Measured, Shape, Table, Tuned, spelt, traits_of
 from .journal import Journal
 from .problems import Problem
 from .search import Search
@@ -204,7 +204,14 @@ class Tuner:
 
     def _blank_table(self, trials: DeviceTrials) -> Table:
         name, constants = table_name(trials.kernel._definition), spelt(trials.constants)
-        return Table(name, self._member.family, self._tier, constants, [])
+        return Table(
+            name,
+            self._member.family,
+            self._tier,
+            constants,
+            [],
+            formats=traits_of(trials.constants),
+        )
 
     def _old_table(self, trials: DeviceTrials) -> Table | None:
         kernel, key = trials.kernel._definition, self._blank_table(trials).key
@@ -254,9 +261,7 @@ class Tuner:
             )
         ]
         blank, device = self._blank_table(trials), self._rig.device.info.name
-        table = Table(
-            blank.kernel, blank.family, blank.tier, blank.constants, variants, measured, device
-        )
+        table = dataclasses.replace(blank, variants=variants, measured=measured, device=device)
         self._rig.tunings.fresh.append(table)
         rows = [
             Row(

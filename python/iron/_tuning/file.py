@@ -1,5 +1,6 @@
 """The text of a tuning file."""
 
+import dataclasses
 import json
 import math
 from collections.abc import Iterable, Mapping
@@ -8,7 +9,7 @@ from typing import Any
 
 from .._device import TIERS
 from .._errors import ArgumentError
-from .table import Box, Config, Measured, Table, Tuned, factors
+from .table import Box, Config, FormatTraits, Measured, Table, Tuned, factors
 
 type Json = dict[str, Any]
 
@@ -38,11 +39,13 @@ def text_of(tables: Iterable[Table]) -> str:
 
 def table_json(table: Table) -> Json:
     places = {tuned.config: str(index) for index, tuned in enumerate(table.variants)}
+    formats = {name: dataclasses.asdict(traits) for name, traits in table.formats.items()}
     return {
         "kernel": table.kernel,
         "family": table.family,
         "tier": table.tier,
         "constants": table.constants,
+        **({"formats": formats} if formats else {}),
         "device": table.device,
         "variants": [
             config_json(tuned.config)
@@ -109,7 +112,15 @@ def _table(node: object) -> Table:
         variants,
         measured,
         _field(node, "device", str, ""),
+        {name: _traits(each) for name, each in _field(node, "formats", dict, {}).items()},
     )
+
+
+def _traits(node: object) -> FormatTraits:
+    bits = node.get("bits_per_weight") if isinstance(node, dict) else None
+    if not isinstance(bits, int | float) or not 0 <= bits < 2**16:
+        raise ValueError(f'expected a number for "bits_per_weight" in {json.dumps(node):.80}')
+    return FormatTraits(bits, _field(node, "slices", int))
 
 
 def _box(node: object) -> Box:

@@ -15,7 +15,7 @@ from .._precision import PRECISION, without_precision
 from .._signature import Settings, Signature
 from .families import Member, members
 from .file import read_tables
-from .table import Config, Table, factors, shape_names, spelt
+from .table import Config, FormatTraits, Table, factors, shape_names, spelt, traits_of
 
 _LIBRARY = "iron.ops"
 _LIBRARY_FILE = "library.tuning.json"
@@ -48,16 +48,23 @@ class Tunings:
     def _nearest(self, kernel: Definition, constants: Settings, member: Member) -> list[Table]:
         """One for each tier that has any, highest first. They are all from one file."""
         name, wanted = table_name(kernel), spelt(constants)
+        traits = traits_of(constants)
+
+        def distance(table: Table) -> tuple[float, int]:
+            shared = traits.keys() & table.formats.keys()
+            apart = sum(traits[each].distance(table.formats[each]) for each in shared)
+            return apart, len(wanted.items() - table.constants.items())
+
         for origin, tables in self._files(kernel):
             nearest: dict[str, Table] = {}
             own = [t for t in tables if t.kernel == name and t.family == member.family]
-            for table in sorted(own, key=lambda t: len(wanted.items() - t.constants.items())):
+            for table in sorted(own, key=distance):
                 if fault := mismatch(table, kernel.signature):
                     self._warn(
                         f"{origin}: ignoring the {table.family} table of {name}, since {fault}; "
                         "run iron tune again"
                     )
-                elif _is_near(kernel.signature, wanted, table):
+                elif _is_near(kernel.signature, wanted, traits, table):
                     nearest.setdefault(table.tier, table)
             # A higher tier's table is second best, where the device's own tier has one.
             tiers = TIERS[: TIERS.index(member.tier) + 1] if member.tier in nearest else TIERS
@@ -121,7 +128,9 @@ def mismatch(table: Table, signature: Signature) -> str | None:
     return None
 
 
-def _is_near(signature: Signature, wanted: dict[str, Setting], table: Table) -> bool:
+def _is_near(
+    signature: Signature, wanted: dict[str, Setting], traits: dict[str, FormatTraits], table: Table
+) -> bool:
     def width(name: Setting | None) -> object:
         return BY_NAME[name].bits if isinstance(name, str) and name in BY_NAME else name
 
@@ -130,7 +139,10 @@ def _is_near(signature: Signature, wanted: dict[str, Setting], table: Table) -> 
         for tensor in signature.tensors.values()
         if isinstance(tensor.dtype, DTypeVar) and not (tensor.optional or isinstance(tensor, Out))
     }
-    if any(width(wanted[name]) != width(_tuned_dtype(signature, table, name)) for name in inputs):
+    if traits.keys() != table.formats.keys():
+        return False
+    dense = inputs - traits.keys()
+    if any(width(wanted[name]) != width(_tuned_dtype(signature, table, name)) for name in dense):
         return False
     if table.is_fast != (PRECISION in wanted):
         return False

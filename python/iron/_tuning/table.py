@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from .._annotations import Setting, setting_of
 from .._device import TIERS
+from .._formats import Format
 from .._precision import PRECISION
 from .._signature import Settings, Signature
 
@@ -54,6 +55,17 @@ class Measured:
 
 
 @dataclass(frozen=True)
+class FormatTraits:
+    """What makes two quantised formats want the same tuning."""
+
+    bits_per_weight: float
+    slices: int
+
+    def distance(self, other: "FormatTraits") -> float:
+        return abs(self.bits_per_weight - other.bits_per_weight) + abs(self.slices - other.slices)
+
+
+@dataclass(frozen=True)
 class Table:
     kernel: str
     family: str
@@ -64,6 +76,8 @@ class Table:
     measured: Sequence[Measured] = ()
     """Lets a later run add shapes without timing these again."""
     device: str = ""
+    formats: Mapping[str, FormatTraits] = field(default_factory=dict)
+    """For each constant that names a format, which a reader may not know."""
 
     @property
     def is_fast(self) -> bool:
@@ -79,6 +93,14 @@ class Table:
 
 def spelt(settings: Settings) -> dict[str, Setting]:
     return {name: setting_of(value) for name, value in settings.items()}
+
+
+def traits_of(settings: Settings) -> dict[str, FormatTraits]:
+    return {
+        name: FormatTraits(value.bits_per_weight, len(value._slices))
+        for name, value in settings.items()
+        if isinstance(value, Format)
+    }
 
 
 def shape_names(signature: Signature) -> list[str]:
