@@ -1,6 +1,6 @@
 """Traces a kernel, at one setting of its constants and tuning, to one `iron.kernel` op."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 
 from .._annotations import (
     DTypeVar,
@@ -71,7 +71,9 @@ def trace(
 
     attributes = {
         "entry": mlir_text.string(kernel.name),
-        "parameters": mlir_text.array(_parameter(*item) for item in passed.items()),
+        "parameters": mlir_text.array(
+            _parameter(*item, signature.consts) for item in passed.items()
+        ),
     }
     choices = {**FAST_CHOICES, **kernel.choices} if PRECISION in constants else kernel.choices
     groups = ("constants", without_precision(constants)), ("tuning", tuning), ("choices", choices)
@@ -107,12 +109,14 @@ def _tensor(
     return Tensor(value, name, annotation.role, _dtype(annotation, dtypes), shape)
 
 
-def _parameter(name: str, annotation: _Passed) -> str:
+def _parameter(name: str, annotation: _Passed, consts: Container[str]) -> str:
     dtype: DType | DTypeVar
     if isinstance(annotation, DType):
         role, dtype, axes = "scalar", annotation, []
     else:
         role, dtype, axes = annotation.role, annotation.dtype, list(map(str, annotation.shape))
+    # A bare name would make the const a dimension, which a caller does not pass.
+    axes = [f"{axis} + 0" if axis in consts else axis for axis in axes]
     default = f"={dtype.default}" if isinstance(dtype, DTypeVar) and dtype.default else ""
     type_says_all = isinstance(dtype, DType) and dtype.kind in ("float", "int")
     fields = (
