@@ -212,7 +212,7 @@ private:
     if (!unpacks)
       return 1;
     int64_t longest = std::min(kernel.getChoice("vector").value_or(kLongestVector),
-                               tileType(tile).getNumElements() / threads);
+                               2 * (tileType(tile).getNumElements() - 1) / threads);
     std::pair<int64_t, int64_t> best{INT64_MAX, 1};
     DenseMap<Value, Attribute> before = layouts;
     for (int64_t vector = 1; vector <= longest; vector *= 2) {

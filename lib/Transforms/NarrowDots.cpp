@@ -88,7 +88,8 @@ void narrowOperands(DotOp dot) {
   ScaledOperand rhs = scaleIntoHalves(dot, dot.getRhs(), 0);
   Emitter emit(dot);
   RankedTensorType type = dot.getType();
-  Num product = emit(emit.create<DotOp>(type, lhs.halves, rhs.halves, zerosOf(emit, type), nullptr));
+  Num product =
+      emit(emit.create<DotOp>(type, lhs.halves, rhs.halves, zerosOf(emit, type), nullptr));
   Value byRows = product * stretched(emit, lhs.factors, 1, type);
   // The product of the two factors may be out of range where the result is not.
   byRows.getDefiningOp()->setAttr(kExactAttr, emit.getUnitAttr());

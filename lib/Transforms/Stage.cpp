@@ -77,6 +77,21 @@ Value throughStage(Emitter &emit, Value tile, StageType type, Type result, Windo
   return emit.carry(rounds, isTile(result) ? emit.create<SplatOp>(result, blank) : blank, visit);
 }
 
+/// A row or a column takes little room, so it can wait in its stage for another write's barrier.
+bool isLine(RankedTensorType tile) {
+  return llvm::is_contained(tile.getShape(), tile.getNumElements());
+}
+
+/// The first op of `op`'s block that uses its result, or holds one that does.
+Operation *firstUserOf(Operation *op) {
+  Operation *first = nullptr;
+  for (Operation *user : op->getUsers())
+    if (Operation *here = op->getBlock()->findAncestorOpInBlock(*user);
+        !first || here->isBeforeInBlock(first))
+      first = here;
+  return first ? first : op;
+}
+
 void stageConversion(ConvertLayoutOp convert, int64_t budget) {
   if (staysInRegisters(convert))
     return;
@@ -88,6 +103,10 @@ void stageConversion(ConvertLayoutOp convert, int64_t budget) {
                              [&](Value stage, Value window, Value soFar) -> Value {
                                return emit.create<StageReadOp>(to, stage, window, soFar);
                              });
+  if (auto read = moved.getDefiningOp<StageReadOp>(); read && isLine(to)) {
+    read->moveBefore(firstUserOf(convert));
+    emit.setInsertionPointAfter(read);
+  }
   convert.replaceAllUsesWith(Value(emit(moved).resized(convert.getType().getElementType())));
   convert.erase();
 }

@@ -17,7 +17,7 @@ namespace {
 /// stack.
 constexpr int kMaxFusedDepth = 32;
 /// Running a recipe at each of its uses could take code exponential in its depth.
-constexpr int kMaxRecomputedDepth = 6;
+constexpr int kMaxRecomputedDepth = 8;
 
 /// Whether a recipe for `tile` would run just once for each element.
 bool isReadOnce(Value tile) {
@@ -25,6 +25,17 @@ bool isReadOnce(Value tile) {
     return tile.use_empty();
   Operation *user = *tile.user_begin();
   return !isa<BroadcastOp>(user) && enclosingLoop(user) == enclosingLoop(tile.getDefiningOp());
+}
+
+/// Fields that are cut from words are cheaper to cut again than to keep, and their users can then
+/// see where they came from. See Pairs.cpp.
+bool isBitField(Value tile) {
+  Operation *op = tile.getDefiningOp();
+  return tileType(tile).getElementType().isInteger(32) &&
+         isa<arith::AndIOp, arith::ShLIOp, arith::ShRUIOp, ReshapeOp, ExpandDimsOp>(op) &&
+         llvm::all_of(tile.getUsers(), [&](Operation *user) {
+           return isElementwise(user) && user->getBlock() == op->getBlock();
+         });
 }
 
 bool isStaged(Operation *op) {
@@ -114,7 +125,7 @@ void Distributor::define(Value tile, Reader reader) {
 
   // Rearranging an array is as cheap as reading it.
   bool cheap = (work == 0 && !isElementwise(op)) || isa<ReduceOp>(op);
-  bool small = work < kMaxRecomputedDepth && coordinateTiles.contains(tile);
+  bool small = work < kMaxRecomputedDepth && (coordinateTiles.contains(tile) || isBitField(tile));
   if (depth > kMaxFusedDepth || !(cheap || small || isReadOnce(tile)))
     define(tile, copyOf(tile));
 }

@@ -71,8 +71,8 @@ def int8_tiles(
     for k in range(0, K, depth):
         a = iron.load(codes, (row, k), (BM, depth))
         b = _weight_bytes(iron.load(w.planes["codes"], (column, k // 8), (BN, depth // 8)))
-        _, scale, _ = load_parts(w, (column, k), (BN, 1))
-        acc += iron.dot(a, b.T).astype(iron.f32) * scale.reshape(BN)
+        scale = load_parts(w, (column, k), (BN, 1))[1].reshape(1, BN)
+        acc += iron.dot(a, b.T).astype(iron.f32) * scale
     totals = iron.load(w.planes["total"], (column, 0), (BN, 1)).view(iron.f32).T
     sums = acc / 16 - iron.load(zeros, row, BM)[:, None] * totals
     finish(sums * iron.load(steps, row, BM)[:, None], bias, activation, out, row, column)
