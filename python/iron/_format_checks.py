@@ -9,7 +9,7 @@ from ._annotations import In
 from ._axes import MAX_INDEX, Axis, Batch, Dim
 from ._dtypes import BY_NAME, DType
 from ._errors import ArgumentError, shown
-from ._formats import TOTAL, WORD_BITS, Plane
+from ._formats import TOTAL, Plane
 from ._precision import PRECISION
 
 _MAX_SOURCES = 7
@@ -32,8 +32,8 @@ def check_format(
     planes = _named(planes, "planes", Plane, "Plane(4)")
     if not any(plane.per == 1 for plane in planes.values()):
         raise ArgumentError(f"{name} needs a plane with a field for each weight, such as Plane(4)")
-    if TOTAL in planes and planes[TOTAL] != Plane(WORD_BITS, per=None):
-        raise ArgumentError(f"{TOTAL} holds a row's sum, so it must be Plane(32, per=None)")
+    if TOTAL in planes and not name.startswith("dq8ca_q4gsw_g"):
+        raise ArgumentError(f"the plane name {TOTAL} is reserved, since it marks dq8ca_q4gsw")
     _check_call("decode", decode, (), planes)
     if (sources is None) != (repack is None):
         raise ArgumentError("a format takes both sources and repack, or neither")

@@ -19,7 +19,7 @@ from ._frontend.instance import Instance
 from ._frontend.reads import Reads
 from ._language.threads import checked_workgroup
 from ._launch import Arguments, Bundle, Launch, device_for
-from ._quantised_array import QuantizedArray
+from ._quantised_array import QuantizedArray, ReorderedArray
 from ._shortcut import Keys, Shortcut
 from ._signature import Settings, Signature
 from ._source import running_span
@@ -69,9 +69,13 @@ class Kernel(Function):
 
         They are device arrays if any argument is one, and NumPy arrays otherwise.
         """
+        values = (*args, *kwargs.values()) if kwargs else args
+        if ReorderedArray in map(type, values):
+            from .quant._reordering import call_reordered
+
+            return call_reordered(self, args, kwargs)
         if is_interpreting():
             return self._interpret(*args, **kwargs)
-        values = (*args, *kwargs.values()) if kwargs else args
         key = self._keys.of(values, args, kwargs)
         if (shortcut := self._shortcuts.get(key)) and (made := shortcut.take(values)) is not None:
             return made[0] if len(made) == 1 else made or None

@@ -67,6 +67,16 @@ class QuantizedArray(Array):
             raise ArgumentError(f"{last_axis_fault('the array', self.dtype)}; dequantize it first")
         return self
 
+    @property
+    def order(self) -> Array | None:
+        """Which column each stored one is, if they are not in order, as with GPTQ's act-order."""
+        return None
+
+    @property
+    def stored(self) -> "QuantizedArray":
+        """The weights with their columns as they are stored: `w[..., w.order]`. It is a view."""
+        return self
+
     def dequantize(self, dtype: DType = f32) -> Array:
         """The decoded weights, as a new device array."""
         from . import ops
@@ -93,6 +103,39 @@ class QuantizedArray(Array):
 
     def _view(self, shape: Sequence[int], strides: Sequence[int], offset: int) -> "QuantizedArray":
         return QuantizedArray(self._device, self._buffer, self._dtype, shape, strides, offset)
+
+
+class ReorderedArray(QuantizedArray):
+    """Weights whose columns are stored in another order. quant/_reordering.py makes its calls."""
+
+    __slots__ = ("_inverse", "_order")
+
+    def __init__(self, stored: QuantizedArray, order: Array, inverse: Array) -> None:
+        layout = stored._shape, stored._strides, stored._offset
+        super().__init__(stored._device, stored._buffer, stored._dtype, *layout)
+        self._order, self._inverse = order, inverse
+
+    @property
+    def order(self) -> Array:
+        return self._order
+
+    @property
+    def stored(self) -> QuantizedArray:
+        return super()._view(self._shape, self._strides, self._offset)
+
+    def _view(self, shape: Sequence[int], strides: Sequence[int], offset: int) -> "ReorderedArray":
+        return ReorderedArray(super()._view(shape, strides, offset), self._order, self._inverse)
+
+    def _copy_to(self, device: Device) -> "ReorderedArray":
+        orders = (upload(each.numpy(), device) for each in (self._order, self._inverse))
+        return ReorderedArray(super()._copy_to(device), *orders)
+
+
+def reordered_fault(name: str) -> str:
+    return (
+        f"the columns of {name} are stored in another order, which this call would not see; pass "
+        f"{name}.stored, and put what it meets in that order with iron.quant.take_columns"
+    )
 
 
 def stored(array: Array) -> Array:

@@ -88,7 +88,7 @@ def packed(codes, width):
 
 
 def gguf_weights(rng, name, shape):
-    """The first blocks have each special f16 in every aligned place, and each value in each byte."""
+    """Random bytes, but for the first scales, which are the special values."""
     kind = gguf.GGMLQuantizationType[name]
     weights, size = gguf.GGML_QUANT_SIZES[kind]
     blocks = random_bits(rng, (np.prod(shape) // weights, size), np.uint8)

@@ -107,7 +107,14 @@ def _load_groups(tensor: Tensor, starts: Sequence[Tile], shape: Shape) -> tuple[
 
     *rows, first = _indices(starts, (*lead, groups), step=group)
     inside = _is_inside(tensor, [index[..., None] for index in (*rows, first)])
-    return _decoded(tensor, read), inside
+    parts = _decoded(tensor, read)
+    for role, value in zip(Parts._fields[1:], parts[1:], strict=True):
+        if value is not None and value.shape[-1:] > (1,):
+            raise CompileError(
+                f"the decode function of {format.name} gave {role}s that differ within a group",
+                "work it out from planes whose per is not 1, or apply it to the codes",
+            )
+    return parts, inside
 
 
 def _load_fields(each: Slice, words: Tensor, starts: Sequence[Tile], shape: Shape) -> Tile:

@@ -10,6 +10,7 @@ from ._mlx import from_mlx
 from ._names import format_names, get_format
 from ._planar import from_planar
 from ._quantize import quantize
+from ._reordering import take_columns
 from ._upload import from_sources
 
 __all__ = [
@@ -28,4 +29,5 @@ __all__ = [
     "get_format",
     "load_parts",
     "quantize",
+    "take_columns",
 ]

@@ -1,5 +1,7 @@
 """GGUF's block types. `i` is a weight's place in its block."""
 
+import math
+import mmap
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -252,22 +254,23 @@ def from_gguf(raw: object, type: str | Format, shape: Sequence[int]) -> Quantize
         raise unknown_name("GGUF type", name, [known.upper() for known in _BY_TYPE])
     shape = checked_shape(shape, format)
     data, rows = _as_bytes(raw), format._source_shape("blocks", shape)
-    if data.size != np.prod(rows, dtype=object):
+    if data.size != math.prod(rows):
         raise ArgumentError(
-            f"a {format.name} tensor of shape {shape} has {np.prod(rows, dtype=object)} bytes, "
+            f"a {format.name} tensor of shape {shape} has {math.prod(rows)} bytes, "
             f"{rows[-1]} a row, but raw has {data.size}"
         )
-    if data.ndim > 1 and data.shape[-1] != rows[-1] and data.shape[:-1] == shape[:0:-1]:
+    if data.shape != rows and data.shape[:-1] == shape[:0:-1]:
         raise ArgumentError(
-            f"raw has rows of {data.shape[-1]} bytes, which fit the shape {shape[::-1]}, not "
-            f"{shape}; a GGUF file lists K first, so reverse its shape"
+            f"raw has shape {data.shape}, which fits weights of shape {shape[::-1]}, not {shape}; "
+            "a GGUF file lists K first, so reverse its shape"
         )
     return from_sources(format, shape, blocks=data.reshape(rows))
 
 
 def _as_bytes(raw: object) -> HostArray:
-    if isinstance(raw, bytes | bytearray | memoryview):
-        return np.frombuffer(raw, np.uint8)
+    if isinstance(raw, bytes | bytearray | memoryview | mmap.mmap):
+        view = memoryview(raw)
+        return np.frombuffer(view if view.c_contiguous else view.tobytes(), np.uint8)
     data = as_host(raw, "raw")
     if data.dtype not in (np.uint8, np.int8):
         raise ArgumentError(f"raw must be bytes or an array of uint8, but has dtype {data.dtype}")

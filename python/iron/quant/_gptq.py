@@ -7,12 +7,12 @@ import numpy as np
 
 import iron
 
-from .._array import HostArray
+from .._array import HostArray, upload
 from .._dtypes import DType
 from .._errors import ArgumentError
 from .._formats import Format, Parts, Plane
 from .._language.values import Tensor, Tile
-from .._quantised_array import QuantizedArray
+from .._quantised_array import QuantizedArray, ReorderedArray
 from ._arguments import as_host, as_matrices, float_dtype, group_size, grouped_plane, scale_suffix
 from ._codes import K, N, bits_at, field, integer, scale_of
 from ._upload import from_sources
@@ -86,22 +86,32 @@ def from_gptq(
     group = group_size(length, steps)
     format = gptq(group, float_dtype(steps, "scales"))
     order = None if g_idx is None else _order(as_host(g_idx, "g_idx"), (*lead, length), group)
-    sources = {"qweight": words, "qzeros": qzeros, "scales": steps, "order": order}
-    return from_sources(format, (*lead, rows, length), **sources)
+    orders = None if order is None else np.broadcast_to(order, (*lead, length))
+    sources = {"qweight": words, "qzeros": qzeros, "scales": steps, "order": orders}
+    stored = from_sources(format, (*lead, rows, length), **sources)
+    if order is None:
+        return stored
+    inverse = order.argsort().astype(np.int32)
+    return ReorderedArray(stored, upload(order, stored._device), upload(inverse, stored._device))
 
 
 def _order(groups: HostArray, shape: tuple[int, ...], size: int) -> HostArray | None:
     """The columns sorted by group, or None if they are so already."""
     if groups.dtype.kind not in "iu" or groups.shape != shape:
         raise ArgumentError(
-            f"g_idx must be integers of shape {shape}, but is {groups.dtype} of shape {groups.shape}"
+            f"g_idx must be integers of shape {shape}, not {groups.dtype} of shape {groups.shape}"
         )
     in_order = np.arange(shape[-1]) // size
     if (np.sort(groups) != in_order).any():
         raise ArgumentError(
             f"g_idx must name each group from 0 to {shape[-1] // size - 1} exactly {size} times"
         )
-    return None if (groups == in_order).all() else groups.argsort(kind="stable").astype(np.int32)
+    if (groups == in_order).all():
+        return None
+    first: HostArray = groups.reshape(-1, shape[-1])[0]
+    if (groups != first).any():
+        raise ArgumentError("matrices whose g_idx differ cannot be one array; take each by itself")
+    return first.argsort(kind="stable").astype(np.int32)
 
 
 def from_awq(qweight: object, qzeros: object, scales: object) -> QuantizedArray:

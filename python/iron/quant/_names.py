@@ -37,7 +37,7 @@ def get_format(name: str | Format) -> Format:
 
 
 def format_names() -> list[str]:
-    """The built-in formats. Those with a group size are listed at the usual ones, with f16 scales."""
+    """The built-in formats. Families are listed at their usual group sizes, with f16 scales."""
     return [
         *_GGUF,
         *PLANAR,

@@ -209,9 +209,8 @@ def from_planar(
 def _one_a_matrix(value: object, lead: tuple[int, ...]) -> HostArray:
     try:
         numbers = np.asarray(1 if value is None else value).astype(np.float32, casting="same_kind")
-        return np.broadcast_to(numbers.reshape(()) if numbers.size == 1 else numbers, lead)[
-            ..., None
-        ]
+        numbers = numbers.reshape(()) if numbers.size == 1 else numbers
+        return np.broadcast_to(numbers, lead)[..., None]
     except (TypeError, ValueError):
         many = f", or an array of shape {lead}" if lead else ""
         raise ArgumentError(f"global_scale must be a number{many}, not {shown(value)}") from None

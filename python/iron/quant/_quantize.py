@@ -36,15 +36,23 @@ def quantize(w: object, format: str | Format) -> QuantizedArray:
 
 def _encoder(format: Format) -> _Encoder:
     name = format.name
-    if name in PLANAR:
-        return PLANAR[name].encode
-    if name in ("q4_0", "q8_0"):
-        return _gguf.encode_q4_0 if name == "q4_0" else _gguf.encode_q8_0
-    if name.startswith("mlx_affine") and format is get_format(name):
-        return functools.partial(_mlx.encode_affine, format)
-    if name.startswith(("q4gsw", "dq8ca_q4gsw")) and format is get_format(name):
-        return functools.partial(_executorch.encode_q4gsw, format)
+    if _is_built_in(format):
+        if name in PLANAR:
+            return PLANAR[name].encode
+        if name in ("q4_0", "q8_0"):
+            return _gguf.encode_q4_0 if name == "q4_0" else _gguf.encode_q8_0
+        if name.startswith("mlx_affine"):
+            return functools.partial(_mlx.encode_affine, format)
+        if "q4gsw" in name:
+            return functools.partial(_executorch.encode_q4gsw, format)
     raise ArgumentError(
         f"there is no encoder for {name}, only for q4_0, q8_0, q4gsw and the planar and affine "
         "formats; encode it elsewhere, and pass the result to one of the from_ functions"
     )
+
+
+def _is_built_in(format: Format) -> bool:
+    try:
+        return get_format(format.name) is format
+    except ArgumentError:
+        return False

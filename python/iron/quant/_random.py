@@ -9,11 +9,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._array import HostArray
-from .._device import current_device, is_interpreting
 from .._dtypes import f32, u32
 from .._errors import ArgumentError
 from .._formats import TOTAL, Format, Slice
-from .._interpreter.no_device import NO_DEVICE
 from .._interpreter.numpy_builder import NumpyBuilder
 from .._interpreter.values import known
 from .._interpreter.workgroup import Thread, Workgroup
@@ -21,6 +19,7 @@ from .._language.promotion import as_tile
 from .._language.quantised import parts_of, weights_of
 from .._quantised_array import QuantizedArray
 from ._arguments import checked_shape
+from ._upload import empty_weights
 
 type Fields = dict[str, HostArray]
 """For each plane, a row of fields for each row of weights."""
@@ -56,9 +55,7 @@ def random_weights(
     words = np.hstack([_packed(each, fields[each.plane], length) for each in format._slices])
 
     repeats = np.arange(count) % _DISTINCT_ROWS
-    array = QuantizedArray._empty(
-        shape, format, NO_DEVICE if is_interpreting() else current_device()
-    )
+    array = empty_weights(shape, format)
     array._buffer.upload(0, words[repeats].reshape(-1).view(np.uint8))
     return array, values[repeats].reshape(shape)
 

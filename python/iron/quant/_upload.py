@@ -1,5 +1,6 @@
 """From a format's source tensors to a quantised array."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -14,8 +15,7 @@ from ._arguments import as_host, checked_shape
 
 _WEIGHTS_AT_ONCE = 2**26
 """Bounds the memory that sources take on the device."""
-_ROW_STEP = 32
-"""A range starts at a multiple of this, which is a whole word of a source packed along N."""
+_FEWEST_ROWS = 256
 
 
 def from_sources(format: Format, shape: Sequence[int], /, **sources: object) -> QuantizedArray:
@@ -27,13 +27,11 @@ def from_sources(format: Format, shape: Sequence[int], /, **sources: object) -> 
         raise ArgumentError(f"expected a Format, as get_format returns, not {shown(format)}")
     repack, shape = format._repack_entry(), checked_shape(shape, format)
     hosts = _checked_sources(format, shape, sources)
-    weights = QuantizedArray._empty(
-        shape, format, NO_DEVICE if is_interpreting() else current_device()
-    )
+    weights = empty_weights(shape, format)
     if 0 in shape:
         return weights
     *lead, rows, length = shape
-    step = max(_WEIGHTS_AT_ONCE // length // _ROW_STEP, 1) * _ROW_STEP
+    step = _rows_at_once(format, rows, length)
     for matrix in np.ndindex(*lead):
         for first in range(0, rows, step):
             end = min(first + step, rows)
@@ -43,6 +41,22 @@ def from_sources(format: Format, shape: Sequence[int], /, **sources: object) -> 
             }
             repack(**parts, w=weights[(*matrix, slice(first, end))])
     return weights
+
+
+def empty_weights(shape: Sequence[int], format: Format) -> QuantizedArray:
+    device = NO_DEVICE if is_interpreting() else current_device()
+    return QuantizedArray._empty(shape, format, device)
+
+
+def _rows_at_once(format: Format, rows: int, length: int) -> int:
+    """A power of two, unless some source is packed along N so that it cannot be cut there."""
+    step = 1 << max(_WEIGHTS_AT_ONCE // length, _FEWEST_ROWS).bit_length() - 1
+    for name, count in itertools.product(format.sources, (1, step - 1, step)):
+        window = _window(format, name, step, step + count, length)
+        sizes = tuple(each.stop - each.start for each in window)
+        if sizes != format._source_shape(name, (count, length)):
+            return rows
+    return step
 
 
 def _window(format: Format, name: str, first: int, end: int, length: int) -> tuple[slice, ...]:
