@@ -1,7 +1,8 @@
-// What `iron inspect` needs of the compiler.
+// What `iron inspect` needs of the compiler, and the coding of packed modules.
 #include "Compiler.h"
 
 #include "iron/Bundle/Recorder.h"
+#include "iron/Manifest/ModuleCoding.h"
 #include "iron/Target/SPIRV.h"
 
 #include <cstring>
@@ -11,10 +12,18 @@ namespace py = pybind11;
 namespace iron::python {
 namespace {
 
-py::bytes binaryOf(const Recording &recording) {
-  return {reinterpret_cast<const char *>(recording.binary.data()),
-          recording.binary.size() * sizeof(uint32_t)};
+py::bytes bytesOf(const std::vector<uint32_t> &words) {
+  return {reinterpret_cast<const char *>(words.data()), words.size() * sizeof(uint32_t)};
 }
+
+std::vector<uint32_t> wordsOf(const std::string &bytes) {
+  std::vector<uint32_t> words(bytes.size() / sizeof(uint32_t));
+  if (!words.empty())
+    std::memcpy(words.data(), bytes.data(), words.size() * sizeof(uint32_t));
+  return words;
+}
+
+py::bytes binaryOf(const Recording &recording) { return bytesOf(recording.binary); }
 
 py::list dumpsOf(const Recording &recording) {
   py::list dumps;
@@ -31,10 +40,7 @@ py::list remarksOf(const Recording &recording) {
 }
 
 std::string disassembleBytes(const std::string &bytes) {
-  std::vector<uint32_t> words(bytes.size() / sizeof(uint32_t));
-  if (!words.empty())
-    std::memcpy(words.data(), bytes.data(), words.size() * sizeof(uint32_t));
-  if (std::optional<std::string> text = disassemble(words))
+  if (std::optional<std::string> text = disassemble(wordsOf(bytes)))
     return *text;
   throw std::invalid_argument("it is not well-formed SPIR-V");
 }
@@ -43,6 +49,11 @@ std::string disassembleBytes(const std::string &bytes) {
 
 void bindInspection(py::module_ &module) {
   module.def("disassemble", &disassembleBytes);
+  module.def("encode_module", [](const std::string &binary) {
+    return py::bytes(rt::encodeModule(wordsOf(binary)));
+  });
+  module.def("decode_module",
+             [](const std::string &code) { return bytesOf(rt::decodeModule(code)); });
 
   py::class_<Recording>(module, "Recording", py::module_local())
       .def_property_readonly("binary", &binaryOf)

@@ -69,3 +69,9 @@ class Recorder:
 
 def disassemble(binary: bytes, /) -> str:
     """Raises ValueError for what is not SPIR-V."""
+
+def encode_module(binary: bytes, /) -> bytes:
+    """The form that a module has in a pack."""
+
+def decode_module(code: bytes, /) -> bytes:
+    """Raises RuntimeError if the code is damaged."""

@@ -14,6 +14,7 @@ add_library(iron_manifest STATIC
   Manifest.cpp
   ManifestJson.cpp
   ModuleCheck.cpp
+  ModuleCoding.cpp
   Quirks.cpp
   Targets.cpp
   Types.cpp)

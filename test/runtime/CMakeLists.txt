@@ -26,9 +26,11 @@ add_executable(iron-runtime-tests
   ExpressionTest.cpp
   FamilyTest.cpp
   FaultTest.cpp
+  FormatTest.cpp
   LaunchTest.cpp
   OpTest.cpp
   MemoryTest.cpp
+  ModuleCodingTest.cpp
   ModuleTest.cpp
   PlanTest.cpp
   ReaderTest.cpp

@@ -14,6 +14,7 @@ from .._format_names import FormatNames
 from .._formats import Format
 from .._frontend.definition import Definition
 from .._frontend.instance import every_instance
+from .._frontend.module_packs import with_packs
 from .._frontend.packing import Contents, pack
 from .._op.linker import Linker
 from .._precision import EXACT, FAST, PRECISION
@@ -22,6 +23,8 @@ from .files import check_writable, write_atomically
 from .header import c_header
 from .progress import ProgressBar
 from .sources import load_kernels, resolved_target
+
+_MOST_UNPACKED_BYTES = 4_000_000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,6 +47,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=(EXACT, FAST),
         default=EXACT,
         help='fast adds the variants that calls with precision="fast" get',
+    )
+    parser.add_argument(
+        "--pack-modules",
+        action=argparse.BooleanOptionalAction,
+        help="store modules about ten times smaller, in a form that spirv-dis cannot read; by "
+        "default, if the bundle has quantised formats and would be over 4 MB",
     )
     parser.add_argument("--header", type=Path, help="also write a C header of launch functions")
     parser.add_argument("--embed", action="store_true", help="put the bundle in the header too")
@@ -125,7 +134,10 @@ def _compile(entries: Iterable[Definition], arguments: argparse.Namespace) -> Co
 def _files_of(
     contents: Contents, entries: Sequence[Definition], arguments: argparse.Namespace
 ) -> dict[Path, bytes]:
-    bundle = pack(contents)
+    bundle = b"" if arguments.pack_modules else pack(contents)
+    is_large = "formats" in contents.manifest and len(bundle) > _MOST_UNPACKED_BYTES
+    if is_large if arguments.pack_modules is None else arguments.pack_modules:
+        bundle = pack(with_packs(contents))
     # The parts together may be past a limit that each is within.
     _runtime.Bundle.load_memory(bundle)
     files = {arguments.output: bundle}

@@ -4,6 +4,7 @@ import io
 import json
 import os
 import zipfile
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,7 @@ from .._annotations import option_of
 from .._cases import Case, completed, shaped
 from .._device import Device
 from .._errors import ArgumentError, BundleError, DeviceError
+from .._frontend.module_packs import Packed, pack_of, read_pack
 from .._frontend.packing import Json
 from .._kernel import Kernel
 from .._precision import precision_in
@@ -43,14 +45,33 @@ class Archive:
         files = {each.filename.replace("\\", "/"): each for each in self._zip.infolist()}
         root = min((n for n in files if n.rpartition("/")[2] == _MANIFEST), key=len)
         self.files = {n.removeprefix(root.removesuffix(_MANIFEST)): f for n, f in files.items()}
+        self._packs: dict[str, dict[str, Packed]] = {}
 
     def module(self, variant: Json) -> bytes:
-        return self._zip.read(self.files[variant["module"]])
+        if (pack := pack_of(variant["module"])) is None:
+            return self._zip.read(self.files[variant["module"]])
+        from .. import _compiler
+
+        return _compiler.decode_module(self._packed(pack, variant["module"]).code)
+
+    def _packed(self, pack: str, path: str) -> Packed:
+        if pack not in self._packs:
+            try:
+                self._packs[pack] = read_pack(pack, self._zip.read(self.files[pack]))
+            except (zipfile.BadZipFile, zlib.error) as error:
+                raise BundleError(f"cannot read {pack}: {error}") from None
+        if path not in self._packs[pack]:
+            raise BundleError(f"the bundle is damaged: {pack} lacks {path}")
+        return self._packs[pack][path]
 
     def variant(self, entry: str, index: int) -> Json:
         """As in the manifest, with its index and its module's size."""
         variant: Json = {"index": index} | self.entries[entry]["variants"][index]
-        if "module" in variant:
+        if pack := pack_of(variant.get("module", "")):
+            (size, code), file = self._packed(pack, variant["module"]), self.files[pack]
+            share = len(code) * file.compress_size // file.file_size
+            variant |= {"module_bytes": size, "packed_bytes": share}
+        elif "module" in variant:
             file = self.files[variant["module"]]
             variant |= {"module_bytes": file.file_size, "packed_bytes": file.compress_size}
         return variant
@@ -124,5 +145,5 @@ def _disassembly(archive: Archive, variant: Json) -> str:
 
     try:
         return _compiler.disassemble(archive.module(variant))
-    except (ValueError, zipfile.BadZipFile) as error:
+    except (ValueError, RuntimeError, zipfile.BadZipFile) as error:
         raise BundleError(f"cannot disassemble {variant['module']}: {error}") from None
