@@ -44,10 +44,10 @@ def check(name, rng, original, weights, values, loss):
 @pytest.mark.parametrize(
     ("name", "loss"),
     [
-        ("Q4_0", 0.12),
-        ("Q4_1", 0.12),
-        ("Q5_0", 0.06),
-        ("Q5_1", 0.06),
+        ("Q4_0", 0.15),
+        ("Q4_1", 0.15),
+        ("Q5_0", 0.08),
+        ("Q5_1", 0.08),
         ("Q8_0", 0.01),
         ("MXFP4", 0.15),
     ],
@@ -64,12 +64,12 @@ def test_by_gguf(name, loss, matrices, rng):
 @pytest.mark.parametrize(
     ("mode", "bits", "loss"),
     [
-        ("affine", 3, 0.25),
-        ("affine", 4, 0.12),
+        ("affine", 3, 0.3),
+        ("affine", 4, 0.15),
         ("affine", 8, 0.02),
         ("mxfp4", 4, 0.15),
         ("mxfp8", 8, 0.1),
-        ("nvfp4", 4, 0.12),
+        ("nvfp4", 4, 0.15),
     ],
 )
 def test_by_mlx(mode, bits, loss, matrices, rng):

@@ -26,7 +26,8 @@ def packed_words(
     index = places * each.fields_a_word + field
     count = length // each.per + (length % each.per != 0) if each.per else 1
     bits = _fields(format, sources, n, index * (each.per or 0))[each.plane] >> each.first_bit
-    return where(index < count, bits & (1 << each.bits) - 1, 0) << each.position(field)
+    position: Tile = each.position(field)
+    return where(index < count, bits & (1 << each.bits) - 1, 0) << position
 
 
 def source_weights(format: Format, sources: Sources, n: Tile, k: Tile) -> Tile:

@@ -91,7 +91,7 @@ def grouped_plane(bits: int, group: int, family: str, step: int) -> Plane:
 
 def group_size(length: int, scales: HostArray) -> int:
     """Of scales that have a row for each group."""
-    groups = scales.shape[-2]
+    groups: int = scales.shape[-2]
     if not groups or length % groups:
         raise ArgumentError(
             f"scales must have shape (..., K / group, N) with K = {length}, "

@@ -6,6 +6,7 @@ both two at a time.
 
 import iron
 
+from .._axes import Axis
 from .._language.values import Tensor, Tile
 
 N, K = iron.dims("N K")
@@ -15,9 +16,14 @@ E2M1_IN_F16, E4M3_IN_F16 = 14, 8
 _F16_BIAS = 15
 
 
-def bits_at(source: Tensor, *indices: Tile | int) -> Tile:
+def source(dtype: iron.DType, *axes: Axis | int) -> iron.In:
+    """`iron.In[dtype, *axes]`, which a type checker takes for a type."""
+    return iron.In.__class_getitem__((dtype, *axes))
+
+
+def bits_at(tensor: Tensor, *indices: Tile | int) -> Tile:
     """The bits of the elements there, as u32."""
-    values = iron.gather(source, indices)
+    values = iron.gather(tensor, indices)
     unsigned = {8: iron.u8, 16: iron.u16, 32: iron.u32}[values.dtype.bits]
     return values.view(unsigned).astype(iron.u32)
 
@@ -27,15 +33,15 @@ def field(bits: Tile, width: int, index: Tile | int) -> Tile:
     return bits >> index * width & (1 << width) - 1
 
 
-def from_stream(source: Tensor, n: Tile, k: Tile, width: int) -> Tile:
+def from_stream(tensor: Tensor, n: Tile, k: Tile, width: int) -> Tile:
     """The `k`th field of a row that is one little-endian stream of bits."""
-    unit = source.dtype.bits
+    unit = tensor.dtype.bits
     # In two steps, since a long row has more bits than an i32 counts.
     first = k % unit * width
     place, shift = k // unit * width + first // unit, first % unit
-    bits = bits_at(source, n, place) >> shift
+    bits = bits_at(tensor, n, place) >> shift
     if unit % width:
-        bits = bits | bits_at(source, n, place + 1) << unit - shift
+        bits = bits | bits_at(tensor, n, place + 1) << unit - shift
     return bits & (1 << width) - 1
 
 

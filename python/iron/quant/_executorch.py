@@ -12,7 +12,7 @@ from .._formats import TOTAL, Format, Parts, Plane
 from .._language.values import Tensor, Tile
 from .._quantised_array import QuantizedArray
 from ._arguments import as_matrices, float_dtype, group_size, grouped_plane, scale_suffix
-from ._codes import K, N, bits_at, from_stream, integer, scale_of
+from ._codes import K, N, bits_at, from_stream, integer, scale_of, source
 from ._encoding import as_scales, in_blocks, packed_stream, quotient, rounded_away
 from ._upload import from_sources
 
@@ -33,13 +33,12 @@ def q4gsw(group: int, dtype: DType, has_total: bool) -> Format:
     def decode(codes: Tile, scale: Tile, total: Tile | None = None) -> Parts:
         return Parts(integer(codes, _BIAS), scale_of(scale, dtype))
 
-    sources = {"codes": iron.In[iron.u8, N, K // 2], "scales": iron.In[dtype, K // group, N]}
+    sources = {"codes": source(iron.u8, N, K // 2), "scales": source(dtype, K // group, N)}
     return Format(f"{family}_g{group}{scale_suffix(dtype)}", group, planes, decode, sources, repack)
 
 
 def encode_q4gsw(format: Format, weights: HostArray) -> dict[str, HostArray]:
-    dtype = format.sources["scales"].dtype
-    assert isinstance(dtype, DType)
+    dtype = format.sources["scales"].dtype_at({})
     blocks = in_blocks(weights, format.block)
     scales = as_scales(np.abs(blocks).max(axis=-1) / _LARGEST, dtype)
     steps = np.clip(quotient(blocks, scales.astype(np.float32)[..., None]), -_LARGEST, _LARGEST)

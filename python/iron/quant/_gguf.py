@@ -26,6 +26,7 @@ from ._codes import (
     half,
     integer,
     single,
+    source,
     split_e8m0,
 )
 from ._encoding import as_scales, in_blocks, quotient, rounded_away
@@ -33,7 +34,11 @@ from ._upload import from_sources
 
 type Fields = dict[str, Tile]
 
-_IQ4_NL = (-127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89, 113)
+_IQ4_NL_QUARTIC = (0.001586, 0.08184, -0.01681, 11.43981, 1.433)
+"""Of the code less 8, from the highest power. It is within 0.44 of each entry of IQ4_NL's table:
+-127 -104 -83 -65 -49 -35 -22 -10 1 13 25 38 53 69 89 113."""
+_RAISED = 2.0**15 + 128
+"""An f32 near this has its fraction in its lowest byte."""
 
 
 @dataclass(frozen=True)
@@ -161,13 +166,14 @@ def _nested_affine(sub_bits: int) -> Callable[..., Parts]:
 
 
 def _decode_iq4_nl(codes: Tile, scale: Tile) -> Parts:
-    """The table is four words of four bytes, so that no element needs a load."""
-    table = (np.array(_IQ4_NL) + 128).astype(np.uint8).view("<u4")
-    first, second, third, fourth = (iron.full((), int(word), iron.u32) for word in table)
-    is_odd = codes & 4 != 0
-    low, high = iron.where(is_odd, second, first), iron.where(is_odd, fourth, third)
-    word = iron.where(codes & 8 != 0, high, low)
-    return Parts(integer(field(word, 8, codes & 3), 128), half(scale))
+    """Rounding a polynomial takes fewer instructions than selecting from the table."""
+    x = integer(codes, 8).astype(iron.f32)
+    first, second, *middle, last = _IQ4_NL_QUARTIC
+    value = iron.fma(x, first, second)
+    for coefficient in (*middle, last + 0.5 + _RAISED):
+        value = iron.fma(value, x, coefficient)
+    whole = (value.view(iron.u32) & 0xFFFFFF00).view(iron.f32)
+    return Parts(whole - _RAISED, half(scale))
 
 
 def _decode_mxfp4(codes: Tile, scale: Tile) -> Parts:
@@ -190,7 +196,7 @@ def _format(
     def repack(n: Tile, k: Tile, blocks: Tensor) -> Fields:
         return read(_Block(blocks, n, k // weights * size), k % weights)
 
-    sources = {"blocks": iron.In[iron.u8, N, K // weights * size]}
+    sources = {"blocks": source(iron.u8, N, K // weights * size)}
     return Format(name, weights, planes, decode, sources, repack)
 
 

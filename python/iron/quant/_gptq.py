@@ -14,7 +14,7 @@ from .._formats import Format, Parts, Plane
 from .._language.values import Tensor, Tile
 from .._quantised_array import QuantizedArray, ReorderedArray
 from ._arguments import as_host, as_matrices, float_dtype, group_size, grouped_plane, scale_suffix
-from ._codes import K, N, bits_at, field, integer, scale_of
+from ._codes import K, N, bits_at, field, integer, scale_of, source
 from ._upload import from_sources
 
 
@@ -30,7 +30,7 @@ def gptq(group: int, dtype: DType) -> Format:
             "scale": bits_at(scales, k // group, n) | zero << 16,
         }
 
-    qweight, order = iron.In[iron.i32, K // 8, N], iron.In[iron.i32, K] | None
+    qweight, order = source(iron.i32, K // 8, N), source(iron.i32, K) | None
     return _format("gptq4", group, dtype, repack, qweight, order=order)
 
 
@@ -46,7 +46,7 @@ def awq(group: int, dtype: DType) -> Format:
             "scale": bits_at(scales, k // group, n) | zero << 16,
         }
 
-    return _format("awq4", group, dtype, repack, iron.In[iron.i32, K, iron.cdiv(N, 8)])
+    return _format("awq4", group, dtype, repack, source(iron.i32, K, (N + 7) // 8))
 
 
 def _format(
@@ -67,8 +67,8 @@ def _format(
     planes = {"codes": Plane(4), "scale": grouped_plane(32, group, family, 16)}
     sources = {
         "qweight": qweight,
-        "qzeros": iron.In[iron.i32, K // group, iron.cdiv(N, 8)],
-        "scales": iron.In[dtype, K // group, N],
+        "qzeros": source(iron.i32, K // group, (N + 7) // 8),
+        "scales": source(dtype, K // group, N),
         **others,
     }
     return Format(f"{family}_g{group}{scale_suffix(dtype)}", group, planes, decode, sources, repack)

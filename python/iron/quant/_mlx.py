@@ -13,7 +13,7 @@ from .._formats import Format, Parts, Plane
 from .._language.values import Tensor, Tile
 from .._quantised_array import QuantizedArray
 from ._arguments import as_matrices, check_among, float_dtype, folded, scale_suffix, unknown_name
-from ._codes import K, N, bits_at, from_stream, integer, scale_of
+from ._codes import K, N, bits_at, from_stream, integer, scale_of, source
 from ._encoding import as_scales, in_blocks, packed_stream, quotient
 from ._planar import PLANAR, from_planar
 from ._upload import from_sources
@@ -41,9 +41,9 @@ def affine(bits: int, group: int, dtype: DType) -> Format:
         return Parts(integer(codes), scale_of(scale, dtype), scale_of(offset, dtype))
 
     sources = {
-        "codes": iron.In[iron.u32, N, K // 32 * bits],
-        "scales": iron.In[dtype, N, K // group],
-        "biases": iron.In[dtype, N, K // group],
+        "codes": source(iron.u32, N, K // 32 * bits),
+        "scales": source(dtype, N, K // group),
+        "biases": source(dtype, N, K // group),
     }
     name = f"mlx_affine{bits}_g{group}{scale_suffix(dtype)}"
     return Format(name, group, planes, decode, sources, repack)
@@ -51,8 +51,7 @@ def affine(bits: int, group: int, dtype: DType) -> Format:
 
 def encode_affine(format: Format, weights: HostArray) -> dict[str, HostArray]:
     """As MLX chooses: the weight farthest from zero is the bias, and zero falls on a code."""
-    bits, dtype = format.planes["codes"].bits, format.sources["scales"].dtype
-    assert isinstance(dtype, DType)
+    bits, dtype = format.planes["codes"].bits, format.sources["scales"].dtype_at({})
     blocks, last = in_blocks(weights, format.block), 2**bits - 1
     low, high = blocks.min(axis=-1), blocks.max(axis=-1)
     with np.errstate(over="ignore"):

@@ -28,6 +28,7 @@ from ._codes import (
     from_stream,
     integer,
     scale_of,
+    source,
     split_e8m0,
 )
 from ._encoding import as_scales, in_blocks, packed_stream, quotient, rounded_away
@@ -91,8 +92,8 @@ class _Planar:
 
     def sources(self) -> dict[str, iron.In]:
         return {
-            "codes": iron.In[iron.u8, N, K // 8 * self.element.bits],
-            "scales": iron.In[self.scale, N, K // self.block],
+            "codes": source(iron.u8, N, K // 8 * self.element.bits),
+            "scales": source(self.scale, N, K // self.block),
         }
 
     def repack(
@@ -138,7 +139,7 @@ class _TwiceScaled(_Planar):
         return super().planes() | {"factor": Plane(32, per=None)}
 
     def sources(self) -> dict[str, iron.In]:
-        return super().sources() | {"global_scale": iron.In[iron.f32, 1]}
+        return super().sources() | {"global_scale": source(iron.f32, 1)}
 
     def repack(
         self, n: Tile, k: Tile, codes: Tensor, scales: Tensor, **others: Tensor
@@ -157,7 +158,7 @@ class _TwiceScaled(_Planar):
         return steps, {"scales": scales, "global_scale": factor[..., 0]}
 
 
-_WITH_FLOAT_SCALES = (
+_WITH_FLOAT_SCALES: tuple[tuple[str, _Element, int], ...] = (
     ("nvfp8", _E4M3, 16),
     ("fp4", _E2M1, 32),
     ("fp8_e4m3", _E4M3, 32),
@@ -174,8 +175,8 @@ PLANAR = {
             _Microscaled(f"mx{name}", element, 32, iron.u8)
             for name, element in _MICROSCALED.items()
         ),
-        *(_Planar(name, *rest, iron.f32) for name, *rest in _WITH_FLOAT_SCALES),
-        *(_Planar(f"{name}_f16", *rest, iron.f16) for name, *rest in _WITH_FLOAT_SCALES),
+        *(_Planar(*each, iron.f32) for each in _WITH_FLOAT_SCALES),
+        *(_Planar(f"{each[0]}_f16", *each[1:], iron.f16) for each in _WITH_FLOAT_SCALES),
     )
 }
 

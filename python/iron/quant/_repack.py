@@ -23,7 +23,8 @@ def repack_entry(format: Format) -> Kernel:
     linecache.cache[file] = (len(text), None, text.splitlines(keepends=True), file)
     scope: dict[str, FunctionType] = {}
     exec(compile(text, file, "exec"), {"_fill": _fill}, scope)
-    scope["repack"].__annotations__ = {**format.sources, "w": iron.Out[format, N, K]}
+    weights = iron.Out.__class_getitem__((format, N, K))
+    scope["repack"].__annotations__ = {**format.sources, "w": weights}
     kernel = Kernel(scope["repack"], {})
     name = f"repack.{format.name}"
     return kernel._with(dataclasses.replace(kernel._definition, name=name, tuned_as=None))
@@ -32,8 +33,9 @@ def repack_entry(format: Format) -> Kernel:
 @iron.func
 def _fill(w: Tensor, sources: tuple[Tensor | None, ...]) -> None:
     format, (rows, length) = w.dtype, w.shape
-    slices, longest = all_slices(w), 0
-    for _, words in slices:
+    slices = all_slices(w)
+    longest = slices[0][1].shape[1]
+    for _, words in slices[1:]:
         longest = max(longest, words.shape[1])
     i, j = iron.grid(iron.cdiv(rows, _ROWS), iron.cdiv(longest, _WORDS))
     n = i * _ROWS + iron.arange(_ROWS)[:, None]
