@@ -130,14 +130,9 @@ class TensorAnnotation:
         if any(isinstance(axis, Batch) for axis in axes[1:]):
             raise CompileError("only a tensor's first axis can be iron.batch")
         checked = dtype if isinstance(dtype, DTypeVar) else _checked_tensor_dtype(dtype)
-        if isinstance(dtype, Format) or (isinstance(dtype, DTypeVar) and dtype.may_be_quantised):
-            if not axes or isinstance(axes[-1], Batch):
-                raise CompileError(
-                    "a tensor that may be quantised needs a last axis that is not iron.batch"
-                )
-            is_fixed = isinstance(dtype, Format) and isinstance(axes[-1], int)
-            if is_fixed and (fault := length_fault(dtype, axes[-1])):
-                raise CompileError(f"this tensor {fault}")
+        is_format = isinstance(checked, Format)
+        if is_format or (isinstance(checked, DTypeVar) and checked.may_be_quantised):
+            _check_rows(checked, axes)
         return cls(checked, tuple(map(_checked_axis, axes)))
 
     @blames_caller
@@ -165,6 +160,15 @@ class TensorAnnotation:
         for part in (self.dtype, *self.shape):
             if isinstance(named := part.dim if isinstance(part, Batch) else part, Dim | DTypeVar):
                 yield named.name
+
+
+def _check_rows(dtype: DType | DTypeVar, axes: Sequence[object]) -> None:
+    if not axes or isinstance(last := axes[-1], Batch):
+        raise CompileError(
+            "a tensor that may be quantised needs a last axis that is not iron.batch"
+        )
+    if isinstance(dtype, Format) and isinstance(last, int) and (fault := length_fault(dtype, last)):
+        raise CompileError(f"this tensor {fault}")
 
 
 def _checked_axis(axis: object) -> Axis | Batch | int:

@@ -202,6 +202,9 @@ std::optional<PhysicalDevice> describePhysicalDevice(const Instance &instance,
   setSubgroupSizes(description, device.subgroups);
   if (description.has("cooperativeMatrix"))
     description.fragments = readFragments(instance, handle);
+  else // Their extension cannot be enabled without that one.
+    for (const char *name : coopmat2Features)
+      description.features.erase(name);
   return device;
 }
 

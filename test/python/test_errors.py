@@ -67,7 +67,7 @@ SLIPS = [
     ("s = «iron.load(x, (0, 0), 8)»", "x has 2 axes, but the tile's shape is (8,)"),
     ("s = «iron.load(x, (n / 2, 0), (8, 8))»", "divide integers with // or iron.cdiv"),
     ("s = «iron.load(x, (iron.arange(8), 0), (8, 8))»", "an offset must be one integer"),
-    ("s = «iron.load(x, (0, 0), (8, 8), mask=t)»", "it takes (tensor, offsets, shape, pad)"),
+    ("s = «iron.load(x, (0, 0), (8, 8), mask=t)»", "it takes (tensor, offsets, shape, pad, dtype)"),
     ("s = «iron.zeros((M, 8))»", "a tile's size must be known at compile time"),
     ("s = «iron.zeros((0, 8))»", "must be at least 1"),
     ("s = «iron.zeros((2048, 2048))»", "at most 1048576 elements"),
