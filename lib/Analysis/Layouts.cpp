@@ -223,6 +223,14 @@ int64_t registersFor(RankedTensorType tile, TargetAttr target) {
   return ceilDiv(bytes, kWordBytes);
 }
 
+int64_t accessesFor(RankedTensorType tile) {
+  SmallVector<AxisShare, 3> shares = sharesOf(tile);
+  int64_t held = 1;
+  for (const AxisShare &share : shares)
+    held *= share.repeats * share.vector;
+  return held / std::min(shares.back().vector, kMaxAccessBytes / bytesOf(tile.getElementType()));
+}
+
 unsigned fastAxisOf(RankedTensorType tile) {
   auto blocked = dyn_cast<BlockedLayoutAttr>(tile.getEncoding());
   if (!blocked)

@@ -77,11 +77,12 @@ FailureOr<Plan> plan(KernelOp candidate, TargetAttr target, Addressing addressin
   if (failed(run(*module, addPlanPasses)))
     return result;
   result.registers = registersNeeded(kernelIn(*module));
-  if (result.registers <= kMaxRegisters)
+  int64_t limit = candidate.getChoice("registers").value_or(kMaxRegisters);
+  if (result.registers <= limit)
     result.module = std::move(module);
   else
     result.misfit = "the kernel needs " + std::to_string(result.registers) +
-                    " registers a thread, and the limit is " + std::to_string(kMaxRegisters);
+                    " registers a thread, and the limit is " + std::to_string(limit);
   return result;
 }
 

@@ -63,6 +63,7 @@ void addLowerPasses(OpPassManager &module) {
   kernel.addPass(createExpandAtomicsPass());
   kernel.addPass(createWidenArithmeticPass());
   kernel.addPass(createExpandMathPass());
+  kernel.addPass(createFuseProductsPass());
   kernel.addPass(createGateTypesPass());
   // Not the canonicaliser, which would undo exact casts and bring back ops that were expanded.
   kernel.addPass(createLoopInvariantCodeMotionPass());

@@ -129,15 +129,6 @@ bool isDotOperand(Value tile) {
   });
 }
 
-/// How many accesses each thread makes to load a tile.
-int64_t accessesFor(RankedTensorType tile) {
-  SmallVector<AxisShare, 3> shares = sharesOf(tile);
-  int64_t held = 1;
-  for (const AxisShare &share : shares)
-    held *= share.repeats * share.vector;
-  return held / std::min(shares.back().vector, kMaxAccessBytes / bytesOf(tile.getElementType()));
-}
-
 class LayoutAssigner {
 public:
   LayoutAssigner(KernelOp kernel, SmallVector<Value> tiles)

@@ -52,6 +52,19 @@ Operation *lastStageWrite(LoadOp load) {
   return last;
 }
 
+/// How many trips of `loop` in a row give `offset` the same value, if it is a shifted counter.
+int64_t tripsAlike(Value offset, scf::ForOp loop) {
+  int64_t span = 1;
+  while (auto shift = offset.getDefiningOp<arith::ShRSIOp>()) {
+    span <<= std::clamp<int64_t>(getConstantIntValue(shift.getRhs()).value_or(0), 0, 16);
+    offset = shift.getLhs();
+    if (span >= INT32_MAX)
+      return 1;
+  }
+  int64_t step = getConstantIntValue(loop.getStep()).value_or(INT32_MAX);
+  return offset == loop.getInductionVar() && step > 0 ? std::max<int64_t>(span / step, 1) : 1;
+}
+
 struct Prefetched {
   LoadOp load;
   SetVector<Operation *> addressing;
@@ -66,6 +79,24 @@ struct Prefetched {
     return mapping.lookup(load->getResult(0));
   }
 };
+
+/// A tile that serves several trips, as a word of scales does, is loaded only for the first of
+/// them.
+void skipRepeats(LoadOp next, const Prefetched &prefetched, scf::ForOp loop, Value &newest,
+                 Value held) {
+  Emitter emit(next);
+  Num moves = emit.truth(false);
+  for (auto [offset, earlier] :
+       llvm::zip(next.getOffsets(), LoadOp(prefetched.load).getOffsets())) {
+    if (loop.isDefinedOutsideOfLoop(earlier))
+      continue;
+    if (tripsAlike(earlier, loop) == 1)
+      return;
+    moves = moves | emit(offset).differs(earlier);
+  }
+  newest = emit.guarded(moves, [&] { return emit.clone(*next)->getResult(0); }, held);
+  next.erase();
+}
 
 /// The end of the run of stage writes that `write` is in. A load issued there has the registers
 /// of the tile before it, and all the work on those stages to hide behind.
@@ -169,6 +200,9 @@ void prefetch(scf::ForOp loop, const DenseSet<StringAttr> &written, bool everyTi
       ArrayRef<BlockArgument> queue = tiles.slice(index * ahead, ahead);
       prefetched.load.replaceAllUsesWith(queue.front());
       llvm::append_range(nexts, queue.drop_front());
+      if (ahead == 1 && loop->getParentOfType<KernelOp>().getChoice("hold") == 1)
+        skipRepeats(newest[index].getDefiningOp<LoadOp>(), prefetched, loop, newest[index],
+                    queue.front());
       nexts.push_back(newest[index]);
     }
     return nexts;

@@ -62,6 +62,9 @@ llvm::SmallVector<AxisShare, 3> sharesOf(mlir::RankedTensorType tile);
 /// The 32-bit registers that each thread needs for a tile.
 int64_t registersFor(mlir::RankedTensorType tile, TargetAttr target);
 
+/// How many accesses each thread makes to load or store a tile.
+int64_t accessesFor(mlir::RankedTensorType tile);
+
 /// The axis along which a thread, or failing that its neighbour, holds adjacent elements.
 unsigned fastAxisOf(mlir::RankedTensorType tile);
 

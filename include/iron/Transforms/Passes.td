@@ -174,6 +174,14 @@ def ExpandMathPass : KernelPass<"iron-expand-math"> {
   let description = [{ The expansions use only operations whose error Vulkan bounds. }];
 }
 
+def FuseProductsPass : KernelPass<"iron-fuse-products"> {
+  let summary = "Make a multiply-add of each f32 product that is only added";
+  let description = [{
+    NVIDIA's driver fuses nothing itself in a module that asks for exact rounding. Ops with
+    `iron.exact` stay apart.
+  }];
+}
+
 def GateTypesPass : KernelPass<"iron-gate-types"> {
   let summary = "Carry small types in 32-bit words";
   let description = [{

@@ -52,8 +52,62 @@ std::pair<Value, uint32_t> unshifted(Value value) {
   return count ? std::pair(shift.getLhs(), *count) : std::pair(value, 0U);
 }
 
+/// The same bits of both halves of a word, moved down by `shift`, or up if that is negative.
+struct Field {
+  Value word;
+  int64_t shift;
+  /// Where they are afterwards, in each half.
+  uint32_t mask;
+};
+using Fields = SmallVector<Field, 2>;
+
+/// The fields that make `low` from the low halves of some words, and `high` from their high ones.
+/// Empty if they are made in any other way.
+Fields fieldsOf(Value low, Value high, int depthLeft = kMaxDepth) {
+  Operation *a = low.getDefiningOp(), *b = high.getDefiningOp();
+  if (depthLeft == 0 || !a || !b || a->getName() != b->getName() || a->getNumOperands() != 2)
+    return {};
+  auto side = [&](unsigned i) {
+    return fieldsOf(a->getOperand(i), b->getOperand(i), depthLeft - 1);
+  };
+  if (isa<arith::OrIOp>(a)) {
+    Fields first = side(0), second = side(1);
+    return first.empty() || second.empty() ? Fields() : (first.append(second), first);
+  }
+  std::optional<uint32_t> literal = literalOf(a->getOperand(1));
+  if (!isa<arith::AndIOp, arith::ShLIOp>(a) || !literal || literal != literalOf(b->getOperand(1)))
+    return {};
+  if (auto [word, count] = unshifted(a->getOperand(0));
+      isa<arith::AndIOp>(a) && unshifted(b->getOperand(0)) == std::pair(word, count + kHalfBits) &&
+      *literal <= kLowHalf >> count)
+    return {{word, count, *literal}};
+  Fields fields = side(0);
+  for (Field &field : fields) {
+    if (isa<arith::AndIOp>(a))
+      field.mask &= *literal;
+    else if (*literal < kHalfBits && field.mask << *literal <= kLowHalf)
+      field = {field.word, field.shift - *literal, field.mask << *literal};
+    else
+      return {};
+  }
+  return fields;
+}
+
+/// `fields`, raised by `lift` bits and laid over `joined`. Each takes one three-way logic step.
+Num join(ArrayRef<Field> fields, int64_t lift, Num joined) {
+  Emitter &emit = joined.builder();
+  for (const Field &field : fields) {
+    int64_t shift = field.shift - lift;
+    Num moved = shift >= 0 ? emit(field.word) >> shift : emit(field.word) << -shift;
+    joined = (moved & ((field.mask << lift) * kBothHalves)) | joined;
+  }
+  return joined;
+}
+
 /// `low | high << 16`, for two i32 that fit 16 bits.
 Num wordOf(Emitter &emit, Value low, Value high, int depthLeft = kMaxDepth) {
+  if (Fields fields = fieldsOf(low, high); !fields.empty())
+    return join(fields, 0, emit.i32(0));
   Operation *a = low.getDefiningOp(), *b = high.getDefiningOp();
   auto fits = [](Operation *op) {
     return llvm::all_of(op->getOperands(), [](Value v) { return possibleBits(v) <= kLowHalf; });
@@ -64,12 +118,6 @@ Num wordOf(Emitter &emit, Value low, Value high, int depthLeft = kMaxDepth) {
     };
     std::optional<uint32_t> literal = literalOf(a->getOperand(1));
     bool isShared = literal && literal == literalOf(b->getOperand(1));
-    if (isa<arith::AndIOp>(a) && isShared) {
-      auto [word, count] = unshifted(a->getOperand(0));
-      if (unshifted(b->getOperand(0)) == std::pair(word, count + kHalfBits) &&
-          *literal <= kLowHalf >> count)
-        return emit(a->getOperand(0)) & (*literal * kBothHalves);
-    }
     if (isa<arith::ShLIOp>(a) && isShared && fits(a) && fits(b))
       return side(0) << *literal;
     if (isa<arith::AndIOp, arith::OrIOp, arith::XOrIOp, arith::AddIOp>(a) && fits(a) && fits(b))
@@ -121,9 +169,19 @@ Elements convertCodes(Emitter &emit, Operation *op, Value low, Value high) {
        second = asCode(high, isa<arith::SIToFPOp>(op));
   if (!first || !second || first->second != second->second || element.isBF16())
     return {};
+  // A code may lie higher in the mantissa, under a smaller exponent. Then few need a shift.
+  Fields fields = fieldsOf(first->first, second->first);
+  int64_t lift = fields.empty() ? 0 : fields.front().shift & 7;
+  if ((possibleBits(first->first) | first->second) << lift >= kBase)
+    lift = 0;
+  uint32_t baseBits = kBaseBits - lift * kBase;
+  // NVIDIA's driver does a mask and an OR in one step only if it has this in a thread's register.
+  Num zero = emit.make<ThreadIdOp>() * emit.make<ArgumentOp>(emit.getI32Type(), "0");
+  Num exponents = zero + int64_t{baseBits} * kBothHalves;
   Value raised =
-      asHalves(emit, wordOf(emit, first->first, second->first) | (kBaseBits * kBothHalves));
-  Value base = asHalves(emit, emit.i32(int64_t{kBaseBits + first->second} * kBothHalves));
+      asHalves(emit, fields.empty() ? wordOf(emit, first->first, second->first) | exponents
+                                    : join(fields, lift, exponents));
+  Value base = asHalves(emit, emit.i32(int64_t{baseBits + (first->second << lift)} * kBothHalves));
   Elements results = exactly(emit, emit.create<arith::SubFOp>(raised, base));
   for (Value &result : results)
     result = element.isF16() ? result : emit.make<arith::ExtFOp>(element, result);

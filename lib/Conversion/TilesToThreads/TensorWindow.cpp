@@ -8,9 +8,12 @@ using namespace mlir;
 
 namespace iron {
 
+constexpr int64_t kMostChecks = 2;
+
 TensorWindow::TensorWindow(Distributor &state, Value tensor, ArrayRef<Value> starts)
     : emit(state.emit), view(state.lookUpAll(tensor).front().getDefiningOp<ViewOp>()),
-      starts(starts), usesAddresses(state.kernel.getChoice("addresses") == 1) {
+      starts(starts), usesAddresses(state.kernel.getChoice("addresses") == 1),
+      mostChecks(state.kernel.getChoice("checks").value_or(kMostChecks)) {
   constexpr int maxDepth = 1024;
   SmallVector<Value> parts{view.getOffset()};
   llvm::append_range(parts, view.getStrides());
@@ -97,6 +100,9 @@ void TensorWindow::branch(RankedTensorType tile, function_ref<void(Path)> body) 
   if (!matchPattern(aligned, m_One()))
     return emit.branch(aligned, along({width, true}), along({1, true}));
 
+  // A few checks cost less than a branch, which a driver cannot schedule across.
+  if (accessesFor(tile) <= mostChecks)
+    return body({width, true});
   Num interior = emit.truth(true);
   for (unsigned axis = 0; axis < starts.size(); ++axis)
     interior = interior & isInterior(tile, axis);

@@ -47,6 +47,8 @@ private:
   ViewOp view;
   llvm::SmallVector<mlir::Value> starts;
   bool usesAddresses;
+  /// A tile of more accesses than this gets an unchecked path for the tensor's interior.
+  int64_t mostChecks;
   /// The view's offset and then its strides, in the type of offsets.
   llvm::SmallVector<Num> geometry;
   llvm::DenseMap<mlir::Value, mlir::Value> widened;

@@ -20,6 +20,8 @@ CHOICES: Mapping[str, tuple[int, ...]] = {
     "prefetch": (0, 2),
     "ahead": (2,),
     "stagger": (2, 1, 3),
+    "checks": (64, 0),
+    "hold": (1,),
     "vector": (8, 4, 16),
     "widen": (0,),
     "unroll": (64, 4096),
@@ -37,6 +39,7 @@ _PROMISE = {
     "fragment": 0.5,
     "ahead": 0.7,
     "stagger": 0.7,
+    "checks": 0.7,
 }
 _LITTLE_PROMISE = 0.3
 
@@ -111,6 +114,9 @@ class Space:
             for threads in self._choices.get("threads", ()):
                 if value * choices.get("threads", 0) == tuning[name] * threads:
                     add(0.8, {name: value}, choices | {"threads": threads})
+            # Fewer threads often gain only with a smaller tile, which keeps them from spilling.
+            for threads in self._choices.get("threads", ())[:1]:
+                add(0.7, {name: value}, unshared | {"threads": threads})
         for (first, a), (second, b) in itertools.combinations(steps, 2):
             if first != second:
                 add(_LITTLE_PROMISE, {first: a, second: b}, choices)

@@ -42,6 +42,8 @@ WRONG, FAILED, MISFIT, SPILLS, DUPLICATE = "wrong", "failed", "too large", "spil
 _SPILL_FIGURE = re.compile(r"local memory|spill|scratch", re.IGNORECASE)
 _SPILL_ALLOWANCE = 128
 """How far past the default's figures a candidate may go."""
+_MAX_REGISTERS = 240
+"""Tiles that take more spill on any GPU, and its driver is slow to say so."""
 _MAX_SCRATCH_BYTES = 1 << 30
 _MAX_REFERENCE_CASES = 6
 
@@ -219,6 +221,11 @@ class KernelTrials(DeviceTrials):
             is_ragged = True
         tuning = tuple(sorted(self.variant.get("tuning", {}).items()))
         self.default = Config(tuning, any_alignment=is_ragged)
+        self._limit: tuple[tuple[str, int], ...] = (("registers", _MAX_REGISTERS),)
+        try:
+            self._compile(self.default)
+        except CompileError:
+            self._limit = ()
         self.prepare([self.default], math.inf)
 
     def prepare(self, configs: Sequence[Config], deadline: float) -> None:
@@ -240,7 +247,8 @@ class KernelTrials(DeviceTrials):
 
     def _compile(self, config: Config) -> tuple[str, Built]:
         name = self.kernel._name
-        contents = compile_config(self.kernel._definition, self.constants, config, self._rig.target)
+        held = dataclasses.replace(config, choices=(*config.choices, *self._limit))
+        contents = compile_config(self.kernel._definition, self.constants, held, self._rig.target)
         variants = entry_of(contents, name)["variants"]
         code = json.dumps([variant | {"tuning": None} for variant in variants], sort_keys=True)
         return code, Built(Bundle(pack(contents)), name, variants[0]["tier"])

@@ -77,8 +77,8 @@ def add_parts(
     bias: iron.In[T, N] | None,
     activation: Activation,
     out: iron.Out[O, M, N],
-    BN: iron.Tune[512, 256, 1024],
 ) -> None:
+    BN = 512
     j, row = iron.grid(iron.cdiv(N, BN), M)
     sums = iron.zeros((1, BN))
     for first in range(0, S, 4):

@@ -1,0 +1,40 @@
+#include "iron/Dialect/Emitter.h"
+#include "iron/Transforms/Passes.h"
+
+using namespace mlir;
+
+namespace iron {
+#define GEN_PASS_DEF_FUSEPRODUCTSPASS
+#include "iron/Transforms/Passes.h.inc"
+
+namespace {
+
+void fuse(Operation *sum) {
+  for (unsigned side : {1, 0}) {
+    auto product = sum->getOperand(side).getDefiningOp<arith::MulFOp>();
+    if (!product || !product->hasOneUse() || product->hasAttr(kExactAttr) ||
+        product->getBlock() != sum->getBlock())
+      continue;
+    Emitter emit(sum);
+    Value factor = product.getLhs(), term = sum->getOperand(1 - side);
+    if (Value &subtracted = side == 1 ? factor : term; isa<arith::SubFOp>(sum))
+      subtracted = emit.create<arith::NegFOp>(subtracted);
+    sum->replaceAllUsesWith(emit.create<math::FmaOp>(factor, product.getRhs(), term));
+    sum->erase();
+    product.erase();
+    return;
+  }
+}
+
+struct FuseProductsPass : impl::FuseProductsPassBase<FuseProductsPass> {
+  void runOnOperation() override {
+    getOperation().walk([](Operation *op) {
+      if (isa<arith::AddFOp, arith::SubFOp>(op) && op->getResult(0).getType().isF32() &&
+          !op->hasAttr(kExactAttr))
+        fuse(op);
+    });
+  }
+};
+
+} // namespace
+} // namespace iron
