@@ -72,11 +72,15 @@ linear_codes = retuned(
         {"T": iron.bf16, "M": (2, 5), "N": 70, "K": 72, "activation": "silu"},
         {"T": iron.f32, "M": 9, "N": 33, "K": 1030, "bias": True, "activation": "gelu"},
         {"M": 67, "N": 35, "K": 41, "out_dtype": iron.f32},
+        {"W": "q4_k", "M": 2, "N": 21, "K": 512, "bias": True},
+        {"W": "q8_0", "M": 19, "N": 37, "K": 96, "out_dtype": iron.f32},
     ],
     benchmarks=[
         *({"T": dtype, "M": 4096, "N": 4096, "K": 4096} for dtype in FLOATS),
         *({"M": rows, "N": 14336, "K": 4096} for rows in (1, 32, 512)),
+        *({"W": "q4_0", "M": rows, "N": 14336, "K": 4096} for rows in (1, 32, 512)),
     ],
+    tolerance=_references.weight_tolerance,
     independent=[M, N],
 )
 @iron.op

@@ -6,6 +6,8 @@ from collections.abc import Callable
 import numpy as np
 
 from .._array import HostArray
+from .._dtypes import DType
+from .._formats import TOTAL, Format
 
 
 def _sigmoid(x: HostArray) -> HostArray:
@@ -25,3 +27,10 @@ ACTIVATIONS: dict[str | None, Callable[[HostArray], HostArray]] = {
 
 def linear(x: HostArray, w: HostArray, bias: HostArray | None, activation: str | None) -> HostArray:
     return ACTIVATIONS[activation](x @ w.T + (0 if bias is None else bias))
+
+
+def weight_tolerance(T: DType, W: DType) -> float | None:
+    """Decoded weights may be rounded to T, and dq8ca rounds the activations to 8 bits."""
+    if not isinstance(W, Format):
+        return None
+    return 2.0**-4 if TOTAL in W.planes else {"f16": 2.0**-9, "bf16": 2.0**-6}.get(T.name)
