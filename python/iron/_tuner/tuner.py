@@ -168,7 +168,7 @@ class Tuner:
         search.sweep([trials.default])
         trials.prepare(seeds, math.inf)
         if old:
-            search.sweep(seeds, start + seconds * (1 - _EXPLORING_SHARE))
+            search.sweep(seeds, start + seconds * _EXPLORING_SHARE)
         if options.exhaustive:
             search.sweep(list(space.everything()), start + seconds * _EXPLORING_SHARE)
         else:
