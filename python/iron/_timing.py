@@ -32,6 +32,7 @@ def measure(
     *,
     warm_up: float = 0.5,
     submissions: int = 9,
+    submission_seconds: float = _SUBMISSION_SECONDS,
     rotation: Sequence[Arguments] = (),
 ) -> Timing:
     """Launches the call many times over. Only device arrays among the outputs get the results.
@@ -53,7 +54,7 @@ def measure(
     while True:
         # Launches get quicker as the clock rises, so the batch keeps growing.
         seconds = max(_run(batch) / launches, 1e-9)
-        while launches < min(_SUBMISSION_SECONDS // seconds, _MAX_LAUNCHES):
+        while launches < min(submission_seconds // seconds, _MAX_LAUNCHES):
             for call in calls:
                 batch.add(call)
             launches += len(calls)

@@ -64,3 +64,24 @@ def test_ggml_runs_each_path(monkeypatch):
     (row,) = json.loads(result.stdout)["results"]
     times = row["microseconds"]
     assert row["ratio"] == min(times["best"], times["KHR"], times["none"]) / times["Iron"]
+
+
+def test_formats_are_timed_and_checked():
+    script, quick = SCRIPT.with_name("bench_formats.py"), ("--shrink", "64", "--warm-up", "0")
+    flags = *quick, "-k", "*q4gsw_g128", "--json"
+    result = processes.run(sys.executable, script, *flags, IRON_DEVICE="llvmpipe")
+    report = json.loads(result.stdout)
+    rows, flops = report["results"], 2 * report["M"] * report["N"] * report["K"]
+    assert [row["format"] for row in rows] == ["q4gsw_g128", "dq8ca_q4gsw_g128"]
+    for row in rows:
+        assert row["gemm"]["rate"] == pytest.approx(flops / row["gemm"]["microseconds"] / 1e6)
+    assert result.returncode == any(row[kind]["slow"] for row in rows for kind in ("gemm", "gemv"))
+
+
+def test_a_format_is_slow_only_beside_its_own_width(monkeypatch):
+    monkeypatch.syspath_prepend(SCRIPT.parent)
+    rates = [(4, 100), (4, 49), (4, 51), (8, 10)]
+    rows = [{"bits": bits, "gemm": {"rate": rate}, "gemv": {"rate": 1}} for bits, rate in rates]
+    importlib.import_module("bench_formats").mark_slow([*rows, {"bits": 4, "failure": "wrong"}])
+    assert [row["gemm"]["slow"] for row in rows] == [False, True, False, False]
+    assert not any(row["gemv"]["slow"] for row in rows)

@@ -11,8 +11,10 @@ QUERY_HEADS, KEY_HEADS, HEAD_SIZE = 32, 8, 128
 
 NOTE = """\
 The work is not quite the same. ggml writes f32 results, and takes f32 activations in the quantised,
-GEMV, attention (queries) and convolution rows, where Iron and PyTorch take and write f16. ggml's
-matrix paths narrow f32 operands to f16, so the f32 product has only its time without them."""
+GEMV, attention (queries) and convolution rows, where Iron and PyTorch take and write f16. ggml
+converts or quantises a product's f32 activations once for each graph of launches, not once a
+launch. Its matrix paths narrow f32 operands to f16, so the f32 product has only its time without
+them."""
 
 type Recorded = float | tuple[float, float] | None
 """Microseconds on an H200, and on an H100 where that differs by more than 5%."""
