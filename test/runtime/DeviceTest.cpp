@@ -13,8 +13,9 @@ using Devices = OnDevice;
 TEST_F(Devices, LavapipeHasAllThatItsProfileClaims) {
   const iron_device_info &info = *iron_device_get_info(device);
   EXPECT_STREQ(info.type, "cpu");
-  EXPECT_STREQ(info.tier, "coopmat");
   DeviceDescription profile = resolveProfile("lavapipe");
+  EXPECT_EQ(info.tier, tierName(profile.tier()));
+  EXPECT_EQ(profile.tier(), Tier::Coopmat2);
   DeviceDescription common = limitToProfile(profile, readTarget(info.json));
   EXPECT_EQ(writeDeviceDescription(common), writeDeviceDescription(profile));
 }

@@ -39,14 +39,15 @@ protected:
     return bundle.manifest.entry("linear");
   }
 
-  /// For aligned and ragged calls, `device` gets its highest tier at its own width.
+  /// For aligned and ragged calls, `device` gets its highest tier at its own width. A plain product
+  /// uses nothing of coopmat2, so its variants stop at coopmat.
   static void expectASuitedVariant(const DeviceDescription &device) {
     for (int64_t k : {64, 63}) {
       PlacedCall call(linear(), linearCall(k), device);
       size_t index = selectVariant(call);
       const Variant &variant = linear().variants[index];
       SCOPED_TRACE(explainSelection(call, index));
-      EXPECT_EQ(variant.tier, tierName(device.tier()));
+      EXPECT_EQ(variant.tier, tierName(std::min(device.tier(), Tier::Coopmat)));
       EXPECT_EQ(variant.requirements.subgroupSize, device.preferredSubgroupSize);
       EXPECT_EQ(variant.rules.empty(), k == 63);
       EXPECT_EQ(variant.target == "floor", device.name == "floor");

@@ -24,14 +24,14 @@ Entry familyEntry() {
        {"nvidia", "amd-rdna3", "intel-xe2", "lavapipe", "lavapipe-16", "floor"}) {
     DeviceDescription target = resolveProfile(name);
     Variant &variant = entry.variants.emplace_back(base);
-    variant.tier = tierName(target.tier());
+    variant.tier = tierName(std::min(target.tier(), Tier::Coopmat));
     variant.target = target.name;
     variant.constants["T"] = "f16";
     variant.workgroupSize = {128, 1, 1};
     variant.requirements.subgroupSize = target.preferredSubgroupSize;
     variant.requirements.limits["maxComputeSharedMemorySize"] =
         target.limit("maxComputeSharedMemorySize");
-    if (target.tier() == Tier::Coopmat) {
+    if (target.tier() >= Tier::Coopmat) {
       variant.requirements.fragments = {target.fragments[0]};
       variant.rules.emplace_back("K % 8 == 0");
     }
@@ -52,6 +52,16 @@ TEST(Selection, ExplainsEachEarlierVariantOnce) {
             "  coopmat    needs subgroup width 8; the device has 16 to 32");
   EXPECT_TRUE(contains(explain(familyEntry(), resolveProfile("amd-rdna3"), linearCall()),
                        "needs maxComputeSharedMemorySize 49152; the device has 32768"));
+}
+
+TEST(Selection, TakesCoopmat2OnlyWhereTheDeviceHasIt) {
+  Entry entry = familyEntry();
+  entry.variants[0].tier = "coopmat2";
+  EXPECT_EQ(explain(entry, resolveProfile("nvidia"), linearCall()),
+            "linear (f16) on nvidia: chose coopmat2");
+  EXPECT_EQ(explain(entry, resolveProfile("amd-rdna3"), linearCall()),
+            "linear (f16) on amd-rdna3: chose coopmat\n"
+            "  coopmat2   needs VK_NV_cooperative_matrix2");
 }
 
 TEST(Selection, PrefersTheDevicesWidthWithinATier) {

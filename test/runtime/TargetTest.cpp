@@ -145,7 +145,7 @@ TEST(Quirks, OnlyApplesGpusKeepAWidthUnderMoltenVk) {
 
 TEST(Quirks, TuringLosesOnlyBf16Fragments) {
   DeviceDescription turing = applyQuirks(withIds("nvidia", 4, 0x1F02));
-  EXPECT_EQ(turing.tier(), Tier::Coopmat);
+  EXPECT_EQ(turing.tier(), Tier::Coopmat2);
   EXPECT_EQ(std::ranges::count(turing.fragments, "bf16", &FragmentShape::a), 0);
   EXPECT_TRUE(applyQuirks(withIds("nvidia", 4, 0x2330)).has("shaderBFloat16CooperativeMatrix"));
 }

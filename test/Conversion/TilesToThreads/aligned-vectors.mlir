@@ -21,7 +21,24 @@
 // CHECK: arith.cmpi ult
 // CHECK: scf.if
 // CHECK-NEXT: iron.read {{.*}} global> -> vector<4xf32>
-iron.kernel @aligned_load() attributes {target = #target, workgroup_size = 64} {
+iron.kernel @aligned_load() attributes {target = #target, workgroup_size = 64, choices = {checks = 1}} {
+  %c0 = arith.constant 0 : i32
+  %c1 = arith.constant 1 : i32
+  %n = iron.argument "N" multiple_of 4 : i32
+  %xs = iron.buffer "x" : !buffer
+  %x = iron.view %xs[%c0] sizes [%n] strides [%c1] : !buffer -> !view
+  %tile = iron.load %x[%c0] : !view -> !tile
+}
+
+// By default two accesses are both checked, which costs less than that test.
+// CHECK-LABEL: @short_load
+// CHECK-NOT: scf.if
+// CHECK: scf.for
+// CHECK: arith.cmpi ult
+// CHECK: scf.if
+// CHECK-NEXT: iron.read {{.*}} global> -> vector<4xf32>
+// CHECK-NOT: iron.read
+iron.kernel @short_load() attributes {target = #target, workgroup_size = 64} {
   %c0 = arith.constant 0 : i32
   %c1 = arith.constant 1 : i32
   %n = iron.argument "N" multiple_of 4 : i32
