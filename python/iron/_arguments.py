@@ -99,10 +99,11 @@ def constants_of(signature: Signature, arguments: Mapping[str, object]) -> Setti
         holders.setdefault(variable, holder)
         if not signature.allows(variable, value):
             subject = f"{variable} in {holder}" if isinstance(value, int) else holder
+            rule = "must be" if subject == variable else f"{variable} is"
             is_namesake = text in map(setting_of, signature.options[variable])
             raise ArgumentError(
                 f"{subject} is {'another format named ' * is_namesake}{text}, "
-                f"but {variable} is one of {signature.listing(variable)}"
+                f"but {rule} one of {signature.listing(variable)}"
             )
 
     for name in signature.dtype_vars.keys() & arguments.keys():

@@ -97,7 +97,7 @@ def test_embedding_decodes_the_rows_that_it_gathers(lane, name, index, rng):
     w, decoded = random_weights(rng, name, 9, 2304)
     indices = np.array([[8, 0, 3], [-1, 9, 3]], index)
     wanted = np.where((indices >= 0)[..., None] & (indices < 9)[..., None], decoded[indices % 9], 0)
-    np.testing.assert_array_equal(on_host(embedding(indices, w)), wanted)
+    np.testing.assert_array_equal(on_host(embedding(iron.asarray(indices), w)), wanted)
     np.testing.assert_array_equal(on_host(embedding(indices, w, iron.f16)), wanted.astype(F16))
     assert embedding(indices, decoded.astype(F16)).dtype == F16
 
@@ -148,3 +148,40 @@ def test_each_token_meets_its_own_experts(lane, name, tokens, rows, kernels, rng
     exact = (weights[experts % 4].astype(np.float64) * x[:, :, None]).sum(-1)
     exact[1] = 0
     assert_close(y, exact, F16)
+
+
+@spread(
+    "place, tokens",
+    [(iron.asarray, 1), (iron.asarray, 5), (np.asarray, 1)],
+    lanes=(SUBGROUP, PLAIN, FLOOR),
+)
+def test_experts_take_a_routers_i64_and_one_row_a_token(lane, place, tokens, rng):
+    w, decoded = random_weights(rng, "Q8_0", 4, 19, 64)
+    x, experts = normal(rng, F32, 2, tokens, 64), rng.integers(0, 4, (2, tokens, 3))
+    exact = (decoded[experts].astype(np.float64) * x[:, :, None, None]).sum(-1)
+    experts[1, 0, :2], exact[1, 0, :2] = (2**32 + 1, -(2**32)), 0
+    y = on_host(expert_linear(place(x), w, place(experts)))
+    assert ("sort_by_expert" in steps()) == (tokens == 5)
+    assert_close(y, exact, F32)
+
+
+@on(FLOOR)
+def test_host_indices_need_no_64_bit_integers(lane, rng):
+    table = normal(rng, F32, 3, 8)
+    for indices in np.array([2, 2**32, -(2**32)]), np.array([2, 2**63, 3], np.uint64):
+        np.testing.assert_array_equal(embedding(indices, table), [table[2], *np.zeros((2, 8))])
+
+
+@on(SUBGROUP)
+def test_8_bit_activations_keep_a_bad_row_to_itself(lane, rng):
+    w = iron.quant.quantize(normal(rng, F32, 9, 128), "dq8ca_q4gsw")
+    x = normal(rng, F32, 4, 128)
+    good = on_host(linear(x, w))[3]
+    x[0, 5], x[1, 5], x[2, 5] = np.nan, np.inf, -np.inf
+    y = on_host(linear(x, w))
+    assert not np.isfinite(y[:3]).any()
+    np.testing.assert_array_equal(y[3], good)
+
+    empty = iron.quant.quantize(np.zeros((9, 0), F32), "dq8ca_q4gsw")
+    assert not empty.planes["total"].numpy().any()
+    assert not on_host(linear(x[:, :0], empty)).any()

@@ -1,9 +1,14 @@
 """The products of a mixture-of-experts layer."""
 
+from typing import Any
+
 import iron
 
+from .._op.op import Op
+from . import _references
 from ._activations import Activation
 from ._common import OUT, O, T, Tensor, Tile, W
+from ._indices import INDEX, as_row, narrowed
 from ._products import row_product, tile_product
 from ._splitting import bytes_of, finish
 
@@ -17,20 +22,21 @@ _FEW_A_EXPERT = 2
 def expert_rows(
     x: iron.In[T, M, X, K],
     w: iron.In[W, E, N, K],
-    experts: iron.In[iron.i32, M, S],
+    experts: iron.In[INDEX, M, S],
     activation: Activation,
     out: iron.Out[O, M, S, N],
     BN: iron.Tune[8, 4, 16, 2],
     BK: iron.Tune[1024, 2048, 512, 256],
 ) -> None:
     j, slot, token = iron.grid(iron.cdiv(N, BN), S, M)
-    sums = row_product(x[token], w[experts[token, slot]], (slot % X, j * BN), (1, BN, BK))
+    expert = as_row(experts[token, slot], E)
+    sums = row_product(x[token], w[expert], (slot % X, j * BN), (1, BN, BK))
     finish(sums, None, activation, out[token], slot, j * BN)
 
 
 @iron.kernel
 def sort_by_expert(
-    experts: iron.In[iron.i32, M, S],
+    experts: iron.In[INDEX, M, S],
     count: iron.i32,
     order: iron.Out[iron.i32, P],
     bounds: iron.Out[iron.i32, E, 2],
@@ -52,7 +58,7 @@ def sort_by_expert(
 
 @iron.func
 def _chosen(experts: Tensor, count: Tile, rows: Tile) -> Tile:
-    chosen = iron.gather(experts, (rows // S, rows % S), pad=-1)
+    chosen = as_row(iron.gather(experts, (rows // S, rows % S), pad=-1), count)
     return iron.where((chosen >= 0) & (chosen < count), chosen, count)
 
 
@@ -98,15 +104,52 @@ def expert_tiles(
     out[rows // S, rows % S, j * BN + iron.arange(BN)] = sums.astype(O)
 
 
-@iron.op
+class _SharesRows(Op):
+    """A signature has no way to say that x may lack its axis of choices."""
+
+    def __call__(
+        self,
+        /,
+        x: Any = None,
+        w: object = None,
+        experts: Any = None,
+        *args: object,
+        **kwargs: object,
+    ) -> Any:
+        if len(getattr(x, "shape", ())) == len(getattr(experts, "shape", ())) > 0:
+            x = x[..., None, :]
+        return super().__call__(x, w, narrowed(experts), *args, **kwargs)
+
+
+def _shares_rows(function: Any) -> Op:
+    return _SharesRows(function, globals())
+
+
+@iron.cases(
+    _references.expert_linear,
+    tests=[
+        {"W": "q4_0", "M": 2, "S": 2, "X": 1, "E": 4, "N": 19, "K": 96},
+        {"M": (2, 9), "S": 3, "X": 3, "E": 5, "N": 35, "K": 41, "activation": "silu"},
+    ],
+    benchmarks=[
+        {"W": "q4_0", "M": tokens, "S": 8, "X": 1, "E": 32, "N": 768, "K": 2048}
+        for tokens in (1, 512)
+    ],
+    inputs=lambda rng, M, S, E: {
+        "experts": rng.integers(0, E, (*M, S) if isinstance(M, tuple) else (M, S))
+    },
+    tolerance=_references.weight_tolerance,
+    independent=[M, N],
+)
+@_shares_rows
 def expert_linear(
-    x: iron.In[T, M, X, K],
+    x: iron.In[T, iron.batch(M), X, K],
     w: iron.In[W, E, N, K],
-    experts: iron.In[iron.i32, M, S],
+    experts: iron.In[INDEX, iron.batch(M), S],
     activation: Activation,
-    out: iron.Out[OUT, M, S, N],
+    out: iron.Out[OUT, iron.batch(M), S, N],
 ) -> None:
-    """`out[m, s] = activation(x[m, s] @ w[experts[m, s]].T)`. The second axis of x may be 1."""
+    """`out[m, s] = activation(x[m, s] @ w[experts[m, s]].T)`. X may be 1, for a shared row."""
     iron.require(X == 1 or X == S, "x must have one row for each token, or one for each choice")
     if M * S <= _FEW_A_EXPERT * E:
         expert_rows(x, w, experts, activation, out)

@@ -1,15 +1,27 @@
 """Rows of a table, decoded."""
 
+from typing import Any
+
 import iron
 
+from .._kernel import Kernel
 from ._common import FLOATS
+from ._indices import INDEX, as_row, narrowed
 
 M, N, K = iron.dims("M N K")
 TABLE = iron.dtype_var("W", *FLOATS, formats=True)
 DECODED = iron.dtype_var("out_dtype", *FLOATS, default=TABLE)
-INDEX = iron.dtype_var("I", iron.i32, iron.i64)
 
 
+@iron.cases(
+    lambda w: w,
+    tests=[
+        {"W": "q4_k", "N": (2, 5), "K": 768},
+        {"W": "mxfp4", "N": 11, "K": 96, "out_dtype": iron.bf16},
+    ],
+    benchmarks=[{"W": "q4_0", "N": 14336, "K": 4096, "out_dtype": iron.f16}],
+    independent=[N],
+)
 @iron.kernel
 def dequantize(
     w: iron.In[TABLE, iron.batch(N), K],
@@ -22,13 +34,26 @@ def dequantize(
     iron.store(out, (i * BN, j * BK), iron.load(w, (i * BN, j * BK), (BN, BK), dtype=DECODED))
 
 
+class _NarrowsIndices(Kernel):
+    def __call__(self, /, indices: object = None, *args: object, **kwargs: object) -> Any:
+        return super().__call__(narrowed(indices), *args, **kwargs)
+
+
+def _narrows_indices(function: Any) -> Kernel:
+    return _NarrowsIndices(function, globals())
+
+
 @iron.cases(
     lambda indices, w: w[indices],
-    tests=[{"M": 5, "N": 40, "K": 77}, {"W": iron.bf16, "M": (2, 3), "N": 9, "K": 2100}],
+    tests=[
+        {"M": 5, "N": 40, "K": 77},
+        {"W": iron.bf16, "M": (2, 3), "N": 9, "K": 2100},
+        {"W": "q6_k", "M": 4, "N": 9, "K": 512},
+    ],
     benchmarks=[{"M": 4096, "N": 32000, "K": 4096}],
     inputs=lambda rng, M, N: {"indices": rng.integers(0, N, M)},
 )
-@iron.kernel
+@_narrows_indices
 def embedding(
     indices: iron.In[INDEX, iron.batch(M)],
     w: iron.In[TABLE, N, K],
@@ -37,5 +62,5 @@ def embedding(
 ) -> None:
     """`w[indices]`. An index outside the table gives a row of zeros."""
     j, place = iron.grid(iron.cdiv(K, BK), M)
-    row = iron.minimum(iron.maximum(indices[place], -1), N).astype(iron.i32)
+    row = as_row(indices[place], N)
     iron.store(out, (place, j * BK), iron.load(w, (row, j * BK), (1, BK), dtype=DECODED))

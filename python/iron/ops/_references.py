@@ -29,6 +29,16 @@ def linear(x: HostArray, w: HostArray, bias: HostArray | None, activation: str |
     return ACTIVATIONS[activation](x @ w.T + (0 if bias is None else bias))
 
 
+def expert_linear(
+    x: HostArray, w: HostArray, experts: HostArray, activation: str | None
+) -> HostArray:
+    rows = np.broadcast_to(x, (*experts.shape, x.shape[-1]))
+    sums = np.zeros((*experts.shape, w.shape[1]))
+    for expert, weights in enumerate(w):
+        sums[experts == expert] = rows[experts == expert] @ weights.T
+    return ACTIVATIONS[activation](sums)
+
+
 def weight_tolerance(T: DType, W: DType) -> float | None:
     """Decoded weights may be rounded to T, and dq8ca rounds the activations to 8 bits."""
     if not isinstance(W, Format):

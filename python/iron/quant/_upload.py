@@ -29,6 +29,8 @@ def from_sources(format: Format, shape: Sequence[int], /, **sources: object) -> 
     hosts = _checked_sources(format, shape, sources)
     weights = empty_weights(shape, format)
     if 0 in shape:
+        if weights.nbytes:  # Even a row of no weights has the planes that are one a row.
+            weights._buffer.upload(0, np.zeros(weights.nbytes, np.uint8))
         return weights
     *lead, rows, length = shape
     step = _rows_at_once(format, rows, length)

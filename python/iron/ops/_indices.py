@@ -1,0 +1,27 @@
+"""Tensors of row numbers, which NumPy and PyTorch make in i64 and some devices cannot read."""
+
+import numpy as np
+
+import iron
+
+from .._array import Array, as_host_array
+from .._axes import MAX_INDEX
+from ._common import Tile
+
+INDEX = iron.dtype_var("I", iron.i32, iron.i64)
+
+
+@iron.func
+def as_row(index: Tile, count: Tile) -> Tile:
+    """As an i32, which is outside `range(count)` wherever the index is."""
+    if index.dtype is iron.i32:
+        return index
+    return iron.minimum(iron.maximum(index, -1), count).astype(iron.i32)
+
+
+def narrowed(indices: object) -> object:
+    """Integers on the host as i32, so that every device takes them. The rest is left as it is."""
+    host = None if isinstance(indices, Array) else as_host_array(indices)
+    if host is None or host.dtype.kind not in "iu" or host.dtype == np.int32:
+        return indices
+    return np.asarray(np.clip(host.astype(np.int64), -1, MAX_INDEX), np.int32)
