@@ -195,6 +195,10 @@ class In(TensorAnnotation):
     role = "in"
 
 
+class OnRequest(In):
+    """An optional input that a bundle has only if an export names it, since each doubles it."""
+
+
 class Out(TensorAnnotation):
     """A tensor that the kernel only writes. A call that leaves it out gets a new one back."""
 

@@ -108,12 +108,13 @@ class QuantizedArray(Array):
 class ReorderedArray(QuantizedArray):
     """Weights whose columns are stored in another order. quant/_reordering.py makes its calls."""
 
-    __slots__ = ("_inverse", "_order")
+    __slots__ = ("_digest", "_inverse", "_order")
 
-    def __init__(self, stored: QuantizedArray, order: Array, inverse: Array) -> None:
+    def __init__(self, stored: QuantizedArray, order: Array, inverse: Array, digest: bytes) -> None:
+        """`digest` tells whether two orders are the same, with no download."""
         layout = stored._shape, stored._strides, stored._offset
         super().__init__(stored._device, stored._buffer, stored._dtype, *layout)
-        self._order, self._inverse = order, inverse
+        self._order, self._inverse, self._digest = order, inverse, digest
 
     @property
     def order(self) -> Array:
@@ -124,11 +125,12 @@ class ReorderedArray(QuantizedArray):
         return super()._view(self._shape, self._strides, self._offset)
 
     def _view(self, shape: Sequence[int], strides: Sequence[int], offset: int) -> "ReorderedArray":
-        return ReorderedArray(super()._view(shape, strides, offset), self._order, self._inverse)
+        view = super()._view(shape, strides, offset)
+        return ReorderedArray(view, self._order, self._inverse, self._digest)
 
     def _copy_to(self, device: Device) -> "ReorderedArray":
-        orders = (upload(each.numpy(), device) for each in (self._order, self._inverse))
-        return ReorderedArray(super()._copy_to(device), *orders)
+        order, inverse = (upload(each.numpy(), device) for each in (self._order, self._inverse))
+        return ReorderedArray(super()._copy_to(device), order, inverse, self._digest)
 
 
 def reordered_fault(name: str) -> str:

@@ -15,6 +15,7 @@ from ._annotations import (
     Choice,
     Const,
     DTypeVar,
+    OnRequest,
     SettingAnnotation,
     TensorAnnotation,
     Tune,
@@ -61,6 +62,10 @@ class Signature:
         """The dtype variables that a call may also set to a format that `options` lacks."""
         self.precisions: tuple[Choice, ...] = ()
         """Those that an export asks a bundle to have."""
+        self.on_request: set[str] = set()
+        """The `OnRequest` tensors, until `narrowed` settles them."""
+        self.left_out: set[str] = set()
+        """Those that it was not asked for. An op's entry does not list them."""
 
         declared = inspect.signature(source.function, follow_wrapped=False).parameters
         self._roles = dict.fromkeys(declared, "a parameter")
@@ -130,7 +135,9 @@ class Signature:
 
     def narrowed(self, options: Options) -> Self:
         other = copy.copy(self)
-        other.options = {**self.options, **options}
+        unasked = self.on_request - options.keys()
+        other.options = {**self.options, **dict.fromkeys(unasked, (False,)), **options}
+        other.on_request, other.left_out = set(), self.left_out | unasked
         other.open_to_formats = self.open_to_formats - options.keys()
         other.precisions = other.options.pop(PRECISION, self.precisions)
         other.consts = {name: other.options[name] for name in self.consts}
@@ -150,12 +157,21 @@ class Signature:
         if not isinstance(annotation, Tune):
             self.accepted.append(name)
         check_count("Tune values", self.tunes)
-        check_count("dtypes, consts, listed dimensions and optional tensors", self.options)
+        check_count("dtypes, consts, listed dimensions and optional tensors", self._unasked())
+
+    def _unasked(self) -> Options:
+        """The `options` that a bundle has when no export asks for more."""
+        usual = (tensor for name, tensor in self.tensors.items() if name not in self.on_request)
+        bound = {name for tensor in usual for name in tensor.binds()}
+        extra = {name for each in self.on_request for name in (each, *self.tensors[each].binds())}
+        return {name: v for name, v in self.options.items() if name in bound or name not in extra}
 
     def _add_tensor(self, name: str, tensor: TensorAnnotation) -> None:
         self.tensors[name] = tensor
         if tensor.optional:
             self.options[name] = (True, False)
+            if isinstance(tensor, OnRequest):
+                self.on_request.add(name)
         if isinstance(var := tensor.dtype, DTypeVar):
             self._claim(var.name, "a dtype variable")
             if var.default and var.name not in self.dtype_vars:

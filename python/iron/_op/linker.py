@@ -44,6 +44,7 @@ class Linker:
 
     def add_entry(self, entry: Definition) -> None:
         """A kernel or an op, at every setting."""
+        entry = dataclasses.replace(entry, signature=entry.signature.narrowed({}))
         for constants in entry.signature.settings():
             if entry.is_op:
                 self.add(entry, constants)
@@ -87,8 +88,9 @@ class Linker:
 
     def _variants(self, op: Definition, constants: Settings, tuning: Settings) -> list[Json]:
         paths = trace_paths(op, constants, tuning, self.reads)
+        listed = {name: v for name, v in constants.items() if name not in op.signature.left_out}
         shared = {
-            "constants": spelt(without_precision(constants)),
+            "constants": spelt(without_precision(listed)),
             "tuning": spelt(tuning),
             "checks": [{"condition": c, "message": text} for c, text in checks_of(paths)],
             "may_alias": paths[0].aliases,
@@ -175,7 +177,7 @@ def _entry(op: Definition, constants: Settings) -> Json:
             parameters.append({"name": name, "kind": "scalar", "dtype": annotation.name})
         elif isinstance(annotation, Const):
             consts.append({"name": name, "kind": "const", "values": [setting_of(constants[name])]})
-        elif isinstance(annotation, TensorAnnotation):
+        elif isinstance(annotation, TensorAnnotation) and name not in op.signature.left_out:
             tensor = {"name": name, "kind": "tensor", "role": annotation.role}
             layout = {"dtype": annotation.dtype.name, "shape": _texts(annotation.shape)}
             if isinstance(annotation.dtype, DTypeVar) and annotation.dtype.default:

@@ -5,10 +5,11 @@ import dataclasses
 
 import iron
 
+from .._annotations import OnRequest
 from .._kernel import Kernel
 from .._language.values import Tensor, Tile
 
-__all__ = ["FLOATS", "OUT", "O", "T", "Tensor", "Tile", "W", "retuned"]
+__all__ = ["FLOATS", "OUT", "O", "OnRequest", "T", "Tensor", "Tile", "W", "retuned"]
 
 FLOATS = (iron.f16, iron.bf16, iron.f32)
 T = iron.dtype_var("T", *FLOATS)

@@ -8,9 +8,10 @@ from .._op.op import Op
 from . import _references
 from ._activations import Activation
 from ._common import OUT, O, T, Tensor, Tile, W
+from ._epilogue import activated
 from ._indices import INDEX, as_row, narrowed
 from ._products import row_product, tile_product
-from ._splitting import bytes_of, finish
+from ._splitting import bytes_of
 
 M, S, X, E, N, K, P = iron.dims("M S X E N K P")
 
@@ -31,7 +32,7 @@ def expert_rows(
     j, slot, token = iron.grid(iron.cdiv(N, BN), S, M)
     expert = as_row(experts[token, slot], E)
     sums = row_product(x[token], w[expert], (slot % X, j * BN), (1, BN, BK))
-    finish(sums, None, activation, out[token], slot, j * BN)
+    iron.store(out[token], (slot, j * BN), activated(sums, None, activation, j * BN).astype(O))
 
 
 @iron.kernel

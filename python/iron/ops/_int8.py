@@ -4,9 +4,10 @@ import iron
 
 from .._language.memory import load_parts
 from ._activations import Activation
-from ._common import O, T, Tensor, Tile, retuned
+from ._common import O, OnRequest, T, Tensor, Tile, retuned
+from ._epilogue import G, activated, allow_in_place, store_gated
 from ._products import is_quantised
-from ._splitting import FEW_ROWS, finish, state_cost
+from ._splitting import FEW_ROWS, state_cost
 
 M, N, K = iron.dims("M N K")
 CODED = iron.dtype_var("W", formats=True)
@@ -60,12 +61,15 @@ def int8_tiles(
     bias: iron.In[T, N] | None,
     activation: Activation,
     out: iron.Out[O, M, N],
+    gate: OnRequest[G, M, N] | None,
+    residual: OnRequest[O, M, N] | None,
     BM: iron.Tune[128, 64, 32],
     BN: iron.Tune[64, 128, 32],
     BK: iron.Tune[128, 64, 32],
 ) -> None:
     i, j = iron.grid(iron.cdiv(M, BM), iron.cdiv(N, BN))
-    state_cost(M * N * K, codes, w, out)
+    state_cost(M * N * K, codes, w, out, gate, residual)
+    allow_in_place(residual, out)
     row, column, depth = i * BM, j * BN, min(BK, w.dtype.planes["scale"].per)
     acc = iron.zeros((BM, BN))
     for k in range(0, K, depth):
@@ -75,17 +79,17 @@ def int8_tiles(
         acc += iron.dot(a, b.T).astype(iron.f32) * scale
     totals = iron.load(w.planes["total"], (column, 0), (BN, 1)).view(iron.f32).T
     sums = acc / 16 - iron.load(zeros, row, BM)[:, None] * totals
-    finish(sums * iron.load(steps, row, BM)[:, None], bias, activation, out, row, column)
+    y = activated(sums * iron.load(steps, row, BM)[:, None], bias, activation, column)
+    store_gated(y, out, gate, residual, (row, column))
 
 
 int8_strips = retuned(int8_tiles, "int8_strips", BM=(16, 32, 64), BN=(64, 32, 128))
 
 
 @iron.func
-def linear_in_bytes(
-    x: Tensor, w: Tensor, bias: Tensor | None, activation: object, out: Tensor
-) -> None:
+def linear_in_bytes(x: Tensor, products: tuple[tuple[object, ...], ...]) -> None:
     codes, rows = iron.scratch(x.shape, iron.i8), iron.scratch((2, x.shape[0]), iron.f32)
     quantize_rows(x, codes, rows[0], rows[1])
     kernel = int8_strips if x.shape[0] <= FEW_ROWS else int8_tiles
-    kernel(codes, rows[0], rows[1], w, bias, activation, out)
+    for product in products:
+        kernel(codes, rows[0], rows[1], *product)

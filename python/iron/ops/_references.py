@@ -25,8 +25,18 @@ ACTIVATIONS: dict[str | None, Callable[[HostArray], HostArray]] = {
 }
 
 
-def linear(x: HostArray, w: HostArray, bias: HostArray | None, activation: str | None) -> HostArray:
-    return ACTIVATIONS[activation](x @ w.T + (0 if bias is None else bias))
+def linear(
+    x: HostArray,
+    w: HostArray,
+    bias: HostArray | None,
+    activation: str | None,
+    up: HostArray | None = None,
+    gate: HostArray | None = None,
+    residual: HostArray | None = None,
+) -> HostArray:
+    y = ACTIVATIONS[activation](x @ w.T + (0 if bias is None else bias))
+    y = y * (1 if up is None else x @ up.T) * (1 if gate is None else gate)
+    return y if residual is None else residual + y
 
 
 def expert_linear(

@@ -5,7 +5,8 @@ from typing import Any
 import iron
 
 from ._activations import Activation
-from ._common import O, T, Tensor, Tile
+from ._common import O, OnRequest, T, Tensor, Tile
+from ._epilogue import G, activated, allow_in_place, store_gated
 from ._products import is_quantised
 
 M, N, S = iron.dims("M N S")
@@ -54,21 +55,13 @@ def bytes_of(tensor: Tensor) -> Any:
 
 
 @iron.func
-def state_cost(products: Tile, left: Tensor, right: Tensor, out: Tensor) -> None:
+def state_cost(products: Tile, first: Tensor, *others: Tensor | None) -> None:
     """The compiler cannot count the trips of a loop over one part."""
-    iron.cost(flops=2 * products, bytes=bytes_of(left) + bytes_of(right) + bytes_of(out))
-
-
-@iron.func
-def finish(
-    sums: Tile, bias: Tensor | None, activation: object, out: Tensor, row: Tile, column: Tile
-) -> None:
-    """Stores a tile of whole sums."""
-    if bias is not None:
-        sums = sums + iron.load(bias, column, sums.shape[1]).astype(iron.f32)
-    if activation is not None:
-        sums = activation(sums)
-    iron.store(out, (row, column), sums.astype(out.dtype))
+    flops, size = 2 * products, bytes_of(first)
+    for tensor in others:
+        if tensor is not None:
+            size = size + bytes_of(tensor)
+    iron.cost(flops=flops, bytes=size)
 
 
 @iron.kernel
@@ -77,11 +70,14 @@ def add_parts(
     bias: iron.In[T, N] | None,
     activation: Activation,
     out: iron.Out[O, M, N],
+    gate: OnRequest[G, M, N] | None,
+    residual: OnRequest[O, M, N] | None,
 ) -> None:
+    allow_in_place(residual, out)
     BN = 512
     j, row = iron.grid(iron.cdiv(N, BN), M)
     sums = iron.zeros((1, BN))
     for first in range(0, S, 4):
         for part in (0, 1, 2, 3):
             sums += iron.load(parts[:, row], (first + part, j * BN), (1, BN))
-    finish(sums, bias, activation, out, row, j * BN)
+    store_gated(activated(sums, bias, activation, j * BN), out, gate, residual, (row, j * BN))

@@ -1,6 +1,7 @@
 """GPTQ and AWQ at 4 bits, which differ only in how they arrive."""
 
 import functools
+import hashlib
 from collections.abc import Callable
 
 import numpy as np
@@ -92,7 +93,8 @@ def from_gptq(
     if order is None:
         return stored
     inverse = order.argsort().astype(np.int32)
-    return ReorderedArray(stored, upload(order, stored._device), upload(inverse, stored._device))
+    device, digest = stored._device, hashlib.sha256(inverse.tobytes()).digest()
+    return ReorderedArray(stored, upload(order, device), upload(inverse, device), digest)
 
 
 def _order(groups: HostArray, shape: tuple[int, ...], size: int) -> HostArray | None:

@@ -41,6 +41,13 @@ def call_reordered(kernel: Kernel, args: Sequence[object], kwargs: Mapping[str, 
             (iron.ops.dequantize, iron.ops.embedding),
         )
     )
+    if source in products and (up := given.get("up")) is not None:
+        if _order_of(up) != _order_of(w):
+            raise ArgumentError(
+                "the columns of w and up are stored in different orders, so one call cannot serve "
+                "both; write linear(x, up, gate=linear(x, w, bias, activation))"
+            )
+        given["up"] = up.stored if isinstance(up, ReorderedArray) else up
     if not isinstance(w, ReorderedArray) or source not in products + decoders:
         name = next(name for name, value in given.items() if isinstance(value, ReorderedArray))
         raise ArgumentError(reordered_fault(name))
@@ -55,6 +62,10 @@ def call_reordered(kernel: Kernel, args: Sequence[object], kwargs: Mapping[str, 
     given["out"] = empty(out.shape, dtype, w._device)
     kernel(**given)
     return take_columns(given["out"], w._inverse, out)
+
+
+def _order_of(weights: object) -> bytes | None:
+    return weights._digest if isinstance(weights, ReorderedArray) else None
 
 
 def _with_rows_of(value: object, length: int) -> Array | HostArray | None:
