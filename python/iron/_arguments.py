@@ -4,7 +4,7 @@ The runtime checks the rest, for Python as for C.
 """
 
 from collections.abc import Mapping, Sequence
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -24,7 +24,7 @@ from ._dtypes import DType, from_numpy
 from ._errors import ArgumentError, shown
 from ._formats import Format
 from ._precision import PRECISION, precision_in
-from ._signature import Settings, Signature
+from ._signature import Default, Settings, Signature
 
 
 def name_arguments(
@@ -67,9 +67,19 @@ def bind(
             arguments[name] = choose(name, value, annotation, listed) if is_given else listed[0]
         elif value is not None:
             arguments[name] = _as_array(name, value) if is_tensor else value
+        elif name in signature.defaults:
+            arguments[name] = _default(signature, signature.defaults[name], arguments)
         elif not isinstance(annotation, Out) and name not in signature.options:
             raise _wrong_call(kernel, signature, f"is missing {name}")
     return arguments | precision_in(given) if PRECISION in given else arguments
+
+
+def _default(signature: Signature, default: Default, arguments: Mapping[str, Any]) -> float:
+    sizes = []
+    for name, axis in signature.axes_behind(default):
+        _check_rank(name, signature.tensors[name], arguments[name].shape)
+        sizes.append(arguments[name].shape[axis])
+    return default(*sizes) if callable(default) else default
 
 
 def choose(name: str, value: object, const: Const, listed: Sequence[Choice]) -> Choice:

@@ -38,6 +38,10 @@ class Keys:
             for name, tensor in signature.tensors.items()
             for index, axis in enumerate(tensor.shape)
             if isinstance(axis, Dim) and axis.values
+        ] + [
+            (self.names.index(name), name, -axis)
+            for default in signature.defaults.values()
+            for name, axis in signature.axes_behind(default)
         ]
 
     def of(
@@ -80,7 +84,9 @@ class Shortcut:
         kinds = bundle.handle.parameter_kinds(entry)
         places = {name: place for place, name in enumerate(given)}
         arrays = [name for name, value in given.items() if isinstance(value, Array)]
-        scalars = [name for name in given if kinds.get(name) == "scalar"]
+        scalars = [
+            n for n, value in given.items() if kinds.get(n) == "scalar" and value is not None
+        ]
         fixed = {
             name: _as_value(value, name)
             for name, value in arguments.items()

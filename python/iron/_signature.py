@@ -7,7 +7,7 @@ import inspect
 import itertools
 import math
 import typing
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from types import FunctionType, NoneType
 from typing import Any, Self
 
@@ -36,6 +36,8 @@ from ._source import Source
 type Annotation = TensorAnnotation | SettingAnnotation | DType
 type Settings = Mapping[str, Choice]
 type Options = Mapping[str, tuple[Choice, ...]]
+type Default = float | Callable[..., float]
+"""A number, or a function of the dimensions that its parameters name."""
 
 _SCALARS: dict[object, str] = {int: "iron.i32", float: "iron.f32", bool: "iron.bool"}
 
@@ -66,6 +68,8 @@ class Signature:
         """The `OnRequest` tensors, until `narrowed` settles them."""
         self.left_out: set[str] = set()
         """Those that it was not asked for. An op's entry does not list them."""
+        self.defaults: Mapping[str, Default] = {}
+        """For the scalars that a call from Python may leave out. Only the library has any."""
 
         declared = inspect.signature(source.function, follow_wrapped=False).parameters
         self._roles = dict.fromkeys(declared, "a parameter")
@@ -132,6 +136,17 @@ class Signature:
         """What the names in axes stand for, other than dimensions that vary at run time."""
         fixed = {name: settings[name] for name, dim in self.dims.items() if dim.values}
         return fixed | {n: v for n, v in arguments.items() if n not in self.tensors}
+
+    def axes_behind(self, default: Default) -> list[tuple[str, int]]:
+        """For each dimension that a default takes, a tensor and the axis, counted from its end."""
+        places = {
+            str(axis): (name, index)
+            for name, tensor in self.tensors.items()
+            if tensor.role != "out" and not tensor.optional
+            for index, axis in enumerate(tensor.shape, -len(tensor.shape))
+        }
+        names = inspect.signature(default).parameters if callable(default) else ()
+        return [places[name] for name in names]
 
     def narrowed(self, options: Options) -> Self:
         other = copy.copy(self)

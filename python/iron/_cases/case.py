@@ -79,7 +79,12 @@ def completed(kernel: Kernel, case: Case) -> Case:
             given[name] = dense if signature.allows(name, dense) else given[name]
         elif name not in given:
             raise ArgumentError(f"the case gives no format for {name}, such as {name}=q4_0")
-    whole: Case = {name: _checked(signature, name, given[name]) for name in names if name in given}
+    whole = {name: _checked(signature, name, given[name]) for name in names if name in given}
+    for name, default in signature.defaults.items():
+        if not callable(default):
+            whole.setdefault(name, default)
+        elif inspect.signature(default).parameters.keys() <= whole.keys():
+            whole.setdefault(name, call_with(default, whole))
     if tie := signature.broken_tie(whole):
         raise ArgumentError(f"{tie[0]} must be the same as {tie[1]}, or a quantised format")
     return whole

@@ -69,6 +69,8 @@ def make_step(
                 if (view := _tensor(name, key, annotation, value, options)) is not None:
                     arguments[key] = view
             elif isinstance(annotation, DType):
+                if value is None and not callable(default := signature.defaults.get(key)):
+                    value = default
                 arguments[key] = _scalar(name, key, annotation, value)
         if given.get(PRECISION) is not None:
             arguments[PRECISION] = checked_precision(given[PRECISION])

@@ -2,14 +2,16 @@
 
 import copy
 import dataclasses
+from collections.abc import Callable
 
 import iron
 
 from .._annotations import OnRequest
 from .._kernel import Kernel
 from .._language.values import Tensor, Tile
+from .._signature import Default
 
-__all__ = ["FLOATS", "OUT", "O", "OnRequest", "T", "Tensor", "Tile", "W", "retuned"]
+__all__ = ["FLOATS", "OUT", "O", "OnRequest", "T", "Tensor", "Tile", "W", "defaults", "retuned"]
 
 FLOATS = (iron.f16, iron.bf16, iron.f32)
 T = iron.dtype_var("T", *FLOATS)
@@ -27,3 +29,17 @@ def retuned(kernel: Kernel, name: str, **tunes: tuple[int, ...]) -> Kernel:
     signature.tunes = dict(other._definition.tunes)
     renamed = dataclasses.replace(other._definition, name=name, tuned_as=name, signature=signature)
     return other._with(renamed)
+
+
+def defaults[K: Kernel](**values: Default) -> Callable[[K], K]:
+    """Lets Python leave scalars out, or pass None: `@defaults(eps=1e-6)`, below `@iron.cases`.
+
+    One may follow the dimensions of earlier inputs: `scale=lambda D: max(D, 1) ** -0.5`.
+    """
+
+    def attach(entry: K) -> K:
+        signature = copy.copy(entry._definition.signature)
+        signature.defaults = values
+        return entry._with(dataclasses.replace(entry._definition, signature=signature))
+
+    return attach
