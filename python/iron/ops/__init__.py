@@ -1,8 +1,35 @@
 """Iron's kernel library. docs/library.md describes each entry."""
 
+from ._elementwise import add, cast, gelu, mul, sigmoid, silu, swiglu, tanh
 from ._experts import expert_linear
 from ._linear import linear
 from ._lookup import dequantize, embedding
 from ._matmul import matmul
+from ._norms import group_norm, layer_norm, rms_norm
+from ._reductions import argmax, cumsum, sum
+from ._rope import rope
+from ._softmax import softmax
 
-__all__ = ["dequantize", "embedding", "expert_linear", "linear", "matmul"]
+__all__ = [
+    "add",
+    "argmax",
+    "cast",
+    "cumsum",
+    "dequantize",
+    "embedding",
+    "expert_linear",
+    "gelu",
+    "group_norm",
+    "layer_norm",
+    "linear",
+    "matmul",
+    "mul",
+    "rms_norm",
+    "rope",
+    "sigmoid",
+    "silu",
+    "softmax",
+    "sum",
+    "swiglu",
+    "tanh",
+]
