@@ -6,6 +6,7 @@ import iron
 
 from .._axes import MAX_INDEX
 from .._dtypes import DType
+from ._along import op_along_axis
 from ._common import FLOATS, T, Tile
 from ._rows import NUMBER, in_place, read, tile_of, width_for, write
 
@@ -57,7 +58,7 @@ def sum_parts(x: iron.In[NUMBER, M, N], width: Width, out: iron.Out[TOTAL, M, S]
     tests=[{"M": (2, 19), "N": 77}, {"M": 2, "N": 20001}],
     benchmarks=[{"T": iron.f32, "M": 16384, "N": 4096}, {"T": iron.f32, "M": 1, "N": 2**24}],
 )
-@iron.op
+@op_along_axis
 def sum(x: iron.In[NUMBER, iron.batch(M), N], out: iron.Out[TOTAL, iron.batch(M)]) -> None:
     """The sums along the last axis."""
     iron.require(x.dtype.kind == out.dtype.kind, "x and out must both be floats, or both i32")
@@ -97,7 +98,7 @@ def cumsum_parts(
     benchmarks=[{"T": iron.f32, "M": 16384, "N": 4096}, {"T": iron.f32, "M": 1, "N": 128256}],
     independent=[M],
 )
-@iron.op
+@op_along_axis
 def cumsum(x: iron.In[NUMBER, iron.batch(M), N], out: iron.Out[NUMBER, iron.batch(M), N]) -> None:
     """The running sums along the last axis."""
     in_place(out, x)
@@ -143,7 +144,7 @@ def argmax_parts(
     benchmarks=[{"T": iron.f32, "M": rows, "N": 128256} for rows in (1, 512)],
     independent=[M],
 )
-@iron.op
+@op_along_axis
 def argmax(x: iron.In[T, iron.batch(M), N], out: iron.Out[iron.i32, iron.batch(M)]) -> None:
     """The index along the last axis of the first NaN, or else of the first greatest element."""
     iron.require(N > 0, "argmax needs rows of at least one element")

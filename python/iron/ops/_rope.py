@@ -16,7 +16,7 @@ S = iron.dim("S", values=(2, 1))
 _WIDTHS = (32, 64, 256)
 """In pairs."""
 _PAIRS = 1024
-_ENOUGH_WORKGROUPS = 512
+_ENOUGH_WORKGROUPS = 1024
 
 
 @iron.func

@@ -7,6 +7,7 @@ import numpy as np
 import iron
 
 from . import _row_references
+from ._along import op_along_axis
 from ._common import T
 from ._rows import CHUNK, WIDTHS, fits_a_tile, in_place, read, tile_of, width_for, write
 
@@ -69,7 +70,7 @@ def softmax_chunks(
     ],
     independent=[M],
 )
-@iron.op
+@op_along_axis
 def softmax(x: iron.In[T, iron.batch(M), N], out: iron.Out[T, iron.batch(M), N]) -> None:
     """`exp(x) / sum(exp(x))` along the last axis."""
     in_place(out, x)
