@@ -149,7 +149,8 @@ class NumpyBuilder(Builder):
 
     def elementwise(self, function: str, *operands: Tile) -> Tile:
         dtype = operands[0].dtype
-        return known(numerics.elementwise(function, dtype, *_arrays(operands)), dtype)
+        values = numerics.elementwise(function, dtype, *_arrays(operands))
+        return known(values, _dtypes.bool if function in ("isnan", "isinf") else dtype)
 
     def compare(self, function: str, left: Tile, right: Tile) -> Tile:
         return known(getattr(np, function)(left._handle, right._handle), _dtypes.bool)
