@@ -80,6 +80,16 @@ class Array:
         """A view with the axes reversed."""
         return self._view(self._shape[::-1], self._strides[::-1], self._offset)
 
+    def transpose(self, *axes: int) -> "Array":
+        """A view with the axes in this order, or else reversed."""
+        if not axes:
+            return self.T
+        order = [axis + self.ndim if axis < 0 else axis for axis in axes]
+        if sorted(order) != list(range(self.ndim)):
+            raise ArgumentError(f"{axes} is not an order of the array's {self.ndim} axes")
+        shape, strides = ([sizes[a] for a in order] for sizes in (self._shape, self._strides))
+        return self._view(shape, strides, self._offset)
+
     def numpy(self) -> HostArray:
         """A copy in host memory, made once earlier launches have finished."""
         if self.size == 0:

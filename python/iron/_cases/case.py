@@ -79,7 +79,7 @@ def completed(kernel: Kernel, case: Case) -> Case:
             given[name] = dense if signature.allows(name, dense) else given[name]
         elif name not in given:
             raise ArgumentError(f"the case gives no format for {name}, such as {name}=q4_0")
-    whole = {name: _checked(signature, name, given[name]) for name in names if name in given}
+    whole: dict[str, Any] = {n: _checked(signature, n, given[n]) for n in names if n in given}
     for name, default in signature.defaults.items():
         if not callable(default):
             whole.setdefault(name, default)

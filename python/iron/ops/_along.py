@@ -11,7 +11,7 @@ from .._op.op import Op
 class _AlongAxis(Op):
     """Passes views that have that axis last, as a caller in C would."""
 
-    def __call__(
+    def __call__(  # type: ignore[override]
         self, /, x: object = None, dim: object = -1, *, out: object = None, **others: object
     ) -> Any:
         if type(dim) is int and dim == -1:

@@ -1,9 +1,11 @@
 """Entries that work on each element alone."""
 
+from collections.abc import Callable
 from typing import Any
 
 import iron
 
+from .._op.op import Op
 from . import _activations, _references, _row_references
 from ._common import FLOATS, T, Tensor, Tile
 from ._rows import NUMBER, in_place, read, tile_of, width_for, write
@@ -14,6 +16,7 @@ BROADCAST = iron.maximum(NA, NB) * iron.minimum(iron.minimum(NA, NB), 1)
 
 WIDTHS = (32, 256, 2048)
 Width = iron.Const[*WIDTHS]
+_APPROXIMATIONS = ("none", "tanh")
 
 
 @iron.func
@@ -91,7 +94,7 @@ def combine(function: object, a: Tensor, b: Tensor, out: Tensor) -> None:
     combine_tiles(a, b, function, strip_width(out.shape[1]), out)
 
 
-def _cases(reference: Any, *lengths: str, **settings: object) -> Any:
+def _cases(reference: Any, *lengths: str, **settings: object) -> Callable[[Op], Op]:
     def case(dtype: object, rows: object, length: int) -> dict[str, object]:
         return {"T": dtype, "M": rows, **dict.fromkeys(lengths, length), **settings}
 
@@ -147,7 +150,7 @@ def cast(x: iron.In[NUMBER, iron.batch(M), N], out: iron.Out[CAST, iron.batch(M)
 @iron.op
 def gelu(
     x: iron.In[T, iron.batch(M), N],
-    approximate: iron.Const["none", "tanh"],  # noqa: F821
+    approximate: iron.Const[*_APPROXIMATIONS],
     out: iron.Out[T, iron.batch(M), N],
 ) -> None:
     """`x` times the normal distribution's cumulative probability at `x`."""

@@ -132,7 +132,7 @@ def chunk_sizes(length: Tile, first: Tile, count: int) -> Tile:
 
 
 @iron.func
-def moments_of(x: Tensor, eps: float, centred: bool) -> Tensor:
+def moments_of(x: Tensor, eps: float, centred: bool) -> object:
     rows, length = x.shape[:-1], x.shape[-1]
     parts = iron.scratch((*rows, 2, iron.cdiv(length, CHUNK)), iron.f32)
     moments = iron.scratch((*rows, 2), iron.f32)
@@ -193,11 +193,10 @@ def rms_norm(
     if fits_a_tile(N):
         rms_norm_rows(x, residual, weight, scale, shift, eps, width_for(N, WIDTHS), out, summed)
         return
+    rows = x if residual is None else out if summed is None else summed
     if residual is not None:
-        sums = out if summed is None else summed
-        _elementwise.combine_tiles(x, residual, _elementwise.plus, _elementwise.WIDTHS[-1], sums)
-        x = sums
-    norm_chunks(x, moments_of(x, eps, False), weight, None, scale, shift, out)
+        _elementwise.combine_tiles(x, residual, _elementwise.plus, _elementwise.WIDTHS[-1], rows)
+    norm_chunks(rows, moments_of(rows, eps, False), weight, None, scale, shift, out)
 
 
 @iron.cases(
