@@ -185,6 +185,8 @@ bool staysInRegisters(ConvertLayoutOp convert) {
       [](auto axis) { return std::apply(dealAlike, axis); });
 }
 
+bool feedsDot(DotOp dot) { return !dotsFedBy(dot).empty(); }
+
 bool isChained(DotOp dot) {
   WalkResult found = dot->getParentOfType<KernelOp>().walk([&](DotOp other) -> WalkResult {
     SetVector<Operation *> fed = dotsFedBy(other);
@@ -300,6 +302,18 @@ BlockedLayoutAttr memoryLayout(RankedTensorType tile, int64_t threads, int64_t a
     vector = 1;
   }
   return BlockedLayoutAttr::get(tile.getContext(), axes);
+}
+
+BlockedLayoutAttr rowLayout(RankedTensorType tile, int64_t threads, int64_t subgroupSize) {
+  constexpr int64_t halvesAnAccess = kMaxAccessBytes / 2;
+  int64_t vector = std::gcd(tile.getDimSize(1), halvesAnAccess);
+  int64_t across = std::clamp<int64_t>(threads / ceilToPowerOfTwo(tile.getDimSize(0)), 1,
+                                       std::gcd(tile.getDimSize(1) / vector, subgroupSize));
+  int64_t down = subgroupSize / across;
+  MLIRContext *context = tile.getContext();
+  return BlockedLayoutAttr::get(
+      context, {makeAxis(context, 1, down, 1, threads / subgroupSize, subgroupSize),
+                makeAxis(context, vector, across, down)});
 }
 
 BlockedLayoutAttr spreadOverBanks(RankedTensorType tile, BlockedLayoutAttr layout) {

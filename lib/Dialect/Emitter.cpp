@@ -104,6 +104,8 @@ Num Num::combine(Combine kind, Operand rhs) const {
     return binary<arith::MinSIOp, arith::MinimumFOp>(rhs);
   case Combine::Max:
     return binary<arith::MaxSIOp, arith::MaximumFOp>(rhs);
+  case Combine::NanMax:
+    return binary<arith::MaxNumFOp>(rhs);
   case Combine::UMin:
     return binary<arith::MinUIOp>(rhs);
   case Combine::UMax:
@@ -136,6 +138,8 @@ Num Emitter::identity(Combine kind, Type type) {
     APInt largest = APInt::getSignedMaxValue(type.getIntOrFloatBitWidth());
     return {*this, create<arith::ConstantOp>(getIntegerAttr(type, lowest ? ~largest : largest))};
   }
+  if (kind == Combine::NanMax)
+    return constant(type, NAN);
   if (kind == Combine::UMin || kind == Combine::And)
     return constant(type, -1);
   return constant(type, kind == Combine::Mul ? 1 : 0);

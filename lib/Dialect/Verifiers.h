@@ -34,6 +34,9 @@ inline mlir::LogicalResult verifyIndices(mlir::Operation *op, mlir::ValueRange i
 inline mlir::LogicalResult verifyCombine(mlir::Operation *op, Combine kind, mlir::Type element) {
   bool arithmetic = llvm::is_contained(
       {Combine::Add, Combine::Mul, Combine::Min, Combine::Max, Combine::Exchange}, kind);
+  if (kind == Combine::NanMax)
+    return llvm::isa<mlir::FloatType>(element) ? mlir::success()
+                                               : op->emitOpError("combines only floats by nanmax");
   if (llvm::isa<mlir::FloatType>(element) && !arithmetic)
     return op->emitOpError("cannot combine floats by ") << stringifyCombine(kind);
   return mlir::success();

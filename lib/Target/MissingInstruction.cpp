@@ -60,6 +60,7 @@ MissingInstruction MissingInstruction::fromLinkageName(StringRef name) {
 }
 
 std::vector<uint32_t> fillMissingInstructions(ArrayRef<uint32_t> binary) {
+  constexpr uint32_t kFMax = 40, kNMax = 80;
   Linked linked(binary);
   std::vector<uint32_t> words = binary.take_front(spirv::kHeaderWordCount);
   auto append = [&](Opcode opcode, ArrayRef<uint32_t> operands) {
@@ -79,6 +80,9 @@ std::vector<uint32_t> fillMissingInstructions(ArrayRef<uint32_t> binary) {
       inImport = linked.missing.contains(operands[1]);
     if (inImport || isLinkage(opcode, operands))
       return;
+    if (opcode == Opcode::OpExtInst && operands[3] == kFMax)
+      return append(opcode,
+                    {operands[0], operands[1], operands[2], kNMax, operands[4], operands[5]});
     if (opcode != Opcode::OpFunctionCall)
       return append(opcode, operands);
 

@@ -179,15 +179,20 @@ public:
 private:
   /// Sums leave fragments in windows of whole repeats, which must fit in shared memory. If
   /// subgroups span many rows, threads must then span few columns.
-  BlockedLayoutAttr defaultLayout(Value tile, int64_t vector = 1) const {
+  BlockedLayoutAttr defaultLayout(Value tile, int64_t vector = 1) {
     SmallVector<int64_t> shape(tileType(tile).getShape());
     int64_t room = conversionBytes(kernel) / kWordBytes;
-    for (DotOp dot : dots)
-      if (auto sums = dyn_cast<FragmentLayoutAttr>(layouts.lookup(dot));
-          sums && dot.getType().getShape() == tileType(tile).getShape() &&
-          !tile.getDefiningOp<LoadOp>())
-        while (shape[1] % 32 == 0 && shape[1] * sums.getExtent(0) * sums.getSubgroupRows() > room)
-          shape = {shape[0] * 2, shape[1] / 2};
+    for (DotOp dot : dots) {
+      auto sums = dyn_cast<FragmentLayoutAttr>(layouts.lookup(dot));
+      if (!sums || dot.getType().getShape() != tileType(tile).getShape() ||
+          tile.getDefiningOp<LoadOp>())
+        continue;
+      // Between two dots, sums are mostly reduced along their rows, and never stored.
+      if (feedsDot(dot) && llvm::none_of(tile.getUsers(), llvm::IsaPred<StoreOp>))
+        return rowLayout(tileType(tile), threads, kernel.getTargetAttr().getSubgroupSize());
+      while (shape[1] % 32 == 0 && shape[1] * sums.getExtent(0) * sums.getSubgroupRows() > room)
+        shape = {shape[0] * 2, shape[1] / 2};
+    }
     return memoryLayout(tileType(tile).clone(shape), threads, vector);
   }
 

@@ -17,7 +17,8 @@ struct Allocation {
   int64_t offset = 0;
 };
 
-SmallVector<Allocation> findAllocations(KernelOp kernel) {
+/// With `apart`, the stages of one loop all live at once, so none waits at a barrier for another.
+SmallVector<Allocation> findAllocations(KernelOp kernel, bool apart) {
   // In post-order a loop follows its body, so a use inside it keeps a stage alive to its end.
   DenseMap<Operation *, size_t> positions;
   kernel.walk([&](Operation *op) { positions.try_emplace(op, positions.size()); });
@@ -33,6 +34,8 @@ SmallVector<Allocation> findAllocations(KernelOp kernel) {
     size_t dies = positions[op];
     for (Operation *user : op->getUsers())
       dies = std::max(dies, positions[op->getBlock()->findAncestorOpInBlock(*user)]);
+    if (apart && isa<LoopLikeOpInterface>(op->getParentOp()))
+      dies = positions[op->getParentOp()];
     allocations.push_back({op, bytes, positions[op], dies});
   });
   return allocations;
@@ -51,6 +54,19 @@ int64_t firstFit(const Allocation &next, ArrayRef<Allocation> placed) {
   return offset;
 }
 
+/// Gives each allocation its offset, and returns the bytes that they take together.
+int64_t place(KernelOp kernel, bool apart) {
+  SmallVector<Allocation> allocations = findAllocations(kernel, apart);
+  llvm::stable_sort(allocations, [](auto &a, auto &b) { return a.bytes > b.bytes; });
+  int64_t total = 0;
+  for (auto [index, allocation] : llvm::enumerate(allocations)) {
+    allocation.offset = firstFit(allocation, ArrayRef(allocations).take_front(index));
+    allocation.op->setAttr("offset", Builder(kernel).getI64IntegerAttr(allocation.offset));
+    total = std::max(total, allocation.offset + allocation.bytes);
+  }
+  return total;
+}
+
 struct PlanSharedPass : impl::PlanSharedPassBase<PlanSharedPass> {
   void runOnOperation() override {
     KernelOp kernel = getOperation();
@@ -58,14 +74,9 @@ struct PlanSharedPass : impl::PlanSharedPassBase<PlanSharedPass> {
     if (!target)
       return signalPassFailure();
 
-    SmallVector<Allocation> allocations = findAllocations(kernel);
-    llvm::stable_sort(allocations, [](auto &a, auto &b) { return a.bytes > b.bytes; });
-    int64_t total = 0;
-    for (auto [index, allocation] : llvm::enumerate(allocations)) {
-      allocation.offset = firstFit(allocation, ArrayRef(allocations).take_front(index));
-      allocation.op->setAttr("offset", Builder(kernel).getI64IntegerAttr(allocation.offset));
-      total = std::max(total, allocation.offset + allocation.bytes);
-    }
+    int64_t total = place(kernel, kernel.getChoice("apart") != 0);
+    if (total > target.getSharedBytes())
+      total = place(kernel, /*apart=*/false);
     kernel.setSharedBytes(total);
     if (total > target.getSharedBytes()) {
       kernel.emitError("the kernel needs ")

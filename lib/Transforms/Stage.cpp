@@ -157,7 +157,7 @@ Type stagedElementType(DotOp dot) {
 /// A left operand that a loop does not change can wait in fragments. It then takes no shared
 /// memory, and is not loaded again on each trip.
 void keepInFragments(DotOp dot, TargetAttr target) {
-  constexpr int64_t maxRegisters = 64;
+  int64_t maxRegisters = dot->getParentOfType<KernelOp>().getChoice("resident").value_or(64);
   Value tile = dot.getLhs();
   Operation *loop = enclosingLoop(dot);
   if (!fragmentsOf(dot) || !isTile(tile.getType()) || fragmentsOf(tile) || !loop ||

@@ -70,7 +70,7 @@ from ._language.maths import (
 )
 from ._language.memory import gather, load, scatter, store
 from ._language.rearrange import concatenate, reshape, transpose
-from ._language.reductions import all, any, argmax, argmin, cumsum, max, min, prod, sum
+from ._language.reductions import all, any, argmax, argmin, cumsum, max, min, nanmax, prod, sum
 from ._language.shapes import arange, full, zeros
 from ._language.tables import constant
 from ._language.threads import (
@@ -180,6 +180,7 @@ __all__ = [
     "may_alias",
     "min",
     "minimum",
+    "nanmax",
     "op",
     "packed_dot",
     "pow",

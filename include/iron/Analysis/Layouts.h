@@ -41,6 +41,9 @@ bool hasExactHalves(TargetAttr target);
 /// Whether a conversion needs no shared memory.
 bool staysInRegisters(ConvertLayoutOp convert);
 
+/// Whether its sums lead to the left operand of another.
+bool feedsDot(DotOp dot);
+
 /// Whether the sums of one dot lead to the left operand of another, and `dot` is either.
 bool isChained(DotOp dot);
 
@@ -90,6 +93,9 @@ BlockedLayoutAttr shortVectorLayout(mlir::RankedTensorType tile);
 /// The layout for moving a tile to or from memory whose last axis is contiguous. A thread holds
 /// `atLeast` elements side by side, if the axis allows.
 BlockedLayoutAttr memoryLayout(mlir::RankedTensorType tile, int64_t threads, int64_t atLeast = 1);
+
+/// The layout for work along the rows of a matrix: as few threads as can be share each.
+BlockedLayoutAttr rowLayout(mlir::RankedTensorType tile, int64_t threads, int64_t subgroupSize);
 
 /// `layout`, with short rows dealt so that neighbouring threads write them to different banks.
 BlockedLayoutAttr spreadOverBanks(mlir::RankedTensorType tile, BlockedLayoutAttr layout);

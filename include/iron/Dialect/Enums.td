@@ -19,7 +19,8 @@ def Iron_FragmentUse : Iron_Enum<"FragmentUse", "a fragment's place in a multipl
                                  ["Lhs", "Rhs", "Acc"]>;
 
 // `min` and `max` are signed for integers, and pass NaN on for floats. `exchange` takes the second.
+// `nanmax` is for floats, and gives NaN only if both are.
 def Iron_Combine : Iron_Enum<"Combine", "how two values make one",
-    ["Add", "Mul", "Min", "Max", "UMin", "UMax", "And", "Or", "Xor", "Exchange"]>;
+    ["Add", "Mul", "Min", "Max", "UMin", "UMax", "And", "Or", "Xor", "Exchange", "NanMax"]>;
 
 #endif

@@ -27,6 +27,7 @@ StringRef instructionFor(Operation *op) {
       {"arith.maxsi", "GL.SMax"},
       {"arith.minui", "GL.UMin"},
       {"arith.maxui", "GL.UMax"},
+      {"arith.maxnumf", "GL.FMax"}, // `serialize` makes it NMax.
       {"arith.addf", "FAdd"},
       {"arith.subf", "FSub"},
       {"arith.mulf", "FMul"},

@@ -20,6 +20,8 @@ Value combineFloats(ImplicitLocOpBuilder &builder, Combine kind, Value a, Value 
     return builder.create<spirv::FAddOp>(a, b);
   if (kind == Combine::Mul)
     return builder.create<spirv::FMulOp>(a, b);
+  if (kind == Combine::NanMax)
+    return builder.create<spirv::GLFMaxOp>(a, b);
   Value beats = kind == Combine::Max ? builder.create<spirv::FOrdGreaterThanOp>(b, a).getResult()
                                      : builder.create<spirv::FOrdLessThanOp>(b, a).getResult();
   Value isNaN = builder.create<spirv::FUnordNotEqualOp>(b, b);

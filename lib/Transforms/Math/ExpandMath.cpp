@@ -45,7 +45,6 @@ Value expand(Emitter &emit, Operation *op) {
       {"arith.ceildivui", maths::unsignedCeilQuotient},
       {"arith.floordivsi", maths::floorQuotient},
       {"arith.maximumf", maths::maximum},
-      {"arith.maxnumf", maths::maximumNumber},
       {"arith.minimumf", maths::minimum},
       {"arith.minnumf", maths::minimumNumber},
       {"arith.remf", maths::floatRemainder},

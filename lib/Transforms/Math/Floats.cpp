@@ -69,8 +69,6 @@ Num maximum(Num x, Num y) { return y.where((x < y) | comparesAsNaN(y), x); }
 
 Num minimum(Num x, Num y) { return y.where((x > y) | comparesAsNaN(y), x); }
 
-Num maximumNumber(Num x, Num y) { return x.where((x > y) | comparesAsNaN(y), y); }
-
 Num minimumNumber(Num x, Num y) { return x.where((x < y) | comparesAsNaN(y), y); }
 
 Num floatRemainder(Num x, Num y) {

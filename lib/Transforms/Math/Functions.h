@@ -40,7 +40,6 @@ Num roundAway(Num x);
 Num maximum(Num x, Num y);
 Num minimum(Num x, Num y);
 /// NaN only if both are.
-Num maximumNumber(Num x, Num y);
 Num minimumNumber(Num x, Num y);
 /// C's fmod.
 Num floatRemainder(Num x, Num y);

@@ -23,6 +23,7 @@ _COMBINERS: dict[Combiner, int] = {
     "bitwise_or": 7,
     "bitwise_xor": 8,
     "exchange": 9,
+    "fmax": 10,
 }
 _UNSIGNED_COMBINERS: dict[Combiner, int] = {**_COMBINERS, "minimum": 4, "maximum": 5}
 

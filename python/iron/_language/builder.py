@@ -10,10 +10,11 @@ from .._dtypes import DType
 from .._errors import CompileError
 from .values import LocalArray, Number, Shape, Space, Table, Tensor, Tile
 
-type Combiner = Literal[
-    "add", "multiply", "minimum", "maximum", "bitwise_and", "bitwise_or", "bitwise_xor", "exchange"
-]
-"""The NumPy ufunc of that name, so NaN wins and integers wrap. `exchange` takes the new value."""
+type Combiner = (
+    Literal["add", "multiply", "minimum", "maximum", "fmax", "exchange"]
+    | Literal["bitwise_and", "bitwise_or", "bitwise_xor"]
+)
+"""The NumPy ufunc of that name, with its NaNs and its wrapping. `exchange` takes the new value."""
 
 
 class Builder(ABC):

@@ -28,6 +28,13 @@ def max(x: Tile, axis: Axes = None, *, keepdims: bool = False) -> Tile:
     return convert(_reduce("maximum", widened(tile), axis, keepdims), tile.dtype)
 
 
+def nanmax(x: Tile, axis: Axes = None, *, keepdims: bool = False) -> Tile:
+    """The greatest element that is not NaN, if there is one. It is quicker than `max`."""
+    tile = as_tile(x)
+    function: Combiner = "fmax" if tile.dtype.kind == "float" else "maximum"
+    return convert(_reduce(function, widened(tile), axis, keepdims), tile.dtype)
+
+
 def min(x: Tile, axis: Axes = None, *, keepdims: bool = False) -> Tile:
     """The least element, or NaN if there is one."""
     tile = as_tile(x)

@@ -1,5 +1,7 @@
 """Iron's kernel library. docs/library.md describes each entry."""
 
+from ._attention import attention, cache_write
+from ._conv2d import conv2d
 from ._elementwise import add, cast, gelu, mul, sigmoid, silu, swiglu, tanh
 from ._experts import expert_linear
 from ._linear import linear
@@ -13,7 +15,10 @@ from ._softmax import softmax
 __all__ = [
     "add",
     "argmax",
+    "attention",
+    "cache_write",
     "cast",
+    "conv2d",
     "cumsum",
     "dequantize",
     "embedding",

@@ -38,9 +38,9 @@ def part_count(splits: int, outputs: int, tiles: int, depth: int) -> int:
 
 
 @iron.func
-def part_of_sum(part: Tile, parts: Tile, depth: Tile) -> tuple[Tile, Tile]:
+def part_of_sum(part: Tile, parts: Tile, depth: Tile, step: int = _STEP) -> tuple[Tile, Tile]:
     """Where one part starts and ends."""
-    span = iron.cdiv(iron.cdiv(depth, _STEP), parts) * _STEP
+    span = iron.cdiv(iron.cdiv(depth, step), parts) * step
     return part * span, iron.minimum(part * span + span, depth)
 
 

@@ -1,0 +1,287 @@
+"""Flash attention: a softmax that is kept up to date as tiles of keys go by."""
+
+import math
+from typing import Any
+
+import iron
+
+from .._op.op import Op
+from . import _attention_references as references
+from ._common import FLOATS, OnRequest, T, Tensor, Tile, defaults
+from ._splitting import bytes_of, part_of_sum
+
+B, H, HK, LQ, LK, S, MB, MH, MQ, LB, N = iron.dims("B H HK LQ LK S MB MH MQ LB N")
+BOUNDS = iron.dim("BOUNDS")
+D = iron.dim("D", values=(128, *(size for size in range(32, 257, 8) if size != 128)))
+MASK = iron.dtype_var("mask_dtype", iron.bool, *FLOATS)
+
+_LOG2_E = math.log2(math.e)
+_LOWEST = -3.4028234663852886e38
+_FEW_QUERIES = 4
+_MOST_PARTS = 128
+
+
+@iron.func
+def attend(
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    mask: Tensor | None,
+    scale: Tile,
+    visible: tuple[Tile, Tile, int],
+    keys: tuple[Tile, Tile],
+    sizes: tuple[int, int],
+) -> tuple[Tile, Tile]:
+    """The first rows of q against a range of keys. Row i sees those from `low` to before `high`,
+    each moved on by `i * slope`.
+
+    Also gives half the base-2 logarithm of each row's total, which cannot overflow.
+    """
+    (low, high, slope), (BM, BN), depth = visible, sizes, iron.cdiv(D, 16) * 16
+    queries = iron.load(q, (0, 0), (BM, depth))
+    if mask is None:
+        # The scale joins the exponent's multiply-add. A maximum needs it to be positive.
+        queries = iron.where(scale < 0, -queries, queries)
+        unit, floor = iron.maximum(abs(scale) * _LOG2_E, 1e-30), -1e30
+    else:
+        unit, floor = _LOG2_E, _LOWEST
+    peak, total, acc = iron.full((BM, 1), floor), iron.zeros((BM, 1)), iron.zeros((BM, depth))
+    last = (min(BM, q.shape[0]) - 1) * slope
+    for key in range(max(keys[0], low // BN * BN), min(keys[1], high + last), BN):
+        scores = iron.dot(queries, iron.load(k, (key, 0), (BN, depth)).T)
+        if mask is not None:
+            scores = scores * scale + _additive(mask, key, sizes)
+        if key < low + last or key + BN > min(high, keys[1]):
+            column = key + iron.arange(BN)[None, :]
+            apart = column - iron.arange(BM)[:, None] * slope
+            is_seen = (apart >= low) & (apart < high) & (column < keys[1])
+            scores = iron.where(is_seen, scores, -math.inf)
+        raised = iron.maximum(peak, iron.nanmax(scores, axis=1, keepdims=True))
+        fade, peak = iron.exp2((peak - raised) * unit), raised
+        weights = iron.exp2(scores * unit - peak * unit if mask is None else (scores - peak) * unit)
+        total = total * fade + weights.sum(axis=1, keepdims=True)
+        acc = iron.dot(weights.astype(T), iron.load(v, (key, 0), (BN, depth)), acc * fade)
+    return acc * iron.where(total == 0, 0, 1 / total), peak * (unit / 2) + iron.log2(total) / 2
+
+
+@iron.func
+def _additive(mask: Tensor, key: Tile, sizes: tuple[int, int]) -> Tile:
+    """A mask of one row serves all."""
+    if mask.shape[0] == 1:
+        return iron.zeros(sizes) + _terms(iron.load(mask, (0, key), (1, sizes[1])))
+    return _terms(iron.load(mask, (0, key), sizes))
+
+
+@iron.func
+def _terms(tile: Tile) -> Tile:
+    return iron.where(tile, 0.0, -math.inf) if tile.dtype is iron.bool else tile.astype(iron.f32)
+
+
+@iron.func
+def _visible(place: Tile, causal: Tile, window: Tile) -> tuple[Tile, Tile]:
+    """For the query that lines up with the key at `place`."""
+    reach = min(window, LQ + LK) if window > 0 else LQ + LK
+    return place - reach + 1, place + (1 if causal else reach)
+
+
+@iron.func
+def _sequence_of(tile: Tile, cu_q: Tensor, cu_k: Tensor, BM: int) -> tuple[Tile, Tile, Tile, Tile]:
+    """Where a tile's queries start and its sequence's end, and the same of that one's keys.
+
+    Queries outside every sequence make two more, which have no keys.
+    """
+    first, end, sequence, passed = 0, 0, 0, 0
+    for each in range(-1, BOUNDS):
+        start, stop = cu_q[each], iron.gather(cu_q, each + 1, pad=LQ)
+        if passed <= tile:
+            first, end, sequence = start + (tile - passed) * BM, stop, each
+        passed += iron.cdiv(max(stop - start, 0), BM)
+    return first, end, cu_k[sequence], cu_k[sequence + 1] if sequence >= 0 else 0
+
+
+@iron.kernel
+def attention_tiles(
+    q: iron.In[T, B, H, LQ, D],
+    k: iron.In[T, B, HK, LK, D],
+    v: iron.In[T, B, HK, LK, D],
+    mask: OnRequest[MASK, MB, MH, MQ, LK] | None,
+    causal: iron.bool,
+    scale: iron.f32,
+    window: iron.i32,
+    kv_len: OnRequest[iron.i32, LB] | None,
+    cu_q: OnRequest[iron.i32, BOUNDS] | None,
+    cu_k: OnRequest[iron.i32, BOUNDS] | None,
+    out: iron.Out[T, B, H, LQ, D],
+    BN: iron.Tune[64, 32, 16, 8],
+    BM: iron.Tune[128, 64, 32, 16, 8, 4],
+) -> None:
+    """A tile's rows are queries of one head."""
+    tiles = iron.cdiv(LQ, BM) + (0 if cu_q is None else BOUNDS)
+    head, turn, b = iron.grid(H, tiles, B)
+    iron.cost(flops=4 * B * H * LQ * LK * D, bytes=2 * (bytes_of(q) + bytes_of(k)))
+    tile = tiles - 1 - turn  # Causal tiles that see the most go first.
+    if cu_q is None:
+        first, end, key_start, key_end = tile * BM, LQ, 0, LK if kv_len is None else kv_len[b % LB]
+    else:
+        first, end, key_start, key_end = _sequence_of(tile, cu_q, cu_k, BM)
+        if first >= end:
+            return
+    keys, values = k[b, head // (H // HK), key_start:key_end], v[b, head // (H // HK)]
+    length = keys.shape[0]
+    result, _ = attend(
+        q[b, head, first:end],
+        keys,
+        values[key_start:key_end],
+        None if mask is None else mask[b % MB, head % MH, first % MQ :, key_start:key_end],
+        scale,
+        (*_visible(first + length - end, causal, window), 1),
+        (0, length),
+        (BM, BN),
+    )
+    iron.store(out[b, head, first:end], (0, 0), result.astype(T))
+
+
+@iron.kernel
+def attention_heads(
+    q: iron.In[T, B, H, LQ, D],
+    k: iron.In[T, B, HK, LK, D],
+    v: iron.In[T, B, HK, LK, D],
+    mask: OnRequest[MASK, MB, MH, MQ, LK] | None,
+    causal: iron.bool,
+    scale: iron.f32,
+    window: iron.i32,
+    kv_len: OnRequest[iron.i32, LB] | None,
+    out: iron.Out[iron.f32, S, B, H, LQ, D],
+    logs: iron.Out[iron.f32, S, B, H, LQ],
+    BN: iron.Tune[32, 64, 128, 16, 8],
+    BM: iron.Tune[16, 8, 4],
+) -> None:
+    """For decoding: a tile's rows are heads that share their keys, of which it takes one part."""
+    group, tiles = H // HK, iron.cdiv(H // HK, BM)
+    place, part, line = iron.grid(HK * tiles, S, B * LQ)
+    iron.cost(flops=4 * B * H * LQ * LK * D, bytes=2 * (bytes_of(q) + bytes_of(k)))
+    b, query, shared = line // LQ, line % LQ, place // tiles
+    first, end = shared * group + place % tiles * BM, shared * group + group
+    keys = k[b, shared, : LK if kv_len is None else kv_len[b % LB]]
+    length = keys.shape[0]
+    low, high = _visible(query + length - LQ, causal, window)
+    skipped = max(low, 0) // 128 * 128
+    start, stop = part_of_sum(part, S, length - skipped, 128)
+    result, log = attend(
+        q[b, first:end, query],
+        keys,
+        v[b, shared, :length],
+        None if mask is None else mask[b % MB, first % MH :, query % MQ],
+        scale,
+        (low, high, 0),
+        (skipped + start, skipped + stop),
+        (BM, BN),
+    )
+    iron.store(out[part, b, first:end, query], (0, 0), result)
+    iron.store(logs[part, b, first:end, query][:, None], (0, 0), log)
+
+
+@iron.kernel
+def join_parts(
+    parts: iron.In[iron.f32, S, B, H, LQ, D],
+    logs: iron.In[iron.f32, S, B, H, LQ],
+    out: iron.Out[T, B, H, LQ, D],
+) -> None:
+    """Each part counts by its share of the total."""
+    columns, head, line = iron.grid(iron.cdiv(D, 32), H, B * LQ)
+    b, query = line // LQ, line % LQ
+    values = iron.load(parts[:, b, head, query], (0, columns * 32), (_MOST_PARTS, 32))
+    halves = iron.load(logs[:, b, head, query][:, None], (0, 0), (_MOST_PARTS, 1), pad=-math.inf)
+    shares = iron.exp2((halves - iron.maximum(halves.max(), _LOWEST)) * 2)
+    total = shares.sum()
+    result = (values * shares).sum(axis=0) * iron.where(total == 0, 0, 1 / total)
+    iron.store(out[b, head, query], columns * 32, result.astype(T))
+
+
+class _TakesAnyMask(Op):
+    """A signature has no way to say that a tensor may lack some of its first axes."""
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        def whole(mask: Any) -> Any:
+            lacking = 4 - len(getattr(mask, "shape", (1, 1, 1, 1)))
+            return mask[(None,) * lacking] if lacking > 0 else mask
+
+        if "mask" in kwargs:
+            kwargs["mask"] = whole(kwargs["mask"])
+        return super().__call__(*args[:3], *map(whole, args[3:4]), *args[4:], **kwargs)
+
+
+def _takes_any_mask(function: Any) -> Op:
+    return _TakesAnyMask(function, globals())
+
+
+_LONG = {"B": 1, "H": 32, "HK": 8, "LQ": 4096, "LK": 4096}
+
+
+@iron.cases(
+    references.attention,
+    tests=[
+        {"B": 2, "H": 2, "HK": 1, "LQ": 37, "LK": 70, "D": 40, "causal": True},
+        {"T": iron.bf16, "B": 1, "H": 6, "HK": 2, "LQ": 1, "LK": 600, "D": 32},
+    ],
+    benchmarks=[_LONG, _LONG | {"causal": True}, _LONG | {"LQ": 1, "LK": 32768}],
+    tolerance={iron.f16: 2.0**-9, iron.bf16: 2.0**-6},
+)
+@defaults(causal=False, scale=lambda D: D**-0.5, window=0)
+@_takes_any_mask
+def attention(
+    q: iron.In[T, B, H, LQ, D],
+    k: iron.In[T, B, HK, LK, D],
+    v: iron.In[T, B, HK, LK, D],
+    mask: OnRequest[MASK, MB, MH, MQ, LK] | None,
+    causal: iron.bool,
+    scale: iron.f32,
+    window: iron.i32,
+    kv_len: OnRequest[iron.i32, LB] | None,
+    cu_seqlens_q: OnRequest[iron.i32, BOUNDS] | None,
+    cu_seqlens_k: OnRequest[iron.i32, BOUNDS] | None,
+    out: iron.Out[T, B, H, LQ, D],
+    WORKGROUPS: iron.Tune[1024, 512, 256, 2048],
+) -> None:
+    """`softmax(q @ k.T * scale + mask) @ v`. `causal` lines the last query up with the last key."""
+    iron.require(HK > 0 and H % max(HK, 1) == 0, "the key heads must divide the query heads")
+    iron.require(window >= 0, "window cannot be negative")
+    if mask is not None:
+        fits = (MB == 1 or MB == B) and (MH == 1 or MH == H) and (MQ == 1 or MQ == LQ)
+        iron.require(fits, "mask must broadcast to [batch, heads, queries, keys]")
+    if kv_len is not None:
+        iron.require(LB == 1 or LB == B, "kv_len must have one length, or one for each batch item")
+    if cu_seqlens_q is None:
+        iron.require(cu_seqlens_k is None, "cu_seqlens_k needs cu_seqlens_q")
+        if LQ <= _FEW_QUERIES:
+            wanted = WORKGROUPS // max(B * HK * LQ, 1)
+            count = max(min(wanted, iron.cdiv(LK, 128), _MOST_PARTS), 1)
+            parts = iron.scratch((count, B, H, LQ, D), iron.f32)
+            logs = iron.scratch((count, B, H, LQ), iron.f32)
+            attention_heads(q, k, v, mask, causal, scale, window, kv_len, parts, logs)
+            join_parts(parts, logs, out)
+            return
+    else:
+        iron.require(kv_len is None, "packed sequences take their lengths from cu_seqlens_k")
+    bounds = cu_seqlens_q if cu_seqlens_k is None else cu_seqlens_k
+    attention_tiles(q, k, v, mask, causal, scale, window, kv_len, cu_seqlens_q, bounds, out)
+
+
+@iron.cases(
+    references.cache_write,
+    tests=[{"B": 2, "H": 3, "LK": 9, "LQ": 4, "N": 40, "LB": 2}],
+    inputs=lambda rng, LB, LK: {"start": rng.integers(0, LK, LB)},
+)
+@iron.kernel
+def cache_write(
+    cache: iron.InOut[T, B, H, LK, N],
+    x: iron.In[T, B, H, LQ, N],
+    start: iron.In[iron.i32, LB],
+) -> None:
+    """`cache[b, :, start[b]:][:, :length] = x[b]`. What would fall outside the cache is dropped."""
+    iron.require(LB == 1 or LB == B, "start must have one place, or one for each batch item")
+    tile, head, b = iron.grid(iron.cdiv(LQ, 16), H, B)
+    first, place = tile * 16, min(max(start[b % LB], -LQ), LK)
+    rows = cache[b, head, : max(place + LQ, 0)]
+    for column in range(0, N, 64):
+        iron.store(rows, (place + first, column), iron.load(x[b, head], (first, column), (16, 64)))

@@ -1,0 +1,142 @@
+"""iron.ops.attention and cache_write, against NumPy in f64."""
+
+import ml_dtypes
+import numpy as np
+import pytest
+
+import iron
+from iron._launch import BoundCall, last_variant
+from iron.ops import attention, cache_write
+from lanes import COOPMAT, COOPMAT2, FLOOR, PLAIN, SUBGROUP, on, spread
+from test_linear import normal, steps
+
+F16, BF16, F32 = np.float16, ml_dtypes.bfloat16, np.float32
+LANES = (COOPMAT2, COOPMAT, FLOOR, SUBGROUP, PLAIN)
+TILES, HEADS = ["attention_tiles"], ["attention_heads", "join_parts"]
+
+
+def exact(q, k, v, mask=None, causal=False, scale=None, window=0):
+    q, k, v = (x.astype(np.float64) for x in (q, k, v))
+    k, v = (x.repeat(q.shape[1] // x.shape[1], 1) for x in (k, v))
+    scores = q @ k.swapaxes(2, 3) * (q.shape[3] ** -0.5 if scale is None else scale)
+    if mask is not None:
+        scores = scores + (np.where(mask, 0, -np.inf) if mask.dtype == bool else mask.astype(float))
+    behind = np.arange(q.shape[2])[:, None] + k.shape[2] - q.shape[2] - np.arange(k.shape[2])
+    scores[..., causal & (behind < 0) | (window > 0) & (abs(behind) >= window)] = -np.inf
+    weights = np.exp(scores - scores.max(3, keepdims=True, initial=-1e300))
+    return weights @ v / np.maximum(weights.sum(3, keepdims=True), 1)
+
+
+def inputs(rng, dtype, batch, heads, key_heads, queries, keys, size):
+    q = normal(rng, dtype, batch, heads, queries, size)
+    return q, *(normal(rng, dtype, batch, key_heads, keys, size) for _ in "kv")
+
+
+def assert_close(result, wanted, dtype):
+    assert result.dtype == dtype
+    bound = max(3 * float(ml_dtypes.finfo(dtype).eps), 2e-5)
+    np.testing.assert_allclose(result.astype(float), wanted, rtol=bound, atol=bound / 2)
+
+
+@spread(
+    "dtype, sizes, options, kernels",
+    [
+        (F16, (1, 4, 2, 140, 150, 32), {"causal": True}, TILES),
+        (F16, (2, 2, 1, 37, 135, 80), {"causal": True, "window": 40}, TILES),
+        (F32, (1, 1, 1, 9, 21, 256), {"scale": -0.1}, TILES),
+        (BF16, (1, 3, 3, 70, 33, 96), {"causal": True}, TILES),
+        (F16, (1, 2, 2, 70, 70, 40), {"window": 9, "scale": 0.0}, TILES),
+        (F16, (1, 6, 2, 1, 700, 64), {}, HEADS),
+        (F16, (2, 19, 1, 3, 300, 32), {"causal": True, "window": 150}, HEADS),
+        (BF16, (1, 4, 1, 2, 130, 128), {"causal": True}, HEADS),
+        (F32, (1, 1, 1, 1, 0, 32), {}, HEADS),
+    ],
+    lanes=LANES,
+)
+def test_attention_agrees_with_the_whole_softmax(lane, dtype, sizes, options, kernels, rng):
+    q, k, v = inputs(rng, dtype, *sizes)
+    assert_close(attention(q, k, v, **options), exact(q, k, v, **options), dtype)
+    assert steps() == kernels
+    if kernels == TILES:
+        lane.assert_ran(iron.asarray(q).dtype, reduces=True)
+    else:
+        assert last_variant().tier.startswith("coopmat") == lane.tier.startswith("coopmat")
+
+
+@spread(
+    "queries, shape, kind",
+    [(20, (20, 70), bool), (20, (2, 1, 1, 70), F16), (2, (4, 2, 70), F32), (9, (4, 9, 70), F32)],
+    lanes=LANES,
+)
+def test_a_mask_broadcasts_and_an_empty_row_gives_zeros(lane, queries, shape, kind, rng):
+    q, k, v = inputs(rng, F16, 2, 4, 2, queries, 70, 32)
+    mask = rng.random(shape) < 0.6
+    mask[0] = False
+    if kind is not bool:
+        mask = np.where(mask, rng.standard_normal(shape), -np.inf).astype(kind)
+        mask[1, ..., :66] = np.finfo(kind).min
+    result, wanted = attention(q, k, v, mask), exact(q, k, v, mask)
+    assert_close(result, wanted, F16)
+    assert (wanted == 0).any() and not result[wanted == 0].any()
+
+
+@spread("queries", [(1,), (12,), (2,)], lanes=LANES)
+def test_what_lies_past_a_caches_length_has_no_effect(lane, queries, rng):
+    q, k, v = inputs(rng, F16, 3, 2, 1, queries, 300, 32)
+    lengths = np.array([141, 0, 999], np.int32)
+    caches = [iron.asarray(np.full_like(x, np.nan)) for x in (k, v)]
+    for cache, x in zip(caches, (k, v), strict=True):
+        cache_write(cache, x[:, :, :100], np.array([0, 300, 0], np.int32))
+        cache_write(cache[:1], x[:1, :, 100:141], np.array([100], np.int32))
+        cache_write(cache[2:], np.tile(x[2:, :, 100:], (1, 1, 2, 1)), np.array([100], np.int32))
+    result = attention(q, *caches, causal=True, kv_len=lengths).numpy()
+    for b, length in enumerate(lengths):
+        wanted = exact(q[b, None], k[b, None, :, :length], v[b, None, :, :length], causal=True)
+        assert_close(result[b, None], wanted, F16)
+
+
+@on(COOPMAT2, FLOOR)
+def test_packed_sequences_keep_to_themselves(lane, rng):
+    q, k, v = inputs(rng, F16, 1, 2, 1, 150, 170, 32)
+    cu_q, cu_k = np.array([0, 5, 5, 137, 147], np.int32), np.array([0, 9, 12, 160, 170], np.int32)
+    v[:, :, 9:12] = np.nan
+    result = attention(q, k, v, causal=True, cu_seqlens_q=cu_q, cu_seqlens_k=cu_k)
+    for s in range(4):
+        rows, keys = slice(*cu_q[s : s + 2]), slice(*cu_k[s : s + 2])
+        wanted = exact(q[:, :, rows], k[:, :, keys], v[:, :, keys], causal=True)
+        assert_close(result[:, :, rows], wanted, F16)
+    assert not result[:, :, 147:].any()
+
+
+@on(COOPMAT2)
+def test_fast_bf16_runs_on_f16_fragments(lane, rng):
+    q, k, v = inputs(rng, BF16, 1, 1, 1, 20, 40, 32)
+    assert_close(attention(q, k, v, precision="fast"), exact(q, k, v), BF16)
+    assert last_variant().tier.startswith("coopmat")
+
+
+def test_a_nan_score_spoils_only_its_row(rng):
+    q, k, v = inputs(rng, F16, 1, 1, 1, 6, 40, 32)
+    q[0, 0, 2, 5] = np.nan
+    assert np.isnan(attention(q, k, v)).all(3).ravel().tolist() == [0, 0, 1, 0, 0, 0]
+
+
+def test_memory_is_linear_in_length():
+    q = iron.asarray(np.zeros((1, 1, 8192, 32), F16))
+    bundle, arguments = attention._prepare(q, q, q)
+    assert BoundCall(bundle, "attention", arguments).handle.query("<scratch>")[1][0] == 0
+
+
+@pytest.mark.parametrize(
+    ("key_heads", "options", "message"),
+    [
+        (2, {}, "key heads must divide"),
+        (1, {"window": -1}, "window cannot be negative"),
+        (1, {"mask": np.ones((2, 6), bool)}, "mask must broadcast"),
+        (1, {"kv_len": np.ones(2, np.int32)}, "kv_len must have one length"),
+        (1, {"cu_seqlens_k": np.ones(2, np.int32)}, "needs cu_seqlens_q"),
+    ],
+)
+def test_a_wrong_call_names_its_fault(key_heads, options, message, rng):
+    with pytest.raises(iron.Error, match=message):
+        attention(*inputs(rng, F32, 1, 3, key_heads, 5, 6, 32), **options)
