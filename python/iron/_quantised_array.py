@@ -67,6 +67,11 @@ class QuantizedArray(Array):
             raise ArgumentError(f"{last_axis_fault('the array', self.dtype)}; dequantize it first")
         return self
 
+    def transpose(self, *axes: int) -> "QuantizedArray":
+        if axes and axes[-1] not in (-1, self.ndim - 1):
+            raise ArgumentError(f"{last_axis_fault('the array', self.dtype)}; dequantize it first")
+        return cast(QuantizedArray, super().transpose(*axes))
+
     @property
     def order(self) -> Array | None:
         """Which column each stored one is, if they are not in order, as with GPTQ's act-order."""

@@ -49,6 +49,9 @@ def test_views_of_views_agree_with_numpy(data):
         np.testing.assert_array_equal(array.numpy(), host, strict=True)
         host, array = host.T, array.T
         np.testing.assert_array_equal(array.numpy(), host, strict=True)
+        axes = data.draw(st.permutations(range(-host.ndim, 0)))
+        host, array = host.transpose(axes), array.transpose(*axes)
+        np.testing.assert_array_equal(array.numpy(), host, strict=True)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,9 @@
 """Iron's kernel library. docs/library.md describes each entry."""
 
 from ._attention import attention, cache_write
+from ._conv1d import conv1d
 from ._conv2d import conv2d
+from ._delta_rule import gated_delta_rule
 from ._elementwise import add, cast, gelu, mul, sigmoid, silu, swiglu, tanh
 from ._experts import expert_linear
 from ._linear import linear
@@ -11,6 +13,7 @@ from ._norms import group_norm, layer_norm, rms_norm
 from ._reductions import argmax, cumsum, sum
 from ._rope import rope
 from ._softmax import softmax
+from ._upsample import upsample_nearest
 
 __all__ = [
     "add",
@@ -18,11 +21,13 @@ __all__ = [
     "attention",
     "cache_write",
     "cast",
+    "conv1d",
     "conv2d",
     "cumsum",
     "dequantize",
     "embedding",
     "expert_linear",
+    "gated_delta_rule",
     "gelu",
     "group_norm",
     "layer_norm",
@@ -37,4 +42,5 @@ __all__ = [
     "sum",
     "swiglu",
     "tanh",
+    "upsample_nearest",
 ]

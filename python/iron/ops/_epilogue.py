@@ -9,9 +9,9 @@ G = iron.dtype_var("G", *FLOATS)
 
 
 @iron.func
-def allow_in_place(residual: Tensor | None, out: Tensor) -> None:
-    if residual is not None:
-        iron.may_alias(residual, out)
+def allow_in_place(before: Tensor | None, after: Tensor) -> None:
+    if before is not None:
+        iron.may_alias(before, after)
 
 
 @iron.func
