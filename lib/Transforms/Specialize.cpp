@@ -17,15 +17,14 @@ namespace iron {
 
 namespace {
 
-/// Whether a subview's last axis runs along its source's, or along memory as a plane's does.
+/// Whether a subview's last axis runs along its tensor's, or along memory as a plane's does.
 bool keepsRows(SubviewOp subview) {
   if (subview.getStrides().empty())
     return false;
   if (isOneInteger(subview.getStrides().back()))
     return true;
   auto stride = subview.getStrides().back().getDefiningOp<StrideOp>();
-  return stride && stride.getTensor() == subview.getSource() &&
-         std::cmp_equal(stride.getAxis() + 1, subview.getSource().getType().getRank());
+  return stride && std::cmp_equal(stride.getAxis() + 1, stride.getTensor().getType().getRank());
 }
 
 /// The elements in the widest access that a loop would make to `tensor`, were it aligned.
