@@ -142,6 +142,9 @@ public:
     });
     for (DotOp dot : dots)
       flood(dot);
+    for (Value tile : tiles)
+      if (!layouts.contains(tile) && !recomputed.contains(tile) && isBetweenDots(tile))
+        anchor(tile, 1);
 
     auto priority = [](Value tile) {
       bool stored = llvm::any_of(tile.getUsers(), llvm::IsaPred<StoreOp>);
@@ -177,19 +180,29 @@ public:
   }
 
 private:
+  /// The dots on fragments whose sums `tile` may have come from.
+  SmallVector<DotOp> dotsShapedLike(Value tile) const {
+    return llvm::filter_to_vector(dots, [&](DotOp dot) {
+      return isa<FragmentLayoutAttr>(layouts.lookup(dot)) && !tile.getDefiningOp<LoadOp>() &&
+             dot.getType().getShape() == tileType(tile).getShape();
+    });
+  }
+
+  /// Such sums are mostly reduced along their rows, as in a softmax.
+  bool isBetweenDots(Value tile) const {
+    return llvm::any_of(tile.getUsers(), llvm::IsaPred<ReduceOp>) &&
+           llvm::any_of(dotsShapedLike(tile), feedsDot);
+  }
+
   /// Sums leave fragments in windows of whole repeats, which must fit in shared memory. If
   /// subgroups span many rows, threads must then span few columns.
-  BlockedLayoutAttr defaultLayout(Value tile, int64_t vector = 1) {
+  BlockedLayoutAttr defaultLayout(Value tile, int64_t vector = 1) const {
+    if (isBetweenDots(tile))
+      return rowLayout(tileType(tile), threads, subgroupSize);
     SmallVector<int64_t> shape(tileType(tile).getShape());
     int64_t room = conversionBytes(kernel) / kWordBytes;
-    for (DotOp dot : dots) {
-      auto sums = dyn_cast<FragmentLayoutAttr>(layouts.lookup(dot));
-      if (!sums || dot.getType().getShape() != tileType(tile).getShape() ||
-          tile.getDefiningOp<LoadOp>())
-        continue;
-      // Between two dots, sums are mostly reduced along their rows, and never stored.
-      if (feedsDot(dot) && llvm::none_of(tile.getUsers(), llvm::IsaPred<StoreOp>))
-        return rowLayout(tileType(tile), threads, kernel.getTargetAttr().getSubgroupSize());
+    for (DotOp dot : dotsShapedLike(tile)) {
+      auto sums = cast<FragmentLayoutAttr>(layouts.lookup(dot));
       while (shape[1] % 32 == 0 && shape[1] * sums.getExtent(0) * sums.getSubgroupRows() > room)
         shape = {shape[0] * 2, shape[1] / 2};
     }
@@ -342,6 +355,7 @@ private:
 
   KernelOp kernel;
   int64_t threads;
+  int64_t subgroupSize = kernel.getTargetAttr().getSubgroupSize();
   SmallVector<Value> tiles;
   CoordinateTiles recomputed;
   FragmentRegion region;
