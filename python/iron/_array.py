@@ -90,6 +90,17 @@ class Array:
         shape, strides = ([sizes[a] for a in order] for sizes in (self._shape, self._strides))
         return self._view(shape, strides, self._offset)
 
+    def reshape(self, *sizes: int) -> "Array":
+        """A view with these sizes, of which one may be -1. Axes that merge must be contiguous."""
+        shape = self._shape_from(sizes)
+        strides = _strides_as(shape, self._shape, self._strides)
+        if strides is None:
+            raise ArgumentError(
+                f"cannot reshape {self._shape} to {shape} without a copy, since axes that would "
+                "merge are not contiguous; iron.ops.cast makes a dense copy"
+            )
+        return self._view(shape, strides, self._offset)
+
     def numpy(self) -> HostArray:
         """A copy in host memory, made once earlier launches have finished."""
         if self.size == 0:
@@ -152,6 +163,13 @@ class Array:
     def _copy_to(self, device: Device) -> "Array":
         return upload(self.numpy(), device)
 
+    def _shape_from(self, sizes: Sequence[int]) -> tuple[int, ...]:
+        try:
+            # With no strides, NumPy checks the sizes and needs no memory.
+            return np.broadcast_to(False, self._shape).reshape(*sizes or [()]).shape
+        except (ValueError, TypeError) as error:
+            raise ArgumentError(f"cannot reshape {self._shape} to {sizes}: {error}") from None
+
     def _view(self, shape: Sequence[int], strides: Sequence[int], offset: int) -> "Array":
         return Array(self._device, self._buffer, self._dtype, shape, strides, offset)
 
@@ -168,6 +186,28 @@ class Array:
                 self._buffer, byte_offset, self._dtype.name, self._shape, self._strides
             )
         return self._whole
+
+
+def _strides_as(
+    new: Sequence[int], shape: Sequence[int], strides: Sequence[int]
+) -> list[int] | None:
+    """The strides that give a view's elements, in order, a new shape. None if there are none."""
+    if 0 in shape:
+        return [math.prod(new[axis + 1 :]) for axis in range(len(new))]
+    axes = [(size, stride) for size, stride in zip(shape, strides, strict=True) if size != 1]
+    found: list[int] = []
+    left, step = 1, 1  # The part of the old axes that is taken up, and not yet given out.
+    for size in reversed(new):
+        while left % size:
+            extent, stride = axes.pop()
+            if left == 1:
+                step = stride
+            elif stride != left * step:
+                return None
+            left *= extent
+        found.append(step)
+        left, step = left // size, step * size
+    return found[::-1]
 
 
 def _one_index_an_axis(key: object, rank: int) -> list[int | slice | None]:

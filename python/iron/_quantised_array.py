@@ -72,6 +72,13 @@ class QuantizedArray(Array):
             raise ArgumentError(f"{last_axis_fault('the array', self.dtype)}; dequantize it first")
         return cast(QuantizedArray, super().transpose(*axes))
 
+    def reshape(self, *sizes: int) -> "QuantizedArray":
+        shape = self._shape_from(sizes)
+        if shape[-1:] != self._shape[-1:]:
+            raise ArgumentError(f"{last_axis_fault('the array', self.dtype)}; dequantize it first")
+        words = self._words
+        return self._view(shape, words.reshape(*shape[:-1], words.shape[-1])._strides, self._offset)
+
     @property
     def order(self) -> Array | None:
         """Which column each stored one is, if they are not in order, as with GPTQ's act-order."""

@@ -126,3 +126,27 @@ def test_comparisons_are_refused_rather_than_false():
     for compare in (lambda: array == array[:], lambda: array[0] != 1, lambda: 1 in array):
         with pytest.raises(TypeError, match=r"\.numpy\(\)"):
             compare()
+
+
+@pytest.mark.parametrize(
+    "key", [np.s_[:], np.s_[:, :2], np.s_[..., ::2], np.s_[::-1], np.s_[:, None, 1:2], np.s_[:0]]
+)
+def test_reshape_is_a_view_wherever_numpys_is(key):
+    whole = np.arange(96, dtype=np.int32).reshape(4, 6, 4)
+    host, view = whole[key], iron.asarray(whole)[key]
+    for sizes in [(-1,), (4, -1), (-1, 2), (2, 2, -1, 2), (1, -1, 1, 4), (2, -1, 2, 1), (8, -1)]:
+        expected = host.reshape(sizes)
+        if host.size and not np.shares_memory(expected, host):
+            with pytest.raises(iron.ArgumentError, match="without a copy"):
+                view.reshape(*sizes)
+        else:
+            np.testing.assert_array_equal(view.reshape(*sizes).numpy(), expected, strict=True)
+
+
+def test_reshape_keeps_the_size_and_a_quantised_row(rng):
+    with pytest.raises(iron.ArgumentError, match=r"cannot reshape \(6,\) to \(4, -1\)"):
+        iron.asarray(np.zeros(6, np.int32)).reshape(4, -1)
+    w = iron.quant.quantize(rng.standard_normal((6, 64), np.float32), "q8_0")
+    np.testing.assert_array_equal(w[2:].reshape(2, 2, 64)[1].numpy(), w.numpy()[4:])
+    with pytest.raises(iron.ArgumentError, match="dequantize it first"):
+        w.reshape(-1, 32)
