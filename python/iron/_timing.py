@@ -53,18 +53,18 @@ def measure(
     warm_at = time.perf_counter() + warm_up
     while True:
         # Launches get quicker as the clock rises, so the batch keeps growing.
-        seconds = max(_run(batch) / launches, 1e-9)
+        seconds = max(seconds_of(batch) / launches, 1e-9)
         while launches < min(submission_seconds // seconds, _MAX_LAUNCHES):
             for call in calls:
                 batch.add(call)
             launches += len(calls)
         if time.perf_counter() >= warm_at:
             break
-    low, median, high = np.percentile([_run(batch) for _ in range(submissions)], [25, 50, 75])
+    low, median, high = np.percentile([seconds_of(batch) for _ in range(submissions)], [25, 50, 75])
     return Timing(float(median / launches), launches, variant, float((high - low) / (median or 1)))
 
 
-def _run(batch: Batch) -> float:
+def seconds_of(batch: Batch) -> float:
     """GPU seconds, or wall-clock seconds on a device without timestamps."""
     start = time.perf_counter()
     seconds = batch.run()

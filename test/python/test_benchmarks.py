@@ -85,3 +85,16 @@ def test_a_format_is_slow_only_beside_its_own_width(monkeypatch):
     importlib.import_module("bench_formats").mark_slow([*rows, {"bits": 4, "failure": "wrong"}])
     assert [row["gemm"]["slow"] for row in rows] == [False, True, False, False]
     assert not any(row["gemv"]["slow"] for row in rows)
+
+
+def test_a_model_is_replayed_and_checked():
+    script, flags = SCRIPT.with_name("bench_model.py"), ("--warm-up", "0", "--breakdown", "--json")
+    result = processes.run(sys.executable, script, "--shrink", "64", *flags, IRON_DEVICE="llvmpipe")
+    assert result.stdout, result.stderr
+    whole, decode, *shorter = rows = json.loads(result.stdout)["results"]
+    assert [row["tokens"] for row in rows] == [8, 1, 7, 4, 2]
+    assert (decode["phase"], decode["cached"]) == ("decode", 8)
+    assert whole["tokens_per_second"] == pytest.approx(8000 / whole["milliseconds"])
+    assert whole["breakdown"]["attention"] > 0
+    slowest = max(row["milliseconds"] for row in shorter)
+    assert result.returncode == (slowest > 1.1 * whole["milliseconds"])

@@ -1,0 +1,195 @@
+"""Times prefill and decoding on Llama 3.2 1B's shapes, with random q4_0 weights.
+
+Each is examples/models/llama.py's forward pass, recorded once and replayed. It exits with 1 if a
+shorter prompt takes over 10% longer than the whole one.
+"""
+
+import argparse
+import collections
+import json
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+sys.path.append(str(Path(__file__).parents[1] / "examples" / "models"))
+
+import iron
+from iron._array import Array
+from iron._cases.check import WrongResult
+from iron._cli import sources
+from iron._cli.bench import amount
+from iron._cli.tables import figure, print_table
+from iron._device import TIERS, Device
+from iron._launch import Batch, BoundCall
+from iron._timing import seconds_of
+from llama import Layer, Llama, positions_of
+
+type Record = dict[str, Any]
+
+LAYERS, HEADS, KV_HEADS, HEAD_SIZE, HIDDEN, VOCABULARY = 16, 32, 8, 64, 8192, 128256
+PROMPTS = (512, 511, 300, 129)
+MOST_EXCESS = 0.1
+REPLAYS = 15
+
+
+class Recorder:
+    """Stands for `iron.ops`, and adds each call to a batch in place of launching it."""
+
+    def __init__(self, device: Device) -> None:
+        self.batch = Batch(device)
+        self.calls: list[tuple[str, BoundCall]] = []
+
+    def __getattr__(self, name: str) -> Callable[..., Array | None]:
+        def record(*args: Any, **kwargs: Any) -> Array | None:
+            bundle, arguments = getattr(iron.ops, name)._prepare(*args, **kwargs)
+            call = BoundCall(bundle, name, arguments)
+            self.batch.add(call)
+            sizes = "x".join(map(str, args[1].shape)) if name == "linear" else ""
+            self.calls.append((f"{name} {sizes}".strip(), call))
+            return call.made.get("out")
+
+        return record
+
+
+def random_matrix(rng: np.random.Generator, rows: int, length: int) -> Array:
+    """GGUF blocks of random codes, scaled so that a product is about as large as its input."""
+    blocks = rng.integers(2**16, size=(rows, length // 32, 9), dtype=np.uint16)
+    scale = np.float16(1 / (4.6 * length**0.5)).view(np.uint16)
+    blocks[..., 0] = blocks[..., 0] & 0x8000 | scale
+    return iron.quant.from_gguf(blocks.view(np.uint8).reshape(-1), "q4_0", (rows, length))
+
+
+def random_model(rng: np.random.Generator, shrink: int) -> Llama:
+    kv_heads = max(KV_HEADS // shrink, 1)
+    heads, hidden = kv_heads * HEADS // KV_HEADS, max(HIDDEN // shrink // 32, 1) * 32
+    width = heads * HEAD_SIZE
+
+    def norm() -> Array:
+        return iron.asarray(rng.uniform(0.5, 1.5, width), iron.f16)
+
+    layers = [
+        Layer(
+            attention_norm=norm(),
+            qkv=random_matrix(rng, (heads + 2 * kv_heads) * HEAD_SIZE, width),
+            output=random_matrix(rng, width, width),
+            mlp_norm=norm(),
+            gate=random_matrix(rng, hidden, width),
+            up=random_matrix(rng, hidden, width),
+            down=random_matrix(rng, width, hidden),
+        )
+        for _ in range(max(LAYERS // shrink, 1))
+    ]
+    table = random_matrix(rng, max(VOCABULARY // shrink, 1), width)
+    return Llama(table, layers, norm(), table, heads, kv_heads, HEAD_SIZE, 500000.0, 1e-5)
+
+
+def checked_recording(
+    model: Llama, tokens: Array, start: int, caches: tuple[list[Array], list[Array]]
+) -> Recorder:
+    """The replay has a cache of its own, so it gains nothing from the unrecorded run."""
+    recorder, positions = Recorder(tokens._device), positions_of(start, len(tokens))
+    logits = model.forward(tokens, positions, caches[1], recorder)
+    recorder.batch.run()
+    expected = model.forward(tokens, positions, caches[0]).numpy()
+    if not np.isfinite(expected).all() or not expected.any():
+        raise WrongResult(f"the logits after {len(tokens)} tokens are zeros, or are not finite")
+    if not np.array_equal(logits.numpy(), expected):
+        raise WrongResult(f"the replay of {len(tokens)} tokens differs from the unrecorded run")
+    return recorder
+
+
+def median_seconds(batch: Batch, warm_up: float) -> float:
+    warm_at = time.perf_counter() + warm_up
+    while time.perf_counter() < warm_at:
+        batch.run()
+    return float(np.median([seconds_of(batch) for _ in range(REPLAYS)]))
+
+
+def breakdown(recorder: Recorder, device: Device, warm_up: float) -> dict[str, float]:
+    """Milliseconds for each kind of call, when those of all layers are replayed on their own."""
+    batches: dict[str, Batch] = collections.defaultdict(lambda: Batch(device))
+    for name, call in recorder.calls:
+        batches[name].add(call)
+    times = {name: median_seconds(batch, warm_up / 8) * 1e3 for name, batch in batches.items()}
+    recorder.batch.run()  # Out of order, the calls have spoilt the cache.
+    return times
+
+
+def run(device: Device, options: argparse.Namespace) -> list[Record]:
+    rng = np.random.default_rng(0)
+    model = random_model(rng, options.shrink)
+    whole, *shorter = (max(length // options.shrink, 1) for length in PROMPTS)
+    tokens = iron.asarray(rng.integers(len(model.embedding), size=whole + 1), iron.i32)
+    caches = model.new_cache(whole + 1), model.new_cache(whole + 1)
+
+    steps = [("prefill", 0, whole), ("decode", whole, 1), *(("prefill", 0, n) for n in shorter)]
+    results: list[Record] = []
+    for phase, start, length in steps:
+        recorder = checked_recording(model, tokens[start : start + length], start, caches)
+        seconds = median_seconds(recorder.batch, options.warm_up)
+        row: Record = {"phase": phase, "cached": start, "tokens": length}
+        row |= {"milliseconds": seconds * 1e3, "tokens_per_second": length / seconds}
+        if results and phase == "prefill":
+            row["excess"] = row["milliseconds"] / results[0]["milliseconds"] - 1
+        if options.breakdown:
+            row["breakdown"] = breakdown(recorder, device, options.warm_up)
+        results.append(row)
+    return results
+
+
+def show(report: Record) -> None:
+    rows = report["results"]
+    print("{device}, {driver}".format_map(report))
+    print_table(
+        ["Phase", ">Cached", ">Tokens", ">ms", ">Tokens/s", ">Against the whole prompt"],
+        (
+            [
+                *(str(row[key]) for key in ("phase", "cached", "tokens")),
+                *(figure(row[key]) for key in ("milliseconds", "tokens_per_second")),
+                f"{row['excess']:+.1%}" if "excess" in row else "",
+            ]
+            for row in rows
+        ),
+    )
+    if names := rows[0].get("breakdown"):
+        print_table(
+            ["Calls", *(f">{row['phase']} {row['tokens']}, ms" for row in rows)],
+            ([name, *(figure(row["breakdown"][name]) for row in rows)] for name in names),
+        )
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("--shrink", type=int, default=1, metavar="N", help="divide the sizes, for a slow device")
+    add("--warm-up", type=amount, default=0.5, metavar="SECONDS", help="default: 0.5")
+    add("--breakdown", action="store_true", help="also time each kind of call on its own")
+    add("--device", help="an index or part of a name, as IRON_DEVICE takes")
+    add("--tier", choices=TIERS, help="the highest tier to use")
+    add("--json", action="store_true", help="print JSON instead of a table")
+    options = parser.parse_args()
+    if options.shrink < 1:
+        parser.error("--shrink must be at least 1")
+    with sources.open_device(options) as device:
+        info = device.info
+        if info.type == "cpu" and options.shrink == 1:
+            raise iron.ArgumentError(f"{info.name} is a CPU; try --shrink 32")
+        report: Record = {"device": info.name, "driver": info.driver}
+        report["results"] = run(device, options)
+    if options.json:
+        print(json.dumps(report, indent=2))
+    else:
+        show(report)
+    return int(any(row.get("excess", 0) > MOST_EXCESS for row in report["results"]))
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except iron.Error as error:
+        print(f"bench_model.py: error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, iron.ArgumentError) else 1)
