@@ -102,9 +102,13 @@ BlockedLayoutAttr blockedDotLayout(DotOp dot, KernelOp kernel, int64_t threads) 
   // that is contiguous along the sum needs neighbouring threads on neighbouring rows instead, to
   // keep them in different banks.
   int64_t rows = dot.getType().getDimSize(0), columns = dot.getType().getDimSize(1);
-  constexpr int64_t wordsAnAccess = kMaxAccessBytes / kWordBytes;
-  Split vector{loadedFastAxis(dot.getLhs()) == 0 ? std::gcd(rows, wordsAnAccess) : 1,
-               loadedFastAxis(dot.getRhs()) == 1 ? std::gcd(columns, wordsAnAccess) : 1};
+  bool isWidened = kernel.getChoice("widen") != 0;
+  int64_t perAccess =
+      kMaxAccessBytes / (isWidened ? kWordBytes : bytesOf(dot.getOperandElementType()));
+  perAccess =
+      std::clamp<int64_t>(rows * columns / threads, kMaxAccessBytes / kWordBytes, perAccess);
+  Split vector{loadedFastAxis(dot.getLhs()) == 0 ? std::gcd(rows, perAccess) : 1,
+               loadedFastAxis(dot.getRhs()) == 1 ? std::gcd(columns, perAccess) : 1};
   Split split = splitAmong(threads, {rows / vector.rows, columns / vector.columns}, vector, false);
 
   int64_t width = kernel.getTargetAttr().getSubgroupSize();

@@ -325,7 +325,10 @@ private:
     if (auto fragments = dyn_cast_or_null<FragmentLayoutAttr>(own))
       if (Attribute kept = region.layoutKeptBy(use, fragments, layouts))
         return kept;
-    if (isa<StoreOp>(user) && own && !suitsMemory(tileType(tile), own, threads))
+    // Two threads can write one word of a stage only by atomics.
+    bool isStagedNarrow = isa<DotOp>(user) && isa_and_nonnull<BlockedLayoutAttr>(own) &&
+                          kernel.getChoice("widen") == 0 && tile.getDefiningOp<arith::TruncFOp>();
+    if ((isa<StoreOp>(user) || isStagedNarrow) && own && !suitsMemory(tileType(tile), own, threads))
       own = nullptr;
     return isa_and_nonnull<BlockedLayoutAttr>(own) ? own : defaultLayout(tile);
   }

@@ -98,8 +98,18 @@ Operation *barrierPlace(Operation *op, bool global) {
   return op;
 }
 
-struct BarrierPlacer {
+/// A loop's first trip may conflict with what came before it. One barrier there saves one a trip.
+void settleBefore(Operation *loop, Accesses &pending) {
+  WalkResult found = loop->walk([&](StageWriteOp write) -> WalkResult {
+    Access access = accessesOf(write).front();
+    return failure(llvm::any_of(pending, [&](auto &other) { return access.conflictsWith(other); }));
+  });
+  if (found.wasInterrupted())
+    passBarrier(OpBuilder(barrierPlace(loop, false)).create<BarrierOp>(loop->getLoc(), false),
+                pending);
+}
 
+struct BarrierPlacer {
   void visit(Operation *op, Accesses &pending) {
     if (auto barrier = dyn_cast<BarrierOp>(op))
       return passBarrier(barrier, pending);
@@ -110,6 +120,7 @@ struct BarrierPlacer {
       return merge(pending, otherwise);
     }
     if (op->getNumRegions() != 0) {
+      settleBefore(op, pending);
       // Starting from what an earlier walk found keeps nested loops from taking exponential time.
       merge(pending, leftBy[op]);
       for (size_t known = SIZE_MAX; known != pending.size();) {

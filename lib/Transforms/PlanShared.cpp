@@ -1,3 +1,4 @@
+#include "iron/Analysis/Layouts.h"
 #include "iron/Analysis/Memory.h"
 #include "iron/Transforms/Passes.h"
 
@@ -74,7 +75,10 @@ struct PlanSharedPass : impl::PlanSharedPassBase<PlanSharedPass> {
     if (!target)
       return signalPassFailure();
 
-    int64_t total = place(kernel, kernel.getChoice("apart") != 0);
+    // Elsewhere the room is worth more as other workgroups.
+    bool isChain = kernel.walk([](DotOp dot) -> WalkResult { return failure(feedsDot(dot)); })
+                       .wasInterrupted();
+    int64_t total = place(kernel, kernel.getChoice("apart").value_or(isChain ? 1 : 0) == 1);
     if (total > target.getSharedBytes())
       total = place(kernel, /*apart=*/false);
     kernel.setSharedBytes(total);

@@ -167,6 +167,27 @@ void runInPairs(scf::ForOp loop) {
   emit.create<scf::YieldOp>(carried);
 }
 
+/// Where a loop writes its stages in several runs, this issues each run's loads after the run
+/// before, so that they share registers. Only the first run's are then a trip ahead, and stay in
+/// `loads`.
+void relay(SmallVector<Prefetched> &loads, scf::ForOp loop) {
+  llvm::stable_sort(loads, [](auto &a, auto &b) { return a.place->isBeforeInBlock(b.place); });
+  Operation *first = loads.front().place, *previous = first, *current = first;
+  for (Prefetched &prefetched : loads) {
+    if (prefetched.place != current)
+      previous = std::exchange(current, prefetched.place);
+    if (current == first || prefetched.load->isBeforeInBlock(previous))
+      continue;
+    OpBuilder builder(previous);
+    Value trip = loop.getInductionVar();
+    prefetched.load.replaceAllUsesWith(prefetched.loadAt(builder, trip, trip));
+    std::exchange(prefetched.load, nullptr).erase();
+  }
+  llvm::erase_if(loads, [](const Prefetched &prefetched) { return !prefetched.load; });
+  for (Prefetched &prefetched : loads)
+    prefetched.place = current;
+}
+
 void prefetch(scf::ForOp loop, const DenseSet<StringAttr> &written, bool everyTile) {
   SmallVector<Prefetched> loads;
   for (LoadOp load : loop.getOps<LoadOp>()) {
@@ -180,6 +201,8 @@ void prefetch(scf::ForOp loop, const DenseSet<StringAttr> &written, bool everyTi
   if (loads.empty())
     return;
 
+  if (loop->getParentOfType<KernelOp>().getChoice("relay") == 1 && !everyTile)
+    relay(loads, loop);
   if (int64_t choice = loop->getParentOfType<KernelOp>().getChoice("stagger").value_or(0))
     stagger(loads, choice - 1);
   // Each load carries a queue of tiles round the loop, the oldest first.

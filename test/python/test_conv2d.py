@@ -8,7 +8,8 @@ from iron.ops import conv2d
 from lanes import COOPMAT, FLOOR, PLAIN, SUBGROUP, spread
 from test_linear import BF16, F16, F32, assert_close, normal, steps
 
-TILES, DIRECT = ["channels_last", "taps_first", "conv2d_tiles"], ["conv2d_direct"]
+TILES, STRIPS = (["channels_last", "taps_first", f"conv2d_{kind}"] for kind in ("tiles", "strips"))
+DIRECT = ["conv2d_direct"]
 
 
 def exact(x, w, bias, stride=1, padding=0, dilation=1, groups=1):
@@ -28,12 +29,12 @@ def exact(x, w, bias, stride=1, padding=0, dilation=1, groups=1):
     "dtype, image, taps, options, kernels",
     [
         (F16, (2, 41, 11, 19), (35, 41, 3, 3), {"padding": 1}, TILES),
-        (F32, (1, 10, 20, 9), (12, 5, 2, 3), {"stride": (3, 2), "padding": (4, 1)}, TILES),
-        (BF16, (1, 8, 9, 70), (5, 8, 1, 1), {}, TILES),
-        (F16, (1, 6, 13, 13), (6, 6, 3, 3), {"dilation": (2, 3), "stride": 2, "padding": 2}, TILES),
-        (F16, (1, 16, 18, 35), (3, 16, 3, 3), {"padding": 1}, DIRECT),
+        (F32, (1, 10, 20, 9), (12, 5, 2, 3), {"stride": (3, 2), "padding": (4, 1)}, STRIPS),
+        (BF16, (1, 8, 9, 70), (17, 8, 1, 1), {}, TILES),
+        (F16, (1, 6, 13, 13), (18, 6, 3, 3), {"dilation": (2, 3), "stride": 2}, TILES),
+        (F16, (1, 16, 18, 35), (3, 16, 3, 3), {"padding": 1}, STRIPS),
         (BF16, (2, 5, 9, 9), (5, 1, 3, 5), {"stride": 2, "dilation": 2, "padding": 3}, DIRECT),
-        (F32, (1, 3, 7, 8), (9, 3, 2, 2), {"stride": [1, 3]}, DIRECT),
+        (F32, (1, 3, 7, 8), (3, 3, 2, 2), {"stride": [1, 3]}, DIRECT),
     ],
     lanes=(COOPMAT, FLOOR, SUBGROUP, PLAIN),
 )
@@ -42,7 +43,7 @@ def test_conv2d_agrees_with_a_sum_over_taps(lane, dtype, image, taps, options, k
     options = options | {"groups": image[1] // taps[1]}
     assert_close(conv2d(x, w, bias, **options), exact(x, w, bias, **options), dtype)
     assert steps() == kernels
-    lane.assert_ran(iron.asarray(x).dtype if kernels == TILES else None)
+    lane.assert_ran(iron.asarray(x).dtype if kernels != DIRECT else None)
 
 
 def test_arguments_come_in_pytorchs_order(rng):

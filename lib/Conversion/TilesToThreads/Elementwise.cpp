@@ -3,6 +3,8 @@
 #include "Distributor.h"
 #include "Pairs.h"
 
+#include "mlir/IR/Matchers.h"
+
 using namespace mlir;
 
 namespace iron {
@@ -21,6 +23,8 @@ void defineByElements(Distributor &state, Value tile, const Reader &elements) {
 
 /// Integer work on a thread's own coordinates mostly comes to constants.
 Value applyTo(Emitter &emit, Operation *op, ValueRange operands) {
+  if (isa<arith::MulFOp>(op) && matchPattern(operands[1], m_OneFloat()))
+    return operands[0];
   Value result = cloneWith(emit, op, operands, getElementTypeOrSelf(op->getResult(0)));
   SmallVector<Value> folded;
   bool onIntegers = llvm::all_of(operands.getTypes(), llvm::IsaPred<IntegerType>) &&

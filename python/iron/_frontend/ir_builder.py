@@ -27,6 +27,7 @@ _ELEMENTWISE = {
     "floor_divide": ("", "arith.floordivsi", "arith.divui"),
     "ceil_divide": ("", "arith.ceildivsi"),
     "remainder": ("", "", "arith.remui"),
+    "fmax": ("arith.maxnumf", "arith.maxsi", "arith.maxui", "arith.ori"),
     "maximum": ("arith.maximumf", "arith.maxsi", "arith.maxui", "arith.ori"),
     "minimum": ("arith.minimumf", "arith.minsi", "arith.minui", "arith.andi"),
     "bitwise_and": ("", "arith.andi", "arith.andi", "arith.andi"),

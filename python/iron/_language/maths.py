@@ -25,6 +25,11 @@ def maximum(x: Operand, y: Operand) -> Tile:
     return binary("iron.maximum", x, y)
 
 
+def fmax(x: Operand, y: Operand) -> Tile:
+    """The greater of each pair of elements, or the one that is not NaN."""
+    return binary("iron.fmax", x, y)
+
+
 def minimum(x: Operand, y: Operand) -> Tile:
     """The lesser of each pair of elements, or NaN if either is."""
     return binary("iron.minimum", x, y)

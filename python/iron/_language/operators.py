@@ -37,6 +37,7 @@ _ARITHMETIC = {
     "|": ("bitwise_or", _BITS),
     "^": ("bitwise_xor", _BITS),
     "iron.cdiv": ("ceil_divide", _INTEGERS),
+    "iron.fmax": ("fmax", _ANY),
     "iron.maximum": ("maximum", _ANY),
     "iron.minimum": ("minimum", _ANY),
 }

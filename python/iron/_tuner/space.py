@@ -22,6 +22,9 @@ CHOICES: Mapping[str, tuple[int, ...]] = {
     "stagger": (2, 1, 3),
     "checks": (64, 0),
     "hold": (1,),
+    "relay": (1,),
+    "apart": (1, 0),
+    "resident": (0,),
     "vector": (8, 4, 16),
     "widen": (0,),
     "unroll": (64, 4096),
@@ -30,7 +33,10 @@ CHOICES: Mapping[str, tuple[int, ...]] = {
 """The values to try besides the compiler's own."""
 TIER = "tier"
 
-_NEED_A_DOT = ("subgroup_rows", "fragment", "stagger", "widen", "unroll", "shuffle")
+_NEED_A_DOT = (
+    *("subgroup_rows", "fragment", "stagger", "relay", "apart", "resident"),
+    *("widen", "unroll", "shuffle"),
+)
 _PROMISE = {
     "threads": 1.0,
     "subgroup_rows": 0.7,

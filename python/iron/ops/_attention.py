@@ -42,10 +42,10 @@ def attend(
     if mask is None:
         # The scale joins the exponent's multiply-add. A maximum needs it to be positive.
         queries = iron.where(scale < 0, -queries, queries)
-        unit, floor = iron.maximum(abs(scale) * _LOG2_E, 1e-30), -1e30
+        before, after = iron.maximum(abs(scale) * _LOG2_E, 1e-30), 1
     else:
-        unit, floor = _LOG2_E, _LOWEST
-    peak, total, acc = iron.full((BM, 1), floor), iron.zeros((BM, 1)), iron.zeros((BM, depth))
+        before, after = 1, _LOG2_E  # A mask's lowest values would overflow if scaled first.
+    peak, total, acc = iron.full((BM, 1), _LOWEST), iron.zeros((BM, 1)), iron.zeros((BM, depth))
     last = (min(BM, q.shape[0]) - 1) * slope
     for key in range(max(keys[0], low // BN * BN), min(keys[1], high + last), BN):
         scores = iron.dot(queries, iron.load(k, (key, 0), (BN, depth)).T)
@@ -56,12 +56,12 @@ def attend(
             apart = column - iron.arange(BM)[:, None] * slope
             is_seen = (apart >= low) & (apart < high) & (column < keys[1])
             scores = iron.where(is_seen, scores, -math.inf)
-        raised = iron.maximum(peak, iron.nanmax(scores, axis=1, keepdims=True))
-        fade, peak = iron.exp2((peak - raised) * unit), raised
-        weights = iron.exp2(scores * unit - peak * unit if mask is None else (scores - peak) * unit)
+        raised = iron.fmax(peak, iron.nanmax(scores, axis=1, keepdims=True) * before)
+        fade, peak = iron.exp2((peak - raised) * after), raised
+        weights = iron.exp2((scores * before - peak) * after)
         total = total * fade + weights.sum(axis=1, keepdims=True)
         acc = iron.dot(weights.astype(T), iron.load(v, (key, 0), (BN, depth)), acc * fade)
-    return acc * iron.where(total == 0, 0, 1 / total), peak * (unit / 2) + iron.log2(total) / 2
+    return acc * iron.where(total == 0, 0, 1 / total), peak * (after / 2) + iron.log2(total) / 2
 
 
 @iron.func
@@ -153,7 +153,7 @@ def attention_heads(
     kv_len: OnRequest[iron.i32, LB] | None,
     out: iron.Out[iron.f32, S, B, H, LQ, D],
     logs: iron.Out[iron.f32, S, B, H, LQ],
-    BN: iron.Tune[32, 64, 128, 16, 8],
+    BN: iron.Tune[64, 32, 16, 8, 128],
     BM: iron.Tune[16, 8, 4],
 ) -> None:
     """For decoding: a tile's rows are heads that share their keys, of which it takes one part."""
@@ -241,7 +241,7 @@ def attention(
     cu_seqlens_q: OnRequest[iron.i32, BOUNDS] | None,
     cu_seqlens_k: OnRequest[iron.i32, BOUNDS] | None,
     out: iron.Out[T, B, H, LQ, D],
-    WORKGROUPS: iron.Tune[1024, 512, 256, 2048],
+    WORKGROUPS: iron.Tune[256, 512, 1024, 128],
 ) -> None:
     """`softmax(q @ k.T * scale + mask) @ v`. `causal` lines the last query up with the last key."""
     iron.require(HK > 0 and H % max(HK, 1) == 0, "the key heads must divide the query heads")

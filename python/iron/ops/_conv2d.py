@@ -8,7 +8,7 @@ from .._errors import ArgumentError, shown
 from .._launch import Arguments, Bundle
 from .._op.op import Op
 from . import _references
-from ._common import T, Tensor, Tile, defaults
+from ._common import T, Tensor, Tile, defaults, retuned
 from ._splitting import bytes_of
 
 B, C, H, W, O, R, S, G, P, Q, CG, OG = iron.dims("B C H W O R S G P Q CG OG")
@@ -80,6 +80,9 @@ def conv2d_tiles(
     _finish(acc.reshape(BM, ROWS, 16), own, out[b, group], (i * BM, row, column))
 
 
+conv2d_strips = retuned(conv2d_tiles, "conv2d_strips", BM=(16, 4), BK=(64, 32, 16))
+
+
 @iron.kernel
 def conv2d_direct(
     x: iron.In[T, B, G, CG, H, W],
@@ -91,11 +94,11 @@ def conv2d_direct(
     padding_w: iron.i32,
     dilation_h: iron.i32,
     dilation_w: iron.i32,
-    outputs: iron.Const[1, 3, 4],
+    outputs: iron.Const[1, 4],
     out: iron.Out[T, B, G, OG, P, Q],
-    ROWS: iron.Tune[16, 8, 32],
+    ROWS: iron.Tune[32, 16, 8],
 ) -> None:
-    """For so few channels, in or out, that fragments would be mostly padding."""
+    """For groups of so few channels that fragments would be mostly padding."""
     across = iron.cdiv(Q, 32)
     i, patch, image = iron.grid(iron.cdiv(OG, outputs), across * iron.cdiv(P, ROWS), B * G)
     b, group, row, column = image // G, image % G, patch // across * ROWS, patch % across * 32
@@ -186,12 +189,13 @@ def conv2d(
     each, steps = O // groups, (stride_h, stride_w, padding_h, padding_w, dilation_h, dilation_w)
     images, results = x.reshape(B, groups, CG, H, W), out.reshape(B, groups, each, *out.shape[2:])
     biases = None if bias is None else bias.reshape(groups, each)
-    if min(CG, each) <= _FEW_CHANNELS:
-        outputs = 1 if each == 1 else 3 if each <= 3 else 4
+    if max(CG, each) <= _FEW_CHANNELS:
+        outputs = 1 if each == 1 else _FEW_CHANNELS
         conv2d_direct(images, w.reshape(groups, each, CG, R, S), biases, *steps, outputs, results)
         return
     depth = iron.cdiv(CG, 8) * 8
     pixels, taps = iron.scratch((B, groups, H, W, depth), T), iron.scratch((R, S, O, depth), T)
     channels_last(images, pixels)
     taps_first(w, taps)
-    conv2d_tiles(pixels, taps.reshape(R, S, groups, each, depth), biases, *steps, results)
+    kernel = conv2d_strips if each <= 16 else conv2d_tiles
+    kernel(pixels, taps.reshape(R, S, groups, each, depth), biases, *steps, results)
