@@ -158,6 +158,10 @@ class Signature:
         other.consts = {name: other.options[name] for name in self.consts}
         return other
 
+    def unlisted(self) -> set[str]:
+        """The names that an op's entry lacks, since they go with the tensors `left_out`."""
+        return self._with_their_own(self.left_out)
+
     def _add(self, name: str, annotation: Annotation) -> None:
         _check_unreserved(name)
         self.parameters[name] = annotation
@@ -176,10 +180,14 @@ class Signature:
 
     def _unasked(self) -> Options:
         """The `options` that a bundle has when no export asks for more."""
-        usual = (tensor for name, tensor in self.tensors.items() if name not in self.on_request)
-        bound = {name for tensor in usual for name in tensor.binds()}
-        extra = {name for each in self.on_request for name in (each, *self.tensors[each].binds())}
-        return {name: v for name, v in self.options.items() if name in bound or name not in extra}
+        extra = self._with_their_own(self.on_request)
+        return {name: values for name, values in self.options.items() if name not in extra}
+
+    def _with_their_own(self, tensors: set[str]) -> set[str]:
+        """These tensors, and the names that no others bind."""
+        others = (tensor for name, tensor in self.tensors.items() if name not in tensors)
+        bound = {name for tensor in others for name in tensor.binds()}
+        return tensors | {name for each in tensors for name in self.tensors[each].binds()} - bound
 
     def _add_tensor(self, name: str, tensor: TensorAnnotation) -> None:
         self.tensors[name] = tensor

@@ -88,7 +88,8 @@ class Linker:
 
     def _variants(self, op: Definition, constants: Settings, tuning: Settings) -> list[Json]:
         paths = trace_paths(op, constants, tuning, self.reads)
-        listed = {name: v for name, v in constants.items() if name not in op.signature.left_out}
+        unlisted = op.signature.unlisted()
+        listed = {name: v for name, v in constants.items() if name not in unlisted}
         shared = {
             "constants": spelt(without_precision(listed)),
             "tuning": spelt(tuning),
