@@ -5,3 +5,7 @@ target_link_libraries(iron-example-launch PRIVATE ironrt)
 add_executable(iron-example-stream-weights 06_stream_weights.c)
 set_target_properties(iron-example-stream-weights PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
 target_link_libraries(iron-example-stream-weights PRIVATE ironrt)
+
+add_executable(iron-example-decode models/decode.c)
+set_target_properties(iron-example-decode PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+target_link_libraries(iron-example-decode PRIVATE ironrt)
