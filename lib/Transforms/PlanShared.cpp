@@ -1,4 +1,3 @@
-#include "iron/Analysis/Layouts.h"
 #include "iron/Analysis/Memory.h"
 #include "iron/Transforms/Passes.h"
 
@@ -75,10 +74,7 @@ struct PlanSharedPass : impl::PlanSharedPassBase<PlanSharedPass> {
     if (!target)
       return signalPassFailure();
 
-    // Elsewhere the room is worth more as other workgroups.
-    bool isChain = kernel.walk([](DotOp dot) -> WalkResult { return failure(feedsDot(dot)); })
-                       .wasInterrupted();
-    int64_t total = place(kernel, kernel.getChoice("apart").value_or(isChain ? 1 : 0) == 1);
+    int64_t total = place(kernel, kernel.getChoice("apart") == 1);
     if (total > target.getSharedBytes())
       total = place(kernel, /*apart=*/false);
     kernel.setSharedBytes(total);

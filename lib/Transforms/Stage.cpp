@@ -193,6 +193,11 @@ struct StagePass : impl::StagePassBase<StagePass> {
     if (!target || failed(requireLayouts(kernel)))
       return signalPassFailure();
     int64_t budget = conversionBytes(kernel);
+    // Elsewhere the room is worth more as other workgroups. Once staged, a chain cannot be told.
+    kernel.walk([&](DotOp dot) {
+      if (!kernel.getChoice("apart") && feedsDot(dot))
+        kernel.setChoice("apart", 1);
+    });
     kernel.walk([&](DotOp dot) { keepInFragments(dot, target); });
     kernel.walk([&](ConvertLayoutOp convert) { stageConversion(convert, budget); });
     kernel.walk([&](TakeOp take) {
