@@ -90,7 +90,7 @@ class Array:
         shape, strides = ([sizes[a] for a in order] for sizes in (self._shape, self._strides))
         return self._view(shape, strides, self._offset)
 
-    def reshape(self, *sizes: int) -> "Array":
+    def reshape(self, *sizes: int | Sequence[int]) -> "Array":
         """A view with these sizes, of which one may be -1. Axes that merge must be contiguous."""
         shape = self._shape_from(sizes)
         strides = _strides_as(shape, self._shape, self._strides)
@@ -163,12 +163,13 @@ class Array:
     def _copy_to(self, device: Device) -> "Array":
         return upload(self.numpy(), device)
 
-    def _shape_from(self, sizes: Sequence[int]) -> tuple[int, ...]:
+    def _shape_from(self, sizes: Sequence[Any]) -> tuple[int, ...]:
+        wanted = sizes[0] if len(sizes) == 1 else sizes
         try:
             # With no strides, NumPy checks the sizes and needs no memory.
-            return np.broadcast_to(False, self._shape).reshape(*sizes or [()]).shape
+            return tuple(np.broadcast_to(False, self._shape).reshape(wanted).shape)
         except (ValueError, TypeError) as error:
-            raise ArgumentError(f"cannot reshape {self._shape} to {sizes}: {error}") from None
+            raise ArgumentError(f"cannot reshape {self._shape} to {wanted}: {error}") from None
 
     def _view(self, shape: Sequence[int], strides: Sequence[int], offset: int) -> "Array":
         return Array(self._device, self._buffer, self._dtype, shape, strides, offset)

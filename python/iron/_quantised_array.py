@@ -72,7 +72,7 @@ class QuantizedArray(Array):
             raise ArgumentError(f"{last_axis_fault('the array', self.dtype)}; dequantize it first")
         return cast(QuantizedArray, super().transpose(*axes))
 
-    def reshape(self, *sizes: int) -> "QuantizedArray":
+    def reshape(self, *sizes: int | Sequence[int]) -> "QuantizedArray":
         shape = self._shape_from(sizes)
         if shape[-1:] != self._shape[-1:]:
             raise ArgumentError(f"{last_axis_fault('the array', self.dtype)}; dequantize it first")

@@ -143,6 +143,12 @@ def test_reshape_is_a_view_wherever_numpys_is(key):
             np.testing.assert_array_equal(view.reshape(*sizes).numpy(), expected, strict=True)
 
 
+def test_reshape_takes_sizes_one_by_one_or_as_a_tuple():
+    array = iron.asarray(np.arange(6, dtype=np.int32))
+    assert array.reshape((2, 3)).shape == array.reshape(2, 3).shape == (2, 3)
+    assert array[4:5].reshape().numpy() == 4
+
+
 def test_reshape_keeps_the_size_and_a_quantised_row(rng):
     with pytest.raises(iron.ArgumentError, match=r"cannot reshape \(6,\) to \(4, -1\)"):
         iron.asarray(np.zeros(6, np.int32)).reshape(4, -1)
