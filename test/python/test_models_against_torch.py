@@ -99,9 +99,8 @@ def test_four_bit_weights(tokenizer):
         matrix.copy_(torch.tensor(gguf.dequantize(gguf.quantize(matrix.numpy(), kind), kind)))
     model = generate.load(generate.MODEL, iron.f16, "q4_0")
     check_logits("q4_0", model, reference, tokenizer)
-    text = tokenizer.decode(list(generate.generate(model, tokenizer.encode(PROMPT), 8)))
-    print(text)
-    assert "Paris" in text
+    added = generate.generate(model, tokenizer.encode(PROMPT), NEW_TOKENS)
+    assert PROMPT + tokenizer.decode(list(added)) == greedy_text(reference, tokenizer)
 
 
 def on_torch(value):
