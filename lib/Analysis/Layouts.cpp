@@ -309,6 +309,7 @@ BlockedLayoutAttr memoryLayout(RankedTensorType tile, int64_t threads, int64_t a
 }
 
 BlockedLayoutAttr rowLayout(RankedTensorType tile, int64_t threads, int64_t subgroupSize) {
+  subgroupSize = std::min(subgroupSize != 0 ? subgroupSize : kLikelySubgroupSize, threads);
   constexpr int64_t halvesAnAccess = kMaxAccessBytes / 2;
   int64_t vector = std::gcd(tile.getDimSize(1), halvesAnAccess);
   int64_t across = std::clamp<int64_t>(threads / ceilToPowerOfTwo(tile.getDimSize(0)), 1,

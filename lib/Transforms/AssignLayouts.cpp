@@ -129,6 +129,15 @@ bool isDotOperand(Value tile) {
   });
 }
 
+/// Later passes cannot tell a chain of dots, once conversions stand between them.
+void setChainDefaults(KernelOp kernel) {
+  kernel.walk([&](DotOp dot) {
+    for (StringRef name : {"apart", "relay"})
+      if (!kernel.getChoice(name) && feedsDot(dot))
+        kernel.setChoice(name, 1);
+  });
+}
+
 class LayoutAssigner {
 public:
   LayoutAssigner(KernelOp kernel, SmallVector<Value> tiles)
@@ -140,11 +149,17 @@ public:
       dots.push_back(dot);
       layouts[dot] = dotLayout(dot, kernel);
     });
+    // Fragments keep what they can of a softmax. A dot without them would spread each row thinly.
+    auto isOnFragments = [&](DotOp dot) { return isa<FragmentLayoutAttr>(layouts[dot]); };
+    bool spreadsFirst = shuffleWidth(kernel.getTargetAttr()) > 1;
     for (DotOp dot : dots)
-      flood(dot);
+      if (spreadsFirst || isOnFragments(dot))
+        flood(dot);
     for (Value tile : tiles)
       if (!layouts.contains(tile) && !recomputed.contains(tile) && isBetweenDots(tile))
         anchor(tile, 1);
+    for (DotOp dot : dots)
+      flood(dot);
 
     auto priority = [](Value tile) {
       bool stored = llvm::any_of(tile.getUsers(), llvm::IsaPred<StoreOp>);
@@ -180,11 +195,10 @@ public:
   }
 
 private:
-  /// The dots on fragments whose sums `tile` may have come from.
+  /// The dots whose sums `tile` may have come from.
   SmallVector<DotOp> dotsShapedLike(Value tile) const {
     return llvm::filter_to_vector(dots, [&](DotOp dot) {
-      return isa<FragmentLayoutAttr>(layouts.lookup(dot)) && !tile.getDefiningOp<LoadOp>() &&
-             dot.getType().getShape() == tileType(tile).getShape();
+      return !tile.getDefiningOp<LoadOp>() && dot.getType().getShape() == tileType(tile).getShape();
     });
   }
 
@@ -202,8 +216,9 @@ private:
     SmallVector<int64_t> shape(tileType(tile).getShape());
     int64_t room = conversionBytes(kernel) / kWordBytes;
     for (DotOp dot : dotsShapedLike(tile)) {
-      auto sums = cast<FragmentLayoutAttr>(layouts.lookup(dot));
-      while (shape[1] % 32 == 0 && shape[1] * sums.getExtent(0) * sums.getSubgroupRows() > room)
+      auto sums = dyn_cast<FragmentLayoutAttr>(layouts.lookup(dot));
+      while (sums && shape[1] % 32 == 0 &&
+             shape[1] * sums.getExtent(0) * sums.getSubgroupRows() > room)
         shape = {shape[0] * 2, shape[1] / 2};
     }
     return memoryLayout(tileType(tile).clone(shape), threads, vector);
@@ -385,6 +400,7 @@ struct AssignLayoutsPass : impl::AssignLayoutsPassBase<AssignLayoutsPass> {
         tile.setType(tileType(tile).cloneWithEncoding(shortVectorLayout(tileType(tile))));
       return;
     }
+    setChainDefaults(kernel);
     LayoutAssigner assigner(kernel, std::move(tiles));
     assigner.solve();
     assigner.rewrite();

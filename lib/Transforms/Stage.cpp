@@ -175,6 +175,10 @@ void stageOperand(DotOp dot, OpOperand &operand, Type element) {
   // An operand that a loop does not change is written once, before the loop.
   Value tile = operand.get();
   Emitter emit(tile.getParentBlock()->findAncestorOpInBlock(*dot));
+  // In a chain the author's order stands, since work after a barrier can overlap the next dot.
+  if (dot->getParentOfType<KernelOp>().getChoice("apart") == 1 && fragmentsOf(dot) &&
+      tile.getParentBlock() == dot->getBlock())
+    emit.setInsertionPointAfterValue(tile);
   emit.setLoc(dot.getLoc());
   RankedTensorType type = tileType(tile).clone(element);
   if (type != tile.getType())
@@ -193,11 +197,6 @@ struct StagePass : impl::StagePassBase<StagePass> {
     if (!target || failed(requireLayouts(kernel)))
       return signalPassFailure();
     int64_t budget = conversionBytes(kernel);
-    // Elsewhere the room is worth more as other workgroups. Once staged, a chain cannot be told.
-    kernel.walk([&](DotOp dot) {
-      if (!kernel.getChoice("apart") && feedsDot(dot))
-        kernel.setChoice("apart", 1);
-    });
     kernel.walk([&](DotOp dot) { keepInFragments(dot, target); });
     kernel.walk([&](ConvertLayoutOp convert) { stageConversion(convert, budget); });
     kernel.walk([&](TakeOp take) {

@@ -3,7 +3,6 @@
 
 #include "SharedOperand.h"
 
-#include <bit>
 #include <numeric>
 
 using namespace mlir;
@@ -30,20 +29,13 @@ public:
   void accumulateInto(Value sums) {
     auto [first, end] = dot.getSummedRange();
     int64_t steps = (end - first) / step, terms = termsAStep();
-    int64_t products = terms * held(0) * held(1);
-    int64_t most = state.kernel.getChoice("unroll").value_or(kMaxUnrolledProducts);
+    int64_t products = steps * terms * held(0) * held(1);
+    bool unroll = share.fragments() ||
+                  products <= state.kernel.getChoice("unroll").value_or(kMaxUnrolledProducts);
     firstDepth = first;
     for (unsigned side : {0, 1})
       shared.emplace_back(state, dot, side, steps, terms);
-    bool unroll = share.fragments() || steps * products <= most;
-    if (unroll || shared[0].roundLength() > 1 || shared[1].roundLength() > 1)
-      return emitRounds(sums, emit.i32(0), steps, unroll);
-    // Each step of a rolled loop would wait for its own reads.
-    auto together =
-        std::gcd<int64_t>(steps, std::bit_floor<uint64_t>(std::max(most / 2 / products, 1L)));
-    emit.repeat(
-        steps / together, [&](Num trip) { emitRounds(sums, trip * together, together, true); },
-        /*unroll=*/false);
+    emitRounds(sums, emit.i32(0), steps, unroll);
   }
 
 private:

@@ -22,7 +22,7 @@ CHOICES: Mapping[str, tuple[int, ...]] = {
     "stagger": (2, 1, 3),
     "checks": (64, 0),
     "hold": (1,),
-    "relay": (1,),
+    "relay": (0, 1),
     "apart": (1, 0),
     "resident": (0,),
     "vector": (8, 4, 16),

@@ -41,7 +41,8 @@ def attend(
     queries = iron.load(q, (0, 0), (BM, depth))
     if mask is None:
         # The scale joins the exponent's multiply-add. A maximum needs it to be positive.
-        queries = iron.where(scale < 0, -queries, queries)
+        if scale < 0:
+            queries = -queries
         before, after = iron.maximum(abs(scale) * _LOG2_E, 1e-30), 1
     else:
         before, after = 1, _LOG2_E  # A mask's lowest values would overflow if scaled first.
@@ -57,10 +58,12 @@ def attend(
             is_seen = (apart >= low) & (apart < high) & (column < keys[1])
             scores = iron.where(is_seen, scores, -math.inf)
         raised = iron.fmax(peak, iron.nanmax(scores, axis=1, keepdims=True) * before)
+        # Staged here, they leave the exponentials free to overlap the second product.
+        values = iron.load(v, (key, 0), (BN, depth))
         fade, peak = iron.exp2((peak - raised) * after), raised
         weights = iron.exp2((scores * before - peak) * after)
         total = total * fade + weights.sum(axis=1, keepdims=True)
-        acc = iron.dot(weights.astype(T), iron.load(v, (key, 0), (BN, depth)), acc * fade)
+        acc = iron.dot(weights.astype(T), values, acc * fade)
     return acc * iron.where(total == 0, 0, 1 / total), peak * (after / 2) + iron.log2(total) / 2
 
 
