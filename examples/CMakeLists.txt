@@ -1,8 +1,8 @@
-add_executable(iron-example-launch 02_launch.c)
+add_executable(iron-example-launch 08_ship_to_c.c)
 set_target_properties(iron-example-launch PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
 target_link_libraries(iron-example-launch PRIVATE ironrt)
 
-add_executable(iron-example-stream-weights 06_stream_weights.c)
+add_executable(iron-example-stream-weights 10_stream_weights.c)
 set_target_properties(iron-example-stream-weights PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
 target_link_libraries(iron-example-stream-weights PRIVATE ironrt)
 

@@ -73,7 +73,7 @@ def iron_test(tmp_path, capsys):
 
 
 def test_each_tier_shows_the_variant_that_ran(capsys):
-    files = [str(path) for path in sorted(EXAMPLES.glob("0[13]*.py"))]
+    files = [str(path) for path in sorted(EXAMPLES.glob("0[12]*.py"))]
     flags = ["-k", "lin", "--shape", "M=9,N=8,K=8", "--device", "llvmpipe", "--json"]
     assert _cli.main(["test", *files, *flags]) == 0
     (row,) = json.loads(capsys.readouterr().out)["results"]

@@ -65,7 +65,7 @@ def test_matmul_on_wrong_weights(weights):
 @pytest.mark.parametrize("profile", [None, "floor"])
 @pytest.mark.parametrize(
     ("name", "checks"),
-    [("03_vector_add", 3), ("04_softmax", 4), ("05_threads", 3), ("07_custom_format", 3)],
+    [("02_vector_add", 3), ("03_softmax", 4), ("04_threads", 3), ("06_custom_format", 3)],
 )
 def test_tutorials_check_themselves(name, checks, profile):
     path = processes.ROOT / "examples" / f"{name}.py"

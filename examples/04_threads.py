@@ -1,6 +1,6 @@
 """Thread-level kernels, which say what each thread does.
 
-utils/run python examples/05_threads.py
+utils/run python examples/04_threads.py
 """
 
 import sys

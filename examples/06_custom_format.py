@@ -1,6 +1,6 @@
 """A quantised format of your own: ternary weights, five to a byte, with an f16 scale for each 160.
 
-utils/run python examples/07_custom_format.py
+utils/run python examples/06_custom_format.py
 """
 
 import sys

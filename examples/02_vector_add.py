@@ -1,6 +1,6 @@
 """The smallest tile kernel, z = x + y.
 
-utils/run python examples/03_vector_add.py
+utils/run python examples/02_vector_add.py
 """
 
 import sys

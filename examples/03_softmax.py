@@ -1,6 +1,6 @@
 """Softmax along rows: reductions, padding, and a tile size that the caller chooses.
 
-utils/run python examples/04_softmax.py
+utils/run python examples/03_softmax.py
 """
 
 import math
