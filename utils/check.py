@@ -23,12 +23,14 @@ def all_steps() -> dict[str, Step]:
     jobs = str(job_count())
     formatted = source_files(".c", ".cpp", ".h", ".hpp")
     sanitize: list[str | Path] = [sys.executable, ROOT / "utils" / "sanitize.py"]
+    make_reference: list[str | Path] = [sys.executable, ROOT / "utils" / "make_reference.py"]
     return {
         "clang-format": Step(
             [["clang-format", "--dry-run", "--Werror", *formatted]], needs_build=False
         ),
         "ruff": Step([["ruff", "check"], ["ruff", "format", "--check"]], needs_build=False),
         "mypy": Step([["mypy"]], needs_build=False),
+        "reference": Step([[*make_reference, "--check"]], needs_build=False),
         "lit": Step([["lit", "--succinct", "--verbose", "-j", jobs, BUILD / "test"]]),
         "gtest": Step([[BUILD / "bin" / "iron-runtime-tests", "--gtest_brief=1"]]),
         "pytest": Step([["pytest", "--quiet", "-n", jobs]]),

@@ -1,5 +1,7 @@
 """The tutorials, run as a reader would."""
 
+import os
+import re
 import sys
 
 import pytest
@@ -7,8 +9,10 @@ import pytest
 import processes
 from iron import bf16, f16, f32
 from oracle import random
+from test_build import checkout_tool
 
-MATMUL = processes.ROOT / "examples" / "01_matmul.py"
+EXAMPLES = processes.ROOT / "examples"
+MATMUL = EXAMPLES / "01_matmul.py"
 
 
 def run_matmul(*arguments):
@@ -65,10 +69,38 @@ def test_matmul_on_wrong_weights(weights):
 @pytest.mark.parametrize("profile", [None, "floor"])
 @pytest.mark.parametrize(
     ("name", "checks"),
-    [("02_vector_add", 3), ("03_softmax", 4), ("04_threads", 3), ("06_custom_format", 3)],
+    [
+        ("02_vector_add", 3),
+        ("03_softmax", 4),
+        ("04_threads", 3),
+        ("05_flash_attention", 3),
+        ("06_custom_format", 3),
+    ],
 )
 def test_tutorials_check_themselves(name, checks, profile):
-    path = processes.ROOT / "examples" / f"{name}.py"
-    result = processes.run(sys.executable, path, IRON_PROFILE=profile)
+    result = processes.run(sys.executable, EXAMPLES / f"{name}.py", IRON_PROFILE=profile)
     assert result.returncode == 0, result.stderr
     assert len(result.stdout.splitlines()) == checks
+
+
+def test_tuning_uses_its_table_and_leaves_no_file():
+    result = processes.run(sys.executable, EXAMPLES / "07_tuning.py")
+    assert result.returncode == 0, result.stderr
+    tuned, inspected = result.stdout.split("$ iron inspect")
+    variant = re.search(r"M=8,N=1024 .* (\d+) *\n", tuned)[1]
+    tiles = re.search(rf"\n {variant} .*(BM=\d+ BN=\d+)", tuned)[1]
+    assert re.search(rf"tuning +{tiles}\n", inspected)
+    assert inspected.count("equals NumPy's") == 2
+    assert not list(EXAMPLES.glob("*.json"))
+
+
+def test_embedding_in_a_vulkan_application(tmp_path):
+    program, bundle = checkout_tool("iron-example-embed"), tmp_path / "add.vkpack"
+    build = "build", EXAMPLES / "02_vector_add.py", "-o", bundle, "--target", "floor"
+    assert processes.run(sys.executable, "-m", "iron", *build).returncode == 0
+    # The instance is the application's, so the loader adds the layer, which prints any complaint.
+    layer = "VK_LAYER_KHRONOS_validation" if os.environ["IRON_VALIDATE"] == "1" else None
+    result = processes.run(
+        program, bundle, VK_INSTANCE_LAYERS=layer, VK_KHRONOS_VALIDATION_VALIDATE_SYNC="true"
+    )
+    assert (result.returncode, result.stdout) == (0, "1000 of 1000 results are right\n")

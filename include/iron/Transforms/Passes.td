@@ -84,9 +84,16 @@ def NarrowDotsPass : KernelPass<"iron-narrow-dots"> {
 def AssignLayoutsPass : KernelPass<"iron-assign-layouts"> {
   let summary = "Pick the thread count, and which thread holds each element of each tile";
   let description = [{
-    Dots choose first, then memory accesses from the largest down, and each choice spreads to the
-    tiles around it. Where two meet, an `iron.convert_layout` joins them. Tiles that depend only on
-    their coordinates are computed again in each layout that wants them.
+    Dots choose first, then tiles that are reduced between two dots, which give each row as few
+    threads as they can, and then memory accesses from the largest down. Each layout spreads to the
+    tiles around it; without shuffles, a blocked dot's spreads only after those rows'. Where two
+    meet, an `iron.convert_layout` joins them. Tiles that depend only on their coordinates are
+    computed again in each layout that wants them.
+
+    The choice `threads` sets the thread count, `fragment` the shape of a dot's fragments, from 0
+    for the largest that fits, and `subgroup_rows` how many subgroups lie down its rows. `vector` is
+    the longest run that a thread holds of an unpacked tile. If one dot feeds another, the pass sets
+    the choices `apart` and `relay` to 1, unless they are given.
   }];
 }
 
@@ -103,7 +110,12 @@ def StagePass : KernelPass<"iron-stage"> {
   let description = [{
     A stage follows the order in which threads already hold the tile, so a transpose costs nothing,
     and pads its rows into different banks. A large layout change goes in rounds, a window at a
-    time. Operands of a dot without fragments are widened once, on their way in.
+    time. Operands of a dot without fragments are widened once, on their way in, unless the choice
+    `widen` is 0.
+
+    A left operand that a loop does not change waits in fragments instead, if it takes at most
+    `resident` registers (by default 64). With `apart`, an operand of a dot on fragments is staged
+    where the author made it, and not just before the dot.
   }];
 }
 
@@ -116,7 +128,11 @@ def PrefetchPass : KernelPass<"iron-prefetch"> {
 
     The choice `prefetch` is 0 for no load, and 2 for tiles that feed anything. `ahead` is 2 to
     load two trips early. With `stagger`, loads go between the steps of a dot on fragments, from the
-    first (1) or the second.
+    first (1), second (2) or third (3). With `hold`, a tile that serves several trips is loaded for
+    the first of them only.
+
+    With `relay`, a loop that writes its stages in several runs issues each run's loads after the
+    run before, so that they share registers. Only the first run's are then a trip ahead.
   }];
 }
 
@@ -125,6 +141,9 @@ def PlanSharedPass : KernelPass<"iron-plan-shared"> {
   let description = [{
     Stages whose lives do not overlap share bytes. The total goes in the kernel's `shared_bytes`,
     and the pass fails if that is more than the target has.
+
+    With the choice `apart`, each stage of a loop has bytes of its own if they all fit, so that none
+    waits at a barrier for another.
   }];
 }
 
@@ -141,10 +160,13 @@ def TilesToThreadsPass : KernelPass<"iron-distribute"> {
   let description = [{
     A tile becomes a private array, and its ops loops over that array. Elementwise work is fused
     into the loop of whatever consumes it. A load or store makes one uniform test, between a fast
-    path and a guarded one. With the choice `addresses`, it works its offsets out in 64 bits, and
-    reaches tensors by their device addresses.
+    path and a guarded one, unless a thread makes at most `checks` accesses, which are then all
+    guarded. With the choice `addresses`, it works its offsets out in 64 bits, and reaches tensors
+    by their device addresses.
 
-    The loops stay rolled, marked `iron.unroll`, for the driver to unroll.
+    The loops stay rolled, marked `iron.unroll`, for the driver to unroll. A dot without fragments
+    that has more than `unroll` products a thread is unrolled only in part. With `shuffle`, its
+    lanes pass operands to each other, instead of each reading them from shared memory.
   }];
 }
 
