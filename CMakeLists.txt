@@ -1,5 +1,15 @@
 cmake_minimum_required(VERSION 3.25)
+
+# Activating the environment puts Clang on PATH, but names no compiler.
+if(NOT DEFINED CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX})
+  set(ENV{CC} clang)
+  set(ENV{CXX} clang++)
+endif()
 project(Iron VERSION 0.1.0 LANGUAGES C CXX)
+if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  message(FATAL_ERROR "Iron's compiler builds with the Clang and MLIR of utils/environment.yml, "
+                      "and not with ${CMAKE_CXX_COMPILER}; see docs/install.md")
+endif()
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -24,6 +34,8 @@ add_subdirectory(lib)
 add_subdirectory(tools/iron-opt)
 add_subdirectory(tools/iron-compile)
 add_subdirectory(tools/iron-run)
+include(utils/cmake/IronTools.cmake)
+include(runtime/cmake/Package.cmake)
 add_subdirectory(python)
 add_subdirectory(examples)
 add_subdirectory(test)

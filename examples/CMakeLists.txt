@@ -15,3 +15,10 @@ target_link_libraries(iron-example-stream-weights PRIVATE ironrt)
 add_executable(iron-example-decode models/decode.c)
 set_target_properties(iron-example-decode PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
 target_link_libraries(iron-example-decode PRIVATE ironrt)
+
+if(TARGET IronCompiler)
+  add_executable(iron-example-graph-compiler graph_compiler.cpp)
+  # MLIR's templates are slow to optimise.
+  target_compile_options(iron-example-graph-compiler PRIVATE -O0)
+  target_link_libraries(iron-example-graph-compiler PRIVATE IronCompiler ironrt)
+endif()

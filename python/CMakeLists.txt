@@ -3,8 +3,6 @@
 find_package(Python 3.12 REQUIRED COMPONENTS Interpreter Development.Module)
 set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF) # Or pybind11 probes for it.
 find_package(pybind11 REQUIRED CONFIG)
-find_package(miniz REQUIRED CONFIG)
-find_package(SPIRV-Tools REQUIRED CONFIG)
 
 set(package ${CMAKE_CURRENT_BINARY_DIR}/iron)
 
@@ -26,21 +24,9 @@ configure_file(iron.in ${PROJECT_BINARY_DIR}/bin/iron @ONLY)
 
 add_custom_target(iron-wheel-contents)
 
-# Links `target` to load on any recent Linux, and puts it in the wheel's iron/ folder. The build
-# tree and the wheel share one binary: installing changes only its search path.
+# Puts `target` in the wheel's iron/ folder.
 function(iron_ship target)
-  # conda's default configuration would fix the environment's path in the binary.
-  cmake_path(GET CMAKE_CXX_COMPILER PARENT_PATH toolchain)
-  cmake_path(GET toolchain PARENT_PATH toolchain)
-  if(EXISTS ${toolchain}/x86_64-conda-linux-gnu/sysroot)
-    target_link_options(${target} PRIVATE --no-default-config -L${toolchain}/lib
-                        --sysroot=${toolchain}/x86_64-conda-linux-gnu/sysroot)
-    set_target_properties(${target} PROPERTIES BUILD_RPATH ${toolchain}/lib)
-  endif()
-  # Nothing of this LLVM or libstdc++ may meet the copies that a driver loads.
-  target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc
-                      LINKER:--exclude-libs,ALL,--as-needed)
-  set_target_properties(${target} PROPERTIES INSTALL_RPATH "$ORIGIN/lib")
+  iron_link_portably(${target} "$ORIGIN/lib")
   install(TARGETS ${target} DESTINATION iron COMPONENT wheel EXCLUDE_FROM_ALL)
   add_dependencies(iron-wheel-contents ${target})
 endfunction()
@@ -66,8 +52,4 @@ set_target_properties(iron-run-standalone PROPERTIES
   OUTPUT_NAME iron-run RUNTIME_OUTPUT_DIRECTORY ${package})
 iron_ship(iron-run-standalone)
 
-# conda-forge has these only as shared libraries.
-foreach(library miniz::miniz SPIRV-Tools-shared)
-  install(FILES $<TARGET_FILE:${library}> RENAME $<TARGET_SONAME_FILE_NAME:${library}>
-          DESTINATION iron/lib COMPONENT wheel EXCLUDE_FROM_ALL)
-endforeach()
+iron_install_shared_libraries(DESTINATION iron/lib COMPONENT wheel EXCLUDE_FROM_ALL)

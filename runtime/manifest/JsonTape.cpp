@@ -72,7 +72,8 @@ private:
     auto count = static_cast<uint32_t>(tape.cells.size());
     if (count == maxCells)
       pastLimit(concat(maxCells, " keys and values"));
-    tape.cells.push_back({text.data(), static_cast<uint32_t>(text.size()), type, count + 1});
+    tape.cells.push_back(
+        JsonTape::Cell{text.data(), static_cast<uint32_t>(text.size()), type, count + 1});
   }
 
   void readValue(size_t depth) {

@@ -19,6 +19,7 @@ from .._frontend.packing import Contents, pack
 from .._op.linker import Linker
 from .._precision import EXACT, FAST, PRECISION
 from .._tuning.lookup import Tunings
+from .depfile import depfile
 from .files import check_writable, write_atomically
 from .header import c_header
 from .progress import ProgressBar
@@ -57,6 +58,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--header", type=Path, help="also write a C header of launch functions")
     parser.add_argument("--embed", action="store_true", help="put the bundle in the header too")
     parser.add_argument(
+        "--depfile", type=Path, help="also write the files that were read, for Make or Ninja"
+    )
+    parser.add_argument(
         "-j", "--jobs", type=int, help="how many compiles run at once; by default, one a processor"
     )
 
@@ -76,6 +80,10 @@ def run(arguments: argparse.Namespace) -> int:
         files = {arguments.output: emit_ir(every_instance(entries)).encode()}
     else:
         files = _files_of(_compile(entries, arguments), entries, arguments)
+    if arguments.depfile:
+        files[arguments.depfile] = depfile(
+            arguments.output, arguments.file, arguments.target or [], Tunings(arguments.tuning)
+        )
     write_atomically(files)
     return 0
 
@@ -164,6 +172,11 @@ def _check_options(arguments: argparse.Namespace) -> None:
         _check_paths(arguments.file, arguments.header)
         if arguments.header.resolve() == arguments.output.resolve():
             raise ArgumentError(f"the header would overwrite the bundle, {arguments.output}")
+    if arguments.depfile:
+        _check_paths(arguments.file, arguments.depfile)
+        for output in filter(None, (arguments.output, arguments.header)):
+            if arguments.depfile.resolve() == output.resolve():
+                raise ArgumentError(f"the depfile would overwrite {output}")
 
 
 def _check_paths(source: Path, output: Path) -> None:

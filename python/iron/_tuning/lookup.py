@@ -3,7 +3,7 @@
 import functools
 import os
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from .._annotations import DTypeVar, Out, Setting, setting_of
@@ -72,6 +72,13 @@ class Tunings:
                 return [nearest[tier] for tier in tiers[::-1] if tier in nearest]
         return []
 
+    def paths_for(self, sources: Iterable[Path]) -> list[Path]:
+        """The files that could serve the library and the kernels of `sources`, present or not."""
+        if self._named == "":
+            return []
+        named = [Path(self._named)] if self._named else []
+        return [*named, *map(_beside, sources), _library_home(), SHIPPED]
+
     def _files(self, kernel: Definition) -> Iterator[tuple[str, Sequence[Table]]]:
         yield "this run", self.fresh
         if self._named == "":
@@ -94,10 +101,16 @@ def table_name(kernel: Definition) -> str:
 
 def home_of(kernel: Definition) -> Path:
     """The file that its tables go to."""
-    if _is_library(kernel):
-        base = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
-        return Path(base, "iron", _LIBRARY_FILE)
-    return Path(os.path.splitext(kernel.source.file)[0] + ".tuning.json")
+    return _library_home() if _is_library(kernel) else _beside(kernel.source.file)
+
+
+def _library_home() -> Path:
+    base = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
+    return Path(base, "iron", _LIBRARY_FILE)
+
+
+def _beside(source: str | Path) -> Path:
+    return Path(os.path.splitext(source)[0] + ".tuning.json")
 
 
 def tuning_of(kernel: Definition, config: Config) -> Settings | None:
