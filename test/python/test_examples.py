@@ -101,6 +101,10 @@ def test_embedding_in_a_vulkan_application(tmp_path):
     # The instance is the application's, so the loader adds the layer, which prints any complaint.
     layer = "VK_LAYER_KHRONOS_validation" if os.environ["IRON_VALIDATE"] == "1" else None
     result = processes.run(
-        program, bundle, VK_INSTANCE_LAYERS=layer, VK_KHRONOS_VALIDATION_VALIDATE_SYNC="true"
+        program,
+        bundle,
+        VK_INSTANCE_LAYERS=layer,
+        VK_KHRONOS_VALIDATION_VALIDATE_SYNC="true",
+        VK_KHRONOS_VALIDATION_SYNCVAL_SHADER_ACCESSES_HEURISTIC="true",
     )
     assert (result.returncode, result.stdout) == (0, "1000 of 1000 results are right\n")
