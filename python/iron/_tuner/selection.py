@@ -69,8 +69,12 @@ class Tree:
         kept: Sequence[Config],
         tolerance: float,
         tiled: Collection[str],
+        favourite: Config | None = None,
     ) -> None:
-        """`kept` must cover the shapes. A `tiled` dimension is paid for in whole tiles."""
+        """`kept` must cover the shapes. A `tiled` dimension is paid for in whole tiles.
+
+        `favourite` wins wherever it is good enough.
+        """
         self._kept, self._tiled = kept, tiled
         names, self._timed = list(shapes[0]), len(shapes)
         sizes = {name: {shape[name] for shape in shapes} for name in names if name in tiled}
@@ -83,6 +87,8 @@ class Tree:
             [tolerance if i < self._timed else max(tolerance, _STEP)] for i in self._spans[:, 0]
         ]
         quantities = [*names, *(f"{a} * {b}" for a, b in itertools.combinations(names, 2))]
+        if len(sizes) > 2:  # How many workgroups there are matters most of all.
+            quantities.append(" * ".join(sizes))
         self._other_factors = {
             quantity: np.array(
                 [math.prod(s[name] for name in factors(quantity) if name != along) for s in shapes]
@@ -94,6 +100,7 @@ class Tree:
         self._is_good = seconds <= best * (1 + np.array(allowed))
         # A shape that is served badly needs another cut, however near it comes.
         self._cost = np.log(np.minimum(seconds / best, _UNTIMED_REGRET)) + 0.1 * ~self._is_good
+        self._cost += np.array([0.0 if config == favourite else tolerance for config in kept])
 
     def leaves(self) -> list[tuple[Config, Box, list[int]]]:
         """Each variant with one of its boxes and the shapes in that. The boxes fill all space."""

@@ -168,7 +168,7 @@ class Tuner:
         search.sweep([trials.default])
         trials.prepare(seeds, math.inf)
         if old:
-            search.sweep(seeds, start + seconds * _EXPLORING_SHARE)
+            search.sweep(seeds)  # Or a short budget could leave the table worse than it was.
         if options.exhaustive:
             search.sweep(list(space.everything()), start + seconds * _EXPLORING_SHARE)
         else:
@@ -243,7 +243,10 @@ class Tuner:
             earlier = _earlier_rows(old, search, trials)
             shapes = [*search.shapes, *(row.shape for row in earlier)]
             times = [*_finite(search, trials), *(row.seconds for row in earlier)]
-            leaves = Tree(shapes, times, fewest(times, tolerance), tolerance, tiled).leaves()
+            # An op's default is a rule on the shape, so it is the surest between timed shapes.
+            favourite = trials.default if kernel.is_op else None
+            kept = fewest(times, tolerance)
+            leaves = Tree(shapes, times, kept, tolerance, tiled, favourite).leaves()
             given = {shape: config for config, _, inside in leaves for shape in inside}
             if all(search.verify(given[shape], shape) for shape in range(len(search.shapes))):
                 break
