@@ -87,7 +87,7 @@ class Tree:
             [tolerance if i < self._timed else max(tolerance, _STEP)] for i in self._spans[:, 0]
         ]
         quantities = [*names, *(f"{a} * {b}" for a, b in itertools.combinations(names, 2))]
-        if len(sizes) > 2:  # How many workgroups there are matters most of all.
+        if len(sizes) == 3:  # How many workgroups there are matters most of all.
             quantities.append(" * ".join(sizes))
         self._other_factors = {
             quantity: np.array(

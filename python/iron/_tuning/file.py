@@ -132,7 +132,7 @@ def _box(node: object) -> Box:
         )
 
     if not isinstance(node, dict) or not all(
-        is_range(ends) and len(factors(quantity)) <= 2 for quantity, ends in node.items()
+        is_range(ends) and len(factors(quantity)) <= 3 for quantity, ends in node.items()
     ):
         raise ValueError(f'{json.dumps(node)} is not a box, such as {{"M * N": [17, null]}}')
     return {quantity: (low, high) for quantity, (low, high) in node.items()}
