@@ -6,7 +6,6 @@ Start it under utils/run, after `utils/run wheel`.
 import argparse
 import importlib.metadata
 import os
-import re
 import subprocess
 import sys
 import tempfile
@@ -14,19 +13,21 @@ import zipfile
 from pathlib import Path
 
 from checkout import ROOT
+from portability import link_problems
 
-SYSTEM_LIBRARIES = re.compile(r"(lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)|ld-linux-x86-64)\.so\.\d")
-# Ubuntu 22.04, Debian 12 and RHEL 9 all have these.
-NEWEST_SYMBOLS = {"GLIBC": (2, 28), "GLIBCXX": (3, 4, 29), "CXXABI": (1, 3, 13)}
+MOST_BYTES = 20_000_000
+MATMUL = str(ROOT / "examples" / "01_matmul.py")
+VECTOR_ADD = str(ROOT / "examples" / "02_vector_add.py")
 
 EXERCISE = """
 import runpy, sys
 import numpy as np
-import iron
+import iron, iron.ops
 
 rng = np.random.default_rng(0)
 x, w = (rng.integers(-8, 8, shape).astype(np.float32) for shape in ((33, 47), (29, 47)))
 np.testing.assert_array_equal(runpy.run_path(sys.argv[1])["linear"](x, w), x @ w.T)
+np.testing.assert_array_equal(iron.ops.linear(x, w), x @ w.T)
 np.save("x.npy", x)
 np.save("w.npy", w)
 
@@ -41,25 +42,15 @@ np.testing.assert_array_equal(np.load("y.npy"), np.load("x.npy") @ np.load("w.np
 """
 
 
-def link_problems(binary: Path, carried: set[str]) -> list[str]:
-    dump = subprocess.check_output(["llvm-readelf", "--dynamic", "-V", binary], text=True)
-    problems = [
-        f"needs {name}, which is neither in the wheel nor on every system"
-        for name in re.findall(r"\(NEEDED\).*\[(.*)\]", dump)
-        if name not in carried and not SYSTEM_LIBRARIES.fullmatch(name)
-    ]
-    problems += [
-        f"searches {folder}, outside the wheel"
-        for folders in re.findall(r"\(R(?:UN)?PATH\).*\[(.*)\]", dump)
-        for folder in folders.split(":")
-        if not folder.startswith("$ORIGIN")
-    ]
-    problems += [
-        f"needs {family}_{version}, which is too new"
-        for family, version in re.findall(r"Name: (GLIBC|GLIBCXX|CXXABI)_([\d.]+)", dump)
-        if tuple(map(int, version.split("."))) > NEWEST_SYMBOLS[family]
-    ]
-    return [f"{binary.name} {problem}" for problem in problems]
+def content_problems(wheel: Path) -> list[str]:
+    with zipfile.ZipFile(wheel) as archive:
+        names = set(archive.namelist())
+    sources = (path for path in (ROOT / "python" / "iron").rglob("*") if path.is_file())
+    wanted = {str(path.relative_to(ROOT / "python")) for path in sources if path.suffix != ".pyc"}
+    problems = [f"{wheel.name} lacks {name}" for name in sorted(wanted - names)]
+    if (size := wheel.stat().st_size) >= MOST_BYTES:
+        problems.append(f"{wheel.name} is {size:,} bytes, and must be under {MOST_BYTES:,}")
+    return problems
 
 
 def audit(wheel: Path, folder: Path) -> list[str]:
@@ -87,16 +78,31 @@ def install(wheel: Path, venv: Path, python: str | None, environment: dict[str, 
             )
 
 
+def exercise_without_driver(venv: Path, environment: dict[str, str]) -> list[str]:
+    """Leaves matmul.vkpack in the venv."""
+    environment = {**environment, "IRON_DEBUG_LOADER": str(venv / "no-loader.so")}
+    python, iron = venv / "bin" / "python", venv / "bin" / "iron"
+    build: list[str | Path] = [iron, "build", MATMUL, "-o", "matmul.vkpack", "--target", "floor"]
+    subprocess.run(build, cwd=venv, env=environment, check=True)
+    interpreting = {**environment, "IRON_INTERPRET": "1"}
+    subprocess.run([python, VECTOR_ADD], cwd=venv, env=interpreting, check=True)
+
+    problems = []
+    commands: list[list[str | Path]] = [[iron, "devices"], [python, VECTOR_ADD]]
+    for command in commands:
+        result = subprocess.run(command, cwd=venv, env=environment, capture_output=True, text=True)
+        if result.returncode != 1 or "install your GPU's" not in result.stderr:
+            problems.append(f"{command[1]} does not say how to get a driver:\n{result.stderr}")
+    return problems
+
+
 def exercise(venv: Path, environment: dict[str, str]) -> None:
     # The environment's loader and lavapipe, with the libstdc++ they need, stand in for a driver.
     driver = [f"{sys.prefix}/lib/{name}" for name in ("libstdc++.so.6", "libvulkan.so.1")]
-    environment = {**environment, "LD_PRELOAD": ":".join(driver), "PATH": os.defpath}
-    environment.pop("LD_LIBRARY_PATH", None)
-    example = str(ROOT / "examples" / "01_matmul.py")
+    environment = {**environment, "LD_PRELOAD": ":".join(driver)}
     for program, *arguments in (
         ["iron", "devices"],
-        ["python", "-c", EXERCISE, example],
-        ["iron", "build", example, "-o", "matmul.vkpack", "--target", "floor"],
+        ["python", "-c", EXERCISE, MATMUL],
         ["iron-run", "matmul.vkpack", "linear", "x=x.npy", "w=w.npy", "y=y.npy"],
         ["python", "-c", COMPARE],
     ):
@@ -112,19 +118,22 @@ def main() -> int:
     if wheel is None:
         parser.error("dist/ has no wheel; make one with `utils/run wheel`")
 
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    hidden = ("PYTHONPATH", "LD_LIBRARY_PATH")
+    environment = {name: value for name, value in os.environ.items() if name not in hidden}
+    environment["PATH"] = os.defpath
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch).resolve()
         environment |= {"IRON_CACHE_DIR": str(folder / "cache"), "IRON_VALIDATE": "1"}
-        if problems := audit(wheel, folder / "unpacked"):
-            print(*problems, sep="\n", file=sys.stderr)
-            return 1
+        problems = content_problems(wheel) + audit(wheel, folder / "unpacked")
         try:
             install(wheel, folder / "venv", options.python, environment)
+            problems += exercise_without_driver(folder / "venv", environment)
             exercise(folder / "venv", environment)
         except subprocess.CalledProcessError as error:
-            print(f"{error.cmd[0]} exited with status {error.returncode}", file=sys.stderr)
-            return 1
+            problems.append(f"{error.cmd[0]} exited with status {error.returncode}")
+    if problems:
+        print(*problems, sep="\n", file=sys.stderr)
+        return 1
     print(f"{wheel.name} stands alone")
     return 0
 

@@ -258,3 +258,26 @@ def test_the_c_example_runs_it(lane, everywhere):
     assert result.returncode == 0, result.stderr
     assert f"chose {lane.tier}" in result.stdout
     assert "7200 of 7200 results are right" in result.stdout
+
+
+def test_depfile(tmp_path):
+    folder = tmp_path / "a #1 $b"
+    folder.mkdir()
+    (folder / "k.py").write_text("import helper, iron\n\niron.export(helper.fill)\n")
+    (folder / "helper.py").write_text(
+        "import iron\n\n@iron.kernel\ndef fill(y: iron.Out[iron.i32, 8]):\n"
+        "    iron.store(y, 0, iron.arange(8))\n"
+    )
+    (folder / "helper.tuning.json").write_text('{"tuning_version": 1, "tables": []}')
+    command = ["iron", "build", "k.py", "-o", "k.vkpack", "--target", "floor", "--depfile"]
+    assert processes.run(*command, "k.d", cwd=folder).returncode == 0
+    output, *inputs = (folder / "k.d").read_text().rstrip().split(" \\\n  ")
+    assert output == "k.vkpack:"
+    own = [name for name in inputs if name.startswith(str(tmp_path))]
+    escaped = rf"{tmp_path}/a\ \#1\ $$b"
+    assert own == [f"{escaped}/{name}" for name in ("helper.py", "helper.tuning.json", "k.py")]
+
+    for taken in ("k.py", "k.vkpack"):
+        result = processes.run(*command, taken, cwd=folder)
+        assert result.returncode == 2
+        assert "would overwrite" in result.stderr

@@ -108,3 +108,10 @@ def test_embedding_in_a_vulkan_application(tmp_path):
         VK_KHRONOS_VALIDATION_SYNCVAL_SHADER_ACCESSES_HEURISTIC="true",
     )
     assert (result.returncode, result.stdout) == (0, "1000 of 1000 results are right\n")
+
+
+def test_graph_compiler():
+    result = processes.run("iron-example-graph-compiler")
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert "iron.kernel @fused" in result.stdout
+    assert result.stdout.endswith("5003 of 5003 results are right\n")

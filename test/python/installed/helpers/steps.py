@@ -1,0 +1,6 @@
+import iron
+
+
+@iron.func
+def step(x):
+    return x * 2
