@@ -19,6 +19,10 @@ function(iron_runtime_defaults target)
       -Wall -Wextra -Wno-missing-field-initializers -ffunction-sections -fdata-sections
       $<$<CONFIG:Release>:-Os>)
   endif()
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # GCC 12 says this of a header's constexpr array.
+    target_compile_options(${target} PRIVATE -Wno-unused-variable)
+  endif()
 endfunction()
 
 # Applications ship the library, so it is built for size, but for the sources named here.

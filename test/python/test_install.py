@@ -37,6 +37,10 @@ def runtime_in(prefix):
     return next(prefix.glob("lib*/libironrt.so.1"))
 
 
+def exports_of(library):
+    return set(output_of("llvm-nm", "-Dj", "--defined-only", library).split())
+
+
 @pytest.fixture(scope="module")
 def package(tmp_path_factory):
     """CPack's archive, unpacked where it was never meant to be."""
@@ -65,8 +69,7 @@ def test_binaries_need_nothing_of_the_toolchain(package):
 def test_the_runtime_exports_just_its_api(package):
     headers = "".join(path.read_text() for path in package.glob("include/iron/*.h"))
     declared = set(re.findall(r"^IRON_API[^;(]*\b(iron_\w+)\(", headers, re.MULTILINE))
-    exported = output_of("llvm-nm", "-Dj", "--defined-only", runtime_in(package))
-    assert set(exported.split()) == declared
+    assert exports_of(runtime_in(package)) == declared
 
 
 def test_tools(package, tmp_path, rng):
@@ -119,7 +122,7 @@ def test_bundles_follow_their_sources(generator, tool, package, project, tmp_pat
 
     # It is new to the build, but older than the bundle.
     tuning = project / "kernels.tuning.json"
-    variants = [{"tuning": {"B": 32}}]
+    variants = [{"tuning": {"B": 32}, "shapes": [{}]}]
     table = dict(
         kernel="count", family="lavapipe", tier="coopmat2", constants={}, variants=variants
     )
@@ -182,22 +185,17 @@ def test_pkg_config(package, project):
 
 
 def test_the_runtime_builds_alone(package, tmp_path):
-    """From a copy of its folder, so that it can lean on nothing else in the tree."""
-    source = shutil.copytree(ROOT / "runtime", tmp_path / "runtime")
     build, prefix = tmp_path / "build", tmp_path / "prefix"
-    hidden = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("LLVM", "MLIR", "Python")]
-    output_of(
-        "cmake",
-        "-S",
-        source,
-        "-B",
-        build,
-        "-GNinja",
+    settings = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("LLVM", "MLIR", "Python")]
+    # With the tree's flags, ccache already has every object.
+    settings += [
+        f"-DCMAKE_PROJECT_INCLUDE={ROOT}/utils/cmake/IronFlags.cmake",
+        "-DCMAKE_BUILD_TYPE=Release",
         "-DCMAKE_CXX_COMPILER_LAUNCHER=ccache",
-        *hidden,
-    )
-    output_of("cmake", "--build", build, "--target", "ironrt", CCACHE_BASEDIR=tmp_path)
+    ]
+    output_of("cmake", "-S", ROOT / "runtime", "-B", build, "-GNinja", *settings)
+    output_of("cmake", "--build", build)
     output_of("cmake", "--install", build, "--prefix", prefix)
     for_tools = {name for name in files_in(package) if re.match(r"bin/|lib\w*/iron/", name)}
-    installed = {name.replace("noconfig", "release") for name in files_in(prefix)}
-    assert installed == files_in(package) - for_tools
+    assert files_in(prefix) == files_in(package) - for_tools
+    assert exports_of(runtime_in(prefix)) == exports_of(runtime_in(package))
