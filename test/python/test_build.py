@@ -122,6 +122,18 @@ def test_a_target_that_does_not_fit_is_a_warning_while_another_does(source):
     assert {variant["target"] for variant in entry["variants"]} == {"nvidia"}
 
 
+def test_a_warning_calls_an_ops_kernel_by_its_own_name(source):
+    source.write_text(
+        "import iron\n@iron.kernel(threads=512)\n"
+        "def wide(y: iron.Out[iron.f32, 1], c: iron.Const[1]): y[0] = c\n"
+        "@iron.op\ndef outer(y: iron.Out[iron.f32, 1]): wide(y, 1)\niron.export(outer)\n"
+    )
+    output = source.with_name("k.vkpack")
+    warning = build(source, "-o", output, "--target", "floor", "--target", "nvidia").stderr
+    assert "'wide' does not fit" in warning and "while compiling wide with" in warning
+    assert "wide.1" not in warning
+
+
 def test_native_is_this_device(source):
     output = source.with_name("k.vkpack")
     assert build(source, "-o", output, "--target", "native").returncode == 0

@@ -1,5 +1,6 @@
 """A kernel at one setting of what its calls fix at compile time."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -45,9 +46,12 @@ class Instance:
 
     def named_in(self, error: CompileError, index: int | None = None) -> CompileError:
         """Adds a note of the settings, and of a candidate's tuning."""
+        # The kernels of an op have numbered entries, but an author knows them by their own names.
+        name = re.sub(r"\.\d+$", "", self.kernel.name)
+        error._message = error._message.replace(f"'{self.kernel.name}'", f"'{name}'")
         if settings := {**self.constants, **({} if index is None else self.tunings[index])}:
             values = ", ".join(f"{name}={setting_of(value)}" for name, value in settings.items())
-            error._notes += (f"while compiling {self.kernel.name} with {values}",)
+            error._notes += (f"while compiling {name} with {values}",)
         return error
 
 
