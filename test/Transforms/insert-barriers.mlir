@@ -57,6 +57,30 @@ iron.kernel @back_edge(scalar "n" %n: i32) {
   }
 }
 
+// Only the first trip's write meets the earlier read, so its barrier stays out of the loop.
+// CHECK-LABEL: @before_a_loop
+// CHECK: iron.stage_read
+// CHECK-NEXT: iron.barrier{{$}}
+// CHECK-NEXT: scf.for
+// CHECK-NEXT: iron.stage_write
+// CHECK-NEXT: iron.barrier{{$}}
+// CHECK-NEXT: iron.stage_read
+// CHECK-NEXT: iron.stage_write
+// CHECK-NEXT: iron.barrier{{$}}
+// CHECK-NEXT: iron.stage_read
+iron.kernel @before_a_loop(scalar "n" %n: i32) {
+  %t = iron.iota : !tile
+  %a = iron.stage at 0 : !stage
+  %b = iron.stage at 256 : !stage
+  %0 = iron.stage_read %a : !stage -> !tile
+  scf.for %k = %n to %n step %n : i32 {
+    iron.stage_write %t, %a : !tile -> !stage
+    %1 = iron.stage_read %a : !stage -> !tile
+    iron.stage_write %t, %b : !tile -> !stage
+    %2 = iron.stage_read %b : !stage -> !tile
+  }
+}
+
 // A barrier in a branch or a loop may never run, so it covers nothing after it.
 // CHECK-LABEL: @may_be_skipped
 // CHECK: scf.if

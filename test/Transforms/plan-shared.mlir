@@ -37,6 +37,31 @@ iron.kernel @alive_through_a_loop(scalar "n" %n: i32) attributes {target = #targ
   }
 }
 
+// With `apart`, a loop's stages have room of their own.
+// CHECK-LABEL: @apart
+// CHECK-SAME: shared_bytes = 768
+// CHECK: iron.stage at 512 :
+// CHECK: iron.stage at 0 :
+iron.kernel @apart(scalar "n" %n: i32) attributes {target = #target, choices = {apart = 1}} {
+  scf.for %k = %n to %n step %n : i32 {
+    %a = iron.stage : !small
+    %0 = iron.stage_read %a : !small -> tensor<64xf32>
+    %b = iron.stage : !large
+  }
+}
+
+// CHECK-LABEL: @no_room_to_be_apart
+// CHECK-SAME: shared_bytes = 512
+// CHECK-COUNT-2: iron.stage at 0 :
+iron.kernel @no_room_to_be_apart(scalar "n" %n: i32)
+    attributes {target = #target, choices = {apart = 1}} {
+  scf.for %k = %n to %n step %n : i32 {
+    %a = iron.stage : !large
+    %0 = iron.stage_read %a : !large -> tensor<128xf32>
+    %b = iron.stage : !large
+  }
+}
+
 // Arrays never share bytes, and start on multiples of 16.
 // CHECK-LABEL: @arrays
 // CHECK-SAME: shared_bytes = 48

@@ -30,6 +30,32 @@ iron.kernel @one_trip_ahead(in "x" %x: !x ["N"], scalar "first" %first: i32,
   }
 }
 
+// With `relay`, each load follows the other's write, and only the first is a trip ahead.
+// CHECK-LABEL: @relay
+// CHECK: %[[FIRST:.*]] = iron.load %[[X:.*]][
+// CHECK-NEXT: scf.for %[[K:.*]] = {{.*}} iter_args(%[[TILE:[^ ]*]] = %[[FIRST]]) ->
+// CHECK-NOT: iron.load
+// CHECK: iron.stage_write %[[TILE]]
+// CHECK-NEXT: %[[SECOND:.*]] = iron.load %{{.*}}[%[[K]]]
+// CHECK-NEXT: iron.stage_read
+// CHECK-NEXT: iron.stage_write %[[SECOND]]
+// CHECK: %[[NEXT:.*]] = iron.load %[[X]][
+// CHECK-NEXT: iron.stage_read
+// CHECK-NEXT: scf.yield %[[NEXT]] :
+iron.kernel @relay(in "x" %x: !x ["N"], in "y" %y: !x ["N"], scalar "n" %n: i32)
+    attributes {choices = {relay = 1}} {
+  %s = iron.stage : !stage
+  %t = iron.stage : !stage
+  scf.for %k = %n to %n step %n : i32 {
+    %a = iron.load %x[%k] : !x -> !tile
+    iron.stage_write %a, %s : !tile -> !stage
+    %0 = iron.stage_read %s : !stage -> !tile
+    %b = iron.load %y[%k] : !x -> !tile
+    iron.stage_write %b, %t : !tile -> !stage
+    %1 = iron.stage_read %t : !stage -> !tile
+  }
+}
+
 // CHECK-LABEL: @written_tensor
 // CHECK-NOT: iron.load
 // CHECK: scf.for

@@ -24,6 +24,21 @@ iron.kernel @fragment_dot(scalar "v" %v: f16, scalar "w" %w: f32)
   %d = iron.dot %a, %b, %c : !a, !b -> !fragments
 }
 
+// With `apart`, an operand is written where it is made, and not just before its dot.
+// CHECK-LABEL: @apart
+// CHECK: iron.stage_write
+// CHECK: iron.transpose
+// CHECK: iron.stage_write
+// CHECK-NEXT: iron.splat
+// CHECK-NEXT: iron.dot
+iron.kernel @apart(scalar "v" %v: f16, scalar "w" %w: f32)
+    attributes {target = #target, workgroup_size = 64, choices = {apart = 1}} {
+  %a = iron.splat %v : !a
+  %b = iron.transpose %a [1, 0] : !a -> !b
+  %c = iron.splat %w : !fragments
+  %d = iron.dot %a, %b, %c : !a, !b -> !fragments
+}
+
 // Operands are widened on their way in, and one that the loop leaves alone is written before it.
 // CHECK-LABEL: @blocked_dot
 // CHECK: %[[WIDE:.*]] = arith.extf

@@ -78,6 +78,29 @@ def test_reductions_of_sums_pass_nan_on(lane, rng):
 
 
 @iron.kernel
+def peaks(
+    x: iron.In[iron.f16, 64, 16],
+    w: iron.In[iron.f16, 32, 16],
+    of_rows: iron.Out[iron.f32, 64],
+    positive: iron.Out[iron.f32, 64, 32],
+):
+    product = iron.load(x, (0, 0), (64, 16)) @ iron.load(w, (0, 0), (32, 16)).T
+    iron.store(of_rows, 0, iron.nanmax(product, axis=1))
+    iron.store(positive, (0, 0), iron.fmax(product, 0.0))
+
+
+@on(COOPMAT, COOPMAT2)
+def test_nanmax_of_sums_passes_over_nan(lane, rng):
+    x, w = halves(rng, 64, 16), halves(rng, 32, 16)
+    x[5, 3] = w[[0, 20], 1] = np.nan
+    exact = x.astype(np.float64) @ w.T
+    of_rows, positive = peaks._override({"subgroup_rows": 32})(x, w)
+    lane.assert_ran(iron.f16, reduces=True)
+    np.testing.assert_allclose(of_rows, np.fmax.reduce(exact, 1), atol=1e-5)
+    np.testing.assert_allclose(positive, np.fmax(exact, 0), atol=1e-5)
+
+
+@iron.kernel
 def scaled_groups(
     x: iron.In[iron.i8, M, K],
     w: iron.In[iron.i8, N, K],

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import pytest
 
 import iron
 from iron import bf16, f16, f32, i8, i32, i64, u8, u32, u64
@@ -68,6 +69,23 @@ def test_nan_wins_and_the_first_of_equals(lane, rng):
     x[1, [30, 7]] = x[3, 44] = math.nan
     x[2], x[4, [3, 40]] = -math.inf, math.inf
     check_twins(with_nans, x)
+    lane.assert_ran(reduces=True)
+
+
+def without_nans(xp, a, b):
+    return xp.nanmax(a, 1), xp.nanmax(a, 0, keepdims=True), xp.nanmax(a), xp.fmax(a, b)
+
+
+@pytest.mark.filterwarnings("ignore:All-NaN")
+@spread("dtype", [(f32,), (f16,), (f32,), (f16,), (i8,), (u32,), (i64,), (bf16,)])
+def test_nanmax_and_fmax_pass_over_nan(lane, dtype, rng):
+    a, b = (small(rng, (5, 45), dtype) for _ in "ab")
+    if dtype.kind == "float":
+        a[1, [30, 7]] = a[2] = a[:, 44] = b[2, :9] = b[0, 3] = math.nan
+        a[3, :44], a[4, 5] = -math.inf, math.inf
+    else:
+        a = random(rng, (5, 45), dtype)
+    check_twins(without_nans, a, b)
     lane.assert_ran(reduces=True)
 
 
