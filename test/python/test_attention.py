@@ -80,6 +80,26 @@ def test_a_mask_broadcasts_and_an_empty_row_gives_zeros(lane, queries, shape, ki
     assert (wanted == 0).any() and not result[wanted == 0].any()
 
 
+@pytest.mark.parametrize("place", [np.asarray, iron.asarray])
+def test_a_mask_may_have_one_column(place, rng):
+    q, k, v = inputs(rng, F32, 2, 2, 1, 9, 21, 32)
+    for mask in rng.random((2, 1, 9, 1)) < 0.5, np.array(True):
+        result = np.asarray(attention(q, k, v, place(mask)))
+        assert_close(result, exact(q, k, v, mask), F32)
+
+
+def test_lengths_on_the_host_may_be_any_integers(rng):
+    q, k, v = inputs(rng, F32, 2, 2, 1, 1, 21, 32)
+    cache = np.zeros_like(k)
+    cache_write(cache, k[:, :, :8], -3)
+    cache_write(cache, k[:, :, 8:], start=np.array([5, 2**40]))
+    np.testing.assert_array_equal(cache[0, :, :18], k[0, :, 3:])
+    assert not cache[0, :, 18:].any() and not cache[1, :, 5:].any()
+    wanted = exact(q, k[:, :, :5], v[:, :, :5])
+    for length in 5, np.array([5, 5]):
+        assert_close(attention(q, k, v, kv_len=length, window=2**31 - 1), wanted, F32)
+
+
 @spread("queries", [(1,), (12,), (2,)], lanes=LANES)
 def test_what_lies_past_a_caches_length_has_no_effect(lane, queries, rng):
     q, k, v = inputs(rng, F16, 3, 2, 1, queries, 300, 32)
@@ -106,6 +126,14 @@ def test_packed_sequences_keep_to_themselves(lane, rng):
         wanted = exact(q[:, :, rows], k[:, :, keys], v[:, :, keys], causal=True)
         assert_close(result[:, :, rows], wanted, F16)
     assert not result[:, :, 147:].any()
+
+
+def test_packed_sequences_take_a_mask_and_a_window(rng):
+    q, k, v = inputs(rng, F32, 2, 2, 1, 40, 40, 32)
+    bounds, mask = np.array([0, 5, 5, 37, 40]), rng.random((40, 40)) < 0.7
+    sequence = np.searchsorted(bounds, np.arange(40), "right")
+    wanted = exact(q, k, v, mask & (sequence[:, None] == sequence), window=4)
+    assert_close(attention(q, k, v, mask, window=4, cu_seqlens_q=bounds), wanted, F32)
 
 
 @on(COOPMAT2)

@@ -51,12 +51,36 @@ def test_arguments_come_in_pytorchs_order(rng):
     assert_close(conv2d(x, w, None, 2, 1, 3, 2), exact(x, w, np.zeros(2), 2, 1, 3, 2), F32)
 
 
+@pytest.mark.parametrize(("taps", "dilation"), [((3, 5), 1), ((2, 4), (3, 2)), ((1, 4), (1,))])
+def test_same_padding_puts_an_odd_pixel_at_the_end(taps, dilation, rng):
+    x, w = normal(rng, F32, 2, 2, 6, 9), normal(rng, F32, 2, 2, *taps)
+    totals = (np.array(taps) - 1) * dilation
+    padded = np.pad(x, [(0, 0), (0, 0), *((n // 2, n - n // 2) for n in totals)])
+    wanted = exact(padded, w, np.zeros(2), dilation=dilation)
+    assert_close(conv2d(x, w, padding="same", dilation=dilation), wanted, F32)
+    assert_close(conv2d(padded, weight=w, padding="valid", dilation=dilation), wanted, F32)
+    out = iron.asarray(np.zeros_like(x[1]))
+    conv2d(iron.asarray(x)[1], w, None, 1, "same", dilation, out=out)
+    assert_close(out.numpy(), wanted[1], F32)
+
+
+def test_an_image_may_have_three_axes_and_any_strides(rng):
+    x, w = normal(rng, F32, 7, 18, 6), normal(rng, F32, 5, 3, 3, 6)
+    image, weight = iron.asarray(x).transpose(2, 0, 1), iron.asarray(w).transpose(0, 3, 1, 2)
+    wanted = exact(image.numpy()[None, :, ::-1, ::2], weight.numpy(), np.zeros(5))
+    assert_close(conv2d(image[:, ::-1, ::2], weight).numpy(), wanted[0], F32)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"stride": 0}, "at least 1"),
         ({"padding": (0, -1)}, "cannot be negative"),
-        ({"padding": "same"}, "an integer or a pair"),
+        ({"stride": (1, 1, 1)}, "an integer or a pair"),
+        ({"padding": "full"}, '"same", "valid" or integers'),
+        ({"padding": "same", "stride": 2}, "needs a stride of 1"),
+        ({"dilation": (1, 5), "stride": 3}, "larger than the padded image"),
+        ({"dilation": 9}, "larger than the padded image"),
         ({"groups": 2}, "groups times as many channels"),
     ],
 )

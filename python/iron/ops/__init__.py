@@ -1,6 +1,7 @@
 """Iron's kernel library. docs/library.md describes each entry."""
 
-from ._attention import attention, cache_write
+from ._attention import attention
+from ._cache_write import cache_write
 from ._conv1d import conv1d
 from ._conv2d import conv2d
 from ._delta_rule import gated_delta_rule

@@ -1,83 +1,25 @@
-"""Flash attention: a softmax that is kept up to date as tiles of keys go by."""
+"""Attention: which queries and keys each workgroup takes."""
+
+# Run-time scalars start as integers here, and bound slices.
+# mypy: disable-error-code="assignment, misc"
 
 import math
 from typing import Any
 
 import iron
 
-from .._op.op import Op
 from . import _attention_references as references
+from ._adapting import adapted_op
+from ._attention_arguments import takes_any_mask_and_lengths
 from ._common import FLOATS, OnRequest, T, Tensor, Tile, defaults
+from ._flash import LOWEST, D, attend
 from ._splitting import bytes_of, part_of_sum
 
-B, H, HK, LQ, LK, S, MB, MH, MQ, LB, N = iron.dims("B H HK LQ LK S MB MH MQ LB N")
-BOUNDS = iron.dim("BOUNDS")
-D = iron.dim("D", values=(128, *(size for size in range(32, 257, 8) if size != 128)))
+B, H, HK, LQ, LK, S, MB, MH, MQ, LB, BOUNDS = iron.dims("B H HK LQ LK S MB MH MQ LB BOUNDS")
 MASK = iron.dtype_var("mask_dtype", iron.bool, *FLOATS)
 
-_LOG2_E = math.log2(math.e)
-_LOWEST = -3.4028234663852886e38
 _FEW_QUERIES = 4
 _MOST_PARTS = 128
-
-
-@iron.func
-def attend(
-    q: Tensor,
-    k: Tensor,
-    v: Tensor,
-    mask: Tensor | None,
-    scale: Tile,
-    visible: tuple[Tile, Tile, int],
-    keys: tuple[Tile, Tile],
-    sizes: tuple[int, int],
-) -> tuple[Tile, Tile]:
-    """The first rows of q against a range of keys. Row i sees those from `low` to before `high`,
-    each moved on by `i * slope`.
-
-    Also gives half the base-2 logarithm of each row's total, which cannot overflow.
-    """
-    (low, high, slope), (BM, BN), depth = visible, sizes, iron.cdiv(D, 16) * 16
-    queries = iron.load(q, (0, 0), (BM, depth))
-    if mask is None:
-        # The scale joins the exponent's multiply-add. A maximum needs it to be positive.
-        if scale < 0:
-            queries = -queries
-        before, after = iron.maximum(abs(scale) * _LOG2_E, 1e-30), 1
-    else:
-        before, after = 1, _LOG2_E  # A mask's lowest values would overflow if scaled first.
-    peak, total, acc = iron.full((BM, 1), _LOWEST), iron.zeros((BM, 1)), iron.zeros((BM, depth))
-    last = (min(BM, q.shape[0]) - 1) * slope
-    for key in range(max(keys[0], low // BN * BN), min(keys[1], high + last), BN):
-        scores = iron.dot(queries, iron.load(k, (key, 0), (BN, depth)).T)
-        if mask is not None:
-            scores = scores * scale + _additive(mask, key, sizes)
-        if key < low + last or key + BN > min(high, keys[1]):
-            column = key + iron.arange(BN)[None, :]
-            apart = column - iron.arange(BM)[:, None] * slope
-            is_seen = (apart >= low) & (apart < high) & (column < keys[1])
-            scores = iron.where(is_seen, scores, -math.inf)
-        raised = iron.fmax(peak, iron.nanmax(scores, axis=1, keepdims=True) * before)
-        # Staged here, they leave the exponentials free to overlap the second product.
-        values = iron.load(v, (key, 0), (BN, depth))
-        fade, peak = iron.exp2((peak - raised) * after), raised
-        weights = iron.exp2((scores * before - peak) * after)
-        total = total * fade + weights.sum(axis=1, keepdims=True)
-        acc = iron.dot(weights.astype(T), values, acc * fade)
-    return acc * iron.where(total == 0, 0, 1 / total), peak * (after / 2) + iron.log2(total) / 2
-
-
-@iron.func
-def _additive(mask: Tensor, key: Tile, sizes: tuple[int, int]) -> Tile:
-    """A mask of one row serves all."""
-    if mask.shape[0] == 1:
-        return iron.zeros(sizes) + _terms(iron.load(mask, (0, key), (1, sizes[1])))
-    return _terms(iron.load(mask, (0, key), sizes))
-
-
-@iron.func
-def _terms(tile: Tile) -> Tile:
-    return iron.where(tile, 0.0, -math.inf) if tile.dtype is iron.bool else tile.astype(iron.f32)
 
 
 @iron.func
@@ -88,7 +30,7 @@ def _visible(place: Tile, causal: Tile, window: Tile) -> tuple[Tile, Tile]:
 
 
 @iron.func
-def _sequence_of(tile: Tile, cu_q: Tensor, cu_k: Tensor, BM: int) -> tuple[Tile, Tile, Tile, Tile]:
+def _sequence_of(tile: Tile, cu_q: Tensor, cu_k: Tensor, BM: int) -> tuple[Any, Any, Any, Any]:
     """Where a tile's queries start and its sequence's end, and the same of that one's keys.
 
     Queries outside every sequence make two more, which have no keys.
@@ -195,27 +137,10 @@ def join_parts(
     b, query = line // LQ, line % LQ
     values = iron.load(parts[:, b, head, query], (0, columns * 32), (_MOST_PARTS, 32))
     halves = iron.load(logs[:, b, head, query][:, None], (0, 0), (_MOST_PARTS, 1), pad=-math.inf)
-    shares = iron.exp2((halves - iron.maximum(halves.max(), _LOWEST)) * 2)
+    shares = iron.exp2((halves - iron.maximum(halves.max(), LOWEST)) * 2)
     total = shares.sum()
     result = (values * shares).sum(axis=0) * iron.where(total == 0, 0, 1 / total)
     iron.store(out[b, head, query], columns * 32, result.astype(T))
-
-
-class _TakesAnyMask(Op):
-    """A signature has no way to say that a tensor may lack some of its first axes."""
-
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        def whole(mask: Any) -> Any:
-            lacking = 4 - len(getattr(mask, "shape", (1, 1, 1, 1)))
-            return mask[(None,) * lacking] if lacking > 0 else mask
-
-        if "mask" in kwargs:
-            kwargs["mask"] = whole(kwargs["mask"])
-        return super().__call__(*args[:3], *map(whole, args[3:4]), *args[4:], **kwargs)
-
-
-def _takes_any_mask(function: Any) -> Op:
-    return _TakesAnyMask(function, globals())
 
 
 _LONG = {"B": 1, "H": 32, "HK": 8, "LQ": 4096, "LK": 4096}
@@ -231,7 +156,7 @@ _LONG = {"B": 1, "H": 32, "HK": 8, "LQ": 4096, "LK": 4096}
     tolerance={iron.f16: 2.0**-9, iron.bf16: 2.0**-6},
 )
 @defaults(causal=False, scale=lambda D: D**-0.5, window=0)
-@_takes_any_mask
+@adapted_op(takes_any_mask_and_lengths)
 def attention(
     q: iron.In[T, B, H, LQ, D],
     k: iron.In[T, B, HK, LK, D],
@@ -268,23 +193,3 @@ def attention(
         iron.require(kv_len is None, "packed sequences take their lengths from cu_seqlens_k")
     bounds = cu_seqlens_q if cu_seqlens_k is None else cu_seqlens_k
     attention_tiles(q, k, v, mask, causal, scale, window, kv_len, cu_seqlens_q, bounds, out)
-
-
-@iron.cases(
-    references.cache_write,
-    tests=[{"B": 2, "H": 3, "LK": 9, "LQ": 4, "N": 40, "LB": 2}],
-    inputs=lambda rng, LB, LK: {"start": rng.integers(0, LK, LB)},
-)
-@iron.kernel
-def cache_write(
-    cache: iron.InOut[T, B, H, LK, N],
-    x: iron.In[T, B, H, LQ, N],
-    start: iron.In[iron.i32, LB],
-) -> None:
-    """`cache[b, :, start[b]:][:, :length] = x[b]`. What would fall outside the cache is dropped."""
-    iron.require(LB == 1 or LB == B, "start must have one place, or one for each batch item")
-    tile, head, b = iron.grid(iron.cdiv(LQ, 16), H, B)
-    first, place = tile * 16, min(max(start[b % LB], -LQ), LK)
-    rows = cache[b, head, : max(place + LQ, 0)]
-    for column in range(0, N, 64):
-        iron.store(rows, (place + first, column), iron.load(x[b, head], (first, column), (16, 64)))

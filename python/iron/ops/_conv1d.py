@@ -4,8 +4,10 @@ import iron
 
 from . import _sequence_references
 from ._activations import silu
+from ._adapting import adapted_op
 from ._common import T, Tensor, Tile, retuned
 from ._epilogue import activated
+from ._indices import narrows_bounds
 from ._sequences import check_sequences, chunk_in, slot_count
 from ._splitting import state_cost
 
@@ -78,7 +80,7 @@ conv1d_times = retuned(conv1d_channels, "conv1d_times", BL=(128, 256, 64, 16), B
     benchmarks=[{"B": 1, "C": 8192, "L": 4096, "R": 4, "activation": "silu"}],
     independent=[C],
 )
-@iron.op
+@adapted_op(narrows_bounds)
 def conv1d(
     x: iron.In[T, B, C, L],
     weight: iron.In[T, C, 1, R],

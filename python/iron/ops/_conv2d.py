@@ -1,14 +1,11 @@
 """Convolution of images, as a product whose operand is read straight from them."""
 
-from typing import Any
-
 import iron
 
-from .._errors import ArgumentError, shown
-from .._launch import Arguments, Bundle
-from .._op.op import Op
 from . import _references
+from ._adapting import adapted_op
 from ._common import T, Tensor, Tile, defaults, retuned
+from ._conv2d_arguments import takes_pytorchs_arguments
 from ._splitting import bytes_of
 
 B, C, H, W, O, R, S, G, P, Q, CG, OG = iron.dims("B C H W O R S G P Q CG OG")
@@ -117,34 +114,6 @@ def conv2d_direct(
     _finish(sums, None if bias is None else bias[group], out[b, group], (i * outputs, row, column))
 
 
-class _TakesPairs(Op):
-    """Takes PyTorch's arguments, where an entry has a scalar for each axis."""
-
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        return super().__call__(*args[:3], **self._by_axis(args[3:], kwargs))
-
-    def _prepare(self, /, *args: Any, **kwargs: Any) -> tuple[Bundle, Arguments]:
-        return super()._prepare(*args[:3], **self._by_axis(args[3:], kwargs))
-
-    def _by_axis(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
-        pairs = "stride", "padding", "dilation"
-        given = dict(zip((*pairs, "groups", "out"), args, strict=False))
-        if len(given) < len(args) or given.keys() & kwargs.keys():
-            raise ArgumentError(f"{self._name} takes (x, w, bias, {', '.join(pairs)}, groups, out)")
-        given |= kwargs
-        for name in given.keys() & pairs:
-            value = given.pop(name)
-            both = value if isinstance(value, tuple | list) else (value, value)
-            if len(both) != 2 or isinstance(value, str):
-                raise ArgumentError(f"{name} is an integer or a pair of them, not {shown(value)}")
-            given[f"{name}_h"], given[f"{name}_w"] = both
-        return given
-
-
-def _takes_pairs(function: Any) -> Op:
-    return _TakesPairs(function, globals())
-
-
 _SAME = {"B": 1, "R": 3, "S": 3, "padding_h": 1, "padding_w": 1}
 
 
@@ -160,10 +129,10 @@ _SAME = {"B": 1, "R": 3, "S": 3, "padding_h": 1, "padding_w": 1}
     ],
 )
 @defaults(stride_h=1, stride_w=1, padding_h=0, padding_w=0, dilation_h=1, dilation_w=1, groups=1)
-@_takes_pairs
+@adapted_op(takes_pytorchs_arguments)
 def conv2d(
     x: iron.In[T, B, C, H, W],
-    w: iron.In[T, O, CG, R, S],
+    weight: iron.In[T, O, CG, R, S],
     bias: iron.In[T, O] | None,
     stride_h: iron.i32,
     stride_w: iron.i32,
@@ -184,18 +153,21 @@ def conv2d(
     least = min(stride_h, stride_w, dilation_h, dilation_w, groups)
     iron.require(least > 0, "stride, dilation and groups must be at least 1")
     iron.require(min(padding_h, padding_w) >= 0, "padding cannot be negative")
-    iron.require(CG * groups == C, "x must have groups times as many channels as w takes")
+    iron.require(CG * groups == C, "x must have groups times as many channels as weight takes")
     iron.require(O % max(groups, 1) == 0, "groups must divide the output channels")
+    fits = H + 2 * padding_h > dilation_h * (R - 1) and W + 2 * padding_w > dilation_w * (S - 1)
+    iron.require(fits, "the kernel is larger than the padded image")
     each, steps = O // groups, (stride_h, stride_w, padding_h, padding_w, dilation_h, dilation_w)
     images, results = x.reshape(B, groups, CG, H, W), out.reshape(B, groups, each, *out.shape[2:])
     biases = None if bias is None else bias.reshape(groups, each)
     if max(CG, each) <= _FEW_CHANNELS:
         outputs = 1 if each == 1 else _FEW_CHANNELS
-        conv2d_direct(images, w.reshape(groups, each, CG, R, S), biases, *steps, outputs, results)
+        weights = weight.reshape(groups, each, CG, R, S)
+        conv2d_direct(images, weights, biases, *steps, outputs, results)
         return
     depth = iron.cdiv(CG, 8) * 8
     pixels, taps = iron.scratch((B, groups, H, W, depth), T), iron.scratch((R, S, O, depth), T)
     channels_last(images, pixels)
-    taps_first(w, taps)
+    taps_first(weight, taps)
     kernel = conv2d_strips if each <= 16 else conv2d_tiles
     kernel(pixels, taps.reshape(R, S, groups, each, depth), biases, *steps, results)

@@ -9,8 +9,10 @@ then carries the state from chunk to chunk with dots alone.
 import iron
 
 from . import _sequence_references
+from ._adapting import adapted_op
 from ._common import T, Tensor, Tile, defaults
 from ._epilogue import allow_in_place
+from ._indices import narrows_bounds
 from ._sequences import check_sequences, chunk_in, sequence_count, slot_count, span_of
 from ._splitting import state_cost
 
@@ -135,7 +137,7 @@ def delta_scan(
     inputs=_sequence_references.delta_rule_inputs,
 )
 @defaults(scale=lambda K: max(K, 1) ** -0.5)
-@iron.op
+@adapted_op(narrows_bounds)
 def gated_delta_rule(
     q: iron.In[T, B, L, H, K],
     k: iron.In[T, B, L, H, K],

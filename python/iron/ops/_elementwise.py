@@ -7,6 +7,8 @@ import iron
 
 from .._op.op import Op
 from . import _activations, _references, _row_references
+from ._adapting import adapted_op
+from ._broadcasting import joins_last_axes
 from ._common import FLOATS, T, Tensor, Tile
 from ._rows import NUMBER, in_place, read, tile_of, width_for, write
 
@@ -107,7 +109,7 @@ def _cases(reference: Any, *lengths: str, **settings: object) -> Callable[[Op], 
 
 
 @_cases(lambda a, b: a + b, "NA", "NB")
-@iron.op
+@adapted_op(joins_last_axes)
 def add(
     a: iron.In[NUMBER, iron.batch(M), NA],
     b: iron.In[NUMBER, iron.batch(M), NB],
@@ -118,7 +120,7 @@ def add(
 
 
 @_cases(lambda a, b: a * b, "NA", "NB")
-@iron.op
+@adapted_op(joins_last_axes)
 def mul(
     a: iron.In[NUMBER, iron.batch(M), NA],
     b: iron.In[NUMBER, iron.batch(M), NB],

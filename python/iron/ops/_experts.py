@@ -4,9 +4,9 @@ from typing import Any
 
 import iron
 
-from .._op.op import Op
 from . import _references
 from ._activations import Activation
+from ._adapting import Call, adapted_op, shape_of
 from ._common import OUT, O, T, Tensor, Tile, W
 from ._epilogue import activated
 from ._indices import INDEX, as_row, narrowed
@@ -105,25 +105,13 @@ def expert_tiles(
     out[rows // S, rows % S, j * BN + iron.arange(BN)] = sums.astype(O)
 
 
-class _SharesRows(Op):
-    """A signature has no way to say that x may lack its axis of choices."""
-
-    def __call__(
-        self,
-        /,
-        x: Any = None,
-        w: object = None,
-        experts: Any = None,
-        *args: object,
-        **kwargs: object,
-    ) -> Any:
-        if len(getattr(x, "shape", ())) == len(getattr(experts, "shape", ())) > 0:
-            x = x[..., None, :]
-        return super().__call__(x, w, narrowed(experts), *args, **kwargs)
-
-
-def _shares_rows(function: Any) -> Op:
-    return _SharesRows(function, globals())
+def _shares_rows(
+    call: Call, /, x: Any = None, w: object = None, experts: Any = None, *args: Any, **kwargs: Any
+) -> Any:
+    """x may lack its axis of choices."""
+    if len(shape_of(x)) == len(shape_of(experts)) > 0:
+        x = x[..., None, :]
+    return call(x, w, narrowed(experts), *args, **kwargs)
 
 
 @iron.cases(
@@ -142,7 +130,7 @@ def _shares_rows(function: Any) -> Op:
     tolerance=_references.weight_tolerance,
     independent=[M, N],
 )
-@_shares_rows
+@adapted_op(_shares_rows)
 def expert_linear(
     x: iron.In[T, iron.batch(M), X, K],
     w: iron.In[W, E, N, K],

@@ -4,7 +4,7 @@ from typing import Any
 
 import iron
 
-from .._kernel import Kernel
+from ._adapting import Call, adapted_kernel
 from ._common import FLOATS
 from ._indices import INDEX, as_row, narrowed
 
@@ -34,13 +34,8 @@ def dequantize(
     iron.store(out, (i * BN, j * BK), iron.load(w, (i * BN, j * BK), (BN, BK), dtype=DECODED))
 
 
-class _NarrowsIndices(Kernel):
-    def __call__(self, /, indices: object = None, *args: object, **kwargs: object) -> Any:
-        return super().__call__(narrowed(indices), *args, **kwargs)
-
-
-def _narrows_indices(function: Any) -> Kernel:
-    return _NarrowsIndices(function, globals())
+def _narrows_indices(call: Call, /, indices: object = None, *args: object, **kwargs: object) -> Any:
+    return call(narrowed(indices), *args, **kwargs)
 
 
 @iron.cases(
@@ -53,7 +48,7 @@ def _narrows_indices(function: Any) -> Kernel:
     benchmarks=[{"M": 4096, "N": 32000, "K": 4096}],
     inputs=lambda rng, M, N: {"indices": rng.integers(0, N, M)},
 )
-@_narrows_indices
+@adapted_kernel(_narrows_indices)
 def embedding(
     indices: iron.In[INDEX, iron.batch(M)],
     w: iron.In[TABLE, N, K],

@@ -6,7 +6,7 @@ import numpy as np
 
 import iron
 
-from .._op.op import Op
+from ._adapting import Call, adapted_op, shape_of
 from ._common import OUT, O, T, retuned
 from ._splitting import (
     FEW_ROWS,
@@ -67,33 +67,26 @@ def matmul_rows(
     iron.store(out[part, matrix], (row, j * BN), sums.sum(axis=0, keepdims=True).astype(O))
 
 
-class _TakesVectors(Op):
-    """A signature has no way to say that one axis stands for a row, or for a column."""
-
-    def __call__(  # type: ignore[override]
-        self,
-        /,
-        a: Any = None,
-        b: Any = None,
-        out_dtype: object = None,
-        out: Any = None,
-        **others: object,
-    ) -> Any:
-        is_row, is_column = (len(getattr(operand, "shape", ())) == 1 for operand in (a, b))
-        added = (..., None if is_row else slice(None), None if is_column else slice(None))
-        if is_row or is_column:
-            a, b = a[None] if is_row else a, b[:, None] if is_column else b
-            # Any other `out` is left for the call to refuse.
-            if hasattr(out, "shape") and (len(out.shape) > 0 or (is_row and is_column)):
-                out = out[added]
-        made = super().__call__(a, b, out_dtype, out, **others)
-        if made is None or not (is_row or is_column):
-            return made
-        return made[..., 0 if is_row else slice(None), 0 if is_column else slice(None)]
-
-
-def _takes_vectors(function: Any) -> Op:
-    return _TakesVectors(function, globals())
+def _takes_vectors(
+    call: Call,
+    /,
+    a: Any = None,
+    b: Any = None,
+    out_dtype: object = None,
+    out: Any = None,
+    **others: object,
+) -> Any:
+    """One axis stands for a row on the left, and for a column on the right."""
+    is_row, is_column = len(shape_of(a)) == 1, len(shape_of(b)) == 1
+    if not (is_row or is_column):
+        return call(a, b, out_dtype, out, **others)
+    a, b = a[None] if is_row else a, b[:, None] if is_column else b
+    # Any other `out` is left for the call to refuse.
+    if hasattr(out, "shape") and (len(out.shape) > 0 or (is_row and is_column)):
+        out = out[..., None if is_row else slice(None), None if is_column else slice(None)]
+    if (made := call(a, b, out_dtype, out, **others)) is None:
+        return None
+    return made[..., 0 if is_row else slice(None), 0 if is_column else slice(None)]
 
 
 @iron.cases(
@@ -110,7 +103,7 @@ def _takes_vectors(function: Any) -> Op:
     ],
     independent=[M, N],
 )
-@_takes_vectors
+@adapted_op(_takes_vectors)
 def matmul(
     a: iron.In[T, iron.batch(B), M, K],
     b: iron.In[T, iron.batch(B), K, N],

@@ -58,7 +58,7 @@ def weight_tolerance(T: DType, W: DType) -> float | None:
 
 def conv2d(
     x: HostArray,
-    w: HostArray,
+    weight: HostArray,
     bias: HostArray | None,
     stride_h: int,
     stride_w: int,
@@ -69,9 +69,9 @@ def conv2d(
     groups: int,
 ) -> HostArray:
     padded = np.pad(x, [(0, 0), (0, 0), (padding_h, padding_h), (padding_w, padding_w)])
-    reach = (w.shape[2] - 1) * dilation_h + 1, (w.shape[3] - 1) * dilation_w + 1
+    reach = (weight.shape[2] - 1) * dilation_h + 1, (weight.shape[3] - 1) * dilation_w + 1
     windows = np.lib.stride_tricks.sliding_window_view(padded, reach, axis=(2, 3))
     taps = windows[:, :, ::stride_h, ::stride_w, ::dilation_h, ::dilation_w]
-    pairs = zip(np.split(taps, groups, 1), np.split(w, groups), strict=True)
+    pairs = zip(np.split(taps, groups, 1), np.split(weight, groups), strict=True)
     y = np.concatenate([np.einsum("bcpqrs,ocrs->bopq", *pair, optimize=True) for pair in pairs], 1)
     return y if bias is None else y + bias[:, None, None]

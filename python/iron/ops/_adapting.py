@@ -1,0 +1,52 @@
+"""Calls from Python that a signature has no way to describe, such as a tensor that lacks an axis.
+
+An adapter is `adapter(call, *args, **kwargs)`. It gives `call` what a caller in C would pass, and
+may return a view of what that made. It must let such arguments through as they are.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from .._array import Array, as_host_array
+from .._kernel import Kernel
+from .._launch import Arguments, Bundle
+from .._op.op import Op
+
+type Call = Callable[..., Any]
+
+
+class _AdaptedKernel(Kernel):
+    def __init__(self, function: Call, adapter: Call) -> None:
+        super().__init__(function, function.__globals__)
+        self._adapter = adapter
+
+    def __call__(self, /, *args: object, **kwargs: object) -> Any:
+        return self._adapter(super().__call__, *args, **kwargs)
+
+    def _prepare(self, /, *args: object, **kwargs: object) -> tuple[Bundle, Arguments]:
+        prepare, prepared = super()._prepare, []
+        self._adapter(lambda *a, **k: prepared.append(prepare(*a, **k)), *args, **kwargs)
+        return prepared[0]
+
+
+class _AdaptedOp(_AdaptedKernel, Op):
+    pass
+
+
+def adapted_kernel(adapter: Call) -> Callable[[Call], Kernel]:
+    """In place of `@iron.kernel`."""
+    return lambda function: _AdaptedKernel(function, adapter)
+
+
+def adapted_op(adapter: Call) -> Callable[[Call], Op]:
+    """In place of `@iron.op`."""
+    return lambda function: _AdaptedOp(function, adapter)
+
+
+def as_array(value: object) -> Any:
+    """A device or NumPy array, or None for what the call will refuse in its own words."""
+    return value if value is None or isinstance(value, Array) else as_host_array(value)
+
+
+def shape_of(value: object) -> tuple[int, ...]:
+    return tuple(getattr(value, "shape", ()))
