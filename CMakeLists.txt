@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 
-# Activating the environment puts Clang on PATH, but names no compiler.
-if(NOT DEFINED CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX})
+# Activating the environment puts Clang on PATH, but names no compiler, and pip then names GCC.
+if(NOT DEFINED CMAKE_CXX_COMPILER AND NOT "$ENV{CXX}" MATCHES clang)
   set(ENV{CC} clang)
   set(ENV{CXX} clang++)
 endif()
