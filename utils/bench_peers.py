@@ -16,9 +16,11 @@ import iron
 from iron._bench.row import ROTATED_BYTES
 from iron._cli import sources
 from iron._cli.bench import amount
+from iron._cli.files import write_atomically
 from iron._cli.tables import Cell, figure, print_table, progress
 from iron._device import TIERS, DeviceInfo
 from peers import cliffs, on_cuda, on_iron
+from peers.chart import ratios_svg
 from peers.ggml import find_libraries
 from peers.on_ggml import GgmlProcess
 from peers.problem import Problem
@@ -40,11 +42,12 @@ def parse_options() -> argparse.Namespace:
     add("--warm-up", type=amount, metavar="SECONDS", help="default: 0.5, or 0.1 beside CUDA")
     add("--device", help="an index or part of a name, as IRON_DEVICE takes")
     add("--tier", choices=TIERS, help="the highest tier to use")
+    add("--chart", type=Path, metavar="FILE", help="also draw the ratios, as SVG")
     add("--json", action="store_true", help="print JSON instead of a table")
     options = parser.parse_args()
     if options.shrink < 1:
         parser.error("--shrink must be at least 1")
-    if options.cliffs and (options.filter or options.ggml):
+    if options.cliffs and (options.filter or options.ggml or options.chart):
         parser.error("--cliffs times Iron alone, and has no rows to filter")
     options.rotated_bytes = ROTATED_BYTES / options.shrink**2
     return options
@@ -209,6 +212,10 @@ def main(options: argparse.Namespace) -> int:
     else:
         print(f"{info.name}, {info.driver}")
         show(report)
+    if options.chart:
+        ratios = {row["row"]: row["ratio"] for row in report["results"] if row["ratio"]}
+        title = f"ggml's fastest time over Iron's, on {info.name}"
+        write_atomically({options.chart: ratios_svg(ratios, title).encode()})
     return 1 if report["failed"] else 0
 
 

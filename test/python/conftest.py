@@ -26,5 +26,11 @@ def open_device():
 
 
 @pytest.fixture
+def untuned(monkeypatch):
+    """For tests that name the library's kernels, which a shipped table may choose otherwise."""
+    monkeypatch.setenv("IRON_TUNING", "")
+
+
+@pytest.fixture
 def rng():
     return np.random.default_rng(0)

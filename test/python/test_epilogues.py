@@ -12,6 +12,8 @@ from test_quant_act_order import layer
 from test_quantised_bundles import build
 from test_quantised_ops import random_weights
 
+pytestmark = pytest.mark.usefixtures("untuned")
+
 SPLIT = ["linear_strips", "add_parts"]
 
 

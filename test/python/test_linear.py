@@ -9,6 +9,8 @@ from iron._launch import BoundCall, last_variant
 from iron.ops import linear, matmul
 from lanes import COOPMAT, on, spread
 
+pytestmark = pytest.mark.usefixtures("untuned")
+
 F16, BF16, F32 = np.float16, ml_dtypes.bfloat16, np.float32
 
 

@@ -19,6 +19,8 @@ from lanes import COOPMAT, COOPMAT2, FLOOR, SUBGROUP, Lane, on, spread
 from manifest_schema import violations
 from oracle import assert_close, random, summing_error
 
+pytestmark = pytest.mark.usefixtures("untuned")
+
 LIBRARIES = Path(iron.__file__).parents[2] / "lib"
 M, N, K = iron.dims("M N K")
 T = iron.dtype_var("T", iron.f16, iron.bf16, iron.f32)

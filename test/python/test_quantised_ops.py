@@ -12,6 +12,8 @@ from iron.ops import embedding, expert_linear, linear
 from lanes import COOPMAT, FLOOR, PLAIN, SUBGROUP, on, spread
 from test_linear import assert_close, normal, steps
 
+pytestmark = pytest.mark.usefixtures("untuned")
+
 F16, BF16, F32 = np.float16, ml_dtypes.bfloat16, np.float32
 # Where each block keeps its f16 scales, which random bytes would make huge or NaN.
 HALVES = {"Q4_0": [0], "Q5_1": [0, 2], "Q8_0": [0], "Q2_K": [80, 82], "Q4_K": [0, 2]}

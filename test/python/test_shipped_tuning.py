@@ -1,0 +1,45 @@
+"""The tables that come with the library."""
+
+import functools
+import importlib
+import pkgutil
+
+import numpy as np
+import pytest
+
+import iron
+from iron._kernel import Kernel
+from iron._launch import last_variant
+from iron._tuning.file import read_tables
+from iron._tuning.lookup import SHIPPED, mismatch, table_name
+from test_linear import F16, assert_close, normal
+
+
+@functools.cache
+def library_kernels():
+    names = (f"iron.ops.{each.name}" for each in pkgutil.iter_modules(iron.ops.__path__))
+    values = (value for name in names for value in vars(importlib.import_module(name)).values())
+    return {table_name(v._definition): v._definition for v in values if isinstance(v, Kernel)}
+
+
+def test_every_table_still_suits_its_kernel():
+    tables = read_tables(SHIPPED)
+    assert {"iron.ops.linear", "iron.ops.attention_tiles"} <= {table.kernel for table in tables}
+    for table in tables:
+        assert mismatch(table, library_kernels()[table.kernel].signature) is None
+
+
+def test_nvidias_variants_are_right_on_this_device_too(tmp_path, monkeypatch, rng):
+    if "llvmpipe" not in iron._device.current_device().info.name:
+        pytest.skip("the tables are relabelled for lavapipe")
+    path = tmp_path / "tuning.json"
+    path.write_text(SHIPPED.read_text().replace('"nvidia"', '"lavapipe"'))
+    monkeypatch.setenv("IRON_TUNING", str(path))
+    linear = iron.ops.linear._with(iron.ops.linear._definition)
+    w = normal(rng, F16, 45, 1096)
+    splits = set()
+    for m in (1, 9, 70):
+        x = normal(rng, F16, m, 1096)
+        assert_close(linear(x, w), x.astype(np.float64) @ w.T, F16)
+        splits.add(last_variant().tuning["SPLITS"])
+    assert splits != {-1}, "every call got the default"
