@@ -96,17 +96,20 @@ def exercise_without_driver(venv: Path, environment: dict[str, str]) -> list[str
     return problems
 
 
-def exercise(venv: Path, environment: dict[str, str]) -> None:
-    # The environment's loader and lavapipe, with the libstdc++ they need, stand in for a driver.
-    driver = [f"{sys.prefix}/lib/{name}" for name in ("libstdc++.so.6", "libvulkan.so.1")]
-    environment = {**environment, "LD_PRELOAD": ":".join(driver)}
+def exercise(venv: Path, environment: dict[str, str], is_own_python: bool) -> None:
+    # The environment's lavapipe, with the libstdc++ it needs, stands in for a driver.
+    libstdcxx = f"{sys.prefix}/lib/libstdc++.so.6"
+    # The package finds this by itself, on the environment's Python.
+    loader = f"{sys.prefix}/lib/libvulkan.so.1"
     for program, *arguments in (
         ["iron", "devices"],
         ["python", "-c", EXERCISE, MATMUL],
         ["iron-run", "matmul.vkpack", "linear", "x=x.npy", "w=w.npy", "y=y.npy"],
         ["python", "-c", COMPARE],
     ):
-        subprocess.run([venv / "bin" / program, *arguments], cwd=venv, env=environment, check=True)
+        preloaded = [libstdcxx] if is_own_python and program != "iron-run" else [libstdcxx, loader]
+        settings = {**environment, "LD_PRELOAD": ":".join(preloaded)}
+        subprocess.run([venv / "bin" / program, *arguments], cwd=venv, env=settings, check=True)
 
 
 def main() -> int:
@@ -128,7 +131,7 @@ def main() -> int:
         try:
             install(wheel, folder / "venv", options.python, environment)
             problems += exercise_without_driver(folder / "venv", environment)
-            exercise(folder / "venv", environment)
+            exercise(folder / "venv", environment, is_own_python=not options.python)
         except subprocess.CalledProcessError as error:
             problems.append(f"{error.cmd[0]} exited with status {error.returncode}")
     if problems:

@@ -2,10 +2,13 @@
 
 import atexit
 import contextlib
+import ctypes
 import itertools
 import os
+import sys
 import threading
 import weakref
+from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Self
@@ -31,6 +34,19 @@ class DeviceInfo:
     """What selection sees of the device, in the form that the compiler takes as a target."""
 
 
+def _with_loader[**P, T](function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """If the system has no Vulkan loader, this Python's conda environment may have one."""
+    try:
+        return function(*args, **kwargs)
+    except DeviceError as error:
+        loader = os.path.join(sys.base_prefix, "lib", "libvulkan.so.1")
+        if "cannot open the Vulkan loader" not in str(error) or not os.path.exists(loader):
+            raise
+    # The runtime asks for it by name, and gets the one that is loaded.
+    ctypes.CDLL(loader)
+    return function(*args, **kwargs)
+
+
 class Device:
     """An open device. A setting that is None comes from its `IRON_*` variable, and "" unsets it.
 
@@ -48,7 +64,8 @@ class Device:
         profile: str | os.PathLike[str] | None = None,
         validate: bool | None = None,
     ) -> None:
-        self.handle = _runtime.Device(
+        self.handle = _with_loader(
+            _runtime.Device,
             None if device is None else str(device),
             tier,
             None if profile is None else os.fsencode(profile),
@@ -103,7 +120,7 @@ def is_interpreting() -> bool:
 
 def list_devices() -> list[DeviceInfo]:
     """Every device, best first. Raises DeviceError if there is none."""
-    return [DeviceInfo(**info) for info in _runtime.list_devices()]
+    return [DeviceInfo(**info) for info in _with_loader(_runtime.list_devices)]
 
 
 def entered_device() -> Device | None:
