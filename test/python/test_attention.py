@@ -96,7 +96,7 @@ def test_lengths_on_the_host_may_be_any_integers(rng):
     np.testing.assert_array_equal(cache[0, :, :18], k[0, :, 3:])
     assert not cache[0, :, 18:].any() and not cache[1, :, 5:].any()
     wanted = exact(q, k[:, :, :5], v[:, :, :5])
-    for length in 5, np.array([5, 5]):
+    for length in 5, np.array(5), np.array([5, 5]):
         assert_close(attention(q, k, v, kv_len=length, window=2**31 - 1), wanted, F32)
 
 

@@ -18,7 +18,7 @@ def exact(**arrays):
 
 
 def bounds(lengths):
-    return None if lengths is None else np.cumsum([0, *lengths], dtype=np.int32)
+    return None if lengths is None else np.cumsum([0, *lengths])
 
 
 def test_conv1d_is_a_correlation_padded_on_the_left(rng):

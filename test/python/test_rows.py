@@ -188,11 +188,12 @@ def test_add_and_mul_broadcast(lane, dtype, rng):
 def test_axes_that_are_broadcast_together_are_joined(rng):
     image = normal(rng, F32, 2, 3, 4, 6)
     for shape, joined in ((3, 1, 1), (2, 3, 24)), ((2, 1, 1, 1), (2, 72)), ((4, 6), (2, 3, 24)):
-        other, x = normal(rng, F32, *shape), iron.asarray(image)
+        other, x, host = normal(rng, F32, *shape), iron.asarray(image), image.copy()
         assert ops.add._prepare(x, other)[1]["a"].shape == joined
         np.testing.assert_array_equal(ops.mul(other, x).numpy(), image * other, strict=True)
-        ops.add(x, other, out=x)
-        np.testing.assert_array_equal(x.numpy(), image + other)
+        for stream in x, host:
+            ops.add(stream, other, out=stream)
+            np.testing.assert_array_equal(np.asarray(stream), image + other)
     # No view joins these rows.
     for out in np.zeros((2, 3, 4, 7), F32), iron.asarray(np.zeros((2, 3, 4, 7), F32)):
         ops.add(image, other, out[..., :6])

@@ -19,9 +19,9 @@ def joins_last_axes(
     """(N, C, H, W) with (C, 1, 1) is N * C slices, but (N, C, H * W) with (C, 1) is only N."""
     whole, count = _joinable(shape_of(a), shape_of(b))
     if count > 1 and (out is None or shape_of(out) == whole):
-        views = [_joined(as_array(tensor), count) for tensor in (a, b, out) if tensor is not None]
-        if all(view is not None for view in views):
-            made = call(*views, *args, **others)
+        left, right, target = (_joined(as_array(tensor), count) for tensor in (a, b, out))
+        if left is not None and right is not None and (target is None) == (out is None):
+            made = call(left, right, target, *args, **others)
             return made if made is None else made.reshape(whole)
     return call(a, b, out, *args, **others)
 

@@ -35,7 +35,7 @@ def as_lengths(lengths: Any) -> Any:
     """As `narrowed`, but one integer may stand for a tensor of one."""
     if isinstance(lengths, Integral) and not isinstance(lengths, bool):
         return np.array([min(max(int(lengths), -MAX_INDEX), MAX_INDEX)], np.int32)
-    return narrowed(lengths)
+    return narrowed(lengths[None] if getattr(lengths, "shape", None) == () else lengths)
 
 
 def narrows_bounds(call: Call, /, *args: object, **kwargs: object) -> Any:
