@@ -206,7 +206,7 @@ def main(options: argparse.Namespace) -> int:
         info = device.info
         if info.type == "cpu" and options.shrink == 1:
             raise iron.ArgumentError(f"{info.name} is a CPU; try --shrink 32")
-        report = {"device": info.name, "driver": info.driver} | run(info, options)
+        report: Record = {"device": info.name, "driver": info.driver} | run(info, options)
     if options.json:
         print(json.dumps(report, indent=2))
     else:
