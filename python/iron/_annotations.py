@@ -29,16 +29,16 @@ class DTypeVar:
 
     name: str
     dtypes: tuple[DType, ...]
-    default: "DTypeVar | None" = None
+    _default: "DTypeVar | None" = None
     """The variable whose value it takes if the call gives it none."""
-    takes_formats: bool = False
+    _takes_formats: bool = False
     """Whether a call may also choose any quantised format."""
-    dense_as: "DTypeVar | None" = None
+    _dense_as: "DTypeVar | None" = None
     """The variable that it equals unless it is a format."""
 
     @property
-    def may_be_quantised(self) -> bool:
-        return self.takes_formats or any(isinstance(dtype, Format) for dtype in self.dtypes)
+    def _may_be_quantised(self) -> bool:
+        return self._takes_formats or any(isinstance(dtype, Format) for dtype in self.dtypes)
 
     def __repr__(self) -> str:
         return self.name
@@ -67,8 +67,8 @@ def dtype_var(
     if not dtypes and not formats:
         raise CompileError(f"the dtype variable {name} lists no dtypes")
     match dtypes:
-        case [DTypeVar() as other] if formats and not default and not other.may_be_quantised:
-            return DTypeVar(name, other.dtypes, takes_formats=True, dense_as=other)
+        case [DTypeVar() as other] if formats and not default and not other._may_be_quantised:
+            return DTypeVar(name, other.dtypes, _takes_formats=True, _dense_as=other)
     listed = tuple(dict.fromkeys(map(_checked_tensor_dtype, dtypes)))
     if default is not None and not (
         isinstance(default, DTypeVar) and {*default.dtypes} <= {*listed}
@@ -116,7 +116,7 @@ def _items(key: object) -> tuple[object, ...]:
 
 @dataclass(frozen=True)
 class TensorAnnotation:
-    role: ClassVar[str]
+    _role: ClassVar[str]
     dtype: DType | DTypeVar
     shape: tuple[Axis | Batch | int, ...]
     optional: bool = False
@@ -131,7 +131,7 @@ class TensorAnnotation:
             raise CompileError("only a tensor's first axis can be iron.batch")
         checked = dtype if isinstance(dtype, DTypeVar) else _checked_tensor_dtype(dtype)
         is_format = isinstance(checked, Format)
-        if is_format or (isinstance(checked, DTypeVar) and checked.may_be_quantised):
+        if is_format or (isinstance(checked, DTypeVar) and checked._may_be_quantised):
             _check_rows(checked, axes)
         return cls(checked, tuple(map(_checked_axis, axes)))
 
@@ -146,19 +146,19 @@ class TensorAnnotation:
 
     __ror__ = __or__
 
-    def dtype_at(self, settings: Mapping[str, Choice]) -> DType:
+    def _dtype_at(self, settings: Mapping[str, Choice]) -> DType:
         if isinstance(self.dtype, DTypeVar):
             return dtype_of_option(settings[self.dtype.name])
         return self.dtype
 
     @property
-    def has_batch(self) -> bool:
+    def _has_batch(self) -> bool:
         return any(isinstance(axis, Batch) for axis in self.shape)
 
-    def binds(self) -> Iterator[str]:
+    def _binds(self) -> Iterator[str]:
         """The dtype variable and the dimensions that take their values from this tensor."""
         for part in (self.dtype, *self.shape):
-            if isinstance(named := part.dim if isinstance(part, Batch) else part, Dim | DTypeVar):
+            if isinstance(named := part._dim if isinstance(part, Batch) else part, Dim | DTypeVar):
                 yield named.name
 
 
@@ -192,7 +192,7 @@ def _checked_axis(axis: object) -> Axis | Batch | int:
 class In(TensorAnnotation):
     """A tensor that the kernel only reads: `x: iron.In[iron.f32, M, 4]`."""
 
-    role = "in"
+    _role = "in"
 
 
 class OnRequest(In):
@@ -202,13 +202,13 @@ class OnRequest(In):
 class Out(TensorAnnotation):
     """A tensor that the kernel only writes. A call that leaves it out gets a new one back."""
 
-    role = "out"
+    _role = "out"
 
 
 class InOut(TensorAnnotation):
     """A tensor that the kernel reads and writes."""
 
-    role = "inout"
+    _role = "inout"
 
 
 @dataclass(frozen=True)
@@ -230,7 +230,7 @@ class SettingAnnotation:
         return cls(distinct(values))
 
     @property
-    def lists_helpers(self) -> bool:
+    def _lists_helpers(self) -> bool:
         return isinstance(self.values[0], Func | None)
 
 

@@ -63,7 +63,7 @@ def bind(
                 arguments[name] = _dtype_option(signature, name, value)
         elif isinstance(annotation, Const):
             listed = signature.consts[name]
-            is_given = name in given and (value is not None or annotation.lists_helpers)
+            is_given = name in given and (value is not None or annotation._lists_helpers)
             arguments[name] = choose(name, value, annotation, listed) if is_given else listed[0]
         elif value is not None:
             arguments[name] = _as_array(name, value) if is_tensor else value
@@ -85,10 +85,10 @@ def _default(signature: Signature, default: Default, arguments: Mapping[str, Any
 def choose(name: str, value: object, const: Const, listed: Sequence[Choice]) -> Choice:
     """The value of a const that an argument stands for."""
     try:
-        return find_choice(value, listed, any_helper=const.lists_helpers)
+        return find_choice(value, listed, any_helper=const._lists_helpers)
     except LookupError:
         names = ", ".join(repr(setting_of(option)) for option in listed)
-        others = ", another @iron.func or None" if const.lists_helpers else ""
+        others = ", another @iron.func or None" if const._lists_helpers else ""
         raise ArgumentError(
             f"{name} is {shown(value)}, but must be one of {names}{others}"
         ) from None
@@ -141,15 +141,15 @@ def constants_of(signature: Signature, arguments: Mapping[str, object]) -> Setti
                 note(axis.name, array.shape[index - len(tensor.shape)], name)
 
     for name, var in signature.dtype_vars.items():
-        if var.default and name not in found and var.default.name in found:
-            followed = found[var.default.name]
+        if var._default and name not in found and var._default.name in found:
+            followed = found[var._default.name]
             decoded = "f32" if isinstance(followed, Format) else followed
-            note(name, decoded, f"{name}, following {var.default},")
+            note(name, decoded, f"{name}, following {var._default},")
     found.update((name, cast(Choice, arguments[name])) for name in signature.consts)
     if len(found) < len(signature.options):
         found.update(signature.unbound(found))
         for name, tensor in signature.tensors.items():
-            missing = [v for v in tensor.binds() if v in signature.options and v not in found]
+            missing = [v for v in tensor._binds() if v in signature.options and v not in found]
             if missing and not tensor.optional:
                 raise ArgumentError(
                     f"{name} cannot be left out, since no other tensor gives {missing[0]}"
@@ -184,7 +184,7 @@ def _wrong_call(kernel: str, signature: Signature, problem: str) -> ArgumentErro
 
 def _check_rank(name: str, tensor: TensorAnnotation, shape: Sequence[int]) -> None:
     rank = len(tensor.shape)
-    if len(shape) < rank - 1 if tensor.has_batch else len(shape) != rank:
+    if len(shape) < rank - 1 if tensor._has_batch else len(shape) != rank:
         raise ArgumentError(
             f"{name} must have shape {list(tensor.shape)}, but has shape {list(shape)}"
         )

@@ -1,7 +1,6 @@
 """Arrays in device memory, and copies between them and NumPy."""
 
 import math
-import operator
 from collections.abc import Iterator, Sequence
 from types import EllipsisType
 from typing import Any, NoReturn, SupportsIndex
@@ -10,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _dlpack, _runtime
+from ._array_views import one_index_an_axis, strides_as
 from ._device import Device, current_device, is_interpreting
 from ._dtypes import DType, from_numpy
 from ._errors import ArgumentError, DeviceError
@@ -93,7 +93,7 @@ class Array:
     def reshape(self, *sizes: int | Sequence[int]) -> "Array":
         """A view with these sizes, of which one may be -1. Axes that merge must be contiguous."""
         shape = self._shape_from(sizes)
-        strides = _strides_as(shape, self._shape, self._strides)
+        strides = strides_as(shape, self._shape, self._strides)
         if strides is None:
             raise ArgumentError(
                 f"cannot reshape {self._shape} to {shape} without a copy, since axes that would "
@@ -139,7 +139,7 @@ class Array:
 
     def __getitem__(self, key: _Index | tuple[_Index, ...]) -> "Array":
         shape, strides, offset, axis = [], [], self._offset, 0
-        for index in _one_index_an_axis(key, self.ndim):
+        for index in one_index_an_axis(key, self.ndim):
             if index is None:
                 shape.append(1)
                 strides.append(0)
@@ -187,54 +187,6 @@ class Array:
                 self._buffer, byte_offset, self._dtype.name, self._shape, self._strides
             )
         return self._whole
-
-
-def _strides_as(
-    new: Sequence[int], shape: Sequence[int], strides: Sequence[int]
-) -> list[int] | None:
-    """The strides that give a view's elements, in order, a new shape. None if there are none."""
-    if 0 in shape:
-        return [math.prod(new[axis + 1 :]) for axis in range(len(new))]
-    axes = [(size, stride) for size, stride in zip(shape, strides, strict=True) if size != 1]
-    found: list[int] = []
-    left, step = 1, 1  # The part of the old axes that is taken up, and not yet given out.
-    for size in reversed(new):
-        while left % size:
-            extent, stride = axes.pop()
-            if left == 1:
-                step = stride
-            elif stride != left * step:
-                return None
-            left *= extent
-        found.append(step)
-        left, step = left // size, step * size
-    return found[::-1]
-
-
-def _one_index_an_axis(key: object, rank: int) -> list[int | slice | None]:
-    """Spells out the axes that `...`, or the end of the key, stands for."""
-    indices: list[int | slice | None] = []
-    rest = None
-    for index in key if isinstance(key, tuple) else (key,):
-        if index is Ellipsis:
-            if rest is not None:
-                raise IndexError("an index can have only one '...'")
-            rest = len(indices)
-        elif index is None or isinstance(index, slice):
-            indices.append(index)
-        elif isinstance(index, int | np.integer) and not isinstance(index, bool):
-            indices.append(operator.index(index))
-        else:
-            raise IndexError(
-                "a device array takes integers, slices, None and '...' as indices, "
-                f"not {type(index).__name__}"
-            )
-    used = sum(index is not None for index in indices)
-    if used > rank:
-        raise IndexError(f"{used} indices are too many for an array of rank {rank}")
-    rest = len(indices) if rest is None else rest
-    indices[rest:rest] = [slice(None)] * (rank - used)
-    return indices
 
 
 def empty(shape: Sequence[int], dtype: DType, device: Device) -> Array:

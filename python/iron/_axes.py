@@ -15,9 +15,9 @@ MAX_INDEX = 2**31 - 1
 MAX_COMBINATIONS = 1024
 _MAX_TERMS = 50
 
-_FUNCTIONS = {"iron.cdiv": "cdiv", "iron.minimum": "min", "iron.maximum": "max"}
+AXIS_FUNCTIONS = {"iron.cdiv": "cdiv", "iron.minimum": "min", "iron.maximum": "max"}
 _PRECEDENCE = {"+": 1, "-": 1, "*": 2, "//": 2, "%": 2}
-_OPERATIONS: dict[str, Callable[[int, int], int]] = {
+OPERATIONS: dict[str, Callable[[int, int], int]] = {
     "+": operator.add,
     "-": operator.sub,
     "*": operator.mul,
@@ -41,7 +41,7 @@ class Axis:
 
     __array_ufunc__ = None
 
-    def dims(self) -> Iterator["Dim"]:
+    def _dims(self) -> Iterator["Dim"]:
         raise NotImplementedError
 
     __add__, __radd__ = _operators("+")
@@ -63,7 +63,7 @@ class Dim(Axis):
     values: tuple[int, ...] = ()
     """If there are any, it is one of these, and is fixed at compile time."""
 
-    def dims(self) -> Iterator["Dim"]:
+    def _dims(self) -> Iterator["Dim"]:
         yield self
 
     def __repr__(self) -> str:
@@ -72,48 +72,48 @@ class Dim(Axis):
 
 @dataclass(frozen=True)
 class Arithmetic(Axis):
-    symbol: str
+    _symbol: str
     """As the language's `binary` takes it."""
-    left: Axis | int
-    right: Axis | int
-    terms: int
+    _left: Axis | int
+    _right: Axis | int
+    _terms: int
 
-    def dims(self) -> Iterator[Dim]:
-        for operand in (self.left, self.right):
+    def _dims(self) -> Iterator[Dim]:
+        for operand in (self._left, self._right):
             if isinstance(operand, Axis):
-                yield from operand.dims()
+                yield from operand._dims()
 
     def __repr__(self) -> str:
-        if self.symbol in _FUNCTIONS:
-            return f"{_FUNCTIONS[self.symbol]}({self.left}, {self.right})"
-        level = _PRECEDENCE[self.symbol]
-        return f"{_operand(self.left, level)} {self.symbol} {_operand(self.right, level + 1)}"
+        if self._symbol in AXIS_FUNCTIONS:
+            return f"{AXIS_FUNCTIONS[self._symbol]}({self._left}, {self._right})"
+        level = _PRECEDENCE[self._symbol]
+        return f"{_operand(self._left, level)} {self._symbol} {_operand(self._right, level + 1)}"
 
 
 @dataclass(frozen=True)
 class Batch:
     """Any number of leading axes, which the kernel sees as one."""
 
-    dim: Dim
+    _dim: Dim
 
     def __repr__(self) -> str:
-        return f"batch({self.dim})"
+        return f"batch({self._dim})"
 
 
 def _operand(axis: Axis | int, level: int) -> str:
-    is_looser = isinstance(axis, Arithmetic) and _PRECEDENCE.get(axis.symbol, level) < level
+    is_looser = isinstance(axis, Arithmetic) and _PRECEDENCE.get(axis._symbol, level) < level
     return f"({axis})" if is_looser else str(axis)
 
 
 def combine(symbol: str, left: object, right: object) -> Axis:
-    if symbol not in _PRECEDENCE and symbol not in _FUNCTIONS:
+    if symbol not in _PRECEDENCE and symbol not in AXIS_FUNCTIONS:
         raise CompileError(
             f"an axis cannot use {symbol}", "it may use + - * // %, iron.cdiv, minimum and maximum"
         )
     first, second = _checked_term(left), _checked_term(right)
     if second == 0 and symbol in ("//", "%", "iron.cdiv"):
         raise CompileError("division by zero")
-    terms = sum(part.terms if isinstance(part, Arithmetic) else 1 for part in (first, second))
+    terms = sum(part._terms if isinstance(part, Arithmetic) else 1 for part in (first, second))
     if terms > _MAX_TERMS:
         raise CompileError(f"an axis has at most {_MAX_TERMS} terms")
     return Arithmetic(symbol, first, second, terms)
@@ -122,7 +122,7 @@ def combine(symbol: str, left: object, right: object) -> Axis:
 def size_of(axis: Axis | Batch | int, sizes: Mapping[str, int]) -> int:
     """The value of an axis, given those of its dimensions."""
     if isinstance(axis, Arithmetic):
-        return _OPERATIONS[axis.symbol](size_of(axis.left, sizes), size_of(axis.right, sizes))
+        return OPERATIONS[axis._symbol](size_of(axis._left, sizes), size_of(axis._right, sizes))
     return axis if isinstance(axis, int) else sizes[str(axis)]
 
 

@@ -37,11 +37,11 @@ def export(kernel: Kernel, /, name: str | None = None, **values: object) -> Kern
         raise CompileError(
             f"no call of {old.name} has these values",
             *(
-                f"{var} must be the same as {var.dense_as}, or a quantised format"
-                if var.dense_as
+                f"{var} must be the same as {var._dense_as}, or a quantised format"
+                if var._dense_as
                 else f'list the formats to build, as in {var}=["q4_0"]'
                 for var in signature.dtype_vars.values()
-                if var.dense_as or not signature.options[var.name]
+                if var._dense_as or not signature.options[var.name]
             ),
         )
     name = old.name if name is None else checked_name(name, "an entry")
@@ -75,7 +75,7 @@ def _narrowed(kernel: Definition, key: str, given: object) -> tuple[Choice, ...]
     if not values:
         raise CompileError(f"{key} lists no values")
     annotation = kernel.signature.parameters.get(key)
-    any_helper = isinstance(annotation, SettingAnnotation) and annotation.lists_helpers
+    any_helper = isinstance(annotation, SettingAnnotation) and annotation._lists_helpers
     is_dtype = key in kernel.signature.dtype_vars
     try:
         if is_dtype:

@@ -63,7 +63,7 @@ def _check_sources(sources: Mapping[str, In]) -> None:
             raise ArgumentError(f"the name {name} is reserved, so it cannot name a source")
         if not isinstance(source.dtype, DType) or source.dtype.kind == "quantised":
             raise ArgumentError(f"the source {name} needs one plain dtype, not {source.dtype}")
-        dims = [{*axis.dims()} for axis in source.shape if isinstance(axis, Axis)]
+        dims = [{*axis._dims()} for axis in source.shape if isinstance(axis, Axis)]
         if any(isinstance(axis, Batch) for axis in source.shape) or not all(
             each <= {Dim("N"), Dim("K")} for each in dims
         ):

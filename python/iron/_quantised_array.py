@@ -4,7 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import Any, Self, cast
 
-from ._array import Array, HostArray, _one_index_an_axis, empty, upload
+from ._array import Array, HostArray, empty, upload
+from ._array_views import one_index_an_axis
 from ._device import Device
 from ._dtypes import DType, f32, u32
 from ._errors import ArgumentError
@@ -100,7 +101,7 @@ class QuantizedArray(Array):
         return self.dequantize().numpy()
 
     def __getitem__(self, key: Any) -> "QuantizedArray":
-        last, length = _one_index_an_axis(key, self.ndim)[-1], self._shape[-1]
+        last, length = one_index_an_axis(key, self.ndim)[-1], self._shape[-1]
         if not isinstance(last, slice) or range(length)[last] != range(length):
             raise IndexError(f"{last_axis_fault('the array', self.dtype)}; dequantize it first")
         return cast(QuantizedArray, super().__getitem__(key))

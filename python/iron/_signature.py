@@ -2,13 +2,10 @@
 
 import contextlib
 import copy
-import dataclasses
 import inspect
 import itertools
 import math
-import typing
 from collections.abc import Callable, Iterator, Mapping
-from types import FunctionType, NoneType
 from typing import Any, Self
 
 from ._annotations import (
@@ -16,7 +13,6 @@ from ._annotations import (
     Const,
     DTypeVar,
     OnRequest,
-    SettingAnnotation,
     TensorAnnotation,
     Tune,
     checked_dtype,
@@ -30,16 +26,14 @@ from ._dtypes import BY_NAME, DType
 from ._errors import CompileError
 from ._format_names import as_format
 from ._formats import Format
+from ._parameters import Annotation, annotation_of
 from ._precision import FAST, PRECISION
 from ._source import Source
 
-type Annotation = TensorAnnotation | SettingAnnotation | DType
 type Settings = Mapping[str, Choice]
 type Options = Mapping[str, tuple[Choice, ...]]
 type Default = float | Callable[..., float]
 """A number, or a function of the dimensions that its parameters name."""
-
-_SCALARS: dict[object, str] = {int: "iron.i32", float: "iron.f32", bool: "iron.bool"}
 
 
 class Signature:
@@ -75,7 +69,7 @@ class Signature:
         self._roles = dict.fromkeys(declared, "a parameter")
         for name, parameter in declared.items():
             with _blaming(source, name):
-                self._add(name, _annotation(parameter, source.function, enclosing))
+                self._add(name, annotation_of(parameter, source.function, enclosing))
         for name, tensor in self.tensors.items():
             with _blaming(source, name):
                 self._check_axes(tensor)
@@ -93,9 +87,9 @@ class Signature:
     def broken_tie(self, settings: Settings) -> tuple[str, str] | None:
         """A dtype variable that is no format, with the one that it must then equal and does not."""
         for name, var in self.dtype_vars.items():
-            if var.dense_as and not isinstance(settings[name], Format):
-                names = name, var.dense_as.name
-                differ = settings[name] != settings[var.dense_as.name]
+            if var._dense_as and not isinstance(settings[name], Format):
+                names = name, var._dense_as.name
+                differ = settings[name] != settings[var._dense_as.name]
                 if differ and self.unbound(settings).keys().isdisjoint(names):
                     return names
         return None
@@ -120,13 +114,13 @@ class Signature:
         return ", ".join(listed + ["any quantised format"] * (name in self.open_to_formats))
 
     def formats(self, settings: Settings) -> list[Format]:
-        dtypes = dict.fromkeys(tensor.dtype_at(settings) for tensor in self.tensors.values())
+        dtypes = dict.fromkeys(tensor._dtype_at(settings) for tensor in self.tensors.values())
         return [dtype for dtype in dtypes if isinstance(dtype, Format)]
 
     def unbound(self, settings: Settings) -> Settings:
         """The dtype variables and dimensions of absent tensors alone, at their first values."""
         present = [t for name, t in self.tensors.items() if not t.optional or settings[name]]
-        bound = {name for tensor in present for name in tensor.binds()}
+        bound = {name for tensor in present for name in tensor._binds()}
         names = (self.dtype_vars.keys() | self.dims.keys()) - bound
         return {name: values[0] for name, values in self.options.items() if name in names}
 
@@ -142,7 +136,7 @@ class Signature:
         places = {
             str(axis): (name, index)
             for name, tensor in self.tensors.items()
-            if tensor.role != "out" and not tensor.optional
+            if tensor._role != "out" and not tensor.optional
             for index, axis in enumerate(tensor.shape, -len(tensor.shape))
         }
         names = inspect.signature(default).parameters if callable(default) else ()
@@ -186,8 +180,8 @@ class Signature:
     def _with_their_own(self, tensors: set[str]) -> set[str]:
         """These tensors, and the names that no others bind."""
         others = (tensor for name, tensor in self.tensors.items() if name not in tensors)
-        bound = {name for tensor in others for name in tensor.binds()}
-        return tensors | {name for each in tensors for name in self.tensors[each].binds()} - bound
+        bound = {name for tensor in others for name in tensor._binds()}
+        return tensors | {name for each in tensors for name in self.tensors[each]._binds()} - bound
 
     def _add_tensor(self, name: str, tensor: TensorAnnotation) -> None:
         self.tensors[name] = tensor
@@ -197,17 +191,17 @@ class Signature:
                 self.on_request.add(name)
         if isinstance(var := tensor.dtype, DTypeVar):
             self._claim(var.name, "a dtype variable")
-            if var.default and var.name not in self.dtype_vars:
-                if var.default.name not in self.dtype_vars:
+            if var._default and var.name not in self.dtype_vars:
+                if var._default.name not in self.dtype_vars:
                     raise CompileError(
-                        f"{var} defaults to {var.default}, which no earlier tensor has"
+                        f"{var} defaults to {var._default}, which no earlier tensor has"
                     )
                 self.accepted.append(var.name)
-            if var.dense_as and var.dense_as.name not in self.dtype_vars:
-                raise CompileError(f"{var} lists {var.dense_as}, which no earlier tensor has")
+            if var._dense_as and var._dense_as.name not in self.dtype_vars:
+                raise CompileError(f"{var} lists {var._dense_as}, which no earlier tensor has")
             if tensor.optional and not var.dtypes:
                 raise CompileError(f"{name} is optional, so {var} must list a dtype or a format")
-            if var.takes_formats:
+            if var._takes_formats:
                 self.open_to_formats.add(var.name)
             if self.dtype_vars.setdefault(var.name, var) != var:
                 raise CompileError(f"two different dtype variables are named {var.name}")
@@ -215,7 +209,7 @@ class Signature:
         elif isinstance(var, Format):
             self._claim(var.name, "a format")
         for axis in tensor.shape:
-            dim = axis.dim if isinstance(axis, Batch) else axis
+            dim = axis._dim if isinstance(axis, Batch) else axis
             is_plain = isinstance(axis, Dim) and not axis.values
             if isinstance(dim, Dim) and not (
                 is_plain and self._roles.get(dim.name) == "a parameter"
@@ -228,7 +222,7 @@ class Signature:
 
     def _check_axes(self, tensor: TensorAnnotation) -> None:
         """Each name in them must have an integer value by the time of the launch."""
-        for dim in (dim for axis in tensor.shape if isinstance(axis, Axis) for dim in axis.dims()):
+        for dim in (dim for axis in tensor.shape if isinstance(axis, Axis) for dim in axis._dims()):
             match self.parameters.get(dim.name):
                 case None if dim.name not in self.dims:
                     raise CompileError(
@@ -280,68 +274,3 @@ def _blaming(source: Source, parameter: str) -> Iterator[None]:
         yield
     except CompileError as error:
         raise error._at(source.parameter_span(parameter)) from None
-
-
-def _annotation(
-    parameter: inspect.Parameter, function: FunctionType, enclosing: Mapping[str, Any]
-) -> Annotation:
-    name, annotation = parameter.name, parameter.annotation
-    if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
-        raise CompileError("a kernel cannot take *args or **kwargs", "name each parameter")
-    if isinstance(annotation, str):
-        annotation = _evaluated(annotation, name, function, enclosing)
-    match typing.get_args(annotation):
-        case [TensorAnnotation() as tensor, other] if other is NoneType:
-            annotation = dataclasses.replace(tensor, optional=True)
-
-    is_optional = isinstance(annotation, TensorAnnotation) and annotation.optional
-    if parameter.default is not parameter.empty and not (is_optional and parameter.default is None):
-        raise CompileError(
-            f"{name} cannot have a default, since callers in C would not see it",
-            "a Const that a call leaves out takes its first value, an Out is made, and a tensor "
-            "annotated with | None is absent",
-        )
-    if isinstance(annotation, TensorAnnotation | SettingAnnotation | DType):
-        return annotation
-    raise _unusable(name, annotation)
-
-
-def _evaluated(text: str, name: str, function: FunctionType, enclosing: Mapping[str, Any]) -> Any:
-    """An annotation that Python left as text. It can name any parameter, as in an axis."""
-    code = function.__code__
-    names = dict(enclosing)
-    for free, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
-        with contextlib.suppress(ValueError):
-            names.setdefault(free, cell.cell_contents)
-    for parameter in code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]:
-        if parameter not in function.__globals__:
-            names.setdefault(parameter, Dim(parameter))
-    try:
-        return eval(text, function.__globals__, names)
-    except CompileError:
-        raise
-    except Exception as error:
-        raise CompileError(f"cannot evaluate the annotation of {name}: {error}") from None
-
-
-def _unusable(name: str, annotation: object) -> CompileError:
-    if isinstance(annotation, DTypeVar):
-        return CompileError(
-            f"the scalar {name} needs one dtype, not the dtype variable {annotation}",
-            f"take an iron.f32, and convert it with .astype({annotation})",
-        )
-    if isinstance(annotation, type) and annotation in _SCALARS:
-        return CompileError(
-            f"the scalar {name} needs a dtype, such as {_SCALARS[annotation]}",
-            "for a value that is fixed at compile time, list its values, as in iron.Const[1, 2]",
-        )
-    if annotation is Const or annotation is Tune:
-        return CompileError(
-            f"{name} must list its values, as in iron.{annotation.__name__}[128, 64]",
-            "a bundle is compiled ahead of time for each of them",
-        )
-    return CompileError(
-        f"{name} needs an annotation that says what it is",
-        "write iron.In[iron.f32, M, N] (or Out or InOut) for a tensor, iron.f32 for a scalar, "
-        "iron.Const[1, 2] or iron.Tune[64, 32]",
-    )

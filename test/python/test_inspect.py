@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 import iron
-from iron._cli import main, sources
+from iron._cli import main
+from iron._cli.loading import load_kernels
 from processes import run
 
 SOURCE = """
@@ -116,7 +117,7 @@ def test_remarks_agree_with_the_module(inspect, source):
 
 def test_a_device_gets_the_variant_that_a_call_launches(inspect, source):
     [report] = inspect(source, "-kproduct", "--json", "--shape=M=5,N=7,K=9")["kernels"]
-    product = sources.load_kernels(source)[0]
+    product = load_kernels(source)[0]
     x, w = (iron.asarray(np.ones((rows, 9), np.float16)) for rows in (5, 7))
     compiled, arguments = product._prepare(x, w)
     assert compiled.launch("product", arguments).variant.index == report["variant"]

@@ -1,15 +1,14 @@
 """Makes the arguments of a case."""
 
 import math
-import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from .._annotations import DTypeVar, Out, TensorAnnotation
 from .._array import Array, HostArray, upload
-from .._axes import Arithmetic, Axis, Batch
+from .._axes import OPERATIONS, Arithmetic, Axis, Batch
 from .._device import Device
 from .._dtypes import DType, u32
 from .._errors import ArgumentError, shown
@@ -23,17 +22,6 @@ from .case import Case, call_with, completed
 _POOL = 1_048_573
 """A large tensor repeats this many random values. It is prime, so that rows still differ."""
 _POISON_BYTE = 0xA5
-
-_OPERATORS: dict[str, Callable[[int, int], int]] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "//": operator.floordiv,
-    "%": operator.mod,
-    "iron.cdiv": lambda left, right: -(-left // right),
-    "iron.minimum": min,
-    "iron.maximum": max,
-}
 
 
 class DrawnWeights(QuantizedArray):
@@ -123,9 +111,9 @@ def _value(name: str, values: Case) -> Any:
 def _shape(tensor: TensorAnnotation, values: Case) -> tuple[int, ...]:
     shape: list[int] = []
     for axis in tensor.shape:
-        if isinstance(axis, Batch) and isinstance(values.get(axis.dim.name), tuple):
-            shape += values[axis.dim.name]
-        elif (size := _size(axis.dim if isinstance(axis, Batch) else axis, values)) >= 0:
+        if isinstance(axis, Batch) and isinstance(values.get(axis._dim.name), tuple):
+            shape += values[axis._dim.name]
+        elif (size := _size(axis._dim if isinstance(axis, Batch) else axis, values)) >= 0:
             shape.append(size)
         else:
             raise ArgumentError(f"the case makes {axis} negative")
@@ -135,7 +123,7 @@ def _shape(tensor: TensorAnnotation, values: Case) -> tuple[int, ...]:
 def _size(axis: Axis | int, values: Case) -> int:
     if isinstance(axis, Arithmetic):
         try:
-            return _OPERATORS[axis.symbol](_size(axis.left, values), _size(axis.right, values))
+            return OPERATIONS[axis._symbol](_size(axis._left, values), _size(axis._right, values))
         except ZeroDivisionError:
             raise ArgumentError(f"the case makes {axis} divide by zero") from None
     return axis if isinstance(axis, int) else int(np.prod(_value(str(axis), values)))

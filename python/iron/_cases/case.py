@@ -71,11 +71,11 @@ def completed(kernel: Kernel, case: Case) -> Case:
     }
     given = defaults | dict(case)
     for name, variable in signature.dtype_vars.items():
-        if variable.default and name not in case:
-            followed = given[variable.default.name]
+        if variable._default and name not in case:
+            followed = given[variable._default.name]
             given[name] = followed if setting_of(followed) in BY_NAME else "f32"
-        elif variable.dense_as and name not in case:
-            dense = setting_of(given[variable.dense_as.name])
+        elif variable._dense_as and name not in case:
+            dense = setting_of(given[variable._dense_as.name])
             given[name] = dense if signature.allows(name, dense) else given[name]
         elif name not in given:
             raise ArgumentError(f"the case gives no format for {name}, such as {name}=q4_0")

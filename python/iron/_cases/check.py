@@ -72,7 +72,7 @@ class Expected:
     def _axes(self, name: str) -> dict[int, HostArray]:
         """The sampled axes of a tensor, counted from its end, with their indices."""
         shape = self._tensors[name].shape
-        names = (str(axis.dim if isinstance(axis, Batch) else axis) for axis in shape)
+        names = (str(axis._dim if isinstance(axis, Batch) else axis) for axis in shape)
         return {i: self._picks[n] for i, n in enumerate(names, -len(shape)) if n in self._picks}
 
     def _sample(self, name: str, array: HostArray) -> HostArray:

@@ -94,7 +94,7 @@ def _key(kernel: Kernel, case: Case) -> tuple[str, str]:
     always = signature.dims.keys() | {
         name
         for name, variable in signature.dtype_vars.items()
-        if not variable.dense_as or whole[name] is not whole[variable.dense_as.name]
+        if not variable._dense_as or whole[name] is not whole[variable._dense_as.name]
     }
     kept = {n: v for n, v in whole.items() if n in always or n not in defaults or v != defaults[n]}
     return kernel._name, label(kept)

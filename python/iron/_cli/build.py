@@ -22,8 +22,9 @@ from .._tuning.lookup import Tunings
 from .depfile import depfile
 from .files import check_writable, write_atomically
 from .header import c_header
+from .loading import load_kernels
 from .progress import ProgressBar
-from .sources import load_kernels, resolved_target
+from .sources import resolved_target
 
 _MOST_UNPACKED_BYTES = 4_000_000
 
@@ -99,9 +100,9 @@ def _repack_entries(entries: Sequence[Definition]) -> list[Definition]:
     """A caller in C needs one to make a tensor of each format that the entries read."""
     names = FormatNames()
     for entry in entries:
-        read = [tensor for tensor in entry.signature.tensors.values() if tensor.role != "out"]
+        read = [tensor for tensor in entry.signature.tensors.values() if tensor._role != "out"]
         for settings in entry.signature.settings():
-            dtypes = (tensor.dtype_at(settings) for tensor in read)
+            dtypes = (tensor._dtype_at(settings) for tensor in read)
             names.add(dtype for dtype in dtypes if isinstance(dtype, Format))
     repacks = (format._repack_entry()._definition for format in names.formats if format.repack)
     return [repack for repack in repacks if all(repack.name != entry.name for entry in entries)]

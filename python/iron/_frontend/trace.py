@@ -41,7 +41,7 @@ def trace(
         if not isinstance(annotation, SettingAnnotation)
     }
     present = {name: t for name, t in signature.tensors.items() if constants.get(name, True)}
-    dims = {name for tensor in present.values() for name in tensor.binds()} & signature.dims.keys()
+    dims = {name for tensor in present.values() for name in tensor._binds()} & signature.dims.keys()
 
     body = Block([_type(annotation, dtypes) for annotation in passed.values()])
     values = dict(zip(passed, body.arguments, strict=True))
@@ -106,7 +106,7 @@ def _tensor(
     for axis, size in zip(annotation.shape, shape, strict=True):
         if isinstance(size, int) and not 0 <= size <= MAX_INDEX:
             raise CompileError(f"the axis {axis} is {size}, but must be from 0 to {MAX_INDEX}")
-    return Tensor(value, name, annotation.role, _dtype(annotation, dtypes), shape)
+    return Tensor(value, name, annotation._role, _dtype(annotation, dtypes), shape)
 
 
 def _parameter(name: str, annotation: _Passed, consts: Container[str]) -> str:
@@ -114,10 +114,10 @@ def _parameter(name: str, annotation: _Passed, consts: Container[str]) -> str:
     if isinstance(annotation, DType):
         role, dtype, axes = "scalar", annotation, []
     else:
-        role, dtype, axes = annotation.role, annotation.dtype, list(map(str, annotation.shape))
+        role, dtype, axes = annotation._role, annotation.dtype, list(map(str, annotation.shape))
     # A bare name would make the const a dimension, which a caller does not pass.
     axes = [f"{axis} + 0" if axis in consts else axis for axis in axes]
-    default = f"={dtype.default}" if isinstance(dtype, DTypeVar) and dtype.default else ""
+    default = f"={dtype._default}" if isinstance(dtype, DTypeVar) and dtype._default else ""
     type_says_all = isinstance(dtype, DType) and dtype.kind in ("float", "int")
     fields = (
         role,

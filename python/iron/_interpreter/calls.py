@@ -101,7 +101,7 @@ class Call:
     def _obstacle_to_slices(self) -> str:
         """Why running the kernel once a slice would change its meaning."""
         for name, tensor in self.tensors.items():
-            if tensor.role == "out" and not _batch_name(tensor):
+            if tensor._role == "out" and not _batch_name(tensor):
                 return f"the output {name} has no batch axes"
             for axis in _plain_axes(tensor):
                 if self._batch_names & set(re.findall(r"\w+", axis)):
@@ -128,7 +128,7 @@ class Call:
         return value
 
     def _dtype(self, name: str) -> DType:
-        return self.tensors[name].dtype_at(self._constants)
+        return self.tensors[name]._dtype_at(self._constants)
 
     def _shape(self, name: str, array: Values) -> tuple[int, ...]:
         return (*array.shape[:-1], self.rows[name][1]) if name in self.rows else array.shape
@@ -161,7 +161,7 @@ class Call:
             listed = ", ".join(f"{list(shape)} in {name}" for name, shape in shapes.items())
             raise self.refusal(f"the batch axes do not broadcast: {listed}") from None
         for name, shape in shapes.items():
-            if self.tensors[name].role != "in" and shape != batch:
+            if self.tensors[name]._role != "in" and shape != batch:
                 raise self.refusal(
                     f"the output {name} must have the batch axes {list(batch)}, "
                     f"but has {list(shape)}"

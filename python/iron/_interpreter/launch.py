@@ -37,7 +37,7 @@ def stage_tensors(kernel: Definition, arguments: Arguments) -> Staging:
         if name not in kernel.signature.tensors:
             raise ArgumentError(f"{kernel.name}: {name} must be a value, but got a tensor")
         check_size(kernel, name, array.shape)
-    return Staging(given, [n for n in given if kernel.signature.tensors[n].role != "in"])
+    return Staging(given, [n for n in given if kernel.signature.tensors[n]._role != "in"])
 
 
 def made_outputs(call: Call, arguments: Arguments) -> list[Array | Values]:
@@ -78,7 +78,7 @@ def launch(kernel: Definition, constants: Settings, arguments: Arguments) -> lis
     for views in dispatches:
         _dispatch(kernel, constants, outline, views)
     for name, tensor in call.tensors.items():
-        if tensor.role == "out":
+        if tensor._role == "out":
             _check_written(kernel, name, memories[name], is_made=name in call.made)
     staging.commit()
     return made_outputs(call, arguments)

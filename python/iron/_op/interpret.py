@@ -46,7 +46,7 @@ def launch(op: Definition, constants: Settings, arguments: Arguments) -> list[Ar
     for slices in call.dispatches(memories):
         _Run(op, call, slices, flat).run(paths)
     for name, memory in memories.items():
-        if call.tensors[name].role != "in":
+        if call.tensors[name]._role != "in":
             result = flat[name]._view(memory.array.shape, memory.strides, memory.offset)
             memory.array[...] = result.numpy()
     staging.commit()

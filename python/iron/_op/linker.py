@@ -179,10 +179,10 @@ def _entry(op: Definition, constants: Settings) -> Json:
         elif isinstance(annotation, Const):
             consts.append({"name": name, "kind": "const", "values": [setting_of(constants[name])]})
         elif isinstance(annotation, TensorAnnotation) and name not in op.signature.left_out:
-            tensor = {"name": name, "kind": "tensor", "role": annotation.role}
+            tensor = {"name": name, "kind": "tensor", "role": annotation._role}
             layout = {"dtype": annotation.dtype.name, "shape": _texts(annotation.shape)}
-            if isinstance(annotation.dtype, DTypeVar) and annotation.dtype.default:
-                layout["default_dtype"] = annotation.dtype.default.name
+            if isinstance(annotation.dtype, DTypeVar) and annotation.dtype._default:
+                layout["default_dtype"] = annotation.dtype._default.name
             parameters.append(tensor | layout | ({"optional": True} if annotation.optional else {}))
     return {"name": op.name, "parameters": parameters + consts, "variants": []}
 

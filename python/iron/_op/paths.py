@@ -96,12 +96,12 @@ class Path:
         views = {name: v for name, v in step.arguments.items() if isinstance(v, View)}
         for name, view in views.items():
             is_unset = view._role in ("scratch", "out") and view._source not in self.written
-            if is_unset and tensors[name].role != "out":
+            if is_unset and tensors[name]._role != "out":
                 raise CompileError(
                     f"{callee._name} reads its {name}, but nothing has written {view} yet",
                     "scratch tensors and outputs start with no set values; fill it with a kernel",
                 )
-        self.written.update(v._source for name, v in views.items() if tensors[name].role != "in")
+        self.written.update(v._source for name, v in views.items() if tensors[name]._role != "in")
         self.steps.append(step)
 
     def next_choices(self) -> list[bool] | None:

@@ -57,7 +57,7 @@ def make_step(
                 if isinstance(value, Size) and isinstance(options[key][0], int):
                     arguments[key] = value
                     continue
-                is_given = key in given and (value is not None or annotation.lists_helpers)
+                is_given = key in given and (value is not None or annotation._lists_helpers)
                 listed = options[key]
                 choice = choose(key, value, annotation, listed) if is_given else listed[0]
                 arguments[key], options[key] = choice, (choice,)
@@ -107,13 +107,13 @@ def _tensor(
         return None
     if value is None:
         notes = ["in an op, pass every output; iron.scratch(shape, dtype) makes a temporary one"]
-        raise CompileError(f"{callee} is missing {name}", *notes[: tensor.role == "out"])
+        raise CompileError(f"{callee} is missing {name}", *notes[: tensor._role == "out"])
     if not isinstance(value, View):
         raise CompileError(
             f"{name} of {callee} must be a tensor of this op, not {shown(value)}",
             "a bundle holds no data, so make it a parameter",
         )
-    if value._role == "in" and tensor.role != "in":
+    if value._role == "in" and tensor._role != "in":
         raise CompileError(
             f"{callee} writes its {name}, but {value} is an iron.In",
             f"declare {value} iron.InOut, or write to iron.scratch(shape, dtype)",
@@ -130,7 +130,7 @@ def _tensor(
         f"{name} of {callee} must have shape {list(tensor.shape)}, "
         f"but has shape {list(value.shape)}"
     )
-    if value.ndim < rank - 1 if tensor.has_batch else value.ndim != rank:
+    if value.ndim < rank - 1 if tensor._has_batch else value.ndim != rank:
         raise mismatch
     for axis, size in zip(tensor.shape[::-1], value.shape[::-1], strict=False):
         if isinstance(size, int) and isinstance(axis, int) and size != axis:

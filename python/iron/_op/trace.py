@@ -71,21 +71,21 @@ def _walk(op: Definition, settings: Settings, path: Path, cursor: _Cursor, reads
             arguments[name] = FloatScalar(name) if annotation.kind == "float" else Size(name)
         elif name not in signature.tensors:
             arguments[name] = settings[name]
-    dims = {name for tensor in present.values() for name in tensor.binds()} & signature.dims.keys()
+    dims = {name for tensor in present.values() for name in tensor._binds()} & signature.dims.keys()
     names = {name: Size(name) for name in dims} | signature.named_values(settings, arguments)
     cursor.named_values = names
 
     for name, tensor in present.items():
         cursor.place = (op.source.parameter_span(name),)
-        dtype = tensor.dtype_at(settings)
-        shape = tuple(size_of(a.dim if isinstance(a, Batch) else a, names) for a in tensor.shape)
+        dtype = tensor._dtype_at(settings)
+        shape = tuple(size_of(a._dim if isinstance(a, Batch) else a, names) for a in tensor.shape)
         strides = tuple(Size(f"stride({name}, {axis})") for axis in range(len(shape)))
-        arguments[name] = View(name, tensor.role, dtype, shape, strides, path.require)
+        arguments[name] = View(name, tensor._role, dtype, shape, strides, path.require)
     trace = Trace(cast(IRBuilder, cursor), dtypes, Observer(), reads)
     OpWalk(trace, op.source, arguments, path).run()
 
     for name, tensor in present.items():
-        if tensor.role == "out" and name not in path.written:
+        if tensor._role == "out" and name not in path.written:
             raise CompileError(
                 f"{op.name} never writes its output {name}",
                 "pass it to a kernel as an iron.Out, on every path",

@@ -10,7 +10,7 @@ from types import FunctionType, UnionType
 from typing import Any
 
 from .._annotations import MAX_RANK, DTypeVar
-from .._axes import Arithmetic, Axis, Dim
+from .._axes import AXIS_FUNCTIONS, Arithmetic, Axis, Dim
 from .._errors import CompileError, shown
 from .._frontend import calls, limits
 from .._frontend.expressions import Trace
@@ -49,7 +49,6 @@ _FUNCTIONS: tuple[tuple[Any, str], ...] = (
     (math.prod, "*"),
 )
 _ITERATORS: tuple[object, ...] = (enumerate, zip, reversed)
-_AXIS_SYMBOLS = {"iron.cdiv": "cdiv", "iron.minimum": "min", "iron.maximum": "max"}
 _ARITHMETIC = "an op computes on integers, with + - * // %, iron.cdiv, min, max and comparisons"
 
 
@@ -61,8 +60,8 @@ class _Exit(Exception):
 def size_of(axis: object, names: Mapping[str, object]) -> Int:
     """What an axis is, given what the op's dimensions and integer parameters are."""
     if isinstance(axis, Arithmetic):
-        symbol = _AXIS_SYMBOLS.get(axis.symbol, axis.symbol)
-        return combine(symbol, size_of(axis.left, names), size_of(axis.right, names))
+        symbol = AXIS_FUNCTIONS.get(axis._symbol, axis._symbol)
+        return combine(symbol, size_of(axis._left, names), size_of(axis._right, names))
     if isinstance(axis, Dim) and axis.name not in names:
         raise CompileError(f"{axis} is not a whole axis of any tensor that this op is given")
     return as_int(names[axis.name] if isinstance(axis, Dim) else axis, "an axis")

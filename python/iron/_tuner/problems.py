@@ -161,7 +161,7 @@ class Problem:
             axes = signature.tensors[name].shape
             for place, axis in enumerate(axes, array.ndim - len(axes)):
                 if isinstance(axis, Batch):
-                    self.dims.setdefault(axis.dim.name, math.prod(array.shape[: place + 1]))
+                    self.dims.setdefault(axis._dim.name, math.prod(array.shape[: place + 1]))
                 elif isinstance(axis, Dim):
                     self.dims.setdefault(axis.name, array.shape[place])
         self.shape = {name: self.dims[name] for name in shape_names(signature)}

@@ -232,7 +232,7 @@ class Tuner:
     ) -> Outcome:
         kernel, tolerance = trials.kernel._definition, self._options.tolerance
         written = [t for t in kernel.signature.tensors.values() if not isinstance(t, In)]
-        tiled = {name for tensor in written for name in tensor.binds()}
+        tiled = {name for tensor in written for name in tensor._binds()}
         while True:
             search.settle((time.monotonic() + deadline) / 2)
             search.fill(fewest(_finite(search, trials), tolerance), deadline)

@@ -165,8 +165,8 @@ def _is_near(
 
 def _tuned_dtype(signature: Signature, table: Table, name: str) -> Setting | None:
     """A table may be from before the kernel took formats."""
-    dense_as = signature.dtype_vars[name].dense_as
-    return table.constants.get(name, table.constants.get(dense_as.name) if dense_as else None)
+    _dense_as = signature.dtype_vars[name]._dense_as
+    return table.constants.get(name, table.constants.get(_dense_as.name) if _dense_as else None)
 
 
 def _is_library(kernel: Definition) -> bool:

@@ -105,7 +105,7 @@ def traits_of(settings: Settings) -> dict[str, FormatTraits]:
 
 def shape_names(signature: Signature) -> list[str]:
     """The dimensions that every call gives at run time."""
-    bound = {name for t in signature.tensors.values() if not t.optional for name in t.binds()}
+    bound = {name for t in signature.tensors.values() if not t.optional for name in t._binds()}
     return [name for name, dim in signature.dims.items() if name in bound and not dim.values]
 
 

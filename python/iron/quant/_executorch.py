@@ -38,7 +38,7 @@ def q4gsw(group: int, dtype: DType, has_total: bool) -> Format:
 
 
 def encode_q4gsw(format: Format, weights: HostArray) -> dict[str, HostArray]:
-    dtype = format.sources["scales"].dtype_at({})
+    dtype = format.sources["scales"]._dtype_at({})
     blocks = in_blocks(weights, format.block)
     scales = as_scales(np.abs(blocks).max(axis=-1) / _LARGEST, dtype)
     steps = np.clip(quotient(blocks, scales.astype(np.float32)[..., None]), -_LARGEST, _LARGEST)

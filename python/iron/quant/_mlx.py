@@ -51,7 +51,7 @@ def affine(bits: int, group: int, dtype: DType) -> Format:
 
 def encode_affine(format: Format, weights: HostArray) -> dict[str, HostArray]:
     """As MLX chooses: the weight farthest from zero is the bias, and zero falls on a code."""
-    bits, dtype = format.planes["codes"].bits, format.sources["scales"].dtype_at({})
+    bits, dtype = format.planes["codes"].bits, format.sources["scales"]._dtype_at({})
     blocks, last = in_blocks(weights, format.block), 2**bits - 1
     low, high = blocks.min(axis=-1), blocks.max(axis=-1)
     with np.errstate(over="ignore"):

@@ -80,7 +80,7 @@ def _checked_sources(
                 continue
             raise ArgumentError(f"{name} is missing; {listed}")
         host, expected = as_host(given[name], name), format._source_shape(name, shape)
-        hosts[name] = _as_dtype(host, source.dtype_at({}).numpy, name)
+        hosts[name] = _as_dtype(host, source._dtype_at({}).numpy, name)
         if host.shape != expected:
             raise ArgumentError(
                 f"for {format.name} weights of shape {shape}, {name} must have shape {expected}, "
