@@ -8,7 +8,6 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-SUBGROUP_WIDTHS = (4, 8, 16)
 
 _CALL = """
 import pathlib, pickle, sys

@@ -195,3 +195,10 @@ def _times(steps, scales, group):
         return steps.astype(np.float32) * scales.astype(np.float32).swapaxes(-1, -2).repeat(
             group, -1
         )
+
+
+def act_order_weights(rng, shape):
+    def draw(rng, shape, dtype):
+        return rng.uniform(0.05, 0.2, shape).astype(dtype)
+
+    return gptq_weights(rng, 32, np.float16, shape, act_order=True, draw=draw)

@@ -6,18 +6,17 @@ import shutil
 import subprocess
 import sys
 from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
 import pytest
 
-import iron
 import lanes
 import processes
 from iron import bf16, f16, f32
 from iron._frontend.packing import unpack
 from iron._launch import Bundle
 from oracle import assert_product, random
+from programs import build, checkout_tool, tool
 
 EXAMPLE = processes.ROOT / "examples" / "01_matmul.py"
 NO_DRIVER = {"VK_DRIVER_FILES": "/no/such/driver.json", "VK_ADD_DRIVER_FILES": None}
@@ -54,22 +53,6 @@ def negate(x):
 def imported():
     pass
 """
-
-
-def build(*arguments, **settings):
-    return processes.run(sys.executable, "-m", "iron", "build", *arguments, **settings)
-
-
-def tool(name):
-    """A program from the build tree or, as the wheel installs them, from beside Python."""
-    return shutil.which(name) or shutil.which(name, path=Path(sys.executable).parent)
-
-
-def checkout_tool(name):
-    """A program that a checkout always builds, but the wheel leaves out."""
-    if any(Path(iron.__file__).parents[1].glob("iron_vulkan-*.dist-info")):
-        pytest.skip(f"{name} is not in the wheel")
-    return name
 
 
 @pytest.fixture

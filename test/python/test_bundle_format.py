@@ -14,6 +14,7 @@ import processes
 from iron._frontend.packing import Contents, merge, pack, unpack
 from iron._launch import Bundle
 from manifest_schema import violations
+from programs import tool
 
 # Built for `floor` by Iron 0.1, and never to be rebuilt: every later runtime must run it. Its
 # entry is scale(x: T[M, K], y: f32[M, K], by: f32, mode: "keep" or "negate"), with T f32 or f16.
@@ -68,9 +69,8 @@ def test_a_manifest_that_no_longer_fits_its_modules_is_refused(field, edit, mess
 def test_iron_run_takes_big_endian_and_fortran_order(tmp_path, rng):
     x = rng.standard_normal((5, 3)).astype(np.float32)
     np.save(tmp_path / "entrée x.npy", np.asfortranarray(x.astype(">f4")))
-    command = shutil.which("iron-run") or Path(sys.executable).with_name("iron-run")
     arguments = ["scale", "x=entrée x.npy", "y=sortie é.npy", "by=2"]
-    result = processes.run(command, VERSION_1, *arguments, cwd=tmp_path)
+    result = processes.run(tool("iron-run"), VERSION_1, *arguments, cwd=tmp_path)
     assert result.returncode == 0, result.stderr
     np.testing.assert_array_equal(np.load(tmp_path / "sortie é.npy"), x * 2)
 

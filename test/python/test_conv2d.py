@@ -6,7 +6,7 @@ import pytest
 import iron
 from iron.ops import conv2d
 from lanes import COOPMAT, FLOOR, PLAIN, SUBGROUP, spread
-from test_linear import BF16, F16, F32, assert_close, normal, steps
+from library import BF16, F16, F32, assert_close, normal, steps
 
 TILES, STRIPS = (["channels_last", "taps_first", f"conv2d_{kind}"] for kind in ("tiles", "strips"))
 DIRECT = ["conv2d_direct"]

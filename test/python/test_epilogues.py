@@ -7,10 +7,9 @@ import iron
 from iron._launch import Bundle
 from iron.ops import linear
 from lanes import COOPMAT, FLOOR, SUBGROUP, spread
-from test_linear import BF16, F16, F32, assert_close, normal, steps
-from test_quant_act_order import layer
-from test_quantised_bundles import build
-from test_quantised_ops import random_weights
+from library import BF16, F16, F32, assert_close, normal, random_weights, steps
+from programs import build_source
+from quantised_oracles import act_order_weights
 
 pytestmark = pytest.mark.usefixtures("untuned")
 
@@ -76,8 +75,10 @@ def test_the_8_bit_path_quantises_its_input_once(lane, m, kernel, rng):
 
 
 def test_both_weights_must_be_stored_in_one_order(rng):
-    (w, values), (twin, _) = (layer(np.random.default_rng(1), (10, 64)) for _ in range(2))
-    x, (other, _) = normal(rng, F32, 2, 64), layer(rng, (5, 64))
+    (w, values), (twin, _) = (
+        act_order_weights(np.random.default_rng(1), (10, 64)) for _ in range(2)
+    )
+    x, (other, _) = normal(rng, F32, 2, 64), act_order_weights(rng, (5, 64))
     products = x.astype(np.float64) @ values.T
     y = linear(x, w[:5], up=twin[5:]).numpy()
     np.testing.assert_allclose(y, products[:, :5] * products[:, 5:], rtol=1e-4, atol=1e-3)
@@ -112,7 +113,7 @@ iron.export(iron.ops.linear, name="added", residual=[True, False], **narrow)
 
 
 def test_a_bundle_has_only_the_tensors_that_an_export_names(tmp_path, rng):
-    bundle = Bundle(build(tmp_path, EXPORTS, "--target=floor"))
+    bundle = Bundle(build_source(tmp_path, EXPORTS, "--target=floor"))
     listed = {e["name"]: [p["name"] for p in e["parameters"]] for e in bundle.manifest["entries"]}
     assert listed["bare"] == ["x", "w", "bias", "out", "activation"]
     assert listed["added"] == ["x", "w", "bias", "out", "residual", "activation"]

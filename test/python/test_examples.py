@@ -9,7 +9,7 @@ import pytest
 import processes
 from iron import bf16, f16, f32
 from oracle import random
-from test_build import checkout_tool
+from programs import checkout_tool
 
 EXAMPLES = processes.ROOT / "examples"
 MATMUL = EXAMPLES / "01_matmul.py"

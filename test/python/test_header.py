@@ -1,8 +1,6 @@
 """`iron build --header`, compiled and run as C and as C++."""
 
-import os
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -11,8 +9,7 @@ import processes
 from iron._cli.header import c_header
 from iron._launch import Bundle
 from manifest_schema import violations
-
-LIBRARIES = Path(iron.__file__).parents[2] / "lib"
+from programs import link_main
 
 SOURCE = r"""
 import iron
@@ -97,18 +94,8 @@ def folder(tmp_path_factory):
     ("compiler", "flags"), [("CC", ["-std=c99"]), ("CXX", ["-std=c++11", "-x", "c++"])]
 )
 def test_it_compiles_and_runs(compiler, flags, folder):
-    if any(Path(iron.__file__).parents[1].glob("iron_vulkan-*.dist-info")):
-        pytest.skip("the library is not linked from the wheel")
-    result = processes.run(
-        os.environ[compiler],
-        *flags,
-        *["-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Werror", "main.c", "-o", compiler],
-        *["-I", processes.ROOT / "runtime" / "include", "-L", LIBRARIES, "-lironrt"],
-        f"-Wl,-rpath,{LIBRARIES}",
-        cwd=folder,
-    )
-    assert result.returncode == 0, result.stderr
-    result = processes.run(folder / compiler)
+    strict = "-Wextra", "-Wpedantic", "-Wconversion"
+    result = processes.run(link_main(folder, compiler, [*flags, *strict]))
     assert (result.returncode, result.stdout) == (0, "1096 1097 1098\n-12 -14 -16\n")
 
 

@@ -7,7 +7,7 @@ import iron
 from iron.ops import _sequence_references as references
 from iron.ops import conv1d, gated_delta_rule, upsample_nearest
 from lanes import COOPMAT, FLOOR, PLAIN, SUBGROUP, spread
-from test_linear import BF16, F16, F32, assert_close, normal, steps
+from library import BF16, F16, F32, assert_close, normal, steps
 
 
 def exact(**arrays):

@@ -1,32 +1,15 @@
 """iron.ops.linear and matmul, against NumPy in f64."""
 
-import ml_dtypes
 import numpy as np
 import pytest
 
 import iron
-from iron._launch import BoundCall, last_variant
+from iron._launch import BoundCall
 from iron.ops import linear, matmul
 from lanes import COOPMAT, on, spread
+from library import BF16, F16, F32, assert_close, normal, steps
 
 pytestmark = pytest.mark.usefixtures("untuned")
-
-F16, BF16, F32 = np.float16, ml_dtypes.bfloat16, np.float32
-
-
-def normal(rng, dtype, *shape):
-    return rng.standard_normal(shape).astype(dtype)
-
-
-def assert_close(result, exact, dtype):
-    assert result.dtype == dtype and result.shape == exact.shape
-    bound = float(ml_dtypes.finfo(dtype).eps)
-    np.testing.assert_allclose(result.astype(np.float64), exact, rtol=bound, atol=2e-4)
-
-
-def steps():
-    lines = last_variant().explanation.splitlines()
-    return [line.split()[2].partition(".")[0] for line in lines if line.startswith("  step")]
 
 
 @spread(

@@ -10,7 +10,7 @@ import pytest
 import iron
 import lanes
 import processes
-from test_build import build, checkout_tool
+from programs import build, checkout_tool
 
 EXAMPLES = processes.ROOT / "examples" / "models"
 sys.path.append(str(EXAMPLES))

@@ -1,7 +1,6 @@
 """`precision="fast"`, against NumPy in f64."""
 
 import json
-import os
 import runpy
 import sys
 from pathlib import Path
@@ -18,10 +17,10 @@ from iron._tuning.file import read_tables
 from lanes import COOPMAT, COOPMAT2, FLOOR, SUBGROUP, Lane, on, spread
 from manifest_schema import violations
 from oracle import assert_close, random, summing_error
+from programs import link_main
 
 pytestmark = pytest.mark.usefixtures("untuned")
 
-LIBRARIES = Path(iron.__file__).parents[2] / "lib"
 M, N, K = iron.dims("M N K")
 T = iron.dtype_var("T", iron.f16, iron.bf16, iron.f32)
 HALF_ROUNDING = 2.0**-11
@@ -302,16 +301,7 @@ def test_a_bundle_has_fast_variants_on_request(folder, rng):
 
 
 def test_c_passes_it_or_leaves_it_out(folder):
-    if any(Path(iron.__file__).parents[1].glob("iron_vulkan-*.dist-info")):
-        pytest.skip("the library is not linked from the wheel")
-    result = processes.run(
-        os.environ["CC"],
-        *["-std=c99", "-Wall", "-Werror", "main.c", "-o", "main", "-lironrt", "-L", LIBRARIES],
-        *["-I", processes.ROOT / "runtime" / "include", f"-Wl,-rpath,{LIBRARIES}"],
-        cwd=folder,
-    )
-    assert result.returncode == 0, result.stderr
-    *sums, refusal = processes.run(folder / "main").stdout.splitlines()
+    *sums, refusal = processes.run(link_main(folder)).stdout.splitlines()
     assert sums == ["4096.25", "4096.25", "4096.00"]
     assert 'precision must be "exact" or "fast", but is "quick"' in refusal
 

@@ -8,18 +8,12 @@ import lanes
 import quantised_oracles as oracles
 from iron import quant
 from iron._device import Device
-
-
-def layer(rng, shape):
-    def draw(rng, shape, dtype):
-        return rng.uniform(0.05, 0.2, shape).astype(dtype)
-
-    return oracles.gptq_weights(rng, 32, np.float16, shape, act_order=True, draw=draw)
+from quantised_oracles import act_order_weights
 
 
 @lanes.on(lanes.FLOOR, lanes.COOPMAT)
 def test_library_entries_see_the_original_order(lane, rng):
-    w, values = layer(rng, (21, 160))
+    w, values = act_order_weights(rng, (21, 160))
     oracles.assert_same(w.dequantize().numpy(), values)
     oracles.assert_same(iron.ops.embedding(np.int32([20, 3]), w).numpy(), values[[20, 3]])
     x = rng.standard_normal((2, 160)).astype(np.float32)
@@ -30,7 +24,7 @@ def test_library_entries_see_the_original_order(lane, rng):
 
 
 def test_views_copies_and_given_outputs(rng):
-    w, values = layer(rng, (2, 9, 64))
+    w, values = act_order_weights(rng, (2, 9, 64))
     oracles.assert_same(w[1, 2:7].numpy(), values[1, 2:7])
     oracles.assert_same(w.stored.numpy(), values[..., w.order.numpy()])
     out = np.zeros(w.shape, np.float16)
@@ -41,14 +35,14 @@ def test_views_copies_and_given_outputs(rng):
 
 
 def test_experts_that_share_an_order(rng):
-    w, values = layer(rng, (2, 9, 64))
+    w, values = act_order_weights(rng, (2, 9, 64))
     x = rng.standard_normal((1, 1, 64)).astype(np.float32)
     actual = iron.ops.expert_linear(x, w, np.int32([[1, 0]])).numpy()
     np.testing.assert_allclose(actual[0], values[::-1].astype(np.float64) @ x[0, 0], atol=1e-4)
 
 
 def test_refusals(rng):
-    w, _ = layer(rng, (9, 64))
+    w, _ = act_order_weights(rng, (9, 64))
     with pytest.raises(iron.ArgumentError, match=r"stored in another order.*pass w\.stored"):
         oracles.decoded(w)
     with pytest.raises(iron.ArgumentError, match="K is 32 in x and 64 in w"):

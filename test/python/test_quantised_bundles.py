@@ -1,9 +1,7 @@
 """Bundles with quantised formats: what they hold, and their use from C and `iron-run`."""
 
 import json
-import os
 import zipfile
-from pathlib import Path
 
 import gguf
 import numpy as np
@@ -14,10 +12,8 @@ import processes
 from iron._cli import main
 from iron._inspect.reports import open_archive
 from iron._launch import Bundle
-from manifest_schema import violations
-from test_build import tool
+from programs import build_source, link_main, tool
 
-LIBRARIES = Path(iron.__file__).parents[2] / "lib"
 ROWS, LENGTH = 21, 96
 
 LINEAR = """
@@ -87,18 +83,10 @@ int main(void) {
 """
 
 
-def build(folder, source, *flags):
-    (folder / "k.py").write_text(source)
-    path = folder / "k.vkpack"
-    assert main(["build", str(folder / "k.py"), "-o", str(path), *map(str, flags)]) == 0
-    assert violations(Bundle(path).manifest) == []
-    return path
-
-
 @pytest.fixture(scope="module")
 def packed(tmp_path_factory):
     targets = (f"--target={name}" for name in ("nvidia", "lavapipe", "floor"))
-    return build(tmp_path_factory.mktemp("packed"), SUMS, *targets, "--pack-modules")
+    return build_source(tmp_path_factory.mktemp("packed"), SUMS, *targets, "--pack-modules")
 
 
 @pytest.fixture
@@ -110,20 +98,11 @@ def weights(rng):
 
 
 def test_c_fills_a_tensor_by_ranges_of_rows_and_calls_linear(tmp_path, weights, rng):
-    if any(Path(iron.__file__).parents[1].glob("iron_vulkan-*.dist-info")):
-        pytest.skip("the library is not linked from the wheel")
-    build(tmp_path, LINEAR, "--target=floor", "--header", tmp_path / "k.h")
+    build_source(tmp_path, LINEAR, "--target=floor", "--header", tmp_path / "k.h")
     (blocks, values), x = weights, rng.standard_normal(LENGTH).astype(np.float16)
     (tmp_path / "inputs.bin").write_bytes(x.tobytes() + blocks.tobytes())
     (tmp_path / "main.c").write_text(PROGRAM)
-    result = processes.run(
-        *[os.environ["CC"], "-std=c99", "-Wall", "-Werror", "main.c", "-o", "main"],
-        *["-I", processes.ROOT / "runtime" / "include", "-L", LIBRARIES, "-lironrt"],
-        f"-Wl,-rpath,{LIBRARIES}",
-        cwd=tmp_path,
-    )
-    assert result.returncode == 0, result.stderr
-    result = processes.run(tmp_path / "main", cwd=tmp_path)
+    result = processes.run(link_main(tmp_path), cwd=tmp_path)
     assert result.returncode == 0, result.stdout
     np.testing.assert_allclose(np.array(result.stdout.split(), float), values @ x, atol=2e-2)
 

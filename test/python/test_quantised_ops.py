@@ -1,7 +1,5 @@
 """The library on quantised weights, against f64 products of what `gguf` decodes."""
 
-import gguf
-import ml_dtypes
 import numpy as np
 import pytest
 
@@ -10,26 +8,9 @@ import iron.quant
 from iron._launch import last_variant
 from iron.ops import embedding, expert_linear, linear
 from lanes import COOPMAT, FLOOR, PLAIN, SUBGROUP, on, spread
-from test_linear import assert_close, normal, steps
+from library import BF16, F16, F32, assert_close, normal, random_weights, steps
 
 pytestmark = pytest.mark.usefixtures("untuned")
-
-F16, BF16, F32 = np.float16, ml_dtypes.bfloat16, np.float32
-# Where each block keeps its f16 scales, which random bytes would make huge or NaN.
-HALVES = {"Q4_0": [0], "Q5_1": [0, 2], "Q8_0": [0], "Q2_K": [80, 82], "Q4_K": [0, 2]}
-HALVES |= {"Q3_K": [108], "Q6_K": [208], "IQ4_NL": [0]}
-
-
-def random_weights(rng, name, *shape):
-    """The tensor, and its weights as `gguf` decodes them."""
-    kind = gguf.GGMLQuantizationType[name]
-    block, size = gguf.GGML_QUANT_SIZES[kind]
-    raw = rng.integers(0, 256, (*shape[:-1], shape[-1] // block, size), np.uint8)
-    for start in HALVES[name]:
-        scales = rng.uniform(-0.002, 0.002, (*raw.shape[:-1], 1)).astype(F16)
-        raw[..., start : start + 2] = scales.view(np.uint8)
-    raw = raw.reshape(*shape[:-1], -1)
-    return iron.quant.from_gguf(raw, name, shape), gguf.dequantize(raw, kind)
 
 
 def on_host(result):

@@ -6,8 +6,7 @@ import pytest
 import iron
 from iron.ops import rope
 from lanes import FLOOR, PLAIN, SUBGROUP, on, spread
-from test_linear import BF16, F16, F32, normal, steps
-from test_rows import check, unit, wide
+from library import BF16, F16, F32, check, normal, steps, unit, wide
 
 
 def angles_of(positions, size, base=10000.0):

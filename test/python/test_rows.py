@@ -7,11 +7,10 @@ import pytest
 
 import iron
 from iron import ops
-from iron._cases.check import error_shares
 from iron._launch import Bundle
 from lanes import FLOOR, PLAIN, SUBGROUP, UNROLLED, on, spread
-from test_linear import BF16, F16, F32, normal, steps
-from test_quantised_bundles import build
+from library import BF16, F16, F32, check, normal, steps, unit, wide
+from programs import build_source
 
 LANES = (SUBGROUP, FLOOR, PLAIN)
 LONG_NORM = ["norm_parts", "norm_merge", "norm_chunks"]
@@ -22,20 +21,6 @@ SHORT_SHAPES = [(300, 1), (37, 17), (5, 512), (2, 513), (3, 4096), (2, 4099)]
 def longest(lane):
     """More tiles than a row has parts. Only one lane is quick enough."""
     return [(1, 600_001)] * (lane == SUBGROUP)
-
-
-def wide(*arrays):
-    return [np.asarray(array).astype(np.float64) for array in arrays]
-
-
-def check(result, exact, dtype, tolerance=1e-5):
-    result = np.asarray(result)
-    assert result.dtype == dtype and result.shape == exact.shape
-    assert error_shares(result, exact, tolerance if dtype == F32 else None).max(initial=0) <= 1
-
-
-def unit(x, eps):
-    return x / np.sqrt(np.mean(x * x, -1, keepdims=True) + eps)
 
 
 def standard(x, eps=1e-5):
@@ -287,7 +272,7 @@ iron.export(iron.ops.rms_norm, T=iron.f32, weight=False, residual=True, summed=F
 
 
 def test_an_export_runs_without_python(tmp_path, rng):
-    bundle = Bundle(build(tmp_path, EXPORTS, "--target=floor"))
+    bundle = Bundle(build_source(tmp_path, EXPORTS, "--target=floor"))
     for n in (40, 9000):
         x, residual = normal(rng, F32, 2, 3, n)
         y = bundle.launch("rms_norm", {"x": x, "residual": residual, "eps": 0.5}).outputs["out"]

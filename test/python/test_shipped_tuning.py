@@ -12,7 +12,7 @@ from iron._kernel import Kernel
 from iron._launch import last_variant
 from iron._tuning.file import read_tables
 from iron._tuning.lookup import SHIPPED, mismatch, table_name
-from test_linear import F16, assert_close, normal
+from library import F16, assert_close, normal
 
 
 @functools.cache
