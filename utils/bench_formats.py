@@ -6,12 +6,12 @@ A rate is marked slow if it is under half of the best among formats with codes a
 import argparse
 import json
 import os
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 
+import benchmarking
 import iron
 from iron._array import Array, upload
 from iron._bench.row import ROTATED_BYTES, copies_for
@@ -20,7 +20,7 @@ from iron._cases.check import WrongResult, check_written, error_shares, sample_i
 from iron._cli import sources
 from iron._cli.bench import amount
 from iron._cli.tables import Cell, figure, print_table, progress
-from iron._device import TIERS, Device
+from iron._device import Device
 from iron._formats import TOTAL, Format
 from iron._interpreter.no_device import NO_DEVICE
 from iron._timing import measure
@@ -157,18 +157,10 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("-k", "--filter", action="append", metavar="NAME", help="a pattern, or part of a name")
-    add("--shrink", type=int, default=1, metavar="N", help="divide the sizes, for a slow device")
     add("--warm-up", type=amount, metavar="SECONDS", help="default: 0.5, or 0.02 beside CUDA")
-    add("--device", help="an index or part of a name, as IRON_DEVICE takes")
-    add("--tier", choices=TIERS, help="the highest tier to use")
-    add("--json", action="store_true", help="print JSON instead of a table")
-    options = parser.parse_args()
-    if options.shrink < 1:
-        parser.error("--shrink must be at least 1")
-    with sources.open_device(options) as device:
+    options = benchmarking.parse(parser)
+    with benchmarking.open_device(options) as device:
         info = device.info
-        if info.type == "cpu" and options.shrink == 1:
-            raise iron.ArgumentError(f"{info.name} is a CPU; try --shrink 32")
         report: Record = {"device": info.name, "driver": info.driver} | run(device, options)
     if options.json:
         print(json.dumps(report, indent=2))
@@ -179,8 +171,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except iron.Error as error:
-        print(f"bench_formats.py: error: {error}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, iron.ArgumentError) else 1)
+    benchmarking.exit_with(main)

@@ -17,13 +17,13 @@ import numpy as np
 
 sys.path.append(str(Path(__file__).parents[1] / "examples" / "models"))
 
+import benchmarking
 import iron
 from iron._array import Array
 from iron._cases.check import WrongResult
-from iron._cli import sources
 from iron._cli.bench import amount
 from iron._cli.tables import figure, print_table
-from iron._device import TIERS, Device
+from iron._device import Device
 from iron._launch import Batch, BoundCall
 from iron._timing import seconds_of
 from llama import Layer, Llama, positions_of
@@ -165,19 +165,11 @@ def show(report: Record) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("--shrink", type=int, default=1, metavar="N", help="divide the sizes, for a slow device")
     add("--warm-up", type=amount, default=0.5, metavar="SECONDS", help="default: 0.5")
     add("--breakdown", action="store_true", help="also time each kind of call on its own")
-    add("--device", help="an index or part of a name, as IRON_DEVICE takes")
-    add("--tier", choices=TIERS, help="the highest tier to use")
-    add("--json", action="store_true", help="print JSON instead of a table")
-    options = parser.parse_args()
-    if options.shrink < 1:
-        parser.error("--shrink must be at least 1")
-    with sources.open_device(options) as device:
+    options = benchmarking.parse(parser)
+    with benchmarking.open_device(options) as device:
         info = device.info
-        if info.type == "cpu" and options.shrink == 1:
-            raise iron.ArgumentError(f"{info.name} is a CPU; try --shrink 32")
         report: Record = {"device": info.name, "driver": info.driver}
         report["results"] = run(device, options)
     if options.json:
@@ -188,8 +180,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except iron.Error as error:
-        print(f"bench_model.py: error: {error}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, iron.ArgumentError) else 1)
+    benchmarking.exit_with(main)

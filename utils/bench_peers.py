@@ -7,18 +7,17 @@ import argparse
 import contextlib
 import json
 import statistics
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import iron
+import benchmarking
 from iron._bench.row import ROTATED_BYTES
 from iron._cli import sources
 from iron._cli.bench import amount
 from iron._cli.files import write_atomically
 from iron._cli.tables import Cell, figure, print_table, progress
-from iron._device import TIERS, DeviceInfo
+from iron._device import DeviceInfo
 from peers import cliffs, on_cuda, on_iron
 from peers.chart import ratios_svg
 from peers.ggml import find_libraries
@@ -38,15 +37,9 @@ def parse_options() -> argparse.Namespace:
     add("--ggml", type=Path, metavar="FOLDER", help="where ggml's shared libraries were built")
     add("--no-cuda", action="store_true", help="leave PyTorch out")
     add("--cliffs", action="store_true", help="sweep M from 1 to 4,096 at N=14336, K=4096 instead")
-    add("--shrink", type=int, default=1, metavar="N", help="divide the sizes, for a slow device")
     add("--warm-up", type=amount, metavar="SECONDS", help="default: 0.5, or 0.1 beside CUDA")
-    add("--device", help="an index or part of a name, as IRON_DEVICE takes")
-    add("--tier", choices=TIERS, help="the highest tier to use")
     add("--chart", type=Path, metavar="FILE", help="also draw the ratios, as SVG")
-    add("--json", action="store_true", help="print JSON instead of a table")
-    options = parser.parse_args()
-    if options.shrink < 1:
-        parser.error("--shrink must be at least 1")
+    options = benchmarking.parse(parser)
     if options.cliffs and (options.filter or options.ggml or options.chart):
         parser.error("--cliffs times Iron alone, and has no rows to filter")
     options.rotated_bytes = ROTATED_BYTES / options.shrink**2
@@ -202,10 +195,8 @@ def open_cuda(options: argparse.Namespace) -> None:
 
 def main(options: argparse.Namespace) -> int:
     run, show = (run_cliffs, show_cliffs) if options.cliffs else (run_table, show_table)
-    with sources.open_device(options) as device:
+    with benchmarking.open_device(options) as device:
         info = device.info
-        if info.type == "cpu" and options.shrink == 1:
-            raise iron.ArgumentError(f"{info.name} is a CPU; try --shrink 32")
         report: Record = {"device": info.name, "driver": info.driver} | run(info, options)
     if options.json:
         print(json.dumps(report, indent=2))
@@ -220,8 +211,4 @@ def main(options: argparse.Namespace) -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main(parse_options()))
-    except iron.Error as error:
-        print(f"bench_peers.py: error: {error}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, iron.ArgumentError) else 1)
+    benchmarking.exit_with(lambda: main(parse_options()))
