@@ -13,7 +13,7 @@ from .._errors import CompileError
 
 type Json = dict[str, Any]
 
-_MANIFEST = "manifest.json"
+MANIFEST = "manifest.json"
 _SEAL_PREFIX = b"iron:"
 _SEAL_SIZE = len(_SEAL_PREFIX) + 32
 
@@ -27,7 +27,7 @@ class Contents:
 def unpack(bundle: bytes) -> Contents:
     with zipfile.ZipFile(io.BytesIO(bundle)) as archive:
         files = {name: archive.read(name) for name in archive.namelist()}
-    return Contents(json.loads(files.pop(_MANIFEST)), files)
+    return Contents(json.loads(files.pop(MANIFEST)), files)
 
 
 def merge(parts: Iterable[Contents]) -> Contents:
@@ -59,7 +59,7 @@ def pack(contents: Contents) -> bytes:
     """Equal contents give equal bytes."""
     # Indentation would add half again to the text that every application must inflate and read.
     text = json.dumps(contents.manifest, ensure_ascii=False, sort_keys=True, separators=(",", ":"))
-    files = {_MANIFEST: text.encode() + b"\n", **dict(sorted(contents.modules.items()))}
+    files = {MANIFEST: text.encode() + b"\n", **dict(sorted(contents.modules.items()))}
     stream = io.BytesIO()
     with zipfile.ZipFile(stream, "w") as archive:
         for name, data in files.items():

@@ -15,12 +15,10 @@ from .._cases import Case, completed, shaped
 from .._device import Device
 from .._errors import ArgumentError, BundleError, DeviceError
 from .._frontend.module_packs import Packed, pack_of, read_pack
-from .._frontend.packing import Json
+from .._frontend.packing import MANIFEST, Json
 from .._kernel import Kernel
 from .._precision import precision_in
 from .calls import filled, imagine_call
-
-_MANIFEST = "manifest.json"
 
 
 @dataclass(frozen=True)
@@ -43,8 +41,8 @@ class Archive:
         self._zip = zipfile.ZipFile(io.BytesIO(data))
         # Other tools write backslashes, or zip the folder along with its contents.
         files = {each.filename.replace("\\", "/"): each for each in self._zip.infolist()}
-        root = min((n for n in files if n.rpartition("/")[2] == _MANIFEST), key=len)
-        self.files = {n.removeprefix(root.removesuffix(_MANIFEST)): f for n, f in files.items()}
+        root = min((n for n in files if n.rpartition("/")[2] == MANIFEST), key=len)
+        self.files = {n.removeprefix(root.removesuffix(MANIFEST)): f for n, f in files.items()}
         self._packs: dict[str, dict[str, Packed]] = {}
 
     def module(self, variant: Json) -> bytes:

@@ -57,6 +57,13 @@ class Call:
             self._check_extents(name, array)
         self.made = {name: self._make(name) for name in self.tensors if name not in arrays}
 
+    def check_overlap(self, name: str, other: str, is_same: bool, may_alias: bool) -> None:
+        if not (is_same and may_alias):
+            limit = ", which it may alias only as the very same view" if may_alias else ""
+            raise self.refusal(
+                f"the output {name} overlaps {other}{limit}; give it memory of its own"
+            )
+
     def refusal(self, problem: str) -> ArgumentError:
         return ArgumentError(f"{self._kernel.name}: {problem}")
 

@@ -66,12 +66,7 @@ def launch(kernel: Definition, constants: Settings, arguments: Arguments) -> lis
     outline = Outline(call.values, {name: view.strides for name, view in dispatches[0].items()})
     Instance(kernel, constants, outline).candidate(0)
     for name, other, is_same in overlaps:
-        is_declared = {name, other} in outline.aliases
-        if not (is_same and is_declared):
-            limit = ", which it may alias only as the very same view" if is_declared else ""
-            raise call.refusal(
-                f"the output {name} overlaps {other}{limit}; give it memory of its own"
-            )
+        call.check_overlap(name, other, is_same, {name, other} in outline.aliases)
     if outline.refusals:
         raise call.refusal(outline.refusals[0])
 

@@ -35,12 +35,7 @@ def launch(op: Definition, constants: Settings, arguments: Arguments) -> list[Ar
     memories = {name: Memory(name, array) for name, array in (staging.arrays | call.made).items()}
     flat = {name: upload(memory.data, NO_DEVICE) for name, memory in memories.items()}
     for name, other, is_same in staging.overlaps():
-        is_declared = {name, other} in map(set, paths[0].aliases)
-        if not (is_same and is_declared):
-            limit = ", which it may alias only as the very same view" if is_declared else ""
-            raise call.refusal(
-                f"the output {name} overlaps {other}{limit}; give it memory of its own"
-            )
+        call.check_overlap(name, other, is_same, {name, other} in map(set, paths[0].aliases))
         flat[other] = flat[name]
 
     for slices in call.dispatches(memories):
