@@ -247,11 +247,6 @@ private:
 
 } // namespace
 
-DeviceDescription readDeviceDescription(std::string_view text) {
-  Json json = parseJson(text, document, IRON_ERROR_INVALID_ARGUMENT);
-  return readDescription(JsonNode(json, document, IRON_ERROR_INVALID_ARGUMENT));
-}
-
 DeviceDescription readTarget(std::string_view text) {
   Json json = parseJson(text, document, IRON_ERROR_INVALID_ARGUMENT);
   JsonNode root(json, document, IRON_ERROR_INVALID_ARGUMENT);

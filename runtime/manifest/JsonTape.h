@@ -52,7 +52,6 @@ public:
   std::vector<std::pair<std::string_view, TapeNode>> members(size_t limit = maxItems) const;
 
   bool isString() const { return cell().type == Type::String; }
-  bool isObject() const { return cell().type == Type::Object; }
   std::string_view text() const;
   std::string string() const { return std::string(text()); }
   bool boolean() const;

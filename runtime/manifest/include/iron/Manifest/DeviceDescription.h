@@ -52,8 +52,6 @@ struct SubgroupControl {
 /// Gives `device`, whose IDs are set, the widths that can be relied on.
 void setSubgroupSizes(DeviceDescription &device, const SubgroupControl &control);
 
-/// Reads what writeDeviceDescription writes. Throws Error.
-DeviceDescription readDeviceDescription(std::string_view json);
 std::string writeDeviceDescription(const DeviceDescription &device);
 
 /// `device` without the features of the tiers above `highest`.
