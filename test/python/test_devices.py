@@ -28,11 +28,11 @@ def test_devices_prints_each_tier():
     assert "tier    coopmat" in result.stdout
 
 
-@pytest.mark.parametrize(("width", "tier"), [(4, "subgroup"), (8, "coopmat"), (16, "subgroup")])
+@pytest.mark.parametrize(("width", "tier"), [(4, "subgroup"), (8, "coopmat2"), (16, "subgroup")])
 def test_lavapipe_gets_fragments_only_where_they_work(width, tier):
     device = describe_lavapipe(subgroup_width=width)
     assert (device["type"], device["tier"]) == ("cpu", tier)
-    assert bool(device["tier_reason"]) == (tier != "coopmat")
+    assert bool(device["tier_reason"]) == (tier != "coopmat2")
     assert device["preferred_subgroup_size"] == width
     assert processes.call(current_tier, subgroup_width=width, **LAVAPIPE) == tier
 

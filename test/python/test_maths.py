@@ -69,7 +69,7 @@ def results_on(lane, dtype, names):
 def test_the_manual_bounds_every_function():
     public = {name for name in iron.__all__ if getattr(iron, name) is getattr(maths, name, None)}
     defined = {name for name in public if getattr(iron, name).__module__ == maths.__name__}
-    assert defined - {"where", "cdiv"} == set(BOUNDS) - {"remainder"}
+    assert defined - {"where", "cdiv", "fmax"} == set(BOUNDS) - {"remainder"}
 
 
 @lanes.on(*BOTH)

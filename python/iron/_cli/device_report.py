@@ -16,6 +16,7 @@ _SCHEMA = "https://schema.khronos.org/vulkan/profiles-0.8-latest.json#"
 _COMPUTE = ["VK_SHADER_STAGE_COMPUTE_BIT"]
 
 # By the start of a member's name: its struct, less "VkPhysicalDevice", and the struct's extension.
+# The first match wins.
 _HOMES = {
     ("shaderInt16", "shaderInt64"): ("Features", None),
     ("storageBuffer16Bit",): ("16BitStorageFeatures", None),
@@ -154,9 +155,7 @@ def _in_structs(members: Json) -> Json:
         "properties": defaultdict(dict),
     }
     for name, value in members.items():
-        ((struct, extension),) = (
-            home for starts, home in _HOMES.items() if name.startswith(starts)
-        )
+        struct, extension = next(home for starts, home in _HOMES.items() if name.startswith(starts))
         group = "features" if "Features" in struct else "properties"
         groups[group][f"VkPhysicalDevice{struct}"][name] = value
         if extension:

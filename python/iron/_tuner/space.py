@@ -121,8 +121,9 @@ class Space:
                 if value * choices.get("threads", 0) == tuning[name] * threads:
                     add(0.8, {name: value}, choices | {"threads": threads})
             # Fewer threads often gain only with a smaller tile, which keeps them from spilling.
-            for threads in self._choices.get("threads", ())[:1]:
-                add(0.7, {name: value}, unshared | {"threads": threads})
+            is_smaller = isinstance(value, int) and value * 2 == tuning[name]
+            if is_smaller and "threads" in self._choices:
+                add(0.7, {name: value}, unshared | {"threads": self._choices["threads"][0]})
         for (first, a), (second, b) in itertools.combinations(steps, 2):
             if first != second:
                 add(_LITTLE_PROMISE, {first: a, second: b}, choices)
