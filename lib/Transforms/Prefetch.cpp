@@ -173,6 +173,8 @@ void runInPairs(scf::ForOp loop) {
 void relay(SmallVector<Prefetched> &loads, scf::ForOp loop) {
   llvm::stable_sort(loads, [](auto &a, auto &b) { return a.place->isBeforeInBlock(b.place); });
   Operation *first = loads.front().place, *previous = first, *current = first;
+  // A load may itself be a place, so none is erased until all have moved.
+  SmallVector<LoadOp> moved;
   for (Prefetched &prefetched : loads) {
     if (prefetched.place != current)
       previous = std::exchange(current, prefetched.place);
@@ -181,8 +183,10 @@ void relay(SmallVector<Prefetched> &loads, scf::ForOp loop) {
     OpBuilder builder(previous);
     Value trip = loop.getInductionVar();
     prefetched.load.replaceAllUsesWith(prefetched.loadAt(builder, trip, trip));
-    std::exchange(prefetched.load, nullptr).erase();
+    moved.push_back(std::exchange(prefetched.load, nullptr));
   }
+  for (LoadOp load : moved)
+    load.erase();
   llvm::erase_if(loads, [](const Prefetched &prefetched) { return !prefetched.load; });
   for (Prefetched &prefetched : loads)
     prefetched.place = current;

@@ -56,6 +56,29 @@ iron.kernel @relay(in "x" %x: !x ["N"], in "y" %y: !x ["N"], scalar "n" %n: i32)
   }
 }
 
+// A run may start with its own loads, straight after the run before.
+// CHECK-LABEL: @relay_back_to_back
+// CHECK: scf.for %[[K:.*]] = {{.*}} iter_args(%[[TILE:[^ ]*]] = %{{[^ ,]*}}) ->
+// CHECK: iron.stage_write %[[TILE]]
+// CHECK-NEXT: %[[CODES:.*]] = iron.load %{{.*}}[%[[K]]]
+// CHECK-NEXT: %[[SCALES:.*]] = iron.load %{{.*}}[%[[K]]]
+// CHECK-NEXT: arith.mulf %[[CODES]], %[[SCALES]]
+iron.kernel @relay_back_to_back(in "x" %x: !x ["N"], in "y" %y: !x ["N"], in "z" %z: !x ["N"],
+                                scalar "n" %n: i32) attributes {choices = {relay = 1}} {
+  %s = iron.stage : !stage
+  %t = iron.stage : !stage
+  scf.for %k = %n to %n step %n : i32 {
+    %a = iron.load %x[%k] : !x -> !tile
+    iron.stage_write %a, %s : !tile -> !stage
+    %b = iron.load %y[%k] : !x -> !tile
+    %c = iron.load %z[%k] : !x -> !tile
+    %scaled = arith.mulf %b, %c : !tile
+    iron.stage_write %scaled, %t : !tile -> !stage
+    %0 = iron.stage_read %s : !stage -> !tile
+    %1 = iron.stage_read %t : !stage -> !tile
+  }
+}
+
 // CHECK-LABEL: @written_tensor
 // CHECK-NOT: iron.load
 // CHECK: scf.for
