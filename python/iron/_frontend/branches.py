@@ -7,8 +7,8 @@ from .._language.promotion import common_dtype, convert, fits
 from .._language.shapes import full
 from .._language.values import Tile, describe, is_run_time
 from .exits import DEAD, FLAGS, Variables
+from .frozen import are_alike
 from .ir_builder import IRBuilder
-from .reads import are_same
 from .scope import Unavailable
 
 _UNSET = object()
@@ -60,7 +60,7 @@ class Branch:
 
     def _plan(self, name: str, first: object, second: object, promote: bool) -> object:
         """The merged value, with a `_Passed` for each tile that the op must give."""
-        if are_same(first, second):
+        if _are_same(first, second):
             return first
         if first is DEAD or second is DEAD:
             return self._plan_lone(name, first, second)
@@ -155,3 +155,7 @@ def _differs_between_arms(name: str, first: object, second: object) -> Unavailab
         f"{name} is {describe(first)} in one branch, but {describe(second)} in the other",
         "a run-time condition chooses only between tiles or numbers of one dtype and shape",
     )
+
+
+def _are_same(first: object, second: object) -> bool:
+    return first is second or (isinstance(first, int | float | str) and are_alike(first, second))

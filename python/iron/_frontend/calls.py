@@ -12,10 +12,13 @@ from .. import _advice, _language
 from .._dtypes import DType
 from .._errors import CompileError
 from .._language import maths
+from .._language.builder import builder, is_in_kernel
 from .._language.values import Tensor, Tile, describe, is_run_time
 from . import limits
+from .frozen import is_frozen
 from .function import Function
 from .loops import Range, make_range, reversed_range
+from .reads import current_guards
 
 ITERATORS: tuple[object, ...] = (enumerate, zip, reversed)
 _LIBRARIES = ("numpy", "scipy", "torch", "triton", "jax")
@@ -43,7 +46,7 @@ def call(callee: object, args: Sequence[object], kwargs: Mapping[str, object]) -
         return reversed_range(args[0])
     args = [as_python(arg) for arg in args]
     if callee in ITERATORS and not any(isinstance(arg, Tile | Tensor) for arg in args):
-        return at_compile_time(lambda: limits.gathered(callee(*args, **kwargs)))
+        return at_compile_time(limits.gathered, callee, *args, **kwargs)
 
     name = getattr(callee, "__name__", describe(callee))
     if not is_run_time([*args, *kwargs.values()]):
@@ -77,13 +80,27 @@ def counterpart(name: str) -> list[str]:
 
 
 def at_compile_time(function: Callable[..., object], /, *args: Any, **kwargs: Any) -> object:
-    """Runs the author's Python, whose exceptions are the author's errors."""
+    """Runs the author's Python, whose exceptions are the author's errors.
+
+    All that a walk learns of a Python object must come through here, so that each call checks it.
+    """
+    before = _op_count()
     try:
-        return function(*args, **kwargs)
+        result = function(*args, **kwargs)
     except (CompileError, RecursionError):
         raise
     except Exception as error:
         raise CompileError(f"{type(error).__name__}: {error}") from None
+    inputs = (function, *args, *kwargs.values())
+    if _op_count() != before or is_in_language(function):
+        current_guards().watch_operands(inputs)
+    elif not is_frozen((*inputs, result)):
+        current_guards().add_repeat(function, args, kwargs, result)
+    return result
+
+
+def _op_count() -> int:
+    return builder().op_count if is_in_kernel() else 0
 
 
 def bind(

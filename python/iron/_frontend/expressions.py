@@ -4,7 +4,7 @@ import ast
 import operator
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from types import ModuleType
@@ -22,11 +22,12 @@ from .._source import Source
 from . import calls, limits
 from .branches import Branch
 from .exits import RESULT
+from .frozen import MISSING
 from .function import Func
 from .ir import Place
 from .ir_builder import IRBuilder
 from .observer import Observer
-from .reads import MISSING, Reads
+from .reads import current_guards
 from .scope import Scope, Unavailable
 
 _UNROLL_ADVICE = "write the tuple out, or add to one in a loop over a tuple: parts += (part,)"
@@ -79,7 +80,6 @@ class Trace:
     builder: IRBuilder
     dtypes: Mapping[DTypeVar, DType]
     observer: Observer
-    reads: Reads
     steps: int = 0
 
 
@@ -92,7 +92,7 @@ class ExpressionWalk(ABC):
         self.trace = trace
         self.builder = trace.builder
         self.source = source
-        self.scope = Scope(source.function, arguments, trace.reads)
+        self.scope = Scope(source.function, arguments)
         self.callers = callers
 
     @abstractmethod
@@ -139,6 +139,8 @@ class ExpressionWalk(ABC):
                     "expected a tile or a number, but found a constant table",
                     "index it first; table[...] is all of it, as a tile",
                 )
+        elif any(operand is None for operand in operands):
+            return _OPERATORS[type(op)](*operands)  # It reads nothing of the other.
         limits.check_operation(op, operands)
         return calls.at_compile_time(_OPERATORS[type(op)], *operands)
 
@@ -214,9 +216,8 @@ class ExpressionWalk(ABC):
         value = calls.as_python(value)
         if not isinstance(value, tuple | list | range):
             raise CompileError(f"expected a tuple, but found {describe(value)}")
-        if isinstance(value, list):
-            self.trace.reads.note_all(value)
-        return [self._resolved(item) for item in value]
+        items: Any = value if type(value) is tuple else calls.at_compile_time(tuple, value)
+        return [self._resolved(item) for item in items]
 
     def index_of(self, owner: object, key: ast.expr) -> object:
         """The value of a subscript. A computed index may be negative, as at a stencil's edge."""
@@ -236,21 +237,18 @@ class ExpressionWalk(ABC):
                 f"cannot index {describe(owner)} with a run-time value",
                 "iron.constant makes a table of numbers that run-time values can index",
             )
-        item = calls.at_compile_time(operator.getitem, owner, key)
-        if type(owner) is list and isinstance(key, slice):
-            self.trace.reads.note_all(owner)
-        elif type(owner) in (dict, list) and isinstance(key, Hashable):
-            self.trace.reads.note(owner, key)
-        return item
+        if type(owner) is tuple and type(key) is int and -len(owner) <= key < len(owner):
+            return owner[key]  # It reads nothing of the items.
+        return calls.at_compile_time(operator.getitem, owner, key)
 
     def _attribute(self, owner: Any, name: str) -> object:
         is_value = isinstance(owner, Tile | Tensor | LocalArray | Table)
         if is_value and name.startswith("_"):
             raise _no_attribute(owner, name)
+        if type(owner) is ModuleType and name in vars(owner):
+            return current_guards().attribute(owner, name)
         if (value := calls.at_compile_time(getattr, owner, name, MISSING)) is MISSING:
             raise _no_attribute(owner, name)
-        if not is_value:
-            self.trace.reads.note_attribute(owner, name)
         return value
 
     def _compare(

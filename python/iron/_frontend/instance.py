@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from .._annotations import setting_of
 from .._errors import CompileError
@@ -32,9 +33,8 @@ class Instance:
         if index not in self.traced:
             with self.named_in_errors(index):
                 tuning = self.tunings[index]
-                self.traced[index] = trace(
-                    self.kernel, self.constants, tuning, self.reads, self._observer
-                )
+                walk = partial(trace, self.kernel, self.constants, tuning, self._observer)
+                self.traced[index] = self.reads.record(walk, Operation.digest)
         return self.traced[index]
 
     @contextmanager

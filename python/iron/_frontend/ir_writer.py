@@ -39,7 +39,6 @@ class IRWriter(Builder):
         """Where the walk is, which new ops take as their location."""
         self._block = self._kernel_block = block
         self._dims: dict[str, Tile | None] = dict.fromkeys(dims)
-        self._op_count = 0
         self._guards: list[tuple[Block, Tile, Place]] = []
         self._nested: set[Value] = set()
         """Each value that is inside a loop or a branch, or is arithmetic on a branch's result."""
@@ -93,8 +92,8 @@ class IRWriter(Builder):
         regions: Sequence[Block],
         attrs: Mapping[str, str],
     ) -> list[Value]:
-        self._op_count += 1
-        if self._op_count > _MAX_OPS:
+        self.op_count += 1
+        if self.op_count > _MAX_OPS:
             raise CompileError(f"this kernel grows past the limit of {_MAX_OPS} operations")
         made = block.append(self.place, op, operands, types, attrs, regions).results
         if block is not self._kernel_block:

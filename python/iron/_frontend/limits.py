@@ -2,7 +2,7 @@
 
 import ast
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from .._errors import CompileError
 
@@ -16,9 +16,11 @@ def check_length(length: int) -> None:
         raise CompileError(f"a tuple or a string in a kernel has at most {MAX_LENGTH} items")
 
 
-def gathered(items: Iterable[object]) -> tuple[object, ...]:
-    """The items of an iterator that may have no end."""
-    first = tuple(itertools.islice(items, MAX_LENGTH + 1))
+def gathered(
+    iterator: Callable[..., Iterable[object]], /, *args: object, **kwargs: object
+) -> tuple[object, ...]:
+    """The items of `iterator(*args, **kwargs)`, which may have no end."""
+    first = tuple(itertools.islice(iterator(*args, **kwargs), MAX_LENGTH + 1))
     check_length(len(first))
     return first
 

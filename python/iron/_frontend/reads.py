@@ -1,71 +1,52 @@
-"""What a trace read from outside its kernel, to tell cheaply when it must be traced again."""
+"""What traces read from outside their kernels, to tell at each call whether they still hold."""
 
-import operator
-from collections.abc import Hashable
-from itertools import repeat
-from types import CellType
-from typing import Any
+from collections.abc import Callable
+from contextvars import ContextVar
 
-MISSING = object()
+from .._errors import CompileError
+from .guards import Guards
+
+_guards: ContextVar[Guards | None] = ContextVar("iron_guards", default=None)
 
 
 class Reads:
+    """Of all the traces that one bundle was made from."""
+
     def __init__(self) -> None:
-        self._items: dict[tuple[int, Hashable], tuple[Any, Hashable, object]] = {}
-        self._columns: _Columns | None = None
+        self.guards = Guards()
+        self._traces: list[tuple[Callable[[], object], object]] = []
+        self._are_stale = False
 
-    def note(self, holder: object, key: Hashable = None) -> object:
-        """Reads and remembers an item of a mapping or a list, or what a cell holds."""
-        value = _read(holder, key)
-        self._items.setdefault((id(holder), key), (holder, key, value))
-        return value
-
-    def note_all(self, items: list[object]) -> None:
-        for index in range(len(items) + 1):  # One past the end notices an append.
-            self.note(items, index)
-
-    def note_attribute(self, owner: object, name: str) -> None:
-        """Only stored attributes count: a property may give a new object every time."""
-        for holder in owner.__mro__ if isinstance(owner, type) else (owner, *type(owner).__mro__):
-            if (stored := getattr(holder, "__dict__", None)) is not None:
-                value = stored.get(name, MISSING)
-                self._items.setdefault((id(holder), name), (stored, name, value))
-                if value is not MISSING:
-                    return
+    def record[T](self, trace: Callable[[], T], summary: Callable[[T], object]) -> T:
+        """Runs a trace. Two of its results must compile alike if their summaries are equal."""
+        result = _guarded(trace, self.guards)
+        self._traces.append((lambda: summary(trace()), summary(result)))
+        return result
 
     def are_current(self) -> bool:
-        if self._columns is None or self._columns.count != len(self._items):
-            self._columns = _Columns(list(self._items.values()))
-        columns = self._columns
-        now = map(dict.get, columns.dicts, columns.keys, repeat(MISSING))
-        rest = columns.others if all(map(operator.is_, now, columns.olds)) else self._items.values()
-        return not rest or all(are_same(_read(holder, key), old) for holder, key, old in rest)
+        return not self._are_stale and (self.guards.hold() or self._trace_again())
+
+    def _trace_again(self) -> bool:
+        guards = Guards()
+        try:
+            are_same = all(_guarded(trace, guards) == summary for trace, summary in self._traces)
+        except CompileError:  # Compiling raises it again, with its notes.
+            are_same = False
+        if are_same:
+            self.guards = guards
+        else:
+            self._are_stale = True
+        return are_same
 
 
-class _Columns:
-    """The reads of plain dicts, set out so that no Python runs for each. Every call checks them."""
-
-    def __init__(self, items: list[tuple[Any, Hashable, object]]) -> None:
-        plain = [item for item in items if type(item[0]) is dict]
-        self.count = len(items)
-        self.dicts = [holder for holder, _, _ in plain]
-        self.keys = [key for _, key, _ in plain]
-        self.olds = [old for _, _, old in plain]
-        self.others = [item for item in items if type(item[0]) is not dict]
-
-
-def are_same(first: object, second: object) -> bool:
-    if first is second:
-        return True
-    if type(first) is not type(second):
-        return False
-    if isinstance(first, float):
-        return repr(first) == repr(second)  # Tells 0.0 from -0.0.
-    return isinstance(first, int | str) and first == second
-
-
-def _read(holder: Any, key: Hashable) -> object:
+def _guarded[T](trace: Callable[[], T], guards: Guards) -> T:
+    token = _guards.set(guards)
     try:
-        return holder.cell_contents if type(holder) is CellType else holder[key]
-    except (LookupError, ValueError):
-        return MISSING
+        return trace()
+    finally:
+        _guards.reset(token)
+
+
+def current_guards() -> Guards:
+    """Outside a trace, as when the interpreter runs a kernel, nothing checks them."""
+    return _guards.get() or Guards()

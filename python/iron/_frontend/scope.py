@@ -1,14 +1,14 @@
 """What a name means at a point in a function."""
 
 import ast
-import builtins
 import functools
 from dataclasses import dataclass
 from types import FunctionType
 
 from .._advice import suggestion
 from .._errors import CompileError
-from .reads import MISSING, Reads
+from .frozen import MISSING
+from .reads import current_guards
 
 
 @dataclass(frozen=True)
@@ -20,9 +20,8 @@ class Unavailable:
 
 
 class Scope:
-    def __init__(self, function: FunctionType, arguments: dict[str, object], reads: Reads) -> None:
+    def __init__(self, function: FunctionType, arguments: dict[str, object]) -> None:
         self.variables = arguments
-        self._reads = reads
         self._function = function
 
     def lookup(self, name: str) -> object:
@@ -35,14 +34,10 @@ class Scope:
             return value
         if name in code.co_varnames or name in code.co_cellvars:
             raise CompileError(f"{name} is read before it is assigned")
-        if name in code.co_freevars and function.__closure__:
-            value = self._reads.note(function.__closure__[code.co_freevars.index(name)])
-            if value is MISSING:
-                raise CompileError(f"{name} has no value yet in the enclosing function")
+        if (value := current_guards().look_up(function, name)) is not MISSING:
             return value
-        value = self._reads.note(function.__globals__, name)
-        if value is not MISSING or (value := vars(builtins).get(name, MISSING)) is not MISSING:
-            return value
+        if name in code.co_freevars:
+            raise CompileError(f"{name} has no value yet in the enclosing function")
         if name == "tl":
             raise CompileError("tl is not defined", "Iron's functions are in iron, as in iron.load")
         known = [*self.variables, *function.__globals__]

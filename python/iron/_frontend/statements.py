@@ -13,6 +13,7 @@ from .exits import BROKE, CONTINUED, RESULT, RETURNED, Variables
 from .expressions import ExpressionWalk
 from .function import Func
 from .loops import Loop, Range, never_ends
+from .reads import current_guards
 from .scope import Unavailable, assigned_names
 
 _MAX_CALL_DEPTH = 32
@@ -146,7 +147,8 @@ class FunctionWalk(ExpressionWalk):
                     "only tensors, and arrays from iron.private_alloc or "
                     "iron.threadgroup_alloc, change in place",
                 )
-            return owner, self.index_of(owner, target.slice)
+            current_guards().watch_operands(key := self.index_of(owner, target.slice))
+            return owner, key
 
     def _check_assignable(self, target: ast.expr) -> None:
         if not isinstance(target, ast.Name | ast.Tuple | ast.List):

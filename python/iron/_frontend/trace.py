@@ -16,7 +16,6 @@ from .definition import Definition
 from .expressions import Trace
 from .ir import Block, Operation, Value
 from .observer import Observer
-from .reads import Reads
 from .statements import FunctionWalk
 
 type _Passed = TensorAnnotation | DType
@@ -24,9 +23,8 @@ type _Passed = TensorAnnotation | DType
 
 
 def trace(
-    kernel: Definition, constants: Settings, tuning: Settings, reads: Reads, observer: Observer
+    kernel: Definition, constants: Settings, tuning: Settings, observer: Observer
 ) -> Operation:
-    """`reads` gets what the kernel took from its surroundings."""
     signature, span = kernel.signature, kernel.source.span(kernel.source.definition)
     passed = {
         name: annotation
@@ -53,7 +51,7 @@ def trace(
                 arguments[name] = _tensor(name, tensor, values[name], constants)
             builder.place = (span,)
             observer.start(arguments)
-            shared = Trace(builder, signature.dtypes(constants), observer, reads)
+            shared = Trace(builder, signature.dtypes(constants), observer)
             FunctionWalk(shared, kernel.source, arguments).run()
             builder.end_kernel()
     except CompileError as error:

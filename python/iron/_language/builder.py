@@ -34,6 +34,8 @@ class Builder(ABC):
         self.has_cost = False
         self.control_depth = 0
         """How many run-time loops and branches enclose the current statement."""
+        self.op_count = 0
+        """How many ops of IR it has made."""
 
     @contextmanager
     def activated(self) -> Iterator[None]:

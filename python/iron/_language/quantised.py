@@ -8,6 +8,7 @@ from .._dtypes import DType, f16, f32, u32
 from .._errors import CompileError
 from .._formats import WORD_BITS, Format, Parts, Slice
 from .._frontend.function import run_directly
+from .._frontend.reads import current_guards
 from .builder import builder
 from .maths import where
 from .promotion import as_tile
@@ -150,6 +151,7 @@ def _decoded(tensor: Tensor, read: Callable[[Slice, Tensor], Tile]) -> Parts:
 
 
 def parts_of(format: Format, fields: Mapping[str, Tile]) -> Parts:
+    current_guards().watch(format.decode)
     parts = run_directly(format.decode, **fields)
     if not (
         isinstance(parts, tuple)

@@ -6,6 +6,7 @@ from .._dtypes import f32, u32
 from .._errors import CompileError
 from .._formats import TOTAL, Format, Slice
 from .._frontend.function import run_directly
+from .._frontend.reads import current_guards
 from .maths import where
 from .promotion import as_tile
 from .quantised import parts_of, slices_of, weights_of
@@ -39,6 +40,7 @@ def source_weights(format: Format, sources: Sources, n: Tile, k: Tile) -> Tile:
 
 def _fields(format: Format, sources: Sources, n: Tile, k: Tile) -> dict[str, Tile]:
     assert format.repack is not None
+    current_guards().watch(format.repack)
     fields = run_directly(format.repack, n, k, **dict(zip(format.sources, sources, strict=True)))
     expected = [name for name in format.planes if name != TOTAL]
     if not isinstance(fields, Mapping) or fields.keys() != {*expected}:

@@ -10,7 +10,7 @@ from .._errors import CompileError, shown
 from .._frontend.ir import Place
 from .._kernel import Kernel
 from .sizes import Int, Size, as_int, fold, negated
-from .steps import Step, make_step
+from .steps import Argument, Step, make_step
 from .views import View, row_major
 
 MAX_STEPS = 4096
@@ -104,7 +104,21 @@ class Path:
         self.written.update(v._source for name, v in views.items() if tensors[name]._role != "in")
         self.steps.append(step)
 
+    def summary(self) -> object:
+        """All that a bundle takes from it."""
+        steps = [
+            (step.callee, step.settings, {n: _summary(a) for n, a in step.arguments.items()})
+            for step in self.steps
+        ]
+        return [*self.rules], [*self.checks], [*self.aliases], [*map(_summary, self.scratch)], steps
+
     def next_choices(self) -> list[bool] | None:
         """Those of the next path, depth first. None after the last."""
         taken = [index for index, holds in enumerate(self.choices) if holds]
         return [*self.choices[: taken[-1]], False] if taken else None
+
+
+def _summary(value: Argument) -> object:
+    if isinstance(value, View):
+        return value._source, value.dtype, value.shape, value._strides, value._offset
+    return value, repr(value)  # Tells 0.0 from -0.0.

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import cast
 
 from .._annotations import setting_of
@@ -35,6 +36,11 @@ class _Cursor:
 
 def trace_paths(op: Definition, constants: Settings, tuning: Settings, reads: Reads) -> list[Path]:
     """No call can meet the rules of two of them."""
+    walk = partial(_trace_paths, op, constants, tuning)
+    return reads.record(walk, lambda paths: [path.summary() for path in paths])
+
+
+def _trace_paths(op: Definition, constants: Settings, tuning: Settings) -> list[Path]:
     paths: list[Path] = []
     choices: list[bool] | None = []
     while choices is not None:
@@ -45,7 +51,7 @@ def trace_paths(op: Definition, constants: Settings, tuning: Settings, reads: Re
                     f"{op.name} has more than {_MAX_PATHS} paths through its branches",
                     "branches that follow one another multiply; move some into ops of their own",
                 )
-            _walk(op, {**constants, **tuning}, path, cursor, reads)
+            _walk(op, {**constants, **tuning}, path, cursor)
         except Refused:
             path.steps.clear()
             path.scratch.clear()
@@ -61,7 +67,7 @@ def checks_of(paths: list[Path]) -> list[tuple[str, str]]:
     return list(dict.fromkeys((str(c), message) for path in paths for c, message in path.checks))
 
 
-def _walk(op: Definition, settings: Settings, path: Path, cursor: _Cursor, reads: Reads) -> None:
+def _walk(op: Definition, settings: Settings, path: Path, cursor: _Cursor) -> None:
     signature = op.signature
     present = signature.present(settings)
     arguments: dict[str, object] = dict.fromkeys(signature.parameters)
@@ -80,7 +86,7 @@ def _walk(op: Definition, settings: Settings, path: Path, cursor: _Cursor, reads
         shape = tuple(size_of(a._dim if isinstance(a, Batch) else a, names) for a in tensor.shape)
         strides = tuple(Size(f"stride({name}, {axis})") for axis in range(len(shape)))
         arguments[name] = View(name, tensor._role, dtype, shape, strides, path.require)
-    trace = Trace(cast(IRBuilder, cursor), signature.dtypes(settings), Observer(), reads)
+    trace = Trace(cast(IRBuilder, cursor), signature.dtypes(settings), Observer())
     OpWalk(trace, op.source, arguments, path).run()
 
     for name, tensor in present.items():

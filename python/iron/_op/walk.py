@@ -105,7 +105,7 @@ class OpWalk(FunctionWalk):
                 raise CompileError(f"an op can only pass {operand} on", _ARITHMETIC)
         match op, operands:
             case ast.In() | ast.NotIn(), [item, tuple() | list() as items] if _varies(operands):
-                found = _any(self.operate(ast.Eq(), item, other) for other in items)
+                found = _any(self.operate(ast.Eq(), item, other) for other in self.unpacked(items))
                 return found if isinstance(op, ast.In) else _not(found)
             case ast.Eq() | ast.NotEq(), [tuple() as a, tuple() as b] if _varies(operands):
                 differ = (self.operate(ast.NotEq(), x, y) for x, y in zip(a, b, strict=False))
@@ -268,7 +268,7 @@ class OpWalk(FunctionWalk):
                 "make the loop an axis of a kernel's grid",
             )
         if callee in calls.ITERATORS:
-            return calls.at_compile_time(lambda: limits.gathered(callee(*args, **kwargs)))
+            return calls.at_compile_time(limits.gathered, callee, *args, **kwargs)
         # Python would compare sizes by their text.
         is_safe = callee in (len, tuple) or isinstance(getattr(callee, "__self__", None), View)
         if not is_safe and _varies((*args, *kwargs.values()), Size | View | FloatScalar):
