@@ -47,7 +47,7 @@ iron_add_module(_compiler Compiler IronCompiler)
 # The build tree's iron-run links libironrt and the environment's libstdc++; the wheel's cannot.
 add_executable(iron-run-standalone EXCLUDE_FROM_ALL
                ${PROJECT_SOURCE_DIR}/tools/iron-run/iron-run.cpp)
-target_link_libraries(iron-run-standalone PRIVATE iron_npy ironrt_static)
+target_link_libraries(iron-run-standalone PRIVATE iron_npy iron_tool_support ironrt_static)
 set_target_properties(iron-run-standalone PROPERTIES
   OUTPUT_NAME iron-run RUNTIME_OUTPUT_DIRECTORY ${package})
 iron_ship(iron-run-standalone)

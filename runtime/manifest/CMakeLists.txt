@@ -15,6 +15,7 @@ add_library(iron_manifest STATIC
   ManifestJson.cpp
   ModuleCheck.cpp
   ModuleCoding.cpp
+  Printable.cpp
   Quirks.cpp
   Targets.cpp
   Types.cpp)

@@ -1,2 +1,2 @@
 add_executable(iron-compile iron-compile.cpp)
-target_link_libraries(iron-compile PRIVATE IronCompiler)
+target_link_libraries(iron-compile PRIVATE IronCompiler iron_tool_support)

@@ -1,14 +1,15 @@
 // Compiles textual IR to a bundle, with no Python.
 
+#include "Outputs.h"
 #include "iron/Bundle/BundleBuilder.h"
 #include "iron/Manifest/Error.h"
 #include "iron/Manifest/Files.h"
+#include "iron/Manifest/Printable.h"
 #include "iron/Manifest/Targets.h"
 #include "iron/Pipelines/Pipelines.h"
 
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/CommandLine.h"
-#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/SourceMgr.h"
 
@@ -32,23 +33,7 @@ std::vector<iron::rt::DeviceDescription> resolveTargets(llvm::ArrayRef<std::stri
   return devices;
 }
 
-/// Before the build, so that a slip costs no wait.
-void checkOutput(const std::string &output, const std::string &input,
-                 llvm::ArrayRef<std::string> targetNames) {
-  auto protect = [&](const std::string &path) {
-    if (llvm::sys::fs::is_regular_file(path) && iron::rt::isSameFile(output, path))
-      throw iron::rt::Error(IRON_ERROR_INVALID_ARGUMENT,
-                            "the output would overwrite the input " + path);
-  };
-  protect(input);
-  llvm::for_each(targetNames, protect);
-  iron::rt::checkWritable(output);
-}
-
-} // namespace
-
-int main(int argc, char **argv) {
-  llvm::InitLLVM init(argc, argv);
+int run(int argc, char **argv, llvm::raw_ostream &messages) {
   cl::OptionCategory ours("iron-compile options");
   cl::opt<std::string> input(cl::Positional, cl::Required, cl::desc("KERNELS.mlir"), cl::cat(ours));
   cl::opt<std::string> output("o", cl::Required, cl::desc("The bundle to write"),
@@ -57,12 +42,14 @@ int main(int argc, char **argv) {
       "target", cl::desc("vulkan (the default), a built-in profile, or a device's JSON file"),
       cl::cat(ours));
   cl::HideUnrelatedOptions(ours);
-  if (!cl::ParseCommandLineOptions(argc, argv, "Compiles Iron's IR to a bundle\n", &llvm::errs()))
+  if (!cl::ParseCommandLineOptions(argc, argv, "Compiles Iron's IR to a bundle\n", &messages))
     return kWrongCall;
 
   int status = kWrongCall;
   try {
-    checkOutput(output, input, targetNames);
+    std::vector<std::string> inputs(targetNames.begin(), targetNames.end());
+    inputs.push_back(input);
+    iron::rt::checkOutput(output, inputs);
     iron::BundleBuilder bundle(resolveTargets(targetNames));
     llvm::SourceMgr sources;
     sources.AddNewSourceBuffer(
@@ -73,14 +60,25 @@ int main(int argc, char **argv) {
     iron::registerDialects(registry);
     mlir::MLIRContext context(registry, mlir::MLIRContext::Threading::DISABLED);
     context.printOpOnDiagnostic(false);
-    mlir::SourceMgrDiagnosticHandler diagnostics(sources, &context);
+    mlir::SourceMgrDiagnosticHandler diagnostics(sources, &context, messages);
     auto module = mlir::parseSourceFile<mlir::ModuleOp>(sources, &context);
     if (!module || mlir::failed(bundle.add(*module)))
       return status;
-    iron::rt::writeFileAtomically(output, bundle.finish());
+    iron::rt::writeOutput(output, bundle.finish());
     return 0;
   } catch (const iron::rt::Error &error) {
-    llvm::errs() << "iron-compile: error: " << error.what() << "\n";
+    messages << "iron-compile: error: " << error.what() << "\n";
     return status;
   }
+}
+
+} // namespace
+
+int main(int argc, char **argv) {
+  llvm::InitLLVM init(argc, argv);
+  std::string messages;
+  llvm::raw_string_ostream stream(messages);
+  int status = run(argc, argv, stream);
+  llvm::errs() << iron::rt::printable(messages);
+  return status;
 }

@@ -1,2 +1,2 @@
 add_executable(iron-opt iron-opt.cpp)
-target_link_libraries(iron-opt PRIVATE IronCompiler MLIROptLib)
+target_link_libraries(iron-opt PRIVATE IronCompiler MLIROptLib iron_tool_support)

@@ -1,13 +1,16 @@
 // Launches and times one entry of a bundle, with the runtime alone.
 
 #include "Npy.h"
+#include "Outputs.h"
 #include "iron/Manifest/Files.h"
+#include "iron/Manifest/Printable.h"
 #include "iron/Manifest/Text.h"
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <cstdio>
+#include <cstdlib>
 #include <deque>
 #include <filesystem>
 #include <memory>
@@ -36,6 +39,12 @@ IRON_DEVICE, IRON_TIER, IRON_PROFILE and IRON_VALIDATE apply.
 template <typename... Parts>
 [[noreturn]] void wrongCall(const Parts &...parts) {
   fail(IRON_ERROR_INVALID_ARGUMENT, parts...);
+}
+
+template <typename... Parts>
+void printLine(std::FILE *stream, const Parts &...parts) {
+  std::fprintf(stream, "%s\n", printable(concat(parts...)).c_str());
+  std::fflush(stream); // An output may be this same stream.
 }
 
 void check(iron_status status) {
@@ -208,7 +217,7 @@ public:
         continue;
       check(
           iron_buffer_download(tensor.buffer.get(), 0, tensor.array.data.data(), tensor.byteSize));
-      writeFileAtomically(tensor.path, writeNpy(tensor.array));
+      writeOutput(tensor.path, writeNpy(tensor.array));
     }
   }
 
@@ -229,6 +238,8 @@ private:
 
   void checkOutputPath(const Tensor &output, const std::string &bundlePath) const {
     const char *name = output.parameter->name;
+    if (std::error_code ignored; std::filesystem::is_character_file(toPath(output.path), ignored))
+      return; // Any number of outputs may go to /dev/null.
     if (isSameFile(output.path, bundlePath))
       wrongCall("the output ", name, " would overwrite the bundle, ", bundlePath);
     for (const Tensor &other : tensors) {
@@ -241,7 +252,8 @@ private:
                   other.path);
     }
     try {
-      checkWritable(output.path);
+      const char *profile = std::getenv("IRON_PROFILE");
+      checkOutput(output.path, {profile ? profile : ""});
     } catch (const Error &error) {
       wrongCall(error.what());
     }
@@ -346,12 +358,12 @@ void run(const Options &options) {
 
   auto selection = own(iron_selection_release, iron_select, device.get(), &call);
   const iron_selection_info &chosen = *iron_selection_get_info(selection.get());
-  std::printf("%s\nvariant %zu: %s for %s, tuning %s\n", chosen.explanation, chosen.index,
-              chosen.tier, chosen.target, chosen.tuning);
+  printLine(stdout, chosen.explanation, "\nvariant ", chosen.index, ": ", chosen.tier, " for ",
+            chosen.target, ", tuning ", chosen.tuning);
   if (options.statistics) {
     const char *json = nullptr;
     check(iron_selection_statistics(selection.get(), &json));
-    std::printf("statistics: %s\n", json);
+    printLine(stdout, "statistics: ", json);
   }
 
   auto batch = own(iron_batch_release, iron_batch_create, device.get());
@@ -375,7 +387,7 @@ int main(int argc, char **argv) {
     run(Options(words));
     return 0;
   } catch (const Error &error) {
-    std::fprintf(stderr, "iron-run: error: %s\n", error.what());
+    printLine(stderr, "iron-run: error: ", error.what());
     return error.status() == IRON_ERROR_INVALID_ARGUMENT ? 2 : 1;
   } catch (const std::bad_alloc &) {
     std::fputs("iron-run: error: out of memory\n", stderr);

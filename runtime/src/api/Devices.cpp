@@ -1,6 +1,7 @@
 // The C API for devices and buffers.
 
 #include "api/Api.h"
+#include "iron/Manifest/Printable.h"
 
 using namespace iron::rt;
 
@@ -16,8 +17,8 @@ static std::string whyNoHigherTier(const DeviceDescription &device) {
 }
 
 DeviceInfo::DeviceInfo(const PhysicalDevice &device)
-    : name(device.name), type(device.description.type), driver(device.driver),
-      tierReason(whyNoHigherTier(device.description)),
+    : name(printable(device.name)), type(device.description.type), driver(printable(device.driver)),
+      tierReason(printable(whyNoHigherTier(device.description))),
       json(writeDeviceDescription(device.description)),
       info{sizeof info,        device.index,   name.c_str(),
            type.c_str(),       driver.c_str(), tierName(device.description.tier()),

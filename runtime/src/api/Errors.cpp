@@ -1,4 +1,5 @@
 #include "api/Api.h"
+#include "iron/Manifest/Printable.h"
 
 #include <algorithm>
 #include <cstdio>
@@ -16,11 +17,11 @@ iron_status noteFailure() noexcept {
       throw;
     } catch (const Error &error) {
       status = error.status();
-      lastMessage = error.what();
+      lastMessage = printable(error.what());
     } catch (const std::bad_alloc &) {
       throw;
     } catch (const std::exception &error) {
-      lastMessage = concat("internal error: ", error.what());
+      lastMessage = concat("internal error: ", printable(error.what()));
     }
     lastError = lastMessage.c_str();
     return status;
@@ -35,7 +36,7 @@ iron_status noteFailure() noexcept {
 
 void reportValidationMessages() noexcept {
   if (std::string messages = takeValidationMessages(); !messages.empty())
-    std::fprintf(stderr, "iron: the validation layer reports:%s\n", messages.c_str());
+    std::fprintf(stderr, "iron: the validation layer reports:%s\n", printable(messages).c_str());
 }
 
 void checkStructSize(const void *given, size_t known, const char *name) {

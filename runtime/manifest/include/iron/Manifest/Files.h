@@ -15,7 +15,10 @@ inline std::filesystem::path toPath(const std::string &utf8) {
 }
 
 std::string readFile(const std::string &path, uint64_t maxBytes = uint64_t{1} << 30);
-/// Readers see the old file or the whole new one.
+/// Whether it is a pipe, a device or an open file such as /dev/stdout, which cannot be replaced.
+bool isStream(const std::string &path);
+/// Readers see the old file or the whole new one, which is open to no one that the old was not.
+/// A link stays a link, and a stream is appended to.
 void writeFileAtomically(const std::string &path, std::string_view bytes);
 /// Throws what writeFileAtomically would, as far as that can be known ahead.
 void checkWritable(const std::string &path);
