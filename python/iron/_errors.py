@@ -4,12 +4,17 @@ import reprlib
 from types import FunctionType
 from typing import TYPE_CHECKING, Self
 
+from ._printable import printable
+
 if TYPE_CHECKING:
     from ._source import Span
 
 
 class Error(Exception):
     """The base of every exception of Iron's own."""
+
+    def __str__(self) -> str:
+        return printable(super().__str__())
 
 
 class ArgumentError(Error, ValueError):
@@ -48,7 +53,7 @@ class CompileError(Error):
         lines += [f"note: {note}" for note in self._notes]
         for call in dict.fromkeys(self._spans[1:]):
             lines += [f"{call}: note: called from here", call.excerpt()]
-        return "\n".join(lines)
+        return printable("\n".join(lines))
 
 
 def shown(value: object) -> str:

@@ -23,7 +23,7 @@ from ._quantised_array import QuantizedArray, ReorderedArray
 from ._shortcut import Keys, Shortcut
 from ._signature import Settings, Signature
 from ._source import running_span
-from ._tuning.lookup import Tunings
+from ._tuning.lookup import Tunings, note_defined
 
 if TYPE_CHECKING:
     from ._cases import Cases
@@ -59,6 +59,7 @@ class Kernel(Function):
             simd=simd,
             tuned_as=self._name,
         )
+        note_defined(self._definition)
         self._bundles: dict[tuple[Choice, ...], tuple[Bundle, Reads]] = {}
         self._shortcuts: dict[Hashable, Shortcut] = {}
         self._keys = Keys(signature)

@@ -98,7 +98,7 @@ def test_a_wrong_result_gets_no_time(folder):
         ("--compare", "cut.json", '{"format_', "is not a baseline"),
         ("--compare", "new.json", '{"format_version": 2}', "format_version is 2"),
         ("--compare", "other.json", '{"format_version":1,"device":"","results":[]}', "has none"),
-        ("--save", "k.py", None, "would be overwritten"),
+        ("--save", "k.py", None, "would overwrite the source"),
         ("--plot", "missing/roof.svg", None, "there is no folder"),
     ],
 )

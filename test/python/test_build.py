@@ -14,6 +14,7 @@ import pytest
 import lanes
 import processes
 from iron import bf16, f16, f32
+from iron._cli import main
 from iron._frontend.packing import unpack
 from iron._launch import Bundle
 from oracle import assert_product, random
@@ -53,6 +54,21 @@ def negate(x):
 @iron.kernel
 def imported():
     pass
+"""
+OPS = """\
+import iron
+
+Digit = iron.Const[tuple(range(32))]
+
+@iron.kernel
+def fill(y: iron.Out[iron.i32, 1], a: Digit, b: Digit, B: iron.Tune[tuple(range(8))]):
+    y[0] = a + b
+
+@iron.op
+def both(y: iron.Out[iron.i32, 1], a: Digit, b: Digit):
+    fill(y, a, b)
+    fill(y, 31, 31)
+
 """
 
 
@@ -256,27 +272,33 @@ def test_the_c_example_runs_it(lane, everywhere):
     assert "7200 of 7200 results are right" in result.stdout
 
 
-def test_depfile(tmp_path):
-    folder = tmp_path / "a #1 $b"
-    folder.mkdir()
-    (folder / "k.py").write_text("import helper, iron\n\niron.export(helper.fill)\n")
-    (folder / "helper.py").write_text(
-        "import iron\n\n@iron.kernel\ndef fill(y: iron.Out[iron.i32, 8]):\n"
-        "    iron.store(y, 0, iron.arange(8))\n"
-    )
-    (folder / "helper.tuning.json").write_text('{"tuning_version": 1, "tables": []}')
-    command = ["iron", "build", "k.py", "-o", "k.vkpack", "--target", "floor", "--depfile"]
-    assert processes.run(*command, "k.d", cwd=folder).returncode == 0
-    output, *inputs = (folder / "k.d").read_text().rstrip().split(" \\\n  ")
-    assert output == "k.vkpack:"
-    own = [name for name in inputs if name.startswith(str(tmp_path))]
-    escaped = rf"{tmp_path}/a\ \#1\ $$b"
-    assert own == [f"{escaped}/{name}" for name in ("helper.py", "helper.tuning.json", "k.py")]
+def test_a_large_build_tells_a_log_its_size_and_progress(source, capsys, monkeypatch):
+    monkeypatch.setattr("iron._cli.build_size._MOST_QUIET_COMPILES", 4)
+    (path := source.with_name("k.py")).write_text(OPS + "iron.export(both, a=[0, 1, 2], b=0)")
+    assert main(["build", str(path), "-o", os.devnull, "--target=floor", "--target=mali"]) == 0
+    assert capsys.readouterr().err.splitlines() == [
+        "iron build: about 8 compiles (4 kernels for 2 targets)",
+        "iron build: 0 of 4 kernels done",
+        "iron build: 4 of 4 kernels done",
+    ]
 
-    for taken in ("k.py", "k.vkpack"):
-        result = processes.run(*command, taken, cwd=folder)
-        assert result.returncode == 2
-        assert "would overwrite" in result.stderr
+
+@pytest.mark.parametrize(
+    ("exports", "flags", "told"),
+    [
+        ("iron.export(fill)", [], "13,312 compiles (1,024 kernels for 13 targets), and the limit"),
+        ("iron.export(both)", [], "with these open: a (32 values), b (32 values)"),
+        ("iron.export(fill, b=0)", ["--target=floor", "--max-compiles=31"], "as in a=0"),
+        ("iron.export(fill)", ["--emit-ir"], "B (8 values)"),
+    ],
+)
+def test_a_huge_build_is_refused_before_any_kernel_is_traced(
+    exports, flags, told, tmp_path, capsys, monkeypatch
+):
+    monkeypatch.setattr("iron._frontend.instance.trace", None)
+    (path := tmp_path / "k.py").write_text(OPS + exports)
+    assert main(["build", str(path), "-o", os.devnull, *flags]) == 2
+    assert told in capsys.readouterr().err
 
 
 def test_mlir_is_sent_to_the_command_that_builds_it(tmp_path):

@@ -1,6 +1,7 @@
 """`iron tune` on a device, and what calls and builds make of tuning files."""
 
 import json
+import re
 import runpy
 from pathlib import Path
 
@@ -189,30 +190,29 @@ def test_the_variable_names_a_file_or_turns_tuning_off(source, tuned, monkeypatc
     assert run(load(source, "product"), 16).tuning == {"B": 8}
 
 
-def test_a_users_tuning_of_the_library_comes_before_the_shipped_one(source, monkeypatch):
-    op, target = iron.ops.linear._definition, current_device().info.target_json
-    constants = next(op.signature.settings())
-    monkeypatch.setattr(lookup, "SHIPPED", source.with_name("shipped.json"))
-    for path in (lookup.SHIPPED, lookup.home_of(op)):
-        table = {"kernel": "iron.ops.linear", "family": "lavapipe", "tier": "coopmat2"}
-        table |= {"constants": {"T": "f16"}, "variants": [], "device": path.name}
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps({"tuning_version": 1, "tables": [table]}))
-        [(_, found)] = lookup.Tunings().tables(op, constants, [target])
-        assert found.device == path.name
-
-
-@pytest.mark.parametrize("replace", [False, True])
-def test_a_table_that_hides_a_shipped_one_takes_on_its_shapes(source, capsys, monkeypatch, replace):
+def test_a_tuning_of_the_library_takes_over_only_what_it_timed(source, capsys, monkeypatch):
     source.write_text(SOURCE + "iron.export(product)")
     monkeypatch.setattr(lookup, "_is_library", lambda kernel: True)
     monkeypatch.setattr(lookup, "SHIPPED", source.with_name("shipped.json"))
-    flags = source, "-k", "product", "--choices=", "--shape"
-    [shipped] = tune(capsys, *flags, "M=64,N=8,K=8,T=f16", "-o", lookup.SHIPPED)
-    [own] = tune(capsys, *flags, "M=8,N=8,K=8,T=bf16", "--budget=0", *["--replace"] * replace)
-    [table] = read_tables(Path(own["file"]))
-    assert [row.shape["M"] for row in table.measured] == ([8] if replace else [8, 64])
-    assert own["valid_candidates"] == len({16, shipped["variants"][0]["tuning"]["B"]})
+    flags = source, "-k", "product", "--choices=", "--budget=0", "--shape"
+    tune(capsys, *flags, "M=64,N=16,K=16,T=f16", "-o", lookup.SHIPPED)
+    lookup.SHIPPED.write_text(lookup.SHIPPED.read_text().replace('"B": 16', '"B": 32'))
+    [own] = tune(capsys, *flags, "M=8,N=16,K=16,T=f16")
+    assert own["valid_candidates"] == 2, "the shipped variant competes"
+
+    [table] = read_tables(path := Path(own["file"]))
+    assert [row.shape["M"] for row in table.measured] == [8]
+    path.write_text(re.sub(r'"B": \d+', '"B": 8', path.read_text()))
+    product = load(source, "product")
+    assert [run(product, rows).tuning["B"] for rows in (7, 8, 9, 64)] == [32, 8, 32, 32]
+    assert run(product, 8, depth=32).tuning["B"] == 32
+
+
+def test_a_narrow_export_cannot_lose_a_tables_shapes(source, tuned, capsys):
+    source.write_text(SOURCE + "iron.export(product, B=16)")
+    assert main(["tune", str(source), "-k", "product", "--shape=M=8,N=16,K=16"]) == 2
+    assert "--replace" in capsys.readouterr().err
+    assert tuned.read_text() == VERSION_1.read_text()
 
 
 def test_a_table_for_new_constants_takes_on_the_shapes_of_a_near_one(source, tuned, capsys):

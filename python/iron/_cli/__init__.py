@@ -5,12 +5,14 @@ Each subcommand is a module whose docstring is its help, with `add_arguments(par
 """
 
 import argparse
-import sys
 from collections.abc import Sequence
+from typing import NoReturn
 
 from .. import __version__
 from .._errors import ArgumentError, CompileError, Error
+from .._printable import printable
 from . import bench, build, devices, inspect, test, tune
+from .terminal import tell
 
 _SUBCOMMANDS = {
     "build": build,
@@ -26,10 +28,13 @@ _WRONG_CALL = 2
 _INTERRUPTED = 130
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(printable(message))
+
+
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(
-        prog="iron", description="Compile GPU kernels for Vulkan devices."
-    )
+    parser = _Parser(prog="iron", description="Compile GPU kernels for Vulkan devices.")
     parser.add_argument("--version", action="version", version=f"iron {__version__}")
     subparsers = parser.add_subparsers(dest="subcommand", required=True, metavar="COMMAND")
     for name, module in _SUBCOMMANDS.items():
@@ -41,7 +46,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (Error, OSError) as error:
         shows_line = isinstance(error, CompileError) and error._spans
         prefix = "" if shows_line else f"iron {arguments.subcommand}: error: "
-        print(f"{prefix}{error}", file=sys.stderr)
+        tell(f"{prefix}{error}")
         return _WRONG_CALL if isinstance(error, ArgumentError) else _FAILED
     except KeyboardInterrupt:
         return _INTERRUPTED

@@ -4,7 +4,6 @@ import argparse
 import dataclasses
 import json
 import math
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,8 +16,11 @@ from .._cases.trial import Trial
 from .._device import Device
 from .._errors import ArgumentError, Error
 from .._kernel import Kernel
+from .._tuning.lookup import Tunings
 from . import sources
-from .files import check_writable, write_atomically
+from .files import check_outputs, write_atomically
+from .inputs import inputs_of, noting_opened
+from .terminal import show, tell, warn
 
 if TYPE_CHECKING:
     from .tables import Cell
@@ -51,40 +53,38 @@ def amount(text: str) -> float:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    _check_outputs(arguments)
     baseline = read_baseline(arguments.compare) if arguments.compare else None
-    chosen = sources.chosen_cases(sources.kernels(arguments), arguments.shape, "benchmarks")
+    with noting_opened() as opened:
+        chosen = sources.chosen_cases(sources.kernels(arguments), arguments.shape, "benchmarks")
+    _check_outputs(arguments, opened)
     if baseline and not any(_key(*each) in baseline.microseconds for each in chosen):
         raise ArgumentError(f"{arguments.compare} has none of these kernels and cases")
     sources.check_target(arguments.target)
-    with sources.open_device(arguments) as device:
+    with sources.open_device(arguments) as device, noting_opened() as opened_by_cases:
         report = _measure(chosen, device, arguments)
     if baseline:
         _compare(report, baseline, arguments.threshold / 100)
     if arguments.json:
-        print(json.dumps(report, indent=2))
+        show(json.dumps(report, indent=2))
     else:
         _print(report, is_compared=baseline is not None)
 
     has_failed = any("failure" in row or row.get("regressed") for row in report["results"])
     files = {arguments.plot: roofline_svg(report)} if arguments.plot else {}
     if arguments.save and has_failed:
-        print(f"{arguments.save} was not written, since the run failed", file=sys.stderr)
+        tell(f"{arguments.save} was not written, since the run failed")
     elif arguments.save:
         files[arguments.save] = f"{json.dumps(report, indent=2)}\n".encode()
+    _check_outputs(arguments, opened_by_cases)
     write_atomically(files)
     return 1 if has_failed else 0
 
 
-def _check_outputs(arguments: argparse.Namespace) -> None:
-    for output, others in (
-        (arguments.save, arguments.files),
-        (arguments.plot, [*arguments.files, arguments.save, arguments.compare]),
-    ):
-        if output:
-            check_writable(output)
-            if any(other and other.resolve() == output.resolve() for other in others):
-                raise ArgumentError(f"{output} is given twice, and would be overwritten")
+def _check_outputs(arguments: argparse.Namespace, opened: set[Path]) -> None:
+    inputs = inputs_of(arguments.files, [arguments.target], Tunings(), opened)
+    check_outputs({"--save": arguments.save, "--plot": arguments.plot}, inputs)
+    if arguments.compare:  # --save may bring the baseline up to date.
+        check_outputs({"--plot": arguments.plot}, [("the baseline", arguments.compare)])
 
 
 def _key(kernel: Kernel, case: Case) -> tuple[str, str]:
@@ -139,7 +139,7 @@ def _measure(
 
 def _compare(report: _Record, baseline: Baseline, threshold: float) -> None:
     if baseline.device != report["device"]:
-        print(f"warning: the baseline is from another device, {baseline.device}", file=sys.stderr)
+        warn(f"the baseline is from another device, {baseline.device}")
     for row in report["results"]:
         before = baseline.microseconds.get((row["kernel"], row["case"]))
         if before and "failure" not in row:
@@ -170,11 +170,11 @@ def _print(report: _Record, is_compared: bool) -> None:
 
     ceilings = report["ceilings"]
     rates = [f"{figure(rate)} TFLOP/s in {name}" for name, rate in ceilings["teraflops"].items()]
-    print(f"{report['device']}, {report['driver']}")
-    print("; ".join([f"Ceilings: {figure(ceilings['gigabytes_per_second'])} GB/s", *rates]))
+    show(f"{report['device']}, {report['driver']}")
+    show("; ".join([f"Ceilings: {figure(ceilings['gigabytes_per_second'])} GB/s", *rates]))
     times = [">µs", ">Spread", *([">Change"] if is_compared else [])]
     headers = ["Kernel", "Case", *times, ">GB/s", ">TFLOP/s", ">Roof", "Bound", "Variant"]
     print_table(headers, map(cells, report["results"]))
     for row in report["results"]:
         if "failure" in row:
-            print(f"\n{row['kernel']} {row['case']} failed:\n{row['failure']}")
+            show(f"\n{row['kernel']} {row['case']} failed:\n{row['failure']}")

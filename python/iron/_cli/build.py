@@ -4,7 +4,7 @@ import argparse
 import dataclasses
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -19,12 +19,15 @@ from .._frontend.packing import Contents, pack
 from .._op.linker import Linker
 from .._precision import EXACT, FAST, PRECISION
 from .._tuning.lookup import Tunings
+from .build_size import MAX_COMPILES, announce_size
 from .depfile import depfile
-from .files import check_writable, write_atomically
+from .files import check_outputs, write_atomically
 from .header import c_header
+from .inputs import inputs_of, noting_opened
 from .loading import load_kernels
 from .progress import ProgressBar
 from .sources import resolved_target
+from .terminal import tell, warn
 
 _MOST_UNPACKED_BYTES = 4_000_000
 
@@ -62,31 +65,59 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--depfile", type=Path, help="also write the files that were read, for Make or Ninja"
     )
     parser.add_argument(
+        "--max-compiles",
+        type=int,
+        default=MAX_COMPILES,
+        metavar="N",
+        help=f"refuse a build of more kernels, times targets, than this (default {MAX_COMPILES})",
+    )
+    parser.add_argument(
         "-j", "--jobs", type=int, help="how many compiles run at once; by default, one a processor"
     )
 
 
 def run(arguments: argparse.Namespace) -> int:
-    # Imported late, so that the other commands do not load the compiler.
-    from .._frontend.compile import emit_ir
-
     _check_options(arguments)
-    entries = [
-        _at_precision(kernel._definition, arguments.precision)
-        for kernel in load_kernels(arguments.file)
-    ]
-    entries += _repack_entries(entries)
-    if arguments.emit_ir:
-        _refuse_ops(entries)
-        files = {arguments.output: emit_ir(every_instance(entries)).encode()}
-    else:
-        files = _files_of(_compile(entries, arguments), entries, arguments)
-    if arguments.depfile:
-        files[arguments.depfile] = depfile(
-            arguments.output, arguments.file, arguments.target or [], Tunings(arguments.tuning)
-        )
-    write_atomically(files)
+    warnings: list[str] = []
+    tunings = Tunings(arguments.tuning, lambda text: warnings.append(f"warning: {text}"))
+    try:
+        with noting_opened() as opened:
+            entries = [
+                _at_precision(kernel._definition, arguments.precision)
+                for kernel in load_kernels(arguments.file)
+            ]
+            entries += _repack_entries(entries)
+            _checked_depfile(arguments, tunings, opened)  # So that a slip costs no wait.
+            if arguments.emit_ir:
+                files = {arguments.output: _ir_of(entries, arguments.max_compiles)}
+            else:
+                contents = _compile(entries, arguments, tunings, warnings.append)
+                files = _files_of(contents, entries, arguments)
+    finally:
+        for warning in warnings:
+            tell(warning)
+    # A kernel's body may have read more.
+    write_atomically(files | _checked_depfile(arguments, tunings, opened))
     return 0
+
+
+def _checked_depfile(
+    arguments: argparse.Namespace, tunings: Tunings, opened: Iterable[Path]
+) -> dict[Path, bytes]:
+    """The depfile, if one is wanted, once no output clashes with what has been read so far."""
+    inputs = inputs_of([arguments.file], arguments.target or [], tunings, opened)
+    check_outputs(_outputs(arguments), inputs)
+    if not (path := arguments.depfile):
+        return {}
+    return {path: depfile(path, arguments.output, (each for _, each in inputs))}
+
+
+def _outputs(arguments: argparse.Namespace) -> dict[str, Path | None]:
+    return {
+        "the IR" if arguments.emit_ir else "the bundle": arguments.output,
+        "the header": arguments.header,
+        "the depfile": arguments.depfile,
+    }
 
 
 def _at_precision(entry: Definition, precision: str) -> Definition:
@@ -117,26 +148,34 @@ def _refuse_ops(entries: Iterable[Definition]) -> None:
             )._at(entry.source.span(entry.source.definition))
 
 
-def _compile(entries: Iterable[Definition], arguments: argparse.Namespace) -> Contents:
+def _ir_of(entries: Sequence[Definition], limit: int) -> bytes:
+    # Imported late, so that the other commands do not load the compiler.
+    from .._frontend.compile import emit_ir
+
+    _refuse_ops(entries)
+    with closing(ProgressBar(announce_size(entries, None, limit))) as bar:
+        return emit_ir(every_instance(entries), bar.update).encode()
+
+
+def _compile(
+    entries: Sequence[Definition],
+    arguments: argparse.Namespace,
+    tunings: Tunings,
+    note: Callable[[str], object],
+) -> Contents:
     from .._frontend.compile import compile_parts
     from .._tuning.variants import adding_tuned
 
     targets = [*map(resolved_target, arguments.target or ["vulkan"])]
     jobs = arguments.jobs or _processor_count()
-    raised: list[str] = []
-    tunings = Tunings(arguments.tuning, lambda text: raised.append(f"warning: {text}"))
+    is_large = announce_size(entries, targets, arguments.max_compiles)
     linker = Linker(targets, tunings, portable=True)
     for entry in entries:
         linker.add_entry(entry)
     finish = adding_tuned(tunings, targets)
-    try:
-        with closing(ProgressBar()) as bar:
-            parts = compile_parts(
-                linker.instances, targets, raised.append, jobs, bar.update, finish
-            )
-    finally:
-        for warning in raised:
-            print(warning, file=sys.stderr)
+    with closing(ProgressBar(is_large)) as bar:
+        parts = compile_parts(linker.instances, targets, note, jobs, bar.update, finish)
+    tunings.check_used()
     return linker.link(parts)
 
 
@@ -166,24 +205,8 @@ def _check_options(arguments: argparse.Namespace) -> None:
         raise ArgumentError(f"--jobs must be at least 1, not {arguments.jobs}")
     if arguments.embed and not arguments.header:
         raise ArgumentError("--embed needs --header")
-    _check_paths(arguments.file, arguments.output)
-    if arguments.header:
-        if arguments.emit_ir:
-            raise ArgumentError("--header describes a bundle, and --emit-ir writes none")
-        _check_paths(arguments.file, arguments.header)
-        if arguments.header.resolve() == arguments.output.resolve():
-            raise ArgumentError(f"the header would overwrite the bundle, {arguments.output}")
-    if arguments.depfile:
-        _check_paths(arguments.file, arguments.depfile)
-        for output in filter(None, (arguments.output, arguments.header)):
-            if arguments.depfile.resolve() == output.resolve():
-                raise ArgumentError(f"the depfile would overwrite {output}")
-
-
-def _check_paths(source: Path, output: Path) -> None:
-    """Before the build, so that a slip costs no wait."""
-    if not source.is_file():
-        raise ArgumentError(f"there is no file {source}")
-    check_writable(output)
-    if output.exists() and output.samefile(source):
-        raise ArgumentError(f"the output would overwrite the source, {source}")
+    if arguments.header and arguments.emit_ir:
+        raise ArgumentError("--header describes a bundle, and --emit-ir writes none")
+    if arguments.tuning and arguments.emit_ir:
+        warn(f"{arguments.tuning} has no effect, since the IR holds no tuned variants")
+    check_outputs(_outputs(arguments), [("the source", arguments.file)])

@@ -1,26 +1,33 @@
 """Tells Make and Ninja which files a bundle was built from."""
 
+import glob
 import os
 import re
-import sys
 from collections.abc import Iterable
 from pathlib import Path
 
 from .._errors import ArgumentError
-from .._tuning.lookup import Tunings
+
+# Ninja ends a name at most of these, and does not undo Make's escapes for the others.
+_UNREADABLE = r"[\x00-\x1f\x7f;|*<>^`]|\\[#:$]|[\\: ]\Z|\(.*\)\Z"
+_UNREADABLE_IN_A_TARGET = rf"{_UNREADABLE}|[%=]|\A~|&\Z"
 
 
-def depfile(output: Path, source: Path, targets: Iterable[str], tunings: Tunings) -> bytes:
-    """For use after the build, when all that it imports is loaded. Iron's own modules count."""
-    modules = (getattr(module, "__file__", None) for module in list(sys.modules.values()))
-    sources = [source, *(Path(file) for file in modules if isinstance(file, str))]
+def depfile(path: Path, output: Path, inputs: Iterable[Path]) -> bytes:
+    """Raises ArgumentError for a name that Make or Ninja would misread."""
+
+    def escaped(name: str, unreadable: str) -> str:
+        if found := re.search(unreadable, name):
+            fault = f"Make or Ninja would misread its {found[0]!r}"
+        elif "[" in name and (others := glob.glob(name, include_hidden=True)):
+            fault = f"Make would take it for a pattern, and find {others[0]!r}"
+        else:
+            return re.sub(r"(\\*)([ #:])", r"\1\1\\\2", name).replace("$", "$$")
+        raise ArgumentError(f"the depfile {path} cannot name {name!r}: {fault}; rename it")
+
     # A missing file would make the bundle out of date for ever.
-    read = filter(os.path.isfile, [*sources, *tunings.paths_for(sources), *map(Path, targets)])
-    names = sorted({_escaped(path.absolute()) for path in read})
-    return os.fsencode(" \\\n  ".join([f"{_escaped(output)}:", *names]) + "\n")
-
-
-def _escaped(path: Path) -> str:
-    if re.search(r"[\n\r\t]", str(path)):
-        raise ArgumentError(f"a depfile cannot name {str(path)!r}, which has a tab or line break")
-    return re.sub(r"(\\*)([ #])", r"\1\1\\\2", str(path)).replace("$", "$$")
+    read = {str(each.absolute()) for each in inputs if os.path.isfile(each)}
+    # Make takes a rule for an assignment if its first name has an equals sign.
+    names = [escaped(name, _UNREADABLE) for name in sorted(read, key=lambda n: ("=" in n, n))]
+    target = escaped(str(output), _UNREADABLE_IN_A_TARGET)
+    return os.fsencode(" \\\n  ".join([f"{target}:", *names]) + "\n")

@@ -6,6 +6,7 @@ import json
 from .._device import DeviceInfo, list_devices
 from .._errors import ArgumentError
 from .device_report import device_report
+from .terminal import show
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,9 +22,9 @@ def run(arguments: argparse.Namespace) -> int:
             raise ArgumentError(f"there is no device {arguments.index}; the last is {last}")
         devices = [devices[arguments.index]]
     if arguments.json:
-        print(json.dumps(device_report(devices), indent=2))
+        show(json.dumps(device_report(devices), indent=2))
     else:
-        print("\n".join(map(_as_text, devices)))
+        show("\n".join(map(_as_text, devices)))
     return 0
 
 

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import sys
 import zipfile
 from collections.abc import Collection
 from pathlib import Path
@@ -17,6 +16,7 @@ from .._inspect import reports
 from .._inspect.calls import filled, names_in
 from .._inspect.reports import Archive, Profile
 from . import sources
+from .terminal import show, tell
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -45,7 +45,7 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         report = {"kernels": _kernel_reports(shape, arguments)}
     if arguments.json:
-        print(json.dumps(report, indent=2))
+        show(json.dumps(report, indent=2))
     else:
         inspect_tables.show(report)
     return int(any(kernel["variant"] is None for kernel in report.get("kernels", ())))
@@ -113,7 +113,7 @@ def _optional_chooser(arguments: argparse.Namespace) -> Device | Profile | None:
         asked = arguments.target, arguments.device, arguments.tier, arguments.shape, arguments.spirv
         if any(asked):
             raise
-        print(f"iron inspect: no variant is chosen without --target: {error}", file=sys.stderr)
+        tell(f"iron inspect: no variant is chosen without --target: {error}")
         return None
 
 

@@ -9,15 +9,14 @@ from rich.console import Console
 from rich.text import Text
 
 from .._frontend.packing import Json
-from .tables import print_table
+from .tables import SafeConsole, print_table
 
 _SHARED = "maxComputeSharedMemorySize"
 _THREADS = ("maxComputeWorkGroupInvocations", "maxComputeWorkGroupSizeX")
 
 
 def show(report: Json) -> None:
-    # Names and source lines are the author's, so nothing in them is markup.
-    console = Console(markup=False, emoji=False, highlight=False)
+    console = SafeConsole()
     for bundle in report.get("bundles", ()):
         console.print(f"{bundle['file']}: {bundle['bytes']:,} bytes\n", style="bold")
         if formats := bundle["formats"]:

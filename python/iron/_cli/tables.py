@@ -4,15 +4,31 @@ import sys
 from collections.abc import Iterable, Sequence
 
 from rich import box
-from rich.console import Console, JustifyMethod
+from rich.console import Console, ConsoleOptions, JustifyMethod, RenderableType
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.segment import Segment
 from rich.table import Table
 from rich.text import Text
+
+from .._printable import printable
 
 type Cell = str | tuple[str, str]
 """Text, or text and its style."""
 
 _PIPE_WIDTH = 1000
+
+
+class SafeConsole(Console):
+    """Whatever it is given to print, a terminal gets no codes but rich's own."""
+
+    def __init__(self, *, stderr: bool = False, width: int | None = None) -> None:
+        super().__init__(stderr=stderr, width=width, markup=False, emoji=False, highlight=False)
+
+    def render(
+        self, renderable: RenderableType, options: ConsoleOptions | None = None
+    ) -> Iterable[Segment]:
+        for segment in super().render(renderable, options):
+            yield segment if segment.control else segment._replace(text=printable(segment.text))
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
@@ -22,13 +38,19 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
         side: JustifyMethod = "right" if header.startswith(">") else "left"
         table.add_column(Text(header.removeprefix(">")), justify=side, overflow="fold")
     for row in rows:
-        table.add_row(*(Text.assemble(cell) for cell in row))
-    Console(width=None if sys.stdout.isatty() else _PIPE_WIDTH).print(table)
+        table.add_row(*map(_text, row))
+    SafeConsole(width=None if sys.stdout.isatty() else _PIPE_WIDTH).print(table)
+
+
+def _text(cell: Cell) -> Text:
+    """Spelt out here already, so that its column is wide enough."""
+    text, style = (cell, "") if isinstance(cell, str) else cell
+    return Text(printable(text), style)
 
 
 def progress() -> Progress:
     """On the error stream, if that is a terminal. It is gone at the end."""
-    console = Console(stderr=True)
+    console = SafeConsole(stderr=True)
     return Progress(
         BarColumn(),
         MofNCompleteColumn(),

@@ -3,7 +3,6 @@
 import argparse
 import contextlib
 import json
-import sys
 from collections import Counter
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
@@ -14,6 +13,7 @@ from .._cases.trial import Trial
 from .._errors import Error
 from .._kernel import Kernel
 from . import sources
+from .terminal import show, tell
 
 if TYPE_CHECKING:
     from .tables import Cell
@@ -40,7 +40,7 @@ def run(arguments: argparse.Namespace) -> int:
         "without_cases": [kernel._name for kernel in kernels if not cases_of(kernel)],
     }
     if arguments.json:
-        print(json.dumps(report, indent=2))
+        show(json.dumps(report, indent=2))
     else:
         _print(report, lanes)
     return 1 if counts["failed"] else 0
@@ -100,22 +100,22 @@ def _print(report: dict[str, Any], lanes: list[Lane]) -> None:
     from .tables import print_table
 
     rows = report["results"]
-    print(report["device"])
+    show(report["device"])
     print_table(
         ["Kernel", "Case", *(lane.name for lane in lanes)],
         ([row["kernel"], row["case"], *map(_cell, row["tiers"].values())] for row in rows),
     )
-    print("A pass shows the tier of the variant that ran, and its error over the tolerance.")
+    show("A pass shows the tier of the variant that ran, and its error over the tolerance.")
     for row in rows:
         lanes_of: dict[tuple[str, str], list[str]] = {}
         for name, outcome in row["tiers"].items():
             if "reason" in outcome:
                 lanes_of.setdefault((outcome["status"], outcome["reason"]), []).append(name)
         for (status, reason), names in lanes_of.items():
-            print(f"\n{row['kernel']} {row['case']} {status} on {', '.join(names)}:\n{reason}")
+            show(f"\n{row['kernel']} {row['case']} {status} on {', '.join(names)}:\n{reason}")
     if report["without_cases"]:
-        print(f"without cases: {', '.join(report['without_cases'])}", file=sys.stderr)
-    print(f"\n{report['passed']} passed, {report['failed']} failed, {report['skipped']} skipped")
+        tell(f"without cases: {', '.join(report['without_cases'])}")
+    show(f"\n{report['passed']} passed, {report['failed']} failed, {report['skipped']} skipped")
 
 
 def _cell(outcome: _Outcome) -> "Cell":

@@ -6,7 +6,6 @@ import itertools
 import json
 import math
 import os
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -26,7 +25,9 @@ from .._tuning.lookup import Tunings, home_of, supersedes
 from .._tuning.table import CHOICES, TOLERANCE, Table
 from . import sources
 from .build import _processor_count
-from .files import check_writable, write_atomically
+from .files import check_outputs, is_stream, write_atomically
+from .inputs import inputs_of, noting_opened
+from .terminal import show, tell
 
 if TYPE_CHECKING:
     from .._tuner.problems import Problem
@@ -78,15 +79,20 @@ def run(arguments: argparse.Namespace) -> int:
     from . import tune_report
 
     options = _options(arguments)
-    calls = _calls(sources.kernels(arguments), arguments.shape or [])
+    with noting_opened() as opened:
+        calls = _calls(sources.kernels(arguments), arguments.shape or [])
     output: Path | None = arguments.output
 
     def path_of(kernel: Definition) -> Path:
         return output or home_of(kernel)
 
+    # It reads tuning files in order to add to them, so those are no inputs to protect.
+    inputs = inputs_of(arguments.files, [arguments.target], Tunings(""), opened)
     for path in {path_of(kernel._definition) for kernel, _ in calls}:
         if output or path.parent.exists():
-            check_writable(path)
+            check_outputs({"the tuning file": path}, inputs)
+            if is_stream(path):
+                raise ArgumentError(f"cannot add tables to {path}: it is not a plain file")
         read_tables(path)  # One that cannot be read must not be overwritten.
 
     device = _open_device(arguments)
@@ -109,7 +115,8 @@ def run(arguments: argparse.Namespace) -> int:
     pool = ThreadPoolExecutor(jobs)
     try:
         with device, tune_report.Progress(options.budget) as progress:
-            tunings = Tunings(str(output) if output and output.exists() else None, progress.warn)
+            named = str(output) if output and output.exists() else None
+            tunings = Tunings(named, progress.warn, may_be_unused=True)
             rig = Rig(device, found[0].target, pool, jobs, Stopwatch(device), tunings)
             memory = Memory(device)
             problems = [problem_of(kernel, case, memory) for kernel, case in calls]
@@ -117,16 +124,16 @@ def run(arguments: argparse.Namespace) -> int:
                 _refuse_slow_calls(problems, device)
             Tuner(rig, found[0], options, stored, progress.update).run(problems, finished)
     except KeyboardInterrupt:
-        print("iron tune: interrupted; add --resume to go on from here", file=sys.stderr)
+        tell("iron tune: interrupted; add --resume to go on from here")
         raise
     finally:
         pool.shutdown(cancel_futures=True)
     if arguments.json:
         results = [tune_report.as_json(outcome, path) for outcome, path in outcomes]
-        print(json.dumps({"device": device.info.name, "results": results}, indent=2))
+        show(json.dumps({"device": device.info.name, "results": results}, indent=2))
     wrong = sum(why.kind == WRONG for outcome, _ in outcomes for why in outcome.rejected.values())
     if wrong:
-        print(f"iron tune: warning: left out {wrong} with wrong answers", file=sys.stderr)
+        tell(f"iron tune: warning: left out {wrong} with wrong answers")
     return 0
 
 
@@ -204,7 +211,7 @@ def _grid(text: str) -> list[Case]:
 
 def _store(table: Table, kernel: Definition, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    folder = os.open(path.parent, os.O_RDONLY)
+    folder = os.open(path.resolve().parent, os.O_RDONLY)
     try:
         fcntl.flock(folder, fcntl.LOCK_EX)  # Another run may be adding a table of its own.
         others = [old for old in read_tables(path) if not supersedes(table, old, kernel.signature)]

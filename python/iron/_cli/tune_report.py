@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any, Self
 
-from rich.console import Console, Group, RenderableType
+from rich.console import Group, RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
@@ -14,6 +14,7 @@ from .._cases import label
 from .._tuner.trials import DUPLICATE, FAILED, WRONG
 from .._tuner.tuner import Outcome
 from .._tuning.file import config_json, table_json
+from .tables import SafeConsole
 
 _MAX_FAILURES_SHOWN = 3
 
@@ -22,7 +23,7 @@ class Progress:
     """A status line on the error stream, if that is a terminal."""
 
     def __init__(self, budget: float) -> None:
-        self._errors = Console(stderr=True)
+        self._errors = SafeConsole(stderr=True)
         self._status = self._errors.status("")
         self._start, self._budget = time.monotonic(), budget
 
@@ -43,7 +44,7 @@ class Progress:
 
     def show(self, result: RenderableType) -> None:
         self._status.stop()
-        console = Console()
+        console = SafeConsole()
         console.print(result, width=None if console.is_terminal else 200, crop=False)
         self.__enter__()
 

@@ -74,12 +74,15 @@ def compile_parts(
     return parts
 
 
-def emit_ir(instances: Iterable[Instance]) -> str:
+def emit_ir(
+    instances: Iterable[Instance], progress: Callable[[int, int], object] = lambda *_: None
+) -> str:
     """Every candidate, best first, as `iron-compile` takes them."""
     module = Module()
-    for instance in instances:
-        for index in range(len(instance.tunings)):
-            _lower(module, instance, index)
+    candidates = [(each, index) for each in instances for index in range(len(each.tunings))]
+    for done, (instance, index) in enumerate(candidates, 1):
+        _lower(module, instance, index)
+        progress(done, len(candidates))
     return module.handle.print()
 
 

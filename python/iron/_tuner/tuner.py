@@ -69,8 +69,8 @@ class Outcome:
 class _Group:
     """The calls of one kernel or op at one setting of its constants."""
 
-    serving: Table | None
-    """What its calls got before this run, which may be a table for other constants."""
+    serving: Sequence[Table]
+    """What its calls got before this run, in order. They may be tables for other constants."""
     problems: dict[tuple[int, ...], Problem] = field(default_factory=dict)
     depth: int = 0
     screened: int = 0
@@ -133,7 +133,7 @@ class Tuner:
         key = (kernel.source, table_name(kernel), *spelt(problem.constants).items())
         if (group := self._groups.get(key)) is None:
             tables = self._rig.tunings.tables(kernel, problem.constants, [self._rig.target])
-            serving = next((table for _, table in tables if table.tier == self._tier), None)
+            serving = [table for _, table in tables if table.tier == self._tier]
             group = self._groups[key] = _Group(serving)
         group.problems.setdefault(tuple(problem.shape.values()), problem)
         group.depth = max(group.depth, depth)
@@ -146,7 +146,7 @@ class Tuner:
         search = self._search(trials)
         search.sweep(trials.configs)
         for shape, times in enumerate(search.times):
-            is_known = group.serving and group.serving.surrounds(search.shapes[shape])
+            is_known = any(table.surrounds(search.shapes[shape]) for table in group.serving)
             worth = _WORTH_RETUNING if is_known else _WORTH_TUNING
             for config in search.ranked(shape):
                 if times[config] <= min(times.values()) * worth:
@@ -159,7 +159,8 @@ class Tuner:
         trials = OpTrials(self._rig, problems)
         search = self._search(trials)
         search.sweep(trials.configs)
-        return self._conclude(trials, search, self._old_table(trials, group), start, deadline)
+        old = self._old_table(trials, group)
+        return self._conclude(trials, search, old, group.serving, start, deadline)
 
     def _tune_kernel(self, group: _Group, seconds: float) -> Outcome:
         start, options, problems = time.monotonic(), self._options, list(group.problems.values())
@@ -175,8 +176,8 @@ class Tuner:
 
         search.on_round = on_round
         space, old = self._space(trials), self._old_table(trials, group)
-        before = old or group.serving
-        seeds = [tuned.config for tuned in before.variants] if before else []
+        before = [*group.serving, *filter(None, [old])]
+        seeds = [*dict.fromkeys(tuned.config for table in before for tuned in table.variants)]
         seeds = [config for config in seeds if tuning_of(group.kernel, config) is not None]
         search.sweep([trials.default])
         trials.prepare(seeds, math.inf)
@@ -186,7 +187,7 @@ class Tuner:
             search.sweep(list(space.everything()), start + seconds * _EXPLORING_SHARE)
         else:
             search.explore(space, self._finds_nearby(trials), start + seconds * _EXPLORING_SHARE)
-        outcome = self._conclude(trials, search, old, start, start + seconds, resumed)
+        outcome = self._conclude(trials, search, old, before, start, start + seconds, resumed)
         journal.save()
         return outcome
 
@@ -227,15 +228,20 @@ class Tuner:
         )
 
     def _old_table(self, trials: DeviceTrials, group: _Group) -> Table | None:
-        """The one to add shapes to. A new table takes on the shapes of the one that it hides."""
+        """The one to add shapes to. A new table takes on those of one that it hides in its file."""
         if self._options.replace:
             return None
         kernel, key = group.kernel, self._blank_table(trials).key
-        own = [table for table in self._stored(kernel) if table.key == key]
-        for table in own + ([group.serving] if group.serving else []):
-            if not mismatch(table, kernel.signature):
-                fits = all(tuning_of(kernel, tuned.config) is not None for tuned in table.variants)
-                return table if fits else None
+        stored = [table for table in self._stored(kernel) if not mismatch(table, kernel.signature)]
+        own = [table for table in stored if table.key == key]
+        for table in own + [table for table in group.serving[:1] if table in stored]:
+            if all(tuning_of(kernel, tuned.config) is not None for tuned in table.variants):
+                return table
+            if own:
+                raise ArgumentError(
+                    f"the export of {kernel.name} lacks Tune values that its table uses, so shapes "
+                    "would be lost; export them all, or add --replace"
+                )
         return None
 
     def _conclude(
@@ -243,6 +249,7 @@ class Tuner:
         trials: DeviceTrials,
         search: Search,
         old: Table | None,
+        serving: Sequence[Table],
         start: float,
         deadline: float,
         resumed: int = 0,
@@ -256,7 +263,7 @@ class Tuner:
             search.fill(fewest(_finite(search, trials), own), deadline)
             search.settle(deadline)
             for place, shape in enumerate(search.shapes if self._options.exhaustive else ()):
-                if before := _previous(old, shape, trials):
+                if before := _previous(serving, shape, trials):
                     search.challenge(before, place)
             earlier = _earlier_rows(old, search, trials)
             shapes = [*search.shapes, *(row.shape for row in earlier)]
@@ -289,7 +296,7 @@ class Tuner:
                 row[given[place]],
                 min(row.values()),
                 row.get(trials.default),
-                row.get(before) if (before := _previous(old, shape, trials)) else None,
+                row.get(before) if (before := _previous(serving, shape, trials)) else None,
             )
             for place, (shape, row) in enumerate(zip(search.shapes, times, strict=False))
         ]
@@ -312,8 +319,8 @@ def _contenders(times: Mapping[Config, float], kept: Iterable[Config]) -> dict[C
     return {config: times[config] for config in kept if times.get(config, math.inf) < limit}
 
 
-def _previous(old: Table | None, shape: Shape, trials: DeviceTrials) -> Config | None:
-    config = old.config_for(shape) if old else None
+def _previous(serving: Sequence[Table], shape: Shape, trials: DeviceTrials) -> Config | None:
+    config = next(filter(None, (table.config_for(shape) for table in serving)), None)
     return trials.originals.get(config, config) if config else None
 
 

@@ -26,6 +26,8 @@ _VENDORS = {
     "apple": 0x106B,
     "adreno": 0x5143,
 }
+PROFILE_COUNT = len(_VENDORS) + 1
+"""Of the target `vulkan`, which also has the floor."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ class Member:
     vendor: int
     tier: str | None = None
     """None for a profile or a report, whose bundle may run under any `IRON_TIER`."""
+    highest: str = TIERS[-1]
+    """It has no tier above this."""
 
 
 def members(target: str) -> list[Member]:
@@ -49,7 +53,9 @@ def members(target: str) -> list[Member]:
         facts = json.loads(target if target.startswith("{") else Path(target).read_bytes())
         if vendor := _first(facts, "vendor_id") or _first(facts, "vendorID"):
             tier = None if "capabilities" in facts else _tier(facts)
-            return [Member(target, _family(int(vendor), facts), int(vendor), tier)]
+            has_coopmat2 = _first(facts, "VK_NV_cooperative_matrix2") is not None
+            highest = tier or ("coopmat2" if has_coopmat2 else "coopmat")
+            return [Member(target, _family(int(vendor), facts), int(vendor), tier, highest)]
     return []
 
 

@@ -12,65 +12,87 @@ from .._dtypes import BY_NAME
 from .._errors import ArgumentError
 from .._frontend.definition import Definition
 from .._precision import PRECISION, without_precision
+from .._printable import printable
 from .._signature import Settings, Signature
+from . import misses
 from .families import Member, members
 from .file import read_tables
-from .table import Config, FormatTraits, Table, factors, shape_names, spelt, traits_of
+from .layers import layered
+from .table import LIBRARY, Config, FormatTraits, Table, factors, shape_names, spelt, traits_of
 
-_LIBRARY = "iron.ops"
 _LIBRARY_FILE = "library.tuning.json"
 SHIPPED = Path(__file__).parents[1] / "ops" / _LIBRARY_FILE
+
+_defined: set[str] = set()
+"""The names that the program's kernels and ops have in tuning files."""
 
 
 class Tunings:
     """The files to look in. `named` is as `IRON_TUNING`, which it overrides."""
 
     def __init__(
-        self, named: str | None = None, warn: Callable[[str], object] = warnings.warn
+        self,
+        named: str | None = None,
+        warn: Callable[[str], object] = warnings.warn,
+        *,
+        may_be_unused: bool = False,
     ) -> None:
+        """Unless it `may_be_unused`, a named file that matches nothing gets a warning."""
         self._named = os.environ.get("IRON_TUNING") if named is None else named
-        self._warn = functools.cache(warn)
+        self._warn = functools.cache(lambda text: warn(printable(text)))
         self.fresh: list[Table] = []
         """Tables that come before any file's."""
+        self._asked: set[str] = set()
+        self._families: set[str] = set()
+        self._is_accounted_for = may_be_unused
+        """Whether the named file has served, or the user has been told why not."""
         if self._named and not os.path.isfile(self._named):
-            raise ArgumentError(f"there is no tuning file {self._named}")
+            raise ArgumentError(misses.of_file(self._named))
 
     def tables(
         self, kernel: Definition, constants: Settings, targets: Sequence[str]
     ) -> list[tuple[Member, Table]]:
-        """Fast settings get their own tables, and then the exact ones."""
+        """In the order to try them."""
         if not kernel.tuned_as or not any(tables for _, tables in self._files(kernel)):
             return []
-        found = (member for target in targets for member in members(target))
+        found = [member for target in targets for member in members(target)]
+        self._asked.add(table_name(kernel))
+        self._families.update(member.family for member in found)
+        if not self._is_accounted_for and (tables := self._named_tables()):
+            self._report(misses.of_kernels(tables, _defined) or misses.of_families(tables, found))
+        return [(m, table) for m in found for table in self._layered(kernel, constants, m)]
+
+    def check_used(self) -> None:
+        """For the end of a build: warns if the named file served nothing in it."""
+        if self._named and not self._is_accounted_for:
+            self._report(misses.of_build(self._named_tables(), self._asked, self._families))
+
+    def _report(self, miss: str | None) -> None:
+        if miss:
+            self._warn(f"the tuning file {self._named} {miss}")
+            self._is_accounted_for = True
+
+    def _named_tables(self) -> Sequence[Table]:
+        return self._tables_in(Path(self._named)) if self._named else []
+
+    def _layered(self, kernel: Definition, constants: Settings, member: Member) -> list[Table]:
+        """Fast settings get their own tables, and then the exact ones."""
         ways = [constants, *[without_precision(constants)] * (PRECISION in constants)]
-        return [(m, t) for m in found for way in ways for t in self._nearest(kernel, way, m)]
-
-    def _nearest(self, kernel: Definition, constants: Settings, member: Member) -> list[Table]:
-        """One for each tier that has any, highest first. They are all from one file."""
-        name, wanted = table_name(kernel), spelt(constants)
-        traits = traits_of(constants)
-
-        def distance(table: Table) -> tuple[float, int]:
-            shared = traits.keys() & table.formats.keys()
-            apart = sum(traits[each].distance(table.formats[each]) for each in shared)
-            return apart, len(wanted.items() - table.constants.items())
-
-        for origin, tables in self._files(kernel):
-            nearest: dict[str, Table] = {}
-            own = [t for t in tables if t.kernel == name and t.family == member.family]
-            for table in sorted(own, key=distance):
+        name, files = table_name(kernel), []
+        for path, tables in self._files(kernel):
+            own = []
+            for table in (t for t in tables if t.kernel == name and t.family == member.family):
                 if fault := mismatch(table, kernel.signature):
                     self._warn(
-                        f"{origin}: ignoring the {table.family} table of {name}, since {fault}; "
+                        f"{path}: ignoring the {table.family} table of {name}, since {fault}; "
                         "run iron tune again"
                     )
-                elif _is_near(kernel.signature, wanted, traits, table):
-                    nearest.setdefault(table.tier, table)
-            # A higher tier's table is second best, where the device's own tier has one.
-            tiers = TIERS[: TIERS.index(member.tier) + 1] if member.tier in nearest else TIERS
-            if nearest:
-                return [nearest[tier] for tier in tiers[::-1] if tier in nearest]
-        return []
+                else:
+                    own.append(table)
+            if found := [t for way in ways for t in _nearest(own, kernel.signature, way, member)]:
+                self._is_accounted_for |= self._named is not None and path == Path(self._named)
+                files.append(found)
+        return layered(files, spelt(constants), member)
 
     def paths_for(self, sources: Iterable[Path]) -> list[Path]:
         """The files that could serve the library and the kernels of `sources`, present or not."""
@@ -79,20 +101,30 @@ class Tunings:
         named = [Path(self._named)] if self._named else []
         return [*named, *map(_beside, sources), _library_home(), SHIPPED]
 
-    def _files(self, kernel: Definition) -> Iterator[tuple[str, Sequence[Table]]]:
-        yield "this run", self.fresh
+    def _files(self, kernel: Definition) -> Iterator[tuple[Path | None, Sequence[Table]]]:
+        yield None, self.fresh
         if self._named == "":
             return
         named = [Path(self._named)] if self._named else []
-        for path in (*named, home_of(kernel), *[SHIPPED] * _is_library(kernel)):
-            try:
-                yield str(path), _current(path)
-            except ArgumentError as error:
-                self._warn(f"{error}; ignoring it")
+        paths = *named, home_of(kernel), *[SHIPPED] * _is_library(kernel)
+        for place, path in enumerate(paths):
+            if os.path.realpath(path) not in map(os.path.realpath, paths[:place]):
+                yield path, self._tables_in(path)
+
+    def _tables_in(self, path: Path) -> Sequence[Table]:
+        try:
+            return _current(path)
+        except ArgumentError as error:
+            self._warn(f"{error}; ignoring it")
+            return []
+
+
+def note_defined(kernel: Definition) -> None:
+    _defined.add(table_name(kernel))
 
 
 def table_name(kernel: Definition) -> str:
-    return f"{_LIBRARY}." * _is_library(kernel) + (kernel.tuned_as or kernel.name)
+    return f"{LIBRARY}." * _is_library(kernel) + (kernel.tuned_as or kernel.name)
 
 
 def home_of(kernel: Definition) -> Path:
@@ -149,6 +181,26 @@ def supersedes(new: Table, old: Table, signature: Signature) -> bool:
     return old.constants.keys() >= new.constants.keys() or mismatch(old, signature) is not None
 
 
+def _nearest(
+    tables: Iterable[Table], signature: Signature, constants: Settings, member: Member
+) -> list[Table]:
+    """One for each tier that has any, highest first."""
+    wanted, traits = spelt(constants), traits_of(constants)
+
+    def distance(table: Table) -> tuple[bool, float, int]:
+        shared = traits.keys() & table.formats.keys()
+        apart = sum(traits[each].distance(table.formats[each]) for each in shared)
+        return not table.is_for(wanted), apart, len(wanted.items() - table.constants.items())
+
+    nearest: dict[str, Table] = {}
+    for table in sorted(tables, key=distance):
+        if _is_near(signature, wanted, traits, table):
+            nearest.setdefault(table.tier, table)
+    # A higher tier's table is second best, where the device's own tier has one.
+    tiers = TIERS[: TIERS.index(member.tier) + 1] if member.tier in nearest else TIERS
+    return [nearest[tier] for tier in tiers[::-1] if tier in nearest]
+
+
 def _is_near(
     signature: Signature, wanted: dict[str, Setting], traits: dict[str, FormatTraits], table: Table
 ) -> bool:
@@ -178,7 +230,7 @@ def _tuned_dtype(signature: Signature, table: Table, name: str) -> Setting | Non
 
 
 def _is_library(kernel: Definition) -> bool:
-    return f"{kernel.source.function.__module__}.".startswith(f"{_LIBRARY}.")
+    return f"{kernel.source.function.__module__}.".startswith(f"{LIBRARY}.")
 
 
 def _current(path: Path) -> list[Table]:

@@ -1,5 +1,6 @@
 """What tuning found for one kernel or op: the variants to keep, and the shapes that each serves."""
 
+import itertools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,6 +16,8 @@ type Box = Mapping[str, tuple[int | None, int | None]]
 """Inclusive ranges of dimensions, or of products such as "M * N". None is an open end."""
 
 TOLERANCE = 0.03
+LIBRARY = "iron.ops"
+"""The names of the library's tables start with this."""
 
 CHOICES: Mapping[str, tuple[int, ...]] = {
     "threads": (128, 256, 64, 512, 32),
@@ -36,8 +39,8 @@ CHOICES: Mapping[str, tuple[int, ...]] = {
 }
 """The values to try besides the compiler's own. Users' files hold these names, so they stay."""
 
-_BOXES_A_RULE = 12
-"""Keeps a rule within the manifest's limits on an expression."""
+_BOXES_A_RULE, _BOUNDS_A_RULE = 12, 144
+"""Keep a rule within the manifest's limits on an expression."""
 
 
 @dataclass(frozen=True)
@@ -64,11 +67,12 @@ class Tuned:
 
     def rules(self) -> list[list[str]]:
         """The rules of each manifest variant that it takes to cover the boxes."""
-        texts = [" and ".join(_bounds(box)) for box in self.boxes]
+        bounds = [*map(_bounds, self.boxes)]
+        texts = [*map(" and ".join, bounds)]
         if "" in texts:
             return [[]]
-        starts = range(0, len(texts), _BOXES_A_RULE)
-        return [[" or ".join(texts[start : start + _BOXES_A_RULE])] for start in starts]
+        count = min(_BOXES_A_RULE, max(_BOUNDS_A_RULE // max(map(len, bounds), default=1), 1))
+        return [[" or ".join(batch)] for batch in itertools.batched(texts, count)]
 
 
 @dataclass(frozen=True)
@@ -111,6 +115,10 @@ class Table:
     @property
     def key(self) -> tuple[str, ...]:
         return self.kernel, self.family, self.tier, repr(sorted(self.constants.items()))
+
+    def is_for(self, constants: Mapping[str, Setting]) -> bool:
+        """Whether it was made for just these, as far as it says."""
+        return all(self.constants.get(name, value) == value for name, value in constants.items())
 
     def surrounds(self, shape: Shape) -> bool:
         """Whether each size lies within those that were timed."""
