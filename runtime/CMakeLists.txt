@@ -65,6 +65,7 @@ add_library(ironrt_objects OBJECT
   src/Features.cpp
   src/Folding.cpp
   src/FragmentGuard.cpp
+  src/Heaps.cpp
   src/HostBuffer.cpp
   src/Instance.cpp
   src/Launch.cpp

@@ -15,7 +15,7 @@ const LimitMap &floorLimits() {
       {"maxComputeWorkgroupSubgroups", 128},      {"maxPushConstantsSize", 128},
       {"maxPerStageDescriptorStorageBuffers", 8}, {"maxStorageBufferRange", 1 << 27},
       {"maxUniformBufferRange", 16384},           {"maxMemoryAllocationSize", 1 << 30},
-      {"minStorageBufferOffsetAlignment", 256}};
+      {"maxBufferSize", 1 << 30}, {"minStorageBufferOffsetAlignment", 256}};
   return limits;
 }
 

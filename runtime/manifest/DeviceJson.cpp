@@ -31,6 +31,11 @@ void verify(const DeviceDescription &device, const JsonNode &root) {
       root.refuse("a fragment is empty or has an unknown dtype: " + dumpJson(makeJson(shape)));
 }
 
+/// Before maintenance4, only its allocation bounds a buffer.
+void assumeMaxBufferSize(DeviceDescription &device) {
+  device.limits["maxBufferSize"] = device.limit("maxMemoryAllocationSize");
+}
+
 /// What the Vulkan Profiles format has no place for.
 void readFragmentsAndReasons(const JsonNode &node, DeviceDescription &device) {
   if (auto fragments = node.find("fragments"))
@@ -65,6 +70,8 @@ DeviceDescription readDescription(const JsonNode &root) {
   for (auto &[name, value] : device.limits)
     if (auto node = limits.find(name))
       value = node->uint64();
+  if (!limits.find("maxBufferSize"))
+    assumeMaxBufferSize(device);
   if (auto widths = root.find("subgroup_size")) {
     device.minSubgroupSize = (*widths)["min"].uint32();
     device.maxSubgroupSize = (*widths)["max"].uint32();
@@ -219,6 +226,8 @@ private:
             items.size() == 3 && name.back() >= 'X' && name.back() <= 'Z')
           value = items[name.back() - 'X'].uint64();
     }
+    if (!member("maxBufferSize"))
+      assumeMaxBufferSize(device);
   }
 
   void readSubgroups() {

@@ -42,23 +42,33 @@ bool isWide(const Device &device) { return device.maxSubgroupSize >= 16; }
 bool isTuring(const Device &d) {
   return idBetween(d, 0x1E00, 0x1FFF) || idBetween(d, 0x2180, 0x21FF);
 }
-/// Panther Lake and Wildcat Lake.
-bool isXe3(const Device &d) { return idBetween(d, 0xB080, 0xB0FF) || idBetween(d, 0xFD80, 0xFD8F); }
+/// Panther Lake, Wildcat Lake, and Nova Lake's Xe3 parts.
+bool isXe3(const Device &d) {
+  return idBetween(d, 0xB080, 0xB0FF) || idBetween(d, 0xFD80, 0xFD8F) ||
+         idBetween(d, 0xD740, 0xD74F);
+}
 /// Xe2 dropped width 8.
 bool isBeforeXe2(const Device &device) { return device.minSubgroupSize == 8; }
 /// Mali's id starts with its architecture's number.
 bool isMaliG715(const Device &device) { return device.deviceId >> 28 == 11; }
-bool isBeforeRdna3(const Device &device) {
-  constexpr uint32_t integrated[] = {0x13C0, 0x1435, 0x1506, 0x15D8, 0x15DD, 0x15E7,
-                                     0x1636, 0x1638, 0x163F, 0x164C, 0x164E, 0x1681};
-  return idBetween(device, 0x6600, 0x743F) || idBetween(device, 0x1300, 0x131F) ||
-         idBetween(device, 0x9830, 0x98EF) || std::ranges::count(integrated, device.deviceId);
-}
 
 bool isRdna3(const Device &device) {
-  constexpr uint32_t integrated[] = {0x1114, 0x150E, 0x1586, 0x15BF, 0x15C8, 0x1900, 0x1901};
-  return idBetween(device, 0x7440, 0x749F) || std::ranges::count(integrated, device.deviceId);
+  constexpr uint32_t integrated[] = {0x1114, 0x150E, 0x1586, 0x15BF, 0x15C8,
+                                     0x164F, 0x1900, 0x1901, 0x1902};
+  constexpr uint32_t amongRdna2[] = {0x73A8, 0x73C4, 0x73C5, 0x73C8, 0x73F0};
+  return idBetween(device, 0x7440, 0x749F) || std::ranges::count(integrated, device.deviceId) ||
+         std::ranges::count(amongRdna2, device.deviceId);
 }
+
+bool isBeforeRdna3(const Device &device) {
+  constexpr uint32_t integrated[] = {0x13C0, 0x13DB, 0x13F9, 0x13FA, 0x13FB, 0x13FC, 0x13FE,
+                                     0x1435, 0x143F, 0x1506, 0x15D8, 0x15D9, 0x15DD, 0x15E7,
+                                     0x1636, 0x1638, 0x163F, 0x164C, 0x164D, 0x164E, 0x1681};
+  return (idBetween(device, 0x6600, 0x743F) && !isRdna3(device)) ||
+         idBetween(device, 0x1300, 0x131F) || idBetween(device, 0x9830, 0x98EF) ||
+         std::ranges::count(integrated, device.deviceId);
+}
+
 /// Under MoltenVK only Apple's own GPUs go down to quads. Reports often lack the vendor.
 bool isAppleGpu(const Device &d) { return d.minSubgroupSize == 4 && d.maxSubgroupSize == 32; }
 

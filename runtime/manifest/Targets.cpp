@@ -11,6 +11,10 @@ namespace {
 
 constexpr const char *fastDot = "integerDotProduct4x8BitPackedSignedAccelerated";
 
+void limitBuffers(DeviceDescription &device, uint64_t bytes) {
+  device.limits["maxMemoryAllocationSize"] = device.limits["maxBufferSize"] = bytes;
+}
+
 DeviceDescription makeFamily(const char *name, uint32_t vendorId, uint64_t sharedKiB,
                              uint32_t minWidth, uint32_t maxWidth) {
   DeviceDescription device;
@@ -30,7 +34,7 @@ DeviceDescription makeFamily(const char *name, uint32_t vendorId, uint64_t share
   device.limits["maxPerStageDescriptorStorageBuffers"] = 32;
   device.limits["maxStorageBufferRange"] = UINT32_MAX;
   device.limits["maxUniformBufferRange"] = 65536;
-  device.limits["maxMemoryAllocationSize"] = uint64_t{1} << 31;
+  limitBuffers(device, uint64_t{1} << 31);
   device.limits["minStorageBufferOffsetAlignment"] = 16;
   setSubgroupSizes(device, {minWidth, maxWidth, true, true});
   return device;
@@ -58,7 +62,7 @@ void addBf16(DeviceDescription &device, uint32_t m, uint32_t n, uint32_t k) {
 DeviceDescription makeNvidia() {
   DeviceDescription device = makeFamily("nvidia", 0x10DE, 48, 32, 32);
   device.limits["maxComputeWorkGroupCountX"] = INT32_MAX;
-  device.limits["maxMemoryAllocationSize"] = 0xFFE00000;
+  limitBuffers(device, 0xFFE00000);
   addF16(device, 16, 16, 16);
   addF16(device, 16, 8, 16);
   addF16(device, 16, 8, 8);
@@ -82,7 +86,8 @@ DeviceDescription makeAmd(const char *name, unsigned generation) {
 }
 
 DeviceDescription makeIntel(const char *name, uint32_t minWidth) {
-  DeviceDescription device = makeFamily(name, 0x8086, 48, minWidth, 32);
+  // Most drivers offer 48 KiB of shared memory, but some for Windows only 32.
+  DeviceDescription device = makeFamily(name, 0x8086, 32, minWidth, 32);
   device.limits["maxComputeWorkgroupSubgroups"] = 64;
   device.limits["maxStorageBufferRange"] = (1 << 30) - 4;
   device.limits["minStorageBufferOffsetAlignment"] = 64;
@@ -105,7 +110,7 @@ DeviceDescription makeSmallFamily(const char *name, uint32_t vendorId, uint32_t 
   DeviceDescription device = makeFamily(name, vendorId, 32, width, width);
   device.type = "integrated";
   device.limits["maxStorageBufferRange"] = 1 << 27;
-  device.limits["maxMemoryAllocationSize"] = 1 << 30;
+  limitBuffers(device, 1 << 30);
   device.features.erase("shaderDenormPreserveFloat16");
   return device;
 }
@@ -161,7 +166,7 @@ DeviceDescription makeApple() {
   device.driverId = 14;
   device.limits["maxPerStageDescriptorStorageBuffers"] = 31;
   device.limits["maxStorageBufferRange"] = UINT32_MAX;
-  device.limits["maxMemoryAllocationSize"] = uint64_t{1} << 31;
+  limitBuffers(device, uint64_t{1} << 31);
   return withoutFastDotOrRounding(withoutFragments(device));
 }
 

@@ -1,5 +1,6 @@
 #include "Context.h"
 #include "CopyQueue.h"
+#include "Memory.h"
 #include "iron/Manifest/Quirks.h"
 #include "iron/Manifest/Text.h"
 
@@ -60,7 +61,8 @@ Context::Context(const Settings &settings) : Context() {
     vk.vkGetDeviceQueue(handle, physical.queueFamily, 0, &queue);
 
   VmaVulkanFunctions functions = {.vkGetInstanceProcAddr = instance->vk.vkGetInstanceProcAddr,
-                                  .vkGetDeviceProcAddr = instance->vk.vkGetDeviceProcAddr};
+                                  .vkGetDeviceProcAddr = instance->vk.vkGetDeviceProcAddr,
+                                  .vkAllocateMemory = allocateUsable};
   VmaAllocatorCreateFlags flags = 0;
   if (description().has("bufferDeviceAddress"))
     flags |= VMA_ALLOCATOR_CREATE_BUFFER_DEVICE_ADDRESS_BIT;

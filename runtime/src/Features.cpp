@@ -96,6 +96,7 @@ bool Extensions::offers(std::string_view name) const {
       {"VK_KHR_shader_subgroup_extended_types", {1, 2}},
       {"VK_KHR_vulkan_memory_model", {1, 2}},
       {"VK_EXT_subgroup_size_control", {1, 3}},
+      {"VK_KHR_maintenance4", {1, 3}},
       {"VK_KHR_shader_integer_dot_product", {1, 3}}};
   return lists(name) || std::ranges::any_of(absorbed, [&](const auto &row) {
            return row.first == name && version >= row.second;

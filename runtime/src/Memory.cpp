@@ -14,30 +14,35 @@ static uint64_t addressOf(const Context &context, VkBuffer buffer) {
   return getAddress(context.handle, &info);
 }
 
-static const VkPhysicalDeviceMemoryProperties &propertiesOf(VmaAllocator allocator) {
-  const VkPhysicalDeviceMemoryProperties *properties = nullptr;
-  vmaGetMemoryProperties(allocator, &properties);
-  return *properties;
-}
+/// The allocator passes nothing of its caller's to the functions that it is given.
+static thread_local struct {
+  const Context *context;
+  bool willMap;
+} allocating;
 
-/// The memory types with `flags` whose heap could hold `size` bytes. Asking any other is invalid.
-static uint32_t typesWithRoom(VmaAllocator allocator, VkMemoryPropertyFlags flags, uint64_t size) {
-  const VkPhysicalDeviceMemoryProperties &properties = propertiesOf(allocator);
-  uint32_t types = 0;
-  uint64_t largest = 0;
-  for (uint32_t i = 0; i < properties.memoryTypeCount; ++i) {
-    const VkMemoryType &type = properties.memoryTypes[i];
-    if ((type.propertyFlags & flags) != flags)
-      continue;
-    uint64_t heap = properties.memoryHeaps[type.heapIndex].size;
-    largest = std::max(largest, heap);
-    if (heap >= size)
-      types |= 1u << i;
+VKAPI_ATTR VkResult VKAPI_CALL allocateUsable(VkDevice device, const VkMemoryAllocateInfo *info,
+                                              const VkAllocationCallbacks *callbacks,
+                                              VkDeviceMemory *memory) {
+  const Context &context = *allocating.context;
+  VkResult result = context.vk.vkAllocateMemory(device, info, callbacks, memory);
+  if (result != VK_SUCCESS)
+    return result;
+  if (!*memory)
+    return VK_ERROR_OUT_OF_DEVICE_MEMORY;
+  if (!allocating.willMap ||
+      !(flagsOfType(context, info->memoryTypeIndex) & VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT))
+    return result;
+  void *data = nullptr;
+  result = context.vk.vkMapMemory(device, *memory, 0, VK_WHOLE_SIZE, 0, &data);
+  if (result == VK_SUCCESS) {
+    context.vk.vkUnmapMemory(device, *memory);
+    // lavapipe reports success with the -1 of a failed mmap.
+    if (!data || reinterpret_cast<intptr_t>(data) == -1)
+      result = VK_ERROR_MEMORY_MAP_FAILED;
   }
-  if (!types)
-    fail(IRON_ERROR_OUT_OF_MEMORY, "cannot allocate ", size,
-         " bytes: the largest memory heap for them has ", largest);
-  return types;
+  if (result != VK_SUCCESS)
+    context.vk.vkFreeMemory(device, std::exchange(*memory, VK_NULL_HANDLE), callbacks);
+  return result;
 }
 
 static constexpr VkMemoryPropertyFlags coherent =
@@ -54,22 +59,23 @@ static VmaAllocationCreateInfo placementFor(const Context &context, Memory::Use 
                 VMA_ALLOCATION_CREATE_MAPPED_BIT | VMA_ALLOCATION_CREATE_HOST_ACCESS_RANDOM_BIT,
             .usage = VMA_MEMORY_USAGE_AUTO_PREFER_HOST,
             .requiredFlags = VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT};
-  // Spilling to host memory would be a silent slowdown of many times.
-  VmaAllocationCreateInfo placement = {.requiredFlags = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT};
-  if (context.mapsTensors) {
-    placement.flags = VMA_ALLOCATION_CREATE_MAPPED_BIT;
-    placement.preferredFlags = coherent;
-  }
-  return placement;
+  // A CPU device reaches all of its memory through a mapping, so that has to succeed too.
+  if (context.mapsTensors || context.description().type == "cpu")
+    return {.flags = VMA_ALLOCATION_CREATE_MAPPED_BIT, .preferredFlags = coherent};
+  return {};
+}
+
+static void checkSize(const DeviceDescription &device, uint64_t size) {
+  for (const char *name : {"maxMemoryAllocationSize", "maxBufferSize"})
+    if (uint64_t limit = device.limit(name); size > limit / 4 * 4)
+      fail(IRON_ERROR_OUT_OF_MEMORY, "cannot allocate ", size, " bytes: the device's ", name,
+           " is ", limit);
 }
 
 Memory::Memory(Context &context, Use use, uint64_t size)
     : context(context), allocator(context.allocator) {
   context.checkAlive();
-  uint64_t limit = context.description().limit("maxMemoryAllocationSize");
-  if (size > limit / 4 * 4)
-    fail(IRON_ERROR_OUT_OF_MEMORY, "cannot allocate ", size,
-         " bytes: the device's maxMemoryAllocationSize is ", limit);
+  checkSize(context.description(), size);
 
   // Kernels may touch the whole word that holds a tensor's last byte.
   VkBufferCreateInfo info = {.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
@@ -91,16 +97,25 @@ Memory::Memory(Context &context, Use use, uint64_t size)
   }
 
   VmaAllocationCreateInfo placement = placementFor(context, use);
-  placement.memoryTypeBits = typesWithRoom(allocator, placement.requiredFlags, info.size);
-  VmaAllocationInfo made;
-  VkResult result = vmaCreateBufferWithAlignment(allocator, &info, &placement, addressAlignment,
-                                                 &buffer, &allocation, &made);
+  allocating = {&context, (placement.flags & VMA_ALLOCATION_CREATE_MAPPED_BIT) != 0};
+  VmaAllocationInfo made{};
+  VkResult result = VK_ERROR_OUT_OF_DEVICE_MEMORY;
+  for (uint32_t types : (use == Use::Tensors ? typesForTensors : typesForHost)(context, info.size)) {
+    placement.memoryTypeBits = types;
+    result = vmaCreateBufferWithAlignment(allocator, &info, &placement, addressAlignment, &buffer,
+                                          &allocation, &made);
+    if (result == VK_SUCCESS)
+      break;
+  }
+  // That is the allocator's word for types that all refuse such a buffer.
+  if (result == VK_ERROR_FEATURE_NOT_PRESENT)
+    result = VK_ERROR_OUT_OF_DEVICE_MEMORY;
   if (result != VK_SUCCESS)
     check(result, concat("allocate ", size, " bytes").c_str());
-  VkMemoryPropertyFlags flags = propertiesOf(allocator).memoryTypes[made.memoryType].propertyFlags;
+  VkMemoryPropertyFlags flags = flagsOfType(context, made.memoryType);
   isCached = flags & VK_MEMORY_PROPERTY_HOST_CACHED_BIT;
   // A flush works on whole cache lines, and could put stale bytes beside those that were written.
-  if (use != Use::Tensors || (flags & coherent) == coherent)
+  if (use != Use::Tensors || (context.mapsTensors && (flags & coherent) == coherent))
     mapped = static_cast<std::byte *>(made.pMappedData);
   if (info.usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT)
     address = addressOf(context, buffer);
@@ -139,29 +154,6 @@ void Memory::flush() {
 
 void Memory::invalidate() {
   check(vmaInvalidateAllocation(allocator, allocation, 0, VK_WHOLE_SIZE), "read mapped memory");
-}
-
-MemoryBudget queryMemoryBudget(const Context &context) {
-  VkPhysicalDeviceMemoryProperties2 properties = {
-      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PROPERTIES_2};
-  VkPhysicalDeviceMemoryBudgetPropertiesEXT reported = {
-      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_BUDGET_PROPERTIES_EXT};
-  if (context.physical.extensions.lists("VK_EXT_memory_budget"))
-    chain(properties, reported);
-  context.instance->vk.vkGetPhysicalDeviceMemoryProperties2(context.physical.handle, &properties);
-
-  const VkMemoryHeap *heaps = properties.memoryProperties.memoryHeaps;
-  const VkMemoryHeap *largest = std::ranges::max_element(
-      heaps, heaps + properties.memoryProperties.memoryHeapCount, {}, [](const VkMemoryHeap &heap) {
-        return heap.flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT ? heap.size : 0;
-      });
-  ptrdiff_t index = largest - heaps;
-  if (reported.heapBudget[index])
-    return {largest->size, std::min(reported.heapBudget[index], largest->size),
-            reported.heapUsage[index]};
-  VmaBudget estimates[VK_MAX_MEMORY_HEAPS];
-  vmaGetHeapBudgets(context.allocator, estimates);
-  return {largest->size, estimates[index].budget, estimates[index].usage};
 }
 
 } // namespace iron::rt

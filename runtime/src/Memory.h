@@ -3,7 +3,7 @@
 #ifndef IRON_RUNTIME_MEMORY_H
 #define IRON_RUNTIME_MEMORY_H
 
-#include "Context.h"
+#include "Heaps.h"
 
 VK_DEFINE_HANDLE(VmaAllocation)
 
@@ -14,7 +14,7 @@ inline constexpr uint64_t addressAlignment = 16;
 
 class Memory {
 public:
-  /// Tensors are in device-local memory. The rest are mapped, and Host prefers cached memory.
+  /// Tensors go to the device's own heaps. The rest are mapped, and Host prefers cached memory.
   enum class Use : uint8_t { Tensors, Host, Arguments };
 
   Memory(Context &context, Use use, uint64_t size);
@@ -48,12 +48,11 @@ private:
   uint64_t tensorBytes = 0;
 };
 
-/// In bytes, of the largest device-local heap.
-struct MemoryBudget {
-  uint64_t total, budget, usage;
-};
-
-MemoryBudget queryMemoryBudget(const Context &context);
+/// The allocator's vkAllocateMemory. It gives back memory that is to be mapped and cannot be, which
+/// the allocator would keep and hand out again.
+VKAPI_ATTR VkResult VKAPI_CALL allocateUsable(VkDevice device, const VkMemoryAllocateInfo *info,
+                                              const VkAllocationCallbacks *callbacks,
+                                              VkDeviceMemory *memory);
 
 } // namespace iron::rt
 

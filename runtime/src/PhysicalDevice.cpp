@@ -25,6 +25,8 @@ struct Properties {
   Properties(const Instance &instance, VkPhysicalDevice device, const Extensions &extensions) {
     chain(core, subgroups);
     chain(core, maintenance);
+    if (extensions.offers("VK_KHR_maintenance4"))
+      chain(core, buffers);
     if (extensions.offers("VK_KHR_driver_properties"))
       chain(core, driver);
     if (extensions.offers("VK_KHR_shader_float_controls"))
@@ -41,6 +43,8 @@ struct Properties {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_PROPERTIES};
   VkPhysicalDeviceMaintenance3Properties maintenance{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES};
+  VkPhysicalDeviceMaintenance4Properties buffers{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES};
   VkPhysicalDeviceDriverProperties driver{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES};
   VkPhysicalDeviceFloatControlsProperties floats{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FLOAT_CONTROLS_PROPERTIES};
@@ -61,8 +65,11 @@ LimitMap readLimits(const Properties &properties) {
                      LIMIT(core, maxUniformBufferRange),
                      LIMIT(core, minStorageBufferOffsetAlignment),
                      LIMIT(properties.maintenance, maxMemoryAllocationSize),
+                     LIMIT(properties.buffers, maxBufferSize),
                      LIMIT(properties.sizes, maxComputeWorkgroupSubgroups)};
 #undef LIMIT
+  if (!properties.buffers.maxBufferSize)
+    limits["maxBufferSize"] = properties.maintenance.maxMemoryAllocationSize;
   // It binds only pipelines that pin their width.
   if (!(properties.sizes.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT))
     limits["maxComputeWorkgroupSubgroups"] = core.maxComputeWorkGroupInvocations;

@@ -30,6 +30,14 @@ void check(VkResult result, const char *action) {
     return refuse(IRON_ERROR_OUT_OF_MEMORY, "out of host memory");
   case VK_ERROR_OUT_OF_DEVICE_MEMORY:
     return refuse(IRON_ERROR_OUT_OF_MEMORY, "out of device memory");
+  case VK_ERROR_MEMORY_MAP_FAILED:
+    return refuse(IRON_ERROR_OUT_OF_MEMORY, "out of address space to map the memory");
+  case VK_ERROR_TOO_MANY_OBJECTS:
+    return refuse(IRON_ERROR_OUT_OF_MEMORY, "the driver allows no more allocations");
+  case VK_ERROR_OUT_OF_POOL_MEMORY:
+  case VK_ERROR_FRAGMENTED_POOL:
+  case VK_ERROR_FRAGMENTATION:
+    return refuse(IRON_ERROR_OUT_OF_MEMORY, "out of descriptor memory");
   case VK_ERROR_DEVICE_LOST:
     return refuse(IRON_ERROR_DEVICE_LOST, "the device was lost; release it and open it again");
   case VK_ERROR_INITIALIZATION_FAILED:
@@ -37,6 +45,12 @@ void check(VkResult result, const char *action) {
   default:
     return refuse(IRON_ERROR_INTERNAL, "the driver returned VkResult ", static_cast<int>(result));
   }
+}
+
+void checkMade(VkResult result, bool isMade, const char *action) {
+  check(result, action);
+  if (!isMade)
+    fail(IRON_ERROR_INTERNAL, "cannot ", action, ": the driver made nothing, and reported no error");
 }
 
 } // namespace iron::rt

@@ -35,6 +35,7 @@ namespace iron::rt {
 #define IRON_DEVICE_FUNCTIONS(X) \
   X(vkAllocateCommandBuffers) \
   X(vkAllocateDescriptorSets) \
+  X(vkAllocateMemory) \
   X(vkBeginCommandBuffer) \
   X(vkCmdBindDescriptorSets) \
   X(vkCmdBindPipeline) \
@@ -66,6 +67,7 @@ namespace iron::rt {
   X(vkDestroyShaderModule) \
   X(vkEndCommandBuffer) \
   X(vkFreeDescriptorSets) \
+  X(vkFreeMemory) \
   X(vkGetBufferDeviceAddress) \
   X(vkGetBufferDeviceAddressKHR) \
   X(vkGetDeviceQueue) \
@@ -74,9 +76,11 @@ namespace iron::rt {
   X(vkGetPipelineExecutablePropertiesKHR) \
   X(vkGetPipelineExecutableStatisticsKHR) \
   X(vkGetQueryPoolResults) \
+  X(vkMapMemory) \
   X(vkQueueSubmit) \
   X(vkResetCommandPool) \
   X(vkResetFences) \
+  X(vkUnmapMemory) \
   X(vkUpdateDescriptorSets) \
   X(vkWaitForFences)
 // clang-format on
@@ -94,6 +98,8 @@ struct DeviceFunctions {
 
 /// Throws Error if `result` is a failure. `action` completes "cannot ...".
 void check(VkResult result, const char *action);
+/// The same for a call that makes an object. Some drivers report success and make none.
+void checkMade(VkResult result, bool isMade, const char *action);
 
 /// The layer reports on the thread that made the call, so each thread keeps its own messages.
 void noteValidationMessage(const char *message);
@@ -140,7 +146,8 @@ public:
   template <typename Create, typename Info>
   void create(Create function, const Info &info, const char *action) {
     Handle made{};
-    check(function(device, &info, nullptr, &made), action);
+    VkResult result = function(device, &info, nullptr, &made);
+    checkMade(result, made != Handle{}, action);
     handle = made;
   }
   void adopt(Handle made) { handle = made; }

@@ -56,6 +56,7 @@ _HOMES = {
     ),
     ("supported",): ("SubgroupProperties", None),
     ("maxMemoryAllocationSize",): ("Maintenance3Properties", None),
+    ("maxBufferSize",): ("Maintenance4PropertiesKHR", "VK_KHR_maintenance4"),
     ("driverID",): ("DriverPropertiesKHR", "VK_KHR_driver_properties"),
     ("vendorID", "device", "driverVersion", "limits"): ("Properties", None),
 }
@@ -136,6 +137,9 @@ def _members(device: DeviceInfo, target: Json) -> Json:
         limits[name] = [limits.pop(name + axis) for axis in "XYZ"]
     for name in ("maxComputeWorkgroupSubgroups", "maxMemoryAllocationSize"):
         members[name] = limits.pop(name)
+    # A device without the extension has the one limit for both.
+    if (size := limits.pop("maxBufferSize")) != members["maxMemoryAllocationSize"]:
+        members["maxBufferSize"] = size
 
     if bits := [bit for name, bit in _OPERATIONS.items() if name in target["features"]]:
         members["supportedStages"] = _COMPUTE

@@ -144,8 +144,9 @@ IRON_API iron_status iron_buffer_start_download(iron_buffer *buffer, uint64_t of
                                                 iron_host_buffer *host, uint64_t host_offset,
                                                 uint64_t size);
 
-/* In bytes. The first three are of the largest device-local heap. Without VK_EXT_memory_budget,
- * `budget` is 80% of `total`, and `usage` counts only what this iron_device has taken. */
+/* In bytes. The first three are of the largest device-local heap, or of all an integrated GPU's
+ * heaps. Without VK_EXT_memory_budget, `budget` is 80% of `total`, and `usage` counts only what
+ * this iron_device has taken. */
 typedef struct iron_memory_info {
   size_t struct_size;
   uint64_t total;

@@ -13,7 +13,7 @@ namespace iron::rt {
 /// maxComputeSharedMemorySize, maxComputeWorkGroupInvocations, maxComputeWorkGroupSize{X,Y,Z},
 /// maxComputeWorkGroupCount{X,Y,Z}, maxComputeWorkgroupSubgroups, maxPushConstantsSize,
 /// maxPerStageDescriptorStorageBuffers, maxStorageBufferRange, maxUniformBufferRange,
-/// maxMemoryAllocationSize and minStorageBufferOffsetAlignment.
+/// maxMemoryAllocationSize, maxBufferSize and minStorageBufferOffsetAlignment.
 const LimitMap &floorLimits();
 /// Every feature that a description can have.
 const FeatureSet &knownFeatures();
