@@ -78,6 +78,7 @@ add_library(ironrt_objects OBJECT
   src/PlacedCall.cpp
   src/Placement.cpp
   src/Platform.cpp
+  src/Preparation.cpp
   src/Recording.cpp
   src/ReleasedMemory.cpp
   src/Scalars.cpp
@@ -86,6 +87,7 @@ add_library(ironrt_objects OBJECT
   src/Settings.cpp
   src/Staging.cpp
   src/Stream.cpp
+  src/VariantSearch.cpp
   src/Vma.cpp
   src/Vulkan.cpp
   src/api/Adopted.cpp
@@ -98,7 +100,8 @@ add_library(ironrt_objects OBJECT
 iron_runtime_defaults(ironrt_objects)
 iron_optimize_for_speed(src/Batch.cpp src/Call.cpp src/Commands.cpp src/Descriptors.cpp
   src/Folding.cpp src/Launch.cpp src/LaunchCache.cpp src/LaunchPlan.cpp src/PlacedCall.cpp
-  src/Placement.cpp src/Recording.cpp src/Stream.cpp src/api/CallKey.cpp src/api/Calls.cpp)
+  src/Placement.cpp src/Preparation.cpp src/Recording.cpp src/Stream.cpp src/VariantSearch.cpp
+  src/api/CallKey.cpp src/api/Calls.cpp)
 target_compile_definitions(ironrt_objects PRIVATE IRON_BUILDING_RUNTIME)
 target_link_libraries(ironrt_objects PRIVATE ironrt_private)
 

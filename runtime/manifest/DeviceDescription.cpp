@@ -7,15 +7,22 @@
 namespace iron::rt {
 
 const LimitMap &floorLimits() {
-  static const LimitMap limits = {
-      {"maxComputeSharedMemorySize", 16384},      {"maxComputeWorkGroupInvocations", 128},
-      {"maxComputeWorkGroupSizeX", 128},          {"maxComputeWorkGroupSizeY", 128},
-      {"maxComputeWorkGroupSizeZ", 64},           {"maxComputeWorkGroupCountX", 65535},
-      {"maxComputeWorkGroupCountY", 65535},       {"maxComputeWorkGroupCountZ", 65535},
-      {"maxComputeWorkgroupSubgroups", 128},      {"maxPushConstantsSize", 128},
-      {"maxPerStageDescriptorStorageBuffers", 8}, {"maxStorageBufferRange", 1 << 27},
-      {"maxUniformBufferRange", 16384},           {"maxMemoryAllocationSize", 1 << 30},
-      {"maxBufferSize", 1 << 30}, {"minStorageBufferOffsetAlignment", 256}};
+  static const LimitMap limits = {{"maxComputeSharedMemorySize", 16384},
+                                  {"maxComputeWorkGroupInvocations", 128},
+                                  {"maxComputeWorkGroupSizeX", 128},
+                                  {"maxComputeWorkGroupSizeY", 128},
+                                  {"maxComputeWorkGroupSizeZ", 64},
+                                  {"maxComputeWorkGroupCountX", 65535},
+                                  {"maxComputeWorkGroupCountY", 65535},
+                                  {"maxComputeWorkGroupCountZ", 65535},
+                                  {"maxComputeWorkgroupSubgroups", 128},
+                                  {"maxPushConstantsSize", 128},
+                                  {"maxPerStageDescriptorStorageBuffers", 8},
+                                  {"maxStorageBufferRange", 1 << 27},
+                                  {"maxUniformBufferRange", 16384},
+                                  {"maxMemoryAllocationSize", 1 << 30},
+                                  {"maxBufferSize", 1 << 30},
+                                  {"minStorageBufferOffsetAlignment", 256}};
   return limits;
 }
 

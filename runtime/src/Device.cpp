@@ -1,4 +1,5 @@
 #include "Device.h"
+#include "WorkBudget.h"
 #include "iron/Manifest/Text.h"
 
 namespace iron::rt {
@@ -7,8 +8,9 @@ Device::Device(const Settings &settings)
     : context(settings), dummy(context, Memory::Use::Tensors, 256), copies(context), staging(*this),
       pipelines(context), descriptors(context),
       stream(context, copies,
-             settings.workBudget ? static_cast<double>(settings.workBudget)
-                                 : defaultWorkBudget(context.description())) {}
+             settings.workBudget
+                 ? static_cast<double>(settings.workBudget)
+                 : defaultWorkBudget(context.description(), queryMemoryBudget(context).total)) {}
 
 static std::shared_ptr<Storage> allocate(Device &device, uint64_t size) {
   device.released.trim(device.stream);

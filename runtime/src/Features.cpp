@@ -88,16 +88,11 @@ bool isFloatControl(const std::string &feature) {
 
 bool Extensions::offers(std::string_view name) const {
   constexpr std::pair<std::string_view, VulkanVersion> absorbed[] = {
-      {"VK_KHR_8bit_storage", {1, 2}},
-      {"VK_KHR_buffer_device_address", {1, 2}},
-      {"VK_KHR_driver_properties", {1, 2}},
-      {"VK_KHR_shader_float16_int8", {1, 2}},
-      {"VK_KHR_shader_float_controls", {1, 2}},
-      {"VK_KHR_shader_subgroup_extended_types", {1, 2}},
-      {"VK_KHR_vulkan_memory_model", {1, 2}},
-      {"VK_EXT_subgroup_size_control", {1, 3}},
-      {"VK_KHR_maintenance4", {1, 3}},
-      {"VK_KHR_shader_integer_dot_product", {1, 3}}};
+      {"VK_KHR_8bit_storage", {1, 2}},          {"VK_KHR_buffer_device_address", {1, 2}},
+      {"VK_KHR_driver_properties", {1, 2}},     {"VK_KHR_shader_float16_int8", {1, 2}},
+      {"VK_KHR_shader_float_controls", {1, 2}}, {"VK_KHR_shader_subgroup_extended_types", {1, 2}},
+      {"VK_KHR_vulkan_memory_model", {1, 2}},   {"VK_EXT_subgroup_size_control", {1, 3}},
+      {"VK_KHR_maintenance4", {1, 3}},          {"VK_KHR_shader_integer_dot_product", {1, 3}}};
   return lists(name) || std::ranges::any_of(absorbed, [&](const auto &row) {
            return row.first == name && version >= row.second;
          });

@@ -21,15 +21,18 @@ std::string obstacleToSlices(const BoundCall &call) {
   return "";
 }
 
+bool isFolded(const BoundCall &call, size_t parameter) {
+  return call.tensor(parameter) && isBatched(call.entry.parameters[parameter]);
+}
+
 } // namespace
 
 Folding::Folding(const BoundCall &call, std::span<const Placement> placements)
-    : views(placements.size()) {
+    : views(placements.size()), rank(call.batchShape.size()) {
   const std::vector<Parameter> &parameters = call.entry.parameters;
-  auto isFolded = [&](size_t i) { return call.tensor(i) && isBatched(parameters[i]); };
   for (size_t i = 0; i < views.size(); ++i) {
     const Strides &strides = placements[i].strides;
-    if (!isFolded(i)) {
+    if (!isFolded(call, i)) {
       views[i].strides = strides;
       continue;
     }
@@ -41,11 +44,7 @@ Folding::Folding(const BoundCall &call, std::span<const Placement> placements)
         views[i].batchStrides[call.batchShape.size() - leading.size() + axis] = strides[axis];
   }
 
-  std::optional<size_t> innermost = fold(call);
-  for (size_t i = 0; i < views.size(); ++i)
-    if (isFolded(i))
-      views[i].strides[0] =
-          innermost ? views[i].batchStrides[*innermost] : parameters[i].shape.size() == 1;
+  foldTrailing(call);
 
   auto refuse = [&](iron_status status, const auto &...parts) {
     fail(status, call.entry.name, ": the batch axes [", join(call.batchShape, ", "), "] ",
@@ -60,40 +59,62 @@ Folding::Folding(const BoundCall &call, std::span<const Placement> placements)
   if (std::string obstacle = obstacleToSlices(call); !obstacle.empty())
     refuse(IRON_ERROR_INVALID_ARGUMENT, "must fold into one, since ", obstacle,
            ", but their strides do not allow it", advice);
-  if (slices > maxDispatches)
-    refuse(IRON_ERROR_UNSUPPORTED, "need ", slices, " dispatches, past the limit of ",
-           maxDispatches, advice);
 }
 
-std::optional<size_t> Folding::fold(const BoundCall &call) {
+bool Folding::extend(Run &run, size_t axis, int64_t size) const {
+  size_t innermost = run.innermost.value_or(axis);
+  // No product overflows: a stride that is not 0 was checked with its tensor's span.
+  if (std::ranges::any_of(views, [&](const View &view) {
+        return view.batchStrides[axis] != view.batchStrides[innermost] * run.extent;
+      }))
+    return false;
+  run.innermost = innermost;
+  run.axes[axis] = true;
+  run.extent *= size;
+  return true;
+}
+
+void Folding::foldTrailing(const BoundCall &call) {
   std::span<const int64_t> shape = call.batchShape;
-  std::optional<size_t> innermost;
-  if (std::ranges::count(shape, 0)) {
-    extent = 0;
-    return innermost;
-  }
-  size_t outer = shape.size();
-  for (; outer > 0; --outer) {
-    size_t axis = outer - 1;
-    if (shape[axis] == 1)
-      continue;
-    if (!innermost)
-      innermost = axis;
-    // No product overflows: a stride that is not 0 was checked with its tensor's span.
-    if (std::ranges::any_of(views, [&](const View &view) {
-          return view.batchStrides[axis] != view.batchStrides[*innermost] * extent;
-        }))
+  Run run;
+  if (std::ranges::count(shape, 0))
+    return fold(call, {.axes = run.axes.set(), .extent = 0});
+  for (size_t axis = rank; axis-- > 0;)
+    if (shape[axis] != 1 && !extend(run, axis, shape[axis]))
       break;
-    extent *= shape[axis];
+  fold(call, run);
+}
+
+void Folding::foldLongest(const BoundCall &call) {
+  std::span<const int64_t> shape = call.batchShape;
+  for (size_t first = rank; first-- > 0;) {
+    Run run;
+    auto takes = [&](size_t axis) {
+      return !run.axes[axis] && shape[axis] > 1 && shape[axis] <= INT32_MAX / run.extent &&
+             extend(run, axis, shape[axis]);
+    };
+    for (bool grew = takes(first); std::exchange(grew, false);)
+      for (size_t axis = rank; axis-- > 0;)
+        grew |= takes(axis);
+    if (run.extent > extent)
+      fold(call, run);
   }
-  for (int64_t size : shape.first(outer))
-    slices *= outerShape.emplace_back(size);
-  return innermost;
+}
+
+void Folding::fold(const BoundCall &call, const Run &run) {
+  extent = run.extent;
+  slices = 1;
+  for (size_t axis = 0; axis < rank; ++axis)
+    slices *= outerShape[axis] = run.axes[axis] ? 1 : call.batchShape[axis];
+  for (size_t i = 0; i < views.size(); ++i)
+    if (isFolded(call, i))
+      views[i].strides[0] = run.innermost ? views[i].batchStrides[*run.innermost]
+                                          : call.entry.parameters[i].shape.size() == 1;
 }
 
 int64_t Folding::sliceOffset(size_t parameter, int64_t slice) const {
   int64_t offset = 0;
-  for (size_t axis = outerShape.size(); axis-- > 0; slice /= outerShape[axis])
+  for (size_t axis = rank; slice != 0 && axis-- > 0; slice /= outerShape[axis])
     offset += slice % outerShape[axis] * views[parameter].batchStrides[axis];
   return offset;
 }

@@ -102,7 +102,7 @@ std::string runCheck(Device &device, const std::shared_ptr<const Bundle> &bundle
   // The ordinary choice, with every other variant out of the running.
   selectVariant(call, [&](const Variant &other) { return &other == &variant ? "" : "is not due"; });
   PreparedCall prepared;
-  prepared.add(device, bundle, call, variant);
+  prepared.add(device, bundle, call, variant, {0, 1});
   device.stream.add(prepared);
   size_t wrong = y.countWrong();
   return wrong ? concat(wrong, " of ", y.values.size(), " results were wrong") : "";
@@ -111,7 +111,8 @@ std::string runCheck(Device &device, const std::shared_ptr<const Bundle> &bundle
 } // namespace
 
 std::string FragmentGuard::objection(const std::shared_ptr<const Bundle> &bundle,
-                                     const FragmentShape &shape, uint32_t width) {
+                                     const Variant &user, const FragmentShape &shape) {
+  uint32_t width = user.requirements.subgroupSize;
   const std::vector<Entry> &entries = bundle->manifest.entries;
   auto entry = std::ranges::find(entries, fragmentCheckEntry, &Entry::name);
   if (entry == entries.end())
@@ -137,6 +138,11 @@ std::string FragmentGuard::objection(const std::shared_ptr<const Bundle> &bundle
   if (!fault) {
     try {
       fault = runCheck(device, bundle, *entry, *variant, shape);
+    } catch (const PipelineRefusal &refusal) {
+      std::string reason = concat("could not check ", path, ": ", refusal.what());
+      if (refusal.mayPass)
+        throw PipelineRefusal(user, reason, /*mayPass=*/true);
+      return verdicts[key] = reason;
     } catch (const Error &error) {
       if (error.status() == IRON_ERROR_NO_VARIANT)
         return concat("cannot check ", path, ": the check does not fit the device");
@@ -154,14 +160,12 @@ std::string FragmentGuard::objection(const std::shared_ptr<const Bundle> &bundle
                     join(unpackDriverVersion(context.description()), "."), ": ", *fault);
 }
 
-Veto FragmentGuard::vetoFor(const std::shared_ptr<const Bundle> &bundle) {
-  return [this, &bundle](const Variant &variant) {
-    for (const FragmentShape &shape : variant.requirements.fragments)
-      if (std::string reason = objection(bundle, shape, variant.requirements.subgroupSize);
-          !reason.empty())
-        return reason;
-    return std::string();
-  };
+std::string FragmentGuard::objectionTo(const std::shared_ptr<const Bundle> &bundle,
+                                       const Variant &variant) {
+  for (const FragmentShape &shape : variant.requirements.fragments)
+    if (std::string reason = objection(bundle, variant, shape); !reason.empty())
+      return reason;
+  return "";
 }
 
 } // namespace iron::rt

@@ -22,13 +22,14 @@ class FragmentGuard {
 public:
   explicit FragmentGuard(Device &device) : device(device) {}
 
-  /// For the variants of `bundle`, which must outlive it. It may launch a check and wait for it.
-  Veto vetoFor(const std::shared_ptr<const Bundle> &bundle);
+  /// Why a variant of `bundle` may not run, or "". It may launch a check and wait for it, and
+  /// throws PipelineRefusal for the variant while the driver lacks the memory to compile that.
+  std::string objectionTo(const std::shared_ptr<const Bundle> &bundle, const Variant &variant);
 
 private:
   /// Why the shape may not be used, or "".
-  std::string objection(const std::shared_ptr<const Bundle> &bundle, const FragmentShape &shape,
-                        uint32_t width);
+  std::string objection(const std::shared_ptr<const Bundle> &bundle, const Variant &user,
+                        const FragmentShape &shape);
 
   Device &device;
   /// Held during a check, so that each runs once.

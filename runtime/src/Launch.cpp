@@ -1,14 +1,13 @@
 #include "Launch.h"
 #include "Device.h"
-#include "Op.h"
 
 #include <algorithm>
 
 namespace iron::rt {
 
 Launch::Launch(Device &device, const std::shared_ptr<const Bundle> &bundle, const PlacedCall &call,
-               const Variant &variant)
-    : plan(planLaunch(call, variant, device.stream.budget)) {
+               const Variant &variant, Slices slices)
+    : plan(planLaunch(call, variant, device.stream.budget, slices)) {
   if (plan.dispatches.empty())
     return;
   pipeline = device.pipelines.get(bundle, variant);
@@ -41,8 +40,10 @@ void Launch::spillArguments(Device &device) {
     fail(IRON_ERROR_UNSUPPORTED, "a kernel's arguments are past the device's ",
          "maxUniformBufferRange of ", limit);
   uint64_t pitch = roundUp(size, std::max<uint64_t>(device.context.physical.uniformAlignment, 16));
-  spilled = std::make_unique<Memory>(device.context, Memory::Use::Arguments,
-                                     pitch * plan.dispatches.size());
+  spilled = device.stream.reclaimingFor([&] {
+    return std::make_unique<Memory>(device.context, Memory::Use::Arguments,
+                                    pitch * plan.dispatches.size());
+  });
   for (const Dispatch &dispatch : plan.dispatches) {
     spills.push_back({spilled->buffer, pitch * spills.size(), size});
     std::span words = std::span(dispatch.words).subspan(maxPushConstantWords);
@@ -70,40 +71,10 @@ void Launch::record(const DeviceFunctions &vk, VkCommandBuffer commands, size_t 
 }
 
 void PreparedCall::add(Device &device, const std::shared_ptr<const Bundle> &bundle,
-                       const Entry &entry, std::span<const Argument> arguments) {
-  PlacedCall call(entry, arguments, device.context.description(), device.limits);
-  size_t chosen =
-      selectVariant(call, device.fragments.vetoFor(bundle), device.eligibility.of(bundle, entry));
-  add(device, bundle, call, entry.variants[chosen]);
-}
-
-void PreparedCall::add(Device &device, const std::shared_ptr<const Bundle> &bundle,
-                       const PlacedCall &call, const Variant &variant) {
-  auto launch = std::make_shared<const Launch>(device, bundle, call, variant);
+                       const PlacedCall &call, const Variant &variant, Slices slices) {
+  auto launch = std::make_shared<const Launch>(device, bundle, call, variant, slices);
   if (!launch->plan.dispatches.empty())
     launches.push_back(std::move(launch));
-}
-
-HeldCall prepareCall(Device &device, ScratchPool &pool, const std::shared_ptr<const Bundle> &bundle,
-                     const Entry &entry, std::span<const Argument> arguments) {
-  device.context.checkAlive();
-  auto call = std::make_shared<PreparedCall>();
-  std::shared_ptr<Buffer> scratch;
-  if (entry.isOp()) {
-    Expansion op = expandOp(bundle->manifest, entry, arguments, device.context.description(),
-                            /*explain=*/false, device.fragments.vetoFor(bundle));
-    if (op.scratchBytes) {
-      scratch = pool.reserve(op.scratchBytes);
-      op.placeScratch(scratch.get());
-      call->scratchIdentity = scratch->identity;
-    }
-    for (const KernelCall &step : op.calls)
-      call->add(device, bundle, *step.entry, step.arguments);
-  } else {
-    call->add(device, bundle, entry, arguments);
-  }
-  checkValidation();
-  return {std::move(call), std::move(scratch)};
 }
 
 } // namespace iron::rt

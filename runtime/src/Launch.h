@@ -30,7 +30,7 @@ class Launch {
 public:
   /// One with an empty grid has no dispatches, and makes no pipeline.
   Launch(Device &device, const std::shared_ptr<const Bundle> &bundle, const PlacedCall &call,
-         const Variant &variant);
+         const Variant &variant, Slices slices);
 
   /// Records one dispatch. `bound` is the pipeline that `commands` has, and is updated.
   void record(const DeviceFunctions &vk, VkCommandBuffer commands, size_t dispatch,
@@ -54,27 +54,14 @@ private:
 
 /// All that one call runs, in order.
 struct PreparedCall {
-  /// Selects and plans a kernel's call, and adds it unless its grid is empty.
-  void add(Device &device, const std::shared_ptr<const Bundle> &bundle, const Entry &entry,
-           std::span<const Argument> arguments);
-  /// The same, for a variant that has been chosen.
+  /// Plans those slices of a kernel's call, and adds them unless their grid is empty.
   void add(Device &device, const std::shared_ptr<const Bundle> &bundle, const PlacedCall &call,
-           const Variant &variant);
+           const Variant &variant, Slices slices);
 
   SmallVector<std::shared_ptr<const Launch>, 1> launches;
   /// Of the buffer that holds an op's scratch, or 0. The call is of no use once that has gone.
   uint64_t scratchIdentity = 0;
 };
-
-/// A prepared call, with its scratch held for the time until it is recorded.
-struct HeldCall {
-  std::shared_ptr<const PreparedCall> call;
-  std::shared_ptr<Buffer> scratch;
-};
-
-/// Checks a call, and does all its work but the recording.
-HeldCall prepareCall(Device &device, ScratchPool &pool, const std::shared_ptr<const Bundle> &bundle,
-                     const Entry &entry, std::span<const Argument> arguments);
 
 } // namespace iron::rt
 

@@ -108,7 +108,7 @@ static void cutGrid(const PlacedCall &call, const Variant &variant, int64_t slic
   int64_t count = 1;
   for (unsigned axis = 0; axis < 3; ++axis) {
     count *= (grid[axis] + step[axis] - 1) / step[axis];
-    if (count + std::ssize(dispatches) > maxDispatches)
+    if (count > maxDispatches)
       refuse(" needs more than the limit of ", maxDispatches, " dispatches",
              pastBudget ? " to stay within the work budget" : "");
   }
@@ -129,7 +129,8 @@ static void cutGrid(const PlacedCall &call, const Variant &variant, int64_t slic
   }
 }
 
-LaunchPlan planLaunch(const PlacedCall &call, const Variant &variant, double budget) {
+LaunchPlan planLaunch(const PlacedCall &call, const Variant &variant, double budget,
+                      std::optional<Slices> part) {
   LaunchPlan plan;
   plan.bindings.reserve(variant.bindings.size());
   for (const std::string &name : variant.bindings) {
@@ -145,7 +146,8 @@ LaunchPlan planLaunch(const PlacedCall &call, const Variant &variant, double bud
                                {bytes.begin / 4 * 4, (bytes.end + 3) / 4 * 4},
                                call.bound.entry.parameters[i].role != Role::In});
   double work = estimateWork(call, variant);
-  for (int64_t slice = 0; slice < call.folding.slices; ++slice)
+  auto [begin, end] = part.value_or(Slices{0, call.folding.slices});
+  for (int64_t slice = begin; slice < end; ++slice)
     cutGrid(call, variant, slice, work, budget, plan.dispatches);
   return plan;
 }

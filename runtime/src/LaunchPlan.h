@@ -46,7 +46,9 @@ struct LaunchPlan {
   Dispatches dispatches;
 };
 
-LaunchPlan planLaunch(const PlacedCall &call, const Variant &variant, double budget = INFINITY);
+/// Of all the call's slices, unless it is given some.
+LaunchPlan planLaunch(const PlacedCall &call, const Variant &variant, double budget = INFINITY,
+                      std::optional<Slices> part = std::nullopt);
 
 /// Finds where a sequence of launches needs barriers.
 class HazardTracker {

@@ -100,7 +100,8 @@ Memory::Memory(Context &context, Use use, uint64_t size)
   allocating = {&context, (placement.flags & VMA_ALLOCATION_CREATE_MAPPED_BIT) != 0};
   VmaAllocationInfo made{};
   VkResult result = VK_ERROR_OUT_OF_DEVICE_MEMORY;
-  for (uint32_t types : (use == Use::Tensors ? typesForTensors : typesForHost)(context, info.size)) {
+  for (uint32_t types :
+       (use == Use::Tensors ? typesForTensors : typesForHost)(context, info.size)) {
     placement.memoryTypeBits = types;
     result = vmaCreateBufferWithAlignment(allocator, &info, &placement, addressAlignment, &buffer,
                                           &allocation, &made);

@@ -176,22 +176,32 @@ protected:
     }
   }
 
-private:
+  /// Calls `visit` with each slice and step. The limit on steps holds for each slice by itself.
+  template <typename Visit>
+  void forEachStep(const PlacedCall &call, const Recipe &recipe, Visit visit) {
+    for (int64_t slice = 0, before = visited; slice < call.folding.slices; ++slice) {
+      visited = before;
+      for (const Step &step : recipe.steps)
+        visit(slice, step);
+    }
+  }
+
   const Manifest &manifest;
+
+private:
   int64_t visited = 0;
 };
 
 class Expander : Walk {
 public:
-  Expander(const Manifest &manifest, const DeviceDescription &device, bool explain,
-           const Veto &veto)
-      : Walk(manifest), device(device), explain(explain), veto(veto) {}
+  Expander(const Manifest &manifest, const DeviceDescription &device, const Veto &veto)
+      : Walk(manifest), device(device), limits(device), veto(veto) {}
 
   Expansion expand(const Entry &entry, std::span<const Argument> arguments, int64_t base,
-                   unsigned depth) {
-    PlacedCall call(entry, arguments, device);
+                   unsigned depth, bool explain) {
+    PlacedCall call(entry, arguments, device, limits);
     if (!call.bound.instance() || !entry.isOp())
-      return expandKernel(call, arguments);
+      return expandKernel(call, arguments, explain);
 
     std::string losers;
     size_t number = 0;
@@ -204,7 +214,7 @@ public:
         continue;
       }
       try {
-        Expansion result = expandVariant(call, variant, base, depth);
+        Expansion result = expandVariant(call, variant, base, depth, explain);
         if (explain)
           result.explanation = concat(call.bound.title(), " on ", device.name, ": chose ", name,
                                       losers, result.explanation);
@@ -218,14 +228,39 @@ public:
     fail(IRON_ERROR_NO_VARIANT, call.bound.title(), " on ", device.name, ": no path fits", losers);
   }
 
+  /// Expands afresh the steps of an op whose `expansion` keeps only samples.
+  void replay(const Entry &entry, std::span<const Argument> arguments, const Expansion &expansion,
+              int64_t base, unsigned depth, Buffer *scratch,
+              const std::function<void(const KernelCall &)> &visit) {
+    const std::optional<Recipe> &recipe = entry.variants[expansion.index].recipe;
+    if (!recipe || !expansion.isLong()) {
+      for (const KernelCall &call : expansion.calls)
+        visit(call);
+      return;
+    }
+    PlacedCall call(entry, arguments, device, limits);
+    Frame frame(call.bound, *recipe, base);
+    forEachStep(call, *recipe, [&](int64_t slice, const Step &step) {
+      std::vector<Argument> passed = frame.argumentsOf(step, &call, slice);
+      const Entry &callee = *manifest.findEntry(step.entry);
+      // A copy counts steps afresh, since these have been counted.
+      Expansion inner =
+          Expander(*this).expand(callee, passed, frame.end, depth + 1, /*explain=*/false);
+      inner.placeScratch(scratch);
+      replay(callee, passed, inner, frame.end, depth + 1, scratch, visit);
+    });
+  }
+
 private:
-  Expansion expandKernel(const PlacedCall &call, std::span<const Argument> arguments) const {
+  Expansion expandKernel(const PlacedCall &call, std::span<const Argument> arguments,
+                         bool explain) const {
     const Entry &entry = call.bound.entry;
     Expansion result;
     result.index = selectVariant(call, veto);
     const Variant &variant = entry.variants[result.index];
     result.calls.push_back({&entry, {arguments.begin(), arguments.end()}, &variant});
     result.leading = &variant;
+    result.slices = static_cast<double>(call.folding.slices);
     result.ruleCount = variant.rules.size();
     result.flops = variant.cost ? call.total(variant.cost->flops) : NAN;
     result.bytes = variant.cost ? call.total(variant.cost->bytes) : NAN;
@@ -235,7 +270,7 @@ private:
   }
 
   Expansion expandVariant(const PlacedCall &call, const Variant &variant, int64_t base,
-                          unsigned depth) {
+                          unsigned depth, bool explain) {
     const Entry &op = call.bound.entry;
     const Recipe &recipe = *variant.recipe;
     call.enforceOwnChecks(variant);
@@ -245,21 +280,24 @@ private:
     result.index = &variant - op.variants.data();
     result.scratchBytes = frame.end;
     result.ruleCount = variant.rules.size();
-    for (int64_t slice = 0; slice < call.folding.slices; ++slice) {
-      for (const Step &step : recipe.steps) {
-        std::vector<Argument> arguments = frame.argumentsOf(step, &call, slice);
-        enter(op, recipe, step, depth, [&](const Entry &callee) {
-          Expansion inner = expand(callee, arguments, frame.end, depth + 1);
-          if (slice == 0) {
-            result.ruleCount += inner.ruleCount;
-            if (explain)
-              result.explanation +=
-                  detail(concat("step ", &step - recipe.steps.data() + 1), inner.explanation);
-          }
-          append(result, std::move(inner));
-        });
-      }
-    }
+    std::set<const Variant *> sampled;
+    forEachStep(call, recipe, [&](int64_t slice, const Step &step) {
+      std::vector<Argument> arguments = frame.argumentsOf(step, &call, slice);
+      enter(op, recipe, step, depth, [&](const Entry &callee) {
+        Expansion inner = expand(callee, arguments, frame.end, depth + 1, explain && slice == 0);
+        if (slice == 0) {
+          result.ruleCount += inner.ruleCount;
+          if (explain)
+            result.explanation +=
+                detail(concat("step ", &step - recipe.steps.data() + 1), inner.explanation);
+        } else if (result.isLong()) {
+          std::erase_if(inner.calls, [&](const KernelCall &each) {
+            return !sampled.insert(each.variant).second;
+          });
+        }
+        append(result, std::move(inner));
+      });
+    });
     return result;
   }
 
@@ -268,13 +306,14 @@ private:
     whole.scratchBytes = std::max(whole.scratchBytes, part.scratchBytes);
     whole.flops += part.flops;
     whole.bytes += part.bytes;
+    whole.slices += part.slices;
     if (!whole.leading ||
         (part.leading && parseTier(part.leading->tier) > parseTier(whole.leading->tier)))
       whole.leading = part.leading;
   }
 
   const DeviceDescription &device;
-  bool explain;
+  LaunchLimits limits;
   const Veto &veto;
 };
 
@@ -320,7 +359,14 @@ void Expansion::placeScratch(Buffer *buffer) {
 
 Expansion expandOp(const Manifest &manifest, const Entry &op, std::span<const Argument> arguments,
                    const DeviceDescription &device, bool explain, const Veto &veto) {
-  return Expander(manifest, device, explain, veto).expand(op, arguments, 0, 0);
+  return Expander(manifest, device, veto).expand(op, arguments, 0, 0, explain);
+}
+
+void forEachKernelCall(const Manifest &manifest, const Entry &op,
+                       std::span<const Argument> arguments, const DeviceDescription &device,
+                       const Veto &veto, const Expansion &whole, Buffer *scratch,
+                       const std::function<void(const KernelCall &)> &visit) {
+  Expander(manifest, device, veto).replay(op, arguments, whole, 0, 0, scratch, visit);
 }
 
 uint64_t scratchBytesOf(const Manifest &manifest, const BoundCall &call) {

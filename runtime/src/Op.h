@@ -16,10 +16,12 @@ struct KernelCall {
 struct Expansion {
   /// Puts the scratch tensors in `buffer`, which has at least `scratchBytes`.
   void placeScratch(Buffer *buffer);
+  bool isLong() const { return slices > maxSlicesAtOnce; }
 
   /// Of the op's own variant.
   size_t index = 0;
-  /// In order, with those of nested ops in their place. Each has a variant that holds.
+  /// In order, with those of nested ops in their place. Each has a variant that holds. A long
+  /// expansion keeps only samples, which have every variant and every shape.
   std::vector<KernelCall> calls;
   uint64_t scratchBytes = 0;
 
@@ -27,7 +29,7 @@ struct Expansion {
   const Variant *leading = nullptr;
   /// Totals over all steps.
   size_t ruleCount = 0;
-  double flops = 0, bytes = 0;
+  double flops = 0, bytes = 0, slices = 0;
   /// Empty unless it was asked for.
   std::string explanation;
 };
@@ -36,6 +38,13 @@ struct Expansion {
 /// names the step, if any step would be refused. A kernel expands to itself.
 Expansion expandOp(const Manifest &manifest, const Entry &op, std::span<const Argument> arguments,
                    const DeviceDescription &device, bool explain, const Veto &veto = {});
+
+/// Visits in order all the calls of `whole`, which expandOp made of the same arguments, with their
+/// scratch in `scratch`. It holds few of them at a time.
+void forEachKernelCall(const Manifest &manifest, const Entry &op,
+                       std::span<const Argument> arguments, const DeviceDescription &device,
+                       const Veto &veto, const Expansion &whole, Buffer *scratch,
+                       const std::function<void(const KernelCall &)> &visit);
 
 /// The most that any variant whose rules hold would take; 0 for a kernel. Outputs and float scalars
 /// may be missing from the call.

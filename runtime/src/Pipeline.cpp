@@ -3,6 +3,8 @@
 #include "iron/Manifest/Quirks.h"
 #include "iron/Manifest/Text.h"
 
+#include <bit>
+
 namespace iron::rt {
 
 void keepLoopsRolled(std::span<uint32_t> module) {
@@ -119,7 +121,7 @@ Pipeline::Pipeline(Context &context, const Bundle &bundle, const Variant &varian
                 VkShaderModuleCreateInfo{.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
                                          .codeSize = code.size() * 4,
                                          .pCode = code.data()},
-                "load a module");
+                ("load " + variant.module).c_str());
 
   VkComputePipelineCreateInfo info = {
       .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
@@ -140,9 +142,11 @@ Pipeline::Pipeline(Context &context, const Bundle &bundle, const Variant &varian
   // One that keeps statistics must really be compiled.
   StoredPipeline stored(context, code, width.requiredSubgroupSize, /*wanted=*/flags == 0);
   VkPipeline made = VK_NULL_HANDLE;
-  check(
-      context.vk.vkCreateComputePipelines(context.handle, *stored.handle, 1, &info, nullptr, &made),
-      ("compile " + variant.module).c_str());
+  VkResult result =
+      context.vk.vkCreateComputePipelines(context.handle, *stored.handle, 1, &info, nullptr, &made);
+  std::string action = "compile " + variant.module;
+  context.checkLoss(result, action.c_str());
+  checkMade(result, made != VK_NULL_HANDLE, action.c_str());
   handle.adopt(made);
   checkValidation();
   stored.save();
@@ -211,8 +215,24 @@ std::shared_ptr<const Pipeline> PipelineCache::get(const std::shared_ptr<const B
   }
   std::lock_guard lock(slot->mutex);
   if (!slot->pipeline)
-    slot->pipeline = std::make_shared<Pipeline>(context, *bundle, variant);
+    compile(*slot, *bundle, variant);
   return slot->pipeline;
+}
+
+void PipelineCache::compile(Slot &slot, const Bundle &bundle, const Variant &variant) {
+  if (uint64_t now = round; std::exchange(slot.round, now) != now)
+    slot.requests = 0;
+  bool isDue = std::has_single_bit(++slot.requests);
+  if (slot.refusal && !(slot.refusal->mayPass && isDue))
+    throw *slot.refusal;
+  try {
+    slot.pipeline = std::make_shared<Pipeline>(context, bundle, variant);
+  } catch (const Error &error) {
+    // A faulty bundle, a lost device and the validation layer's findings are not the variant's.
+    if (error.status() != IRON_ERROR_INTERNAL && error.status() != IRON_ERROR_OUT_OF_MEMORY)
+      throw;
+    throw slot.refusal.emplace(variant, error.what(), error.status() == IRON_ERROR_OUT_OF_MEMORY);
+  }
 }
 
 } // namespace iron::rt

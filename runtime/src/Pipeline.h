@@ -34,12 +34,27 @@ Value readStatistic(const DeviceDescription &device,
 /// drivers may make slower ones when asked to keep statistics.
 std::string pipelineStatistics(Context &context, const Bundle &bundle, const Variant &variant);
 
-/// Keeps a pipeline for as long as its bundle lives.
+/// The driver would not compile a variant. It is no Error, since a later variant may serve.
+class PipelineRefusal : public std::runtime_error {
+public:
+  PipelineRefusal(const Variant &variant, const std::string &reason, bool mayPass)
+      : std::runtime_error(reason), variant(&variant), mayPass(mayPass) {}
+
+  const Variant *variant;
+  /// The driver said that it was out of memory.
+  bool mayPass;
+};
+
+/// Keeps a pipeline, or the driver's refusal of it, for as long as its bundle lives.
 class PipelineCache {
 public:
   explicit PipelineCache(Context &context) : context(context) {}
+  /// Throws PipelineRefusal. One that may pass is put to the driver again, at doubling intervals,
+  /// since some drivers report every failure to compile as a lack of memory.
   std::shared_ptr<const Pipeline> get(const std::shared_ptr<const Bundle> &bundle,
                                       const Variant &variant);
+  /// Ends those intervals.
+  void retryAtOnce() { ++round; }
 
 private:
   struct Slot {
@@ -47,11 +62,17 @@ private:
     /// Held while compiling, so that only users of this variant wait.
     std::mutex mutex;
     std::shared_ptr<const Pipeline> pipeline;
+    std::optional<PipelineRefusal> refusal;
+    /// How often it has been asked for since the refusals of `round` began.
+    uint64_t requests = 0, round = 0;
   };
+
+  void compile(Slot &slot, const Bundle &bundle, const Variant &variant);
 
   Context &context;
   std::mutex mutex;
   std::map<const Variant *, std::shared_ptr<Slot>> slots;
+  std::atomic<uint64_t> round = 0;
 };
 
 } // namespace iron::rt

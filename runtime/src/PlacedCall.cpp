@@ -17,7 +17,7 @@ PlacedCall::PlacedCall(const Entry &entry, std::span<const Argument> arguments,
     : device(device), limits(limits), bound(bindAll(entry, arguments)),
       placements(placeTensors(bound, limits)), folding(bound, placements) {
   if (folding.slices > 1)
-    bound.setBatchDimensions(folding.extent);
+    chooseFolding();
   // Without one, selection fails and says why.
   const Variant *instance = bound.instance();
   if (!instance)
@@ -26,6 +26,37 @@ PlacedCall::PlacedCall(const Entry &entry, std::span<const Argument> arguments,
   enforced = instance->checks;
   for (const Check &check : enforced)
     enforceInEachSlice(check);
+}
+
+void PlacedCall::chooseFolding() {
+  // Trailing axes keep a slice's rows together, which is worth a few dispatches.
+  constexpr int64_t fewSlices = 64;
+  // An op's step binds only its slice, and a slice of leading axes spans the whole tensor.
+  bool needsNarrowSlices =
+      bound.entry.isOp() && std::ranges::any_of(placements, [](const Placement &placement) {
+        return !placement.fitsRange || !placement.fitsIndices;
+      });
+  if (folding.slices > fewSlices && !needsNarrowSlices) {
+    folding.foldLongest(bound);
+    bound.setBatchDimensions(folding.extent);
+    if (passesChecks())
+      return;
+    folding.foldTrailing(bound);
+  }
+  bound.setBatchDimensions(folding.extent);
+}
+
+bool PlacedCall::passesChecks() const {
+  const Variant *instance = bound.instance();
+  if (!instance)
+    return false;
+  try {
+    for (const Check &check : instance->checks)
+      enforceInEachSlice(check);
+  } catch (const Error &) {
+    return false;
+  }
+  return true;
 }
 
 void PlacedCall::enforceInEachSlice(const Check &check) const {
@@ -52,9 +83,10 @@ int64_t PlacedCall::slicesFor(const Expression &expression) const {
 double PlacedCall::total(const Expression &expression) const {
   try {
     double sum = 0;
-    for (int64_t slice = 0; slice < folding.slices; ++slice)
+    int64_t count = slicesFor(expression);
+    for (int64_t slice = 0; slice < count; ++slice)
       sum += static_cast<double>(expression.evaluate(SliceScope(*this, slice)));
-    return sum;
+    return count == 1 ? sum * static_cast<double>(folding.slices) : sum;
   } catch (const Error &) {
     return NAN;
   }

@@ -30,6 +30,9 @@ public:
   Folding folding;
 
 private:
+  /// Folds other axes than the trailing ones if that saves many slices, and the entry takes them.
+  void chooseFolding();
+  bool passesChecks() const;
   void enforceInEachSlice(const Check &check) const;
 
   std::span<const Check> enforced;

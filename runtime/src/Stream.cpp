@@ -7,13 +7,6 @@ static constexpr size_t maxOpenDispatches = 256, maxRunning = 8;
 /// Work that takes longer than a submission costs, and so should not wait for more.
 static constexpr double worthStarting = 1e9;
 
-double defaultWorkBudget(const DeviceDescription &device) {
-  // About half a second on the slowest of each kind. Windows resets a device after two.
-  if (device.type != "discrete")
-    return 2e10;
-  return device.tier() >= Tier::Coopmat ? 2e12 : 2e11;
-}
-
 Stream::Submission::Submission(Context &context)
     : fence(context.handle, context.vk.vkDestroyFence) {
   fence.create(context.vk.vkCreateFence, VkFenceCreateInfo{VK_STRUCTURE_TYPE_FENCE_CREATE_INFO},

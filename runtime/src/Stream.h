@@ -12,9 +12,6 @@
 
 namespace iron::rt {
 
-/// The work that one submission may hold, unless the user says.
-double defaultWorkBudget(const DeviceDescription &device);
-
 /// Any thread may use it. Submissions are numbered from 1 by tickets, and finish in that order.
 /// Once one fails, launches that were accepted are gone, so every later use throws that failure.
 class Stream {

@@ -50,7 +50,8 @@ void check(VkResult result, const char *action) {
 void checkMade(VkResult result, bool isMade, const char *action) {
   check(result, action);
   if (!isMade)
-    fail(IRON_ERROR_INTERNAL, "cannot ", action, ": the driver made nothing, and reported no error");
+    fail(IRON_ERROR_INTERNAL, "cannot ", action,
+         ": the driver made nothing, and reported no error");
 }
 
 } // namespace iron::rt

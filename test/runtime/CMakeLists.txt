@@ -24,6 +24,7 @@ add_executable(iron-runtime-tests
   ExecutionTest.cpp
   DriverTest.cpp
   ExpressionTest.cpp
+  FallbackTest.cpp
   FamilyTest.cpp
   FaultTest.cpp
   FormatTest.cpp

@@ -148,7 +148,7 @@ TEST_F(FragmentHazards, ListedButWrong) {
 
   restartListingTheShape();
   EXPECT_EQ(explain(linear()), text);
-  EXPECT_TRUE(requests.pipelines.empty());
+  EXPECT_EQ(requests.pipelines.size(), 1u) << "only plain";
 
   restartListingTheShape();
   context().cache.emplace(folder.path, "a newer driver");
@@ -160,7 +160,7 @@ TEST_F(FragmentHazards, APassIsRememberedToo) {
     restartListingTheShape();
     EXPECT_TRUE(contains(explain(linear()), "chose coopmat"));
     EXPECT_TRUE(contains(explain(linear()), "chose coopmat"));
-    EXPECT_EQ(requests.pipelines.size(), checks);
+    EXPECT_EQ(requests.pipelines.size(), checks + 1);
   }
 }
 
@@ -179,10 +179,18 @@ TEST_F(FragmentHazards, OneBundlesFaultyCheckDoesNotSpoilAnothers) {
 
 TEST_F(FragmentHazards, ACheckThatCannotBeCompiledIsTriedAgainLater) {
   restartListingTheShape();
-  context().vk.vkCreateComputePipelines = [](auto...) { return VK_ERROR_OUT_OF_HOST_MEMORY; };
-  EXPECT_FAILS(iron_launch(device, linear()), OUT_OF_MEMORY, "cannot compile");
-  context().vk.vkCreateComputePipelines = [](auto...) { return VK_ERROR_UNKNOWN; };
-  EXPECT_TRUE(contains(explain(linear()), "chose plain\n  coopmat    could not check 8x8x8"));
+  static VkResult next;
+  static PFN_vkCreateComputePipelines make;
+  make = std::exchange(context().vk.vkCreateComputePipelines, [](auto... arguments) {
+    return next == VK_SUCCESS ? make(arguments...) : std::exchange(next, VK_SUCCESS);
+  });
+  for (VkResult fault : {VK_ERROR_OUT_OF_HOST_MEMORY, VK_ERROR_UNKNOWN}) {
+    next = fault;
+    EXPECT_TRUE(contains(explain(linear()), "chose plain\n  coopmat    could not check 8x8x8"));
+    EXPECT_EQ(next, VK_SUCCESS);
+  }
+  ASSERT_OK(iron_launch(device, linear()));
+  EXPECT_EQ(download<float>(result), std::vector<float>{31});
   restartListingTheShape();
   EXPECT_TRUE(contains(explain(linear()), "chose coopmat"));
 }

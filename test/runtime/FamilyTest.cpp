@@ -60,6 +60,14 @@ TEST_F(Families, EveryProfileGetsASuitedVariant) {
     expectASuitedVariant(profile);
 }
 
+TEST_F(Families, IntelKeepsItsTierWith32KiBOfSharedMemory) {
+  for (const char *name : {"intel-xe2", "intel-arc-a"}) {
+    DeviceDescription device = resolveProfile(name);
+    device.limits["maxComputeSharedMemorySize"] = 32768;
+    expectASuitedVariant(device);
+  }
+}
+
 TEST_F(Families, EveryProfileHeldToPlainStillHasAVariant) {
   for (const DeviceDescription &profile : builtInProfiles()) {
     DeviceDescription device = Settings{.tier = Tier::Plain}.restrict(profile);
@@ -104,6 +112,10 @@ TEST(Hazard, ListedButSlow) {
   for (Case row : {Case{"intel-arc-a", 6, 0x56A0, "f16", true},
                    {"intel-arc-a", 5, 0x56A0, "f16", true},
                    {"amd-rdna2", 1, 0x73FF, "f16", true},
+                   {"amd-rdna2", 1, 0x164D, "f16", true},
+                   {"amd-rdna2", 2, 0x13FE, "f16", true},
+                   {"amd-rdna3", 1, 0x73F0, "f16", false},
+                   {"amd-rdna3", 1, 0x164F, "f16", false},
                    {"mali", 9, 0xB8A20000, "f16", true},
                    {"nvidia", 4, 0x1F02, "bf16", true},
                    {"nvidia", 4, 0x1F02, "f16", false},

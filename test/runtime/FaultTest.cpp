@@ -72,6 +72,7 @@ TEST_F(Fake, ABatchRecordsItsBarriers) {
 
 TEST_F(Fake, StatisticsKeepTheDriversNames) {
   static PFN_vkCreateComputePipelines make;
+  ASSERT_OK(iron_launch(device, lanes()));
   context().physical.hasStatistics = true;
   make = std::exchange(context().vk.vkCreateComputePipelines,
                        [](VkDevice device, VkPipelineCache cache, uint32_t count,

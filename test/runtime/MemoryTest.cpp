@@ -46,7 +46,7 @@ struct FakeDriver {
     VkMemoryAllocateInfo actual = *info;
     uint32_t type = std::exchange(actual.memoryTypeIndex, 0);
     EXPECT_LE(info->allocationSize, layout.memoryHeaps[layout.memoryTypes[type].heapIndex].size);
-    if (isFull && isFull())
+    if (fullTypes >> type & 1 || (isFull && isFull()))
       return VK_ERROR_OUT_OF_DEVICE_MEMORY;
     VkResult result = REAL(vkAllocateMemory)(on, &actual, nullptr, memory);
     blocks[*memory] = {type, info->allocationSize};
@@ -76,7 +76,7 @@ struct FakeDriver {
   static inline Context *context;
   static inline VkPhysicalDeviceMemoryProperties layout;
   static inline std::map<VkDeviceMemory, Block> blocks;
-  static inline uint32_t lastType;
+  static inline uint32_t lastType, fullTypes;
   static inline std::function<bool()> isFull;
 };
 
@@ -87,6 +87,7 @@ protected:
   void pretend(std::vector<VkMemoryHeap> heaps, std::vector<VkMemoryType> types, bool unified) {
     FakeDriver::context = &context();
     FakeDriver::isFull = nullptr;
+    FakeDriver::fullTypes = 0;
     FakeDriver::layout = {.memoryTypeCount = static_cast<uint32_t>(types.size()),
                           .memoryHeapCount = static_cast<uint32_t>(heaps.size())};
     std::ranges::copy(types, FakeDriver::layout.memoryTypes);
@@ -200,6 +201,77 @@ TEST_F(FakeMemory, TensorsDoNotSpillToTheHost) {
                "the largest memory heap for them has 268435456");
 }
 
+TEST_F(FakeMemory, AnIntegratedGpuFillsItsLocalHeapAndThenTheOthers) {
+  context().physical.description.type = "integrated";
+  pretend({discrete[1], {256 * MiB, VK_MEMORY_HEAP_DEVICE_LOCAL_BIT}}, {{coherent, 0}, {local, 1}},
+          /*unified=*/true);
+  for (auto [size, type] : {std::pair{512, 0u}, {150, 1u}, {150, 0u}, {40, 1u}}) {
+    allocate(size * MiB);
+    EXPECT_EQ(FakeDriver::lastType, type) << size;
+  }
+  ASSERT_OK(iron_launch(device, call("lanes", {tensor("y", buffers[0], "i32", {64})})));
+  int lanes = 0;
+  ASSERT_OK(iron_buffer_download(buffers[0], 0, &lanes, sizeof lanes));
+  EXPECT_EQ(lanes, 8);
+}
+
+TEST_F(FakeMemory, AnIntegratedGpuLeavesALocalHeapThatOthersHaveFilled) {
+  context().physical.description.type = "integrated";
+  pretend({discrete[1], {256 * MiB, VK_MEMORY_HEAP_DEVICE_LOCAL_BIT}}, {{coherent, 0}, {local, 1}},
+          /*unified=*/false);
+  FakeDriver::fullTypes = 1u << 1;
+  allocate(MiB);
+  EXPECT_EQ(FakeDriver::lastType, 0u);
+}
+
+TEST_F(FakeMemory, AMappingThatFailsIsAnErrorHoweverItIsReported) {
+  static std::pair<VkResult, intptr_t> answer;
+  for (bool mapsTensors : {true, false}) {
+    for (auto fault :
+         {std::pair{VK_ERROR_MEMORY_MAP_FAILED, 0}, {VK_SUCCESS, 0}, {VK_SUCCESS, -1}}) {
+      reopen("", "");
+      context().mapsTensors = mapsTensors;
+      answer = fault;
+      static PFN_vkMapMemory map;
+      map = std::exchange(context().vk.vkMapMemory, [](auto on, auto memory, auto offset, auto size,
+                                                       auto flags, void **data) {
+        if (answer.first == VK_SUCCESS)
+          map(on, memory, offset, size, flags, data);
+        std::memcpy(static_cast<void *>(data), &answer.second, sizeof *data);
+        return answer.first;
+      });
+      iron_buffer *buffer = nullptr;
+      iron_host_buffer *host = nullptr;
+      EXPECT_FAILS(iron_buffer_create(device, 64 * MiB, &buffer), OUT_OF_MEMORY, "cannot allocate");
+      EXPECT_FAILS(iron_host_buffer_create(device, 64 * MiB, &host), OUT_OF_MEMORY,
+                   "cannot allocate");
+      context().vk.vkMapMemory = map;
+      allocate(64 * MiB);
+      EXPECT_EQ(download<int>(upload(std::vector{7})), std::vector{7});
+    }
+  }
+}
+
+TEST_F(FakeMemory, NoBufferPassesMaxBufferSize) {
+  Context &real = context();
+  static PFN_vkGetPhysicalDeviceProperties2 read;
+  read = std::exchange(real.instance->vk.vkGetPhysicalDeviceProperties2, [](auto handle, auto out) {
+    read(handle, out);
+    for (auto *link = static_cast<VkBaseOutStructure *>(out->pNext); link; link = link->pNext)
+      if (link->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES)
+        reinterpret_cast<VkPhysicalDeviceMaintenance4Properties *>(link)->maxBufferSize = MiB;
+  });
+  real.physical.description.limits =
+      listPhysicalDevices(*real.instance, {}).back().description.limits;
+  allocate(MiB);
+  iron_buffer *buffer = nullptr;
+  iron_host_buffer *host = nullptr;
+  constexpr const char *reason = "the device's maxBufferSize is 1048576";
+  EXPECT_FAILS(iron_buffer_create(device, MiB + 1, &buffer), OUT_OF_MEMORY, reason);
+  EXPECT_FAILS(iron_host_buffer_create(device, MiB + 1, &host), OUT_OF_MEMORY, reason);
+  EXPECT_ERROR(device->shared->scratch.reserve(MiB + 1), OUT_OF_MEMORY, reason);
+}
+
 TEST_F(FakeMemory, ReleasedBuffersThatLaunchesHoldAreBounded) {
   uint64_t before = context().tensorBytes, peak = 0;
   for (int i = 0; i < 30; ++i) {
@@ -273,6 +345,9 @@ TEST_F(FakeMemory, TheBudgetIsTheDriversOrElseAnEstimate) {
   ASSERT_OK(iron_device_query_memory(device, &after));
   EXPECT_EQ((std::array{after.total, after.budget, after.usage}),
             (std::array<uint64_t, 3>{4096, 3000, 500}));
+  context().physical.description.type = "integrated";
+  ASSERT_OK(iron_device_query_memory(device, &after));
+  EXPECT_EQ(after.total, 256u + 9000 + 4096);
 }
 
 TEST_F(FakeMemory, CopiesGoToAFamilyThatOnlyCopies) {

@@ -69,6 +69,7 @@ TEST(Selection, PrefersTheDevicesWidthWithinATier) {
   // nvidia's variant, as the subgroup tier would have it.
   entry.variants[0].tier = "subgroup";
   entry.variants[0].requirements.fragments.clear();
+  entry.variants[0].requirements.limits.clear();
   DeviceDescription xe2 = limitToTier(resolveProfile("intel-xe2"), Tier::Subgroup, "is off");
   auto chosen = [&] {
     return entry.variants[selectVariant(PlacedCall(entry, linearCall(), xe2))].target;

@@ -247,9 +247,20 @@ TEST(BatchAxes, SlicesNeverChangeAKernelsMeaning) {
   LaunchPlan sliced = call("inout", R"(["K"])", 8, 3);
   ASSERT_GT(sliced.dispatches.size(), 1u);
   EXPECT_TRUE(sliced.dispatches[1].followsBarrier);
-  EXPECT_ERROR(
-      plan(batchEntry(), batchCall(f32(0, {70000, 3, 1}), f32(1, {3, 1}), f32(2, {70000, 3, 1}))),
-      UNSUPPORTED, "need 70000 dispatches, past the limit of 65536");
+}
+
+TEST(BatchAxes, ManySlicesFoldTheLongestAxes) {
+  Entry entry = batchEntry();
+  Arguments call = batchCall(f32(0, {700, 100, 3, 4}), f32(1, {3, 4}), f32(2, {700, 100, 3, 4}));
+  LaunchPlan thirds = plan(entry, call);
+  ASSERT_EQ(thirds.dispatches.size(), 3u);
+  EXPECT_EQ(wordsOf(thirds, 2), (Words{70000, 8, 12, 8, 0, 8, 12}));
+
+  for (Variant &variant : entry.variants)
+    variant.checks = {{Expression("stride(x, 0) == K"), "x's rows must be adjacent"}};
+  LaunchPlan trailing = plan(entry, call);
+  ASSERT_EQ(trailing.dispatches.size(), 70000u);
+  EXPECT_EQ(wordsOf(trailing, 69999), (Words{3, 69999 * 12, 4, 0, 4, 69999 * 12, 4}));
 }
 
 } // namespace

@@ -1,5 +1,6 @@
 #include "Settings.h"
 #include "Support.h"
+#include "WorkBudget.h"
 #include "iron/Manifest/Files.h"
 #include "iron/Manifest/Quirks.h"
 #include "iron/Manifest/Targets.h"
@@ -88,6 +89,38 @@ TEST(Target, AReportWithNoVendorGetsItsDrivers) {
   EXPECT_EQ(readTarget(json).vendorId, 0x1002u);
 }
 
+TEST(Target, WithoutMaxBufferSizeOnlyAllocationsAreBounded) {
+  auto read = [](const char *fields) {
+    std::string json = report("");
+    json.insert(json.find("\"driverID\""), concat(R"("maxMemoryAllocationSize": 9000, )", fields));
+    return readTarget(json).limit("maxBufferSize");
+  };
+  EXPECT_EQ(read(""), 9000u);
+  EXPECT_EQ(read(R"("maxBufferSize": 4000, )"), 4000u);
+  std::string json = writeDeviceDescription(resolveProfile("nvidia"));
+  json.replace(json.find("maxBufferSize"), 3, "odd");
+  EXPECT_EQ(readTarget(json).limit("maxBufferSize"), 0xFFE00000);
+}
+
+TEST(Target, TheWorkBudgetKeepsSlowDevicesUnderTwoSeconds) {
+  struct Case {
+    const char *name, *profile, *type;
+    uint64_t memoryGiB;
+    double gigaflops, share;
+  };
+  for (Case row : {Case{"Mali-G52 MC2", "mali", "integrated", 4, 80, 0.1},
+                   {"UHD 600", "intel-arc-a", "integrated", 8, 125, 0.1},
+                   {"Radeon 820M", "amd-rdna3", "integrated", 16, 700, 0.1},
+                   {"GT 710", "floor", "discrete", 2, 366, 0.2},
+                   {"RTX A400", "nvidia", "discrete", 4, 2700, 0.2},
+                   {"RTX A1000", "nvidia", "discrete", 8, 6700, 0.2}}) {
+    DeviceDescription device = resolveProfile(row.profile);
+    device.type = row.type;
+    EXPECT_LT(defaultWorkBudget(device, row.memoryGiB << 30) / (row.gigaflops * 1e9 * row.share), 2)
+        << row.name;
+  }
+}
+
 TEST(Target, RefusesNonsense) {
   EXPECT_ERROR(resolveTarget("nvidai"), INVALID_ARGUMENT, "neither a built-in profile (nvidia, ");
   EXPECT_ERROR(resolveTarget("{}"), INVALID_ARGUMENT, "\"name\" is missing");
@@ -130,7 +163,8 @@ TEST(Quirks, RadvHasBf16FragmentsOnlyFromRdna4) {
     return applyQuirks(withIds("amd-rdna4", driver, id), true)
         .has("shaderBFloat16CooperativeMatrix");
   };
-  EXPECT_FALSE(hasBf16(3, 0x747E));
+  for (uint32_t rdna3 : {0x747E, 0x73F0, 0x164F, 0x1902})
+    EXPECT_FALSE(hasBf16(3, rdna3));
   EXPECT_TRUE(hasBf16(3, 0x7550));
   EXPECT_TRUE(hasBf16(1, 0x747E));
 }
@@ -155,7 +189,7 @@ TEST(Quirks, BrokenPathsStayOff) {
   wide.minSubgroupSize = wide.maxSubgroupSize = 16;
   EXPECT_TRUE(contains(applyQuirks(wide, true).whyNot(Tier::Coopmat), "crashes"));
   EXPECT_EQ(applyQuirks(withIds("amd-rdna3", 14, 1), true).tier(), Tier::Plain);
-  for (uint32_t xe3 : {0xB080, 0xFD80})
+  for (uint32_t xe3 : {0xB080, 0xFD80, 0xD740})
     EXPECT_EQ(applyQuirks(withIds("intel-xe2", 6, xe3), true).tier(), Tier::Subgroup);
   EXPECT_EQ(applyQuirks(withIds("intel-xe2", 6, 0xE20B)).tier(), Tier::Coopmat);
   EXPECT_TRUE(keepsLoopsRolled(wide));

@@ -1,6 +1,8 @@
 // The C API for queries, launches, batches and selections.
 
 #include "Op.h"
+#include "Preparation.h"
+#include "VariantSearch.h"
 #include "api/Api.h"
 #include "api/CallKey.h"
 #include "iron/Manifest/Targets.h"
@@ -113,7 +115,7 @@ private:
   }
 };
 
-HeldCall prepare(Device &device, ScratchPool &pool, const iron_call *given) {
+HeldCall prepare(Device &device, ScratchPool &pool, const iron_call *given, Streaming streaming) {
   CallKey key(given);
   auto [known, isFamiliar] = device.launches.find(key.bytes());
   if (known) {
@@ -123,8 +125,8 @@ HeldCall prepare(Device &device, ScratchPool &pool, const iron_call *given) {
       return {std::move(known), std::move(scratch)};
   }
   Call call(given, &device);
-  HeldCall made = prepareCall(device, pool, call.bundle, call.entry, call.arguments);
-  if (isFamiliar && !key.bytes().empty())
+  HeldCall made = prepareCall(device, pool, call.bundle, call.entry, call.arguments, streaming);
+  if (isFamiliar && made.isRepeatable && !key.bytes().empty())
     device.launches.insert(key.bytes(), made.call);
   return made;
 }
@@ -227,7 +229,7 @@ iron_status iron_tensor_bytes(const iron_bundle *bundle, const char *dtype, size
 iron_status iron_launch(iron_device *device, const iron_call *call) {
   return guard([&] {
     Device &shared = *required(device, "device").shared;
-    shared.stream.add(*prepare(shared, shared.scratch, call).call);
+    shared.stream.add(*prepare(shared, shared.scratch, call, Streaming::IfLong).call);
   });
 }
 
@@ -247,7 +249,7 @@ iron_status iron_batch_create(iron_device *device, iron_batch **batch) {
 iron_status iron_batch_add(iron_batch *batch, const iron_call *call) {
   return guard([&] {
     Batch &target = required(batch, "batch");
-    target.add(*prepare(*target.device, target.scratch, call).call);
+    target.add(*prepare(*target.device, target.scratch, call, Streaming::Never).call);
   });
 }
 
@@ -269,8 +271,13 @@ iron_status iron_select(iron_device *device, const iron_call *given, iron_select
   return create(selection, [&] {
     const std::shared_ptr<Device> &shared = required(device, "device").shared;
     Call call(given, shared.get());
-    return choose(call, shared, shared->context.description(),
-                  shared->fragments.vetoFor(call.bundle));
+    VariantSearch search(*shared, call.bundle);
+    return search.run([&] {
+      auto made = choose(call, shared, shared->context.description(), search.veto);
+      for (const auto &step : made->steps)
+        shared->pipelines.get(call.bundle, *step->variant);
+      return made;
+    });
   });
 }
 
