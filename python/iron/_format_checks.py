@@ -9,16 +9,22 @@ from ._annotations import In
 from ._axes import MAX_INDEX, Axis, Batch, Dim
 from ._dtypes import BY_NAME, DType
 from ._errors import ArgumentError, shown
-from ._formats import TOTAL, Plane
+from ._formats import PADDED_N, TOTAL, Plane
 from ._precision import PRECISION
 
 _MAX_SOURCES = 7
 """With the weights, as many buffers as every device binds."""
-_RESERVED = ("n", "k", "w", "N", "K", PRECISION)
+_RESERVED = ("n", "k", "w", "N", "K", PADDED_N.name, PRECISION)
 
 
 def check_format(
-    name: object, block: object, planes: object, decode: object, sources: object, repack: object
+    name: object,
+    block: object,
+    planes: object,
+    decode: object,
+    sources: object,
+    repack: object,
+    settings: object,
 ) -> None:
     if not isinstance(name, str) or not re.fullmatch("[a-z][a-z0-9_]{0,62}", name):
         raise ArgumentError(
@@ -40,7 +46,10 @@ def check_format(
     if sources is not None:
         sources = _named(sources, "sources", In, "iron.In[iron.u8, N, K // 2]")
         _check_sources(sources)
-        _check_call("repack", repack, ("n", "k"), sources)
+        names = [*sources, *_checked_settings(settings, sources)]
+        _check_call("repack", repack, ("n", "k"), names)
+    elif settings:
+        raise ArgumentError("a format with settings needs sources and repack")
 
 
 def _named[T](given: object, role: str, kind: type[T], example: str) -> Mapping[str, T]:
@@ -63,7 +72,8 @@ def _check_sources(sources: Mapping[str, In]) -> None:
             raise ArgumentError(f"the name {name} is reserved, so it cannot name a source")
         if not isinstance(source.dtype, DType) or source.dtype.kind == "quantised":
             raise ArgumentError(f"the source {name} needs one plain dtype, not {source.dtype}")
-        dims = [{*axis._dims()} for axis in source.shape if isinstance(axis, Axis)]
+        axes = [axis for axis in source.shape if isinstance(axis, Axis)]
+        dims = [{Dim("N")} if axis == PADDED_N else {*axis._dims()} for axis in axes]
         if any(isinstance(axis, Batch) for axis in source.shape) or not all(
             each <= {Dim("N"), Dim("K")} for each in dims
         ):
@@ -73,6 +83,18 @@ def _check_sources(sources: Mapping[str, In]) -> None:
             )
         if sum(Dim("N") in each for each in dims) > 1:
             raise ArgumentError(f"only one axis of {name} may depend on N")
+
+
+def _checked_settings(given: object, sources: Mapping[str, In]) -> Iterable[str]:
+    if given is None or given == {}:
+        return ()
+    settings = _named(given, "settings", tuple, "(1, 2)")
+    for name, values in settings.items():
+        if name in _RESERVED or name in sources:
+            raise ArgumentError(f"the name {name} is taken, so it cannot name a setting")
+        if not values or not all(type(each) is int and abs(each) <= MAX_INDEX for each in values):
+            raise ArgumentError(f"the setting {name} must list i32 values, not {shown(values)}")
+    return settings
 
 
 def _check_call(role: str, function: object, first: tuple[str, ...], named: Iterable[str]) -> None:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ._axes import size_of
+from ._axes import Dim, size_of
 from ._dtypes import DType, u32
 from ._errors import ArgumentError, shown
 
@@ -30,6 +30,8 @@ _LONGEST_RUN = 2**16
 
 TOTAL = "total"
 """The plane that repacking fills by itself, with the f32 sum of the row's weights."""
+PADDED_N, PADDINGS = Dim("padded_N"), (1, 4, 8)
+"""An axis of a source that is N, rounded up to a multiple of any of these."""
 
 
 @dataclass(frozen=True)
@@ -54,10 +56,14 @@ class Parts(NamedTuple):
     """What `decode` gives. A weight is `(codes * scale + offset) * factor`, worked out in f32."""
 
     codes: "Tile"
-    """Integers of at most 11 bits, or floats."""
+    """Integers or floats."""
     scale: "Tile"
     offset: "Tile | None" = None
     factor: "Tile | None" = None
+
+
+class SmallParts(Parts):
+    """Its codes are exact in f16, which their dtype may not show."""
 
 
 @dataclass(frozen=True)
@@ -102,6 +108,8 @@ class Format(DType):
     """The tensors that weights arrive in, with axes in terms of the dimensions N and K."""
     repack: Callable[..., object] | None
     """Takes tiles of rows and of columns, then the sources by name. Returns each plane's fields."""
+    settings: Mapping[str, Sequence[int]]
+    """What the sources cannot say of themselves, and its values. `repack` takes these too."""
 
     def __init__(
         self,
@@ -111,12 +119,14 @@ class Format(DType):
         decode: Callable[..., object],
         sources: Mapping[str, "TensorAnnotation"] | None = None,
         repack: Callable[..., object] | None = None,
+        settings: Mapping[str, Sequence[int]] | None = None,
     ) -> None:
         from ._format_checks import check_format
 
-        check_format(name, block, planes, decode, sources, repack)
+        check_format(name, block, planes, decode, sources, repack, settings)
         planes, sources = MappingProxyType(dict(planes)), MappingProxyType(dict(sources or {}))
-        values = (name, u32.numpy, "quantised", block, planes, decode, sources, repack)
+        settings = MappingProxyType({key: tuple(each) for key, each in (settings or {}).items()})
+        values = (name, u32.numpy, "quantised", block, planes, decode, sources, repack, settings)
         for field, value in zip(dataclasses.fields(self), values, strict=True):
             object.__setattr__(self, field.name, value)
 
@@ -137,14 +147,14 @@ class Format(DType):
     def _row_words(self, length: Any) -> Any:
         return sum(each.words(length) for each in self._slices)
 
-    def _source_shape(self, name: str, shape: Sequence[int]) -> tuple[int, ...]:
+    def _source_shape(self, name: str, shape: Sequence[int], padding: int = 1) -> tuple[int, ...]:
         """For weights of that shape, whose leading axes it has too."""
         *lead, rows, length = shape
-        sizes = {"N": rows, "K": length}
+        sizes = {"N": rows, "K": length, PADDED_N.name: rows + -rows % padding}
         return (*lead, *(size_of(axis, sizes) for axis in self.sources[name].shape))
 
     def _repack_entry(self) -> "Kernel":
-        """The kernel `repack.<name>`, which takes the sources and then `w`."""
+        """The kernel `repack.<name>`, which takes the sources, the settings and then `w`."""
         if self.repack is None:
             raise ArgumentError(f"the format {self.name} has no repack function")
         return self._repack_kernel

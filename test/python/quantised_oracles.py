@@ -82,6 +82,10 @@ def random_scales(rng, shape, dtype):
     return scales
 
 
+def usual_scales(rng, shape, dtype):
+    return rng.uniform(0.05, 0.2, shape).astype(dtype)
+
+
 def packed(codes, width):
     bits = np.unpackbits(codes.astype(np.uint8)[..., None], axis=-1, count=width, bitorder="little")
     return np.packbits(bits.reshape(*codes.shape[:-1], -1), axis=-1, bitorder="little")
@@ -111,7 +115,7 @@ def planar_weights(rng, name, shape=None):
     is_whole, shape = shape is None, shape or (259, 320)
     codes = rng.integers(2**width, size=shape, dtype=np.uint8)
     draw = random_bits if scale_dtype in (E4M3, E8M0) else random_scales
-    scales = draw(rng, (*shape[:-1], shape[-1] // block), scale_dtype)
+    scales = draw(rng, (*shape[:-1], -(-shape[-1] // block)), scale_dtype)
     if is_whole:
         codes[:, :256] = np.arange(256) % 2**width
         every = (
@@ -126,7 +130,7 @@ def planar_weights(rng, name, shape=None):
         values = codes.view(element).astype(np.float64)
     factor = rng.uniform(0.1, 9, shape[:-2]).astype(np.float32) if name == "nvfp4" else None
     with np.errstate(all="ignore"):
-        values *= scales.astype(np.float64).repeat(block, axis=-1)
+        values *= scales.astype(np.float64).repeat(block, axis=-1)[..., : shape[-1]]
         values = (values if factor is None else values * factor[..., None, None]).astype(np.float32)
     return quant.from_planar(packed(codes, width), scales, name, factor), values
 
@@ -142,47 +146,47 @@ def mlx_weights(rng, bits, group, dtype, shape):
     return quant.from_mlx(words, scales, biases, group, bits), np.array(values)
 
 
-def q4gsw_weights(rng, group, dtype, shape, **options):
+def q4gsw_weights(rng, group, dtype, shape, padding=8, draw=random_scales, **options):
     *lead, rows, length = shape
     codes = rng.integers(16, size=shape)
-    scales = random_scales(rng, (*lead, length // group, -(-rows // 8) * 8), dtype)
+    scales = draw(rng, (*lead, -(-length // group), rows + -rows % padding), dtype)
     values = _times(codes - 8, scales[..., :rows], group)
     return quant.from_q4gsw(packed(codes, 4), scales, **options), values
 
 
-def gptq_tensors(rng, group, dtype, shape, act_order=False, draw=random_scales):
+def gptq_tensors(rng, group, dtype, shape, act_order=False, draw=random_scales, version=1):
     *lead, rows, length = shape
     codes, zeros, scales = _with_zeros(rng, group, dtype, shape, draw)
     g_idx = np.broadcast_to(np.arange(length, dtype=np.int32) // group, (*lead, length))
     g_idx = g_idx[..., rng.permutation(length)] if act_order else g_idx
     zero, scale = (np.take_along_axis(each, g_idx[..., None], -2) for each in (zeros, scales))
-    values = _times(codes[..., :rows, :] - (zero[..., :rows] + 1).swapaxes(-1, -2), scale, 1)
+    values = _times(codes[..., :rows, :] - zero[..., :rows].swapaxes(-1, -2), scale, 1)
     qweight = _words(codes[..., :rows, :]).swapaxes(-1, -2)
-    return (qweight, _words(zeros), scales, g_idx), values
+    qzeros = _words(zeros) - np.int32(0x11111111 if version == 1 else 0)
+    return (qweight, qzeros, scales, g_idx), values
 
 
-def gptq_weights(*arguments, **options):
-    tensors, values = gptq_tensors(*arguments, **options)
-    return quant.from_gptq(*tensors), values
+def gptq_weights(*arguments, version=1, **options):
+    tensors, values = gptq_tensors(*arguments, version=version, **options)
+    return quant.from_gptq(*tensors, version=version), values
 
 
-def awq_weights(rng, group, dtype, shape):
+def awq_weights(rng, group, dtype, shape, **options):
     codes, zeros, scales = _with_zeros(rng, group, dtype, shape, random_scales)
-    steps = codes - zeros.swapaxes(-1, -2).repeat(group, axis=-1)
+    steps = codes - zeros.swapaxes(-1, -2).repeat(group, axis=-1)[..., : shape[-1]]
     columns = (np.arange(0, zeros.shape[-1], 8)[:, None] + [0, 2, 4, 6, 1, 3, 5, 7]).ravel()
     qweight, qzeros = _words(codes.swapaxes(-1, -2)[..., columns]), _words(zeros[..., columns])
-    return quant.from_awq(qweight, qzeros, scales), _times(
-        steps[..., : shape[-2], :], scales, group
-    )
+    values = _times(steps[..., : shape[-2], :], scales, group)
+    return quant.from_awq(qweight, qzeros, scales, **options), values
 
 
 def _with_zeros(rng, group, dtype, shape, draw):
     """Codes and zeros are padded to whole words along N."""
     *lead, rows, length = shape
-    padded = -(-rows // 8) * 8
+    padded, groups = -(-rows // 8) * 8, -(-length // group)
     codes = rng.integers(16, size=(*lead, padded, length))
-    zeros = rng.integers(16, size=(*lead, length // group, padded))
-    return codes, zeros, draw(rng, (*lead, length // group, rows), dtype)
+    zeros = rng.integers(16, size=(*lead, groups, padded))
+    return codes, zeros, draw(rng, (*lead, groups, rows), dtype)
 
 
 def _words(codes):
@@ -191,14 +195,10 @@ def _words(codes):
 
 def _times(steps, scales, group):
     """Scales have a row for each group."""
+    each = scales.astype(np.float32).swapaxes(-1, -2).repeat(group, -1)[..., : steps.shape[-1]]
     with np.errstate(all="ignore"):
-        return steps.astype(np.float32) * scales.astype(np.float32).swapaxes(-1, -2).repeat(
-            group, -1
-        )
+        return steps.astype(np.float32) * each
 
 
 def act_order_weights(rng, shape):
-    def draw(rng, shape, dtype):
-        return rng.uniform(0.05, 0.2, shape).astype(dtype)
-
-    return gptq_weights(rng, 32, np.float16, shape, act_order=True, draw=draw)
+    return gptq_weights(rng, 32, np.float16, shape, act_order=True, draw=usual_scales)

@@ -49,5 +49,5 @@ def test_refusals(rng):
         iron.ops.linear(np.zeros((1, 32), np.float32), w)
     (*tensors, g_idx), _ = oracles.gptq_tensors(rng, 32, np.float16, (2, 9, 64))
     with pytest.raises(iron.ArgumentError, match="g_idx differ"):
-        quant.from_gptq(*tensors, rng.permuted(g_idx, axis=1))
-    assert quant.from_gptq(*tensors, g_idx).order is None
+        quant.from_gptq(*tensors, rng.permuted(g_idx, axis=1), version=1)
+    assert quant.from_gptq(*tensors, g_idx, version=1).order is None

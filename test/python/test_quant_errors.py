@@ -91,15 +91,15 @@ WRONG_CALLS = [
     (lambda: quant.from_q4gsw(zeros(5, 32), halves(5, 1)), r"\(..., K / group, N\) with K = 64"),
     (lambda: quant.from_q4gsw(zeros(5, 32), halves(2, 6)), r"scales must have shape \(2, 5\)"),
     (
-        lambda: quant.from_gptq(words(4, 8), words(1, 2), halves(1, 8)),
+        lambda: quant.from_gptq(words(4, 8), words(1, 2), halves(1, 8), version=1),
         r"qzeros must have shape \(1, 1\)",
     ),
     (
-        lambda: quant.from_gptq(words(4, 8), words(2, 1), halves(2, 8), words(32)),
+        lambda: quant.from_gptq(words(4, 8), words(2, 1), halves(2, 8), words(32), version=1),
         "exactly 16 times",
     ),
     (
-        lambda: quant.from_gptq(words(4, 8), words(1, 1), halves(1, 8), words(31)),
+        lambda: quant.from_gptq(words(4, 8), words(1, 1), halves(1, 8), words(31), version=2),
         "g_idx must be int",
     ),
     (lambda: quant.from_awq(words(32, 2), words(1, 1), halves(1, 8)), "qweight must have shape"),

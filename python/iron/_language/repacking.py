@@ -12,7 +12,8 @@ from .promotion import as_tile
 from .quantised import parts_of, slices_of, weights_of
 from .values import Tensor, Tile, describe
 
-type Sources = Sequence[Tensor | None]
+type Sources = Sequence[Tensor | Tile | None]
+"""A format's sources, and then its settings."""
 
 
 def all_slices(tensor: Tensor) -> tuple[tuple[Slice, Tensor], ...]:
@@ -41,7 +42,8 @@ def source_weights(format: Format, sources: Sources, n: Tile, k: Tile) -> Tile:
 def _fields(format: Format, sources: Sources, n: Tile, k: Tile) -> dict[str, Tile]:
     assert format.repack is not None
     current_guards().watch(format.repack)
-    fields = run_directly(format.repack, n, k, **dict(zip(format.sources, sources, strict=True)))
+    named = zip([*format.sources, *format.settings], sources, strict=True)
+    fields = run_directly(format.repack, n, k, **dict(named))
     expected = [name for name in format.planes if name != TOTAL]
     if not isinstance(fields, Mapping) or fields.keys() != {*expected}:
         found = f"the keys {list(fields)}" if isinstance(fields, Mapping) else describe(fields)

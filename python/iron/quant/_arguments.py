@@ -1,9 +1,9 @@
 """Checks of what users pass to this package's functions."""
 
 import difflib
-import math
 import operator
 from collections.abc import Buffer, Iterable, Sequence
+from typing import TypeGuard
 
 import numpy as np
 
@@ -12,9 +12,7 @@ from .._array import Array, HostArray, as_host_array
 from .._axes import MAX_INDEX
 from .._dtypes import DType, bf16, f16, f32
 from .._errors import ArgumentError, shown
-from .._formats import Format, Plane
-
-_LONGEST_SHARED = 256
+from .._formats import Format
 
 
 def folded(name: object) -> str:
@@ -75,26 +73,12 @@ def scale_suffix(dtype: DType) -> str:
     return "" if dtype is f16 else f"_{dtype.name}"
 
 
+def is_integer(value: object) -> TypeGuard[int]:
+    return isinstance(value, int | np.integer) and not isinstance(value, bool)
+
+
 def check_among(role: str, value: object, allowed: Sequence[int]) -> int:
-    if not isinstance(value, int | np.integer) or value not in allowed:
+    if not is_integer(value) or value not in allowed:
         listed = ", ".join(map(str, allowed))
         raise ArgumentError(f"{role} must be one of {listed}, not {shown(value)}")
     return int(value)
-
-
-def grouped_plane(bits: int, group: int, family: str, step: int) -> Plane:
-    """A field for each group. It is repeated if the group's size is no power of two."""
-    if group <= 0 or group % step:
-        raise ArgumentError(f"the group size of {family} must be a multiple of {step}, not {group}")
-    return Plane(bits, math.gcd(group, _LONGEST_SHARED))
-
-
-def group_size(length: int, scales: HostArray) -> int:
-    """Of scales that have a row for each group."""
-    groups: int = scales.shape[-2]
-    if not groups or length % groups:
-        raise ArgumentError(
-            f"scales must have shape (..., K / group, N) with K = {length}, "
-            f"but has shape {scales.shape}"
-        )
-    return length // groups

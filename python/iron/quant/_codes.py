@@ -6,7 +6,7 @@ both two at a time.
 
 import iron
 
-from .._axes import Axis
+from .._axes import Axis, combine
 from .._language.values import Tensor, Tile
 
 N, K = iron.dims("N K")
@@ -19,6 +19,11 @@ _F16_BIAS = 15
 def source(dtype: iron.DType, *axes: Axis | int) -> iron.In:
     """`iron.In[dtype, *axes]`, which a type checker takes for a type."""
     return iron.In.__class_getitem__((dtype, *axes))
+
+
+def group_count(group: int) -> Axis:
+    """In a row, whose last group may be short."""
+    return combine("iron.cdiv", K, group)
 
 
 def bits_at(tensor: Tensor, *indices: Tile | int) -> Tile:
@@ -78,6 +83,18 @@ def split_e8m0(exponent: Tile, power: int) -> tuple[Tile, Tile]:
     """2^(exponent - 127 + power), as an f16 for the codes times an f32 that is never denormal."""
     normal = iron.minimum(iron.maximum(exponent, 1), 254)
     return half(exponent + (_F16_BIAS + power) - normal << 10), (normal << 23).view(iron.f32)
+
+
+def exact_quotient(bits: Tile, divisor: int) -> Tile:
+    """The f32 with these bits over an integer whose odd part is below 32, correctly rounded.
+
+    A device's own division may be off by a few units in the last place.
+    """
+    power = divisor & -divisor
+    odd, mantissa = divisor // power, (bits | 1 << 23) << 8
+    # The lowest bit keeps a remainder from passing for a tie.
+    digits = mantissa // odd | (mantissa % odd != 0).astype(iron.u32)
+    return digits.astype(iron.f32) * (2.0**-31 / power) * (bits >> 23 << 23).view(iron.f32)
 
 
 def scale_of(bits: Tile, dtype: iron.DType) -> Tile:

@@ -8,7 +8,16 @@ from .._errors import ArgumentError
 
 
 def in_blocks(weights: HostArray, block: int) -> HostArray:
+    """A short last block is padded with zeros."""
+    if missing := -weights.shape[-1] % block:
+        weights = np.pad(weights, [(0, 0)] * (weights.ndim - 1) + [(0, missing)])
     return weights.reshape(*weights.shape[:-1], weights.shape[-1] // block, block)
+
+
+def in_rows(blocks: HostArray, length: int) -> HostArray:
+    """Undoes `in_blocks`."""
+    *lead, count, block = blocks.shape
+    return blocks.reshape(*lead, count * block)[..., :length]
 
 
 def quotient(values: HostArray | float, steps: HostArray) -> HostArray:

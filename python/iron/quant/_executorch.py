@@ -8,22 +8,23 @@ import iron
 
 from .._array import HostArray
 from .._dtypes import DType
-from .._formats import TOTAL, Format, Parts, Plane
+from .._formats import PADDED_N, TOTAL, Format, Parts, Plane, SmallParts
 from .._language.values import Tensor, Tile
 from .._quantised_array import QuantizedArray
-from ._arguments import as_matrices, float_dtype, group_size, grouped_plane, scale_suffix
-from ._codes import K, N, bits_at, from_stream, integer, scale_of, source
-from ._encoding import as_scales, in_blocks, packed_stream, quotient, rounded_away
+from ._arguments import as_matrices, float_dtype, scale_suffix
+from ._codes import K, N, bits_at, from_stream, group_count, integer, scale_of, source
+from ._encoding import as_scales, in_blocks, in_rows, packed_stream, quotient, rounded_away
+from ._groups import block_of, fitted, grouped_plane, stated_group, whole_group
 from ._upload import from_sources
 
 _BIAS, _LARGEST = 8, 7
-_PADDED_ROWS = 8
+_STEP = 32
 
 
 @functools.cache
 def q4gsw(group: int, dtype: DType, has_total: bool) -> Format:
     family = "dq8ca_q4gsw" if has_total else "q4gsw"
-    planes = {"codes": Plane(4), "scale": grouped_plane(dtype.bits, group, family, 32)}
+    planes = {"codes": Plane(4), "scale": grouped_plane(dtype.bits, group, family, _STEP)}
     if has_total:
         planes[TOTAL] = Plane(32, per=None)
 
@@ -31,30 +32,39 @@ def q4gsw(group: int, dtype: DType, has_total: bool) -> Format:
         return {"codes": from_stream(codes, n, k, 4), "scale": bits_at(scales, k // group, n)}
 
     def decode(codes: Tile, scale: Tile, total: Tile | None = None) -> Parts:
-        return Parts(integer(codes, _BIAS), scale_of(scale, dtype))
+        return SmallParts(integer(codes, _BIAS), scale_of(scale, dtype))
 
-    sources = {"codes": source(iron.u8, N, K // 2), "scales": source(dtype, K // group, N)}
-    return Format(f"{family}_g{group}{scale_suffix(dtype)}", group, planes, decode, sources, repack)
+    sources = {
+        "codes": source(iron.u8, N, K // 2),
+        "scales": source(dtype, group_count(group), PADDED_N),
+    }
+    name = f"{family}_g{group}{scale_suffix(dtype)}"
+    return Format(name, block_of(group), planes, decode, sources, repack)
 
 
-def encode_q4gsw(format: Format, weights: HostArray) -> dict[str, HostArray]:
+def encode_q4gsw(format: Format, group: int, weights: HostArray) -> dict[str, HostArray]:
     dtype = format.sources["scales"]._dtype_at({})
-    blocks = in_blocks(weights, format.block)
+    blocks = in_blocks(weights, group)
     scales = as_scales(np.abs(blocks).max(axis=-1) / _LARGEST, dtype)
     steps = np.clip(quotient(blocks, scales.astype(np.float32)[..., None]), -_LARGEST, _LARGEST)
-    codes = (rounded_away(steps) + _BIAS).astype(np.uint8).reshape(weights.shape)
+    codes = in_rows((rounded_away(steps) + _BIAS).astype(np.uint8), weights.shape[-1])
     return {"codes": packed_stream(codes, 4), "scales": scales.swapaxes(-1, -2)}
 
 
-def from_q4gsw(codes: object, scales: object, *, int8_activations: bool = False) -> QuantizedArray:
+def from_q4gsw(
+    codes: object, scales: object, *, int8_activations: bool = False, group_size: int | None = None
+) -> QuantizedArray:
     """Takes codes of shape `(..., N, K / 2)`, and scales of shape `(..., K / group, N)`.
 
-    With `int8_activations` the format is dq8ca_q4gsw, for which `linear` quantises its input.
+    The scales' N may be padded to 4 or 8. ExecuTorch makes only whole groups, so only a short last
+    one needs `group_size`. With `int8_activations` the format is dq8ca_q4gsw, for which `linear`
+    quantises its input.
     """
     nibbles, steps = as_matrices(codes, "codes"), as_matrices(scales, "scales")
-    *lead, rows, length = *nibbles.shape[:-1], nibbles.shape[-1] * 2
-    if steps.shape[-1] == rows + -rows % _PADDED_ROWS:
-        steps = steps[..., :rows]
-    dtype = float_dtype(steps, "scales")
-    format = q4gsw(group_size(length, steps), dtype, bool(int8_activations))
-    return from_sources(format, (*lead, rows, length), codes=nibbles, scales=steps)
+    length, groups = nibbles.shape[-1] * 2, steps.shape[-2]
+    if group_size is None:
+        group = whole_group(length, groups, _STEP)
+    else:
+        group = stated_group(group_size, length, groups, _STEP)
+    format = fitted(q4gsw(group, float_dtype(steps, "scales"), bool(int8_activations)), length)
+    return from_sources(format, (*nibbles.shape[:-1], length), codes=nibbles, scales=steps)

@@ -11,7 +11,7 @@ import iron
 
 from .._array import HostArray
 from .._errors import ArgumentError
-from .._formats import Format, Parts, Plane
+from .._formats import Format, Parts, Plane, SmallParts
 from .._language.values import Tensor, Tile
 from .._quantised_array import QuantizedArray
 from ._arguments import as_host, checked_shape, folded, unknown_name
@@ -143,7 +143,7 @@ def _without_negative_zero(codes: Tile) -> Tile:
 
 
 def _symmetric(bias: int) -> Callable[..., Parts]:
-    return lambda codes, scale: Parts(integer(codes, bias), half(scale))
+    return lambda codes, scale: SmallParts(integer(codes, bias), half(scale))
 
 
 def _affine(codes: Tile, scale: Tile) -> Parts:

@@ -74,8 +74,14 @@ def from_mlx(
     group_size: int | None = None,
     bits: int | None = None,
     mode: str = "affine",
+    global_scale: object = None,
 ) -> QuantizedArray:
-    """Takes what `mlx.core.quantize` returns, with the same group size, bits and mode."""
+    """Takes what `mlx.core.quantize` returns, with the same settings.
+
+    `global_scale` is nvfp4's, as MLX takes it: the largest magnitude, or one for each matrix.
+    """
+    if global_scale is not None and folded(mode) != "nvfp4":
+        raise ArgumentError(f"only the mode nvfp4 has a global scale, not {shown(mode)}")
     if folded(mode) in _PLANAR_MODES:
         planar = PLANAR[_PLANAR_MODES[folded(mode)]]
         if biases is not None:
@@ -85,7 +91,8 @@ def from_mlx(
                 f"the mode {mode} has groups of {planar.block} and {planar.element.bits} bits, "
                 f"not group_size={shown(group_size)} and bits={shown(bits)}"
             )
-        return from_planar(w, scales, planar.name)
+        name = planar.name if global_scale is None else "mlx_nvfp4"
+        return from_planar(w, scales, name, global_scale)
     if folded(mode) != "affine":
         raise unknown_name("MLX mode", mode, ["affine", *_PLANAR_MODES])
     if biases is None:

@@ -6,6 +6,7 @@ from .._dtypes import BY_NAME
 from .._formats import Format
 from . import _executorch, _gguf, _gptq, _mlx
 from ._arguments import folded, unknown_name
+from ._groups import RAGGED_SUFFIX, ragged
 from ._planar import PLANAR
 
 _GGUF = {format.name: format for format in _gguf.FORMATS}
@@ -23,10 +24,25 @@ def get_format(name: str | Format) -> Format:
     key = folded(name)
     if key in _GGUF:
         return _GGUF[key]
-    if key in PLANAR:
-        return PLANAR[key].format
-    if not (parts := _WITH_PARAMETERS.fullmatch(key)):
+    base = key.removesuffix(RAGGED_SUFFIX)
+    parts = _WITH_PARAMETERS.fullmatch(base)
+    if base in PLANAR:
+        format = PLANAR[base].format
+    elif parts and (base == key or not parts["bits"]):
+        format = _with_parameters(parts)
+    else:
         raise unknown_name("format", name, format_names())
+    return format if base == key else ragged(format)
+
+
+def group_of(format: Format) -> int:
+    """Of a built-in format whose name has one."""
+    parts = _WITH_PARAMETERS.match(format.name)
+    assert parts
+    return int(parts["group"])
+
+
+def _with_parameters(parts: re.Match[str]) -> Format:
     family, dtype = parts["family"], BY_NAME[parts["dtype"] or "f16"]
     if parts["bits"]:
         return _mlx.affine(int(parts["bits"]), int(parts["group"] or 64), dtype)

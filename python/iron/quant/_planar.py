@@ -10,9 +10,9 @@ import numpy as np
 
 import iron
 
-from .._array import HostArray
+from .._array import Array, HostArray
 from .._errors import ArgumentError, shown
-from .._formats import Format, Parts, Plane
+from .._formats import Format, Parts, Plane, SmallParts
 from .._language.values import Tensor, Tile
 from .._quantised_array import QuantizedArray
 from ._arguments import as_matrices, folded, unknown_name
@@ -25,13 +25,16 @@ from ._codes import (
     e2m1,
     e4m3,
     e5m2,
+    exact_quotient,
     from_stream,
+    group_count,
     integer,
     scale_of,
     source,
     split_e8m0,
 )
-from ._encoding import as_scales, in_blocks, packed_stream, quotient, rounded_away
+from ._encoding import as_scales, in_blocks, in_rows, packed_stream, quotient, rounded_away
+from ._groups import RAGGED_SUFFIX, fitted, ragged
 from ._upload import from_sources
 
 _E8M0_BIAS, _E8M0_NAN = 127, 0xFF
@@ -93,7 +96,7 @@ class _Planar:
     def sources(self) -> dict[str, iron.In]:
         return {
             "codes": source(iron.u8, N, K // 8 * self.element.bits),
-            "scales": source(self.scale, N, K // self.block),
+            "scales": source(self.scale, N, group_count(self.block)),
         }
 
     def repack(
@@ -104,13 +107,13 @@ class _Planar:
 
     def decode(self, codes: Tile, scale: Tile, **_: Tile) -> Parts:
         values, power = self.element.unscaled(codes), self.element.power
-        return Parts(values * 2.0**power if power else values, scale_of(scale, self.scale))
+        return SmallParts(values * 2.0**power if power else values, scale_of(scale, self.scale))
 
     def encode(self, weights: HostArray) -> dict[str, HostArray]:
         blocks = in_blocks(weights, self.block)
         steps, sources = self.choose_scales(np.abs(blocks).max(axis=-1))
-        codes = self.element.encoded(quotient(blocks, steps[..., None]))
-        return {"codes": packed_stream(codes.reshape(weights.shape), self.element.bits), **sources}
+        codes = in_rows(self.element.encoded(quotient(blocks, steps[..., None])), weights.shape[-1])
+        return {"codes": packed_stream(codes, self.element.bits), **sources}
 
     def choose_scales(self, peaks: HostArray) -> tuple[HostArray, dict[str, HostArray]]:
         """What each block's codes are multiplied by, and the sources that say so."""
@@ -135,6 +138,9 @@ class _Microscaled(_Planar):
 class _TwiceScaled(_Planar):
     """An E4M3 scale for each block, and an f32 for the matrix, which each row has a copy of."""
 
+    unit = 1
+    """The global scale that changes nothing."""
+
     def planes(self) -> dict[str, Plane]:
         return super().planes() | {"factor": Plane(32, per=None)}
 
@@ -155,7 +161,23 @@ class _TwiceScaled(_Planar):
         factor = wanted.max(axis=(-2, -1), keepdims=True, initial=0) / _E4M3.largest
         scales = _E4M3.encoded(quotient(wanted, factor))
         steps = scales.view(ml_dtypes.float8_e4m3fn).astype(np.float32) * factor
-        return steps, {"scales": scales, "global_scale": factor[..., 0]}
+        return steps, {"scales": scales, "global_scale": factor[..., 0] * self.unit}
+
+
+class _MlxTwiceScaled(_TwiceScaled):
+    """MLX's global scale is the matrix's largest magnitude, and it goes into each scale first."""
+
+    unit = int(_E2M1.largest * _E4M3.largest)
+
+    def repack(
+        self, n: Tile, k: Tile, codes: Tensor, scales: Tensor, **others: Tensor
+    ) -> dict[str, Tile]:
+        fields = super().repack(n, k, codes, scales, **others)
+        return fields | {"factor": exact_quotient(fields["factor"], self.unit).view(iron.u32)}
+
+    def decode(self, codes: Tile, scale: Tile, **others: Tile) -> Parts:
+        scale = e4m3(scale).astype(iron.f32) * 2.0**E4M3_IN_F16 * others["factor"].view(iron.f32)
+        return Parts(self.element.unscaled(codes) * 2.0**self.element.power, scale)
 
 
 _WITH_FLOAT_SCALES: tuple[tuple[str, _Element, int], ...] = (
@@ -171,6 +193,7 @@ PLANAR = {
     each.name: each
     for each in (
         _TwiceScaled("nvfp4", _E2M1, 16, iron.u8),
+        _MlxTwiceScaled("mlx_nvfp4", _E2M1, 16, iron.u8),
         *(
             _Microscaled(f"mx{name}", element, 32, iron.u8)
             for name, element in _MICROSCALED.items()
@@ -186,10 +209,10 @@ def from_planar(
 ) -> QuantizedArray:
     """Takes a bit stream of codes for each row, and scales of shape `(..., N, K / block)`.
 
-    `global_scale` is nvfp4's: a number, or one for each matrix. It is 1 if left out.
+    The last block may be short. `global_scale` is nvfp4's: a number, or one for each matrix.
     """
     name = name.name if isinstance(name, Format) else name
-    if (planar := PLANAR.get(folded(name))) is None:
+    if (planar := PLANAR.get(folded(name).removesuffix(RAGGED_SUFFIX))) is None:
         raise unknown_name("planar format", name, PLANAR)
     stream, steps = as_matrices(codes, "codes"), as_matrices(scales, "scales")
     if stream.dtype.kind in "iu" or (stream.dtype == planar.element.numpy != _E2M1.numpy):
@@ -200,18 +223,25 @@ def from_planar(
         steps = steps.view(np.uint8)
     shape = (*stream.shape[:-1], stream.shape[-1] * 8 // planar.element.bits)
     sources = {"codes": stream, "scales": steps}
-    if is_twice_scaled:
-        sources["global_scale"] = _one_a_matrix(global_scale, shape[:-2])
+    if isinstance(planar, _TwiceScaled):
+        factor = planar.unit if global_scale is None else global_scale
+        sources["global_scale"] = _one_a_matrix(factor, shape[:-2])
     elif global_scale is not None:
         raise ArgumentError(f"{planar.name} has no global scale")
-    return from_sources(planar.format, shape, **sources)
+    is_ragged = folded(name).endswith(RAGGED_SUFFIX)
+    format = ragged(planar.format) if is_ragged else fitted(planar.format, shape[-1])
+    return from_sources(format, shape, **sources)
 
 
 def _one_a_matrix(value: object, lead: tuple[int, ...]) -> HostArray:
+    given = value.numpy() if isinstance(value, Array) else value
     try:
-        numbers = np.asarray(1 if value is None else value).astype(np.float32, casting="same_kind")
-        numbers = numbers.reshape(()) if numbers.size == 1 else numbers
-        return np.broadcast_to(numbers, lead)[..., None]
-    except (TypeError, ValueError):
+        with np.errstate(over="ignore"):
+            numbers = np.asarray(given).astype(np.float32, casting="same_kind")
+        numbers = np.broadcast_to(numbers.reshape(()) if numbers.size == 1 else numbers, lead)
+    except (TypeError, ValueError, RuntimeError):
         many = f", or an array of shape {lead}" if lead else ""
         raise ArgumentError(f"global_scale must be a number{many}, not {shown(value)}") from None
+    if not np.isfinite(numbers).all():
+        raise ArgumentError(f"global_scale must be finite in f32, not {shown(value)}")
+    return numbers[..., None]

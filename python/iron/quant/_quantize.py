@@ -12,7 +12,8 @@ from .._formats import Format
 from .._quantised_array import QuantizedArray
 from . import _executorch, _gguf, _mlx
 from ._arguments import as_host, checked_shape
-from ._names import get_format
+from ._groups import RAGGED_SUFFIX
+from ._names import get_format, group_of
 from ._planar import PLANAR
 from ._upload import from_sources
 
@@ -35,7 +36,7 @@ def quantize(w: object, format: str | Format) -> QuantizedArray:
 
 
 def _encoder(format: Format) -> _Encoder:
-    name = format.name
+    name = format.name.removesuffix(RAGGED_SUFFIX)
     if _is_built_in(format):
         if name in PLANAR:
             return PLANAR[name].encode
@@ -44,10 +45,10 @@ def _encoder(format: Format) -> _Encoder:
         if name.startswith("mlx_affine"):
             return functools.partial(_mlx.encode_affine, format)
         if "q4gsw" in name:
-            return functools.partial(_executorch.encode_q4gsw, format)
+            return functools.partial(_executorch.encode_q4gsw, format, group_of(format))
     raise ArgumentError(
-        f"there is no encoder for {name}, only for q4_0, q8_0, q4gsw and the planar and affine "
-        "formats; encode it elsewhere, and pass the result to one of the from_ functions"
+        f"there is no encoder for {format.name}, only for q4_0, q8_0, q4gsw and the planar "
+        "and affine formats; encode it elsewhere, and pass the result to a from_ function"
     )
 
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from .._array import HostArray, device_for_new_arrays
 from .._errors import ArgumentError, shown
-from .._formats import Format
+from .._formats import PADDINGS, Format
 from .._quantised_array import QuantizedArray
-from ._arguments import as_host, checked_shape
+from ._arguments import as_host, check_among, checked_shape
 
 _WEIGHTS_AT_ONCE = 2**26
 """Bounds the memory that sources take on the device."""
@@ -19,11 +19,15 @@ _FEWEST_ROWS = 256
 def from_sources(format: Format, shape: Sequence[int], /, **sources: object) -> QuantizedArray:
     """Repacks the tensors that `format.sources` lists, into weights of shape `(..., N, K)`.
 
-    Every source has the same leading axes as the weights.
+    Every source has the same leading axes as the weights. `format.settings` go by name too.
     """
     if not isinstance(format, Format):
         raise ArgumentError(f"expected a Format, as get_format returns, not {shown(format)}")
     repack, shape = format._repack_entry(), checked_shape(shape, format)
+    settings = {
+        name: check_among(f"the {name} of {format.name}", sources.pop(name, None), allowed)
+        for name, allowed in format.settings.items()
+    }
     hosts = _checked_sources(format, shape, sources)
     weights = empty_weights(shape, format)
     if 0 in shape:
@@ -39,7 +43,7 @@ def from_sources(format: Format, shape: Sequence[int], /, **sources: object) -> 
                 name: host[matrix][_window(format, name, first, end, length)]
                 for name, host in hosts.items()
             }
-            repack(**parts, w=weights[(*matrix, slice(first, end))])
+            repack(**parts, **settings, w=weights[(*matrix, slice(first, end))])
     return weights
 
 
@@ -78,7 +82,7 @@ def _checked_sources(
             raise ArgumentError(f"{name} is missing; {listed}")
         host, expected = as_host(given[name], name), format._source_shape(name, shape)
         hosts[name] = _as_dtype(host, source._dtype_at({}).numpy, name)
-        if host.shape != expected:
+        if host.shape not in (format._source_shape(name, shape, each) for each in PADDINGS):
             raise ArgumentError(
                 f"for {format.name} weights of shape {shape}, {name} must have shape {expected}, "
                 f"but has shape {host.shape}"
