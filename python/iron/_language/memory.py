@@ -40,8 +40,8 @@ def load_parts(
     """Reads a tile of a quantised tensor as f32 codes, scales, and offsets if it has any.
 
     The last axis is split into groups that share a scale: codes are `[..., groups, group]`, and the
-    others `[..., groups, 1]`. The tile's width is a power of two, and it starts at the multiple of
-    that at or below the last offset. Outside the tensor, scales and offsets are zero.
+    others `[..., groups, 1]`. The tile's width is a power of two. If `group` does not divide the
+    last offset, codes are whole weights and scales 1. Outside the tensor, scales and offsets are 0.
     """
     return load_groups(tensor, *_window("quant.load_parts", tensor, offsets, shape))
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from .._dtypes import DType, f16, f32, u32
 from .._errors import CompileError
-from .._formats import WORD_BITS, Format, Parts, Slice
+from .._formats import WORD_BITS, Format, Parts, Slice, SmallParts
 from .._frontend.function import run_directly
 from .._frontend.reads import current_guards
 from .builder import builder
@@ -52,6 +52,11 @@ def load_decoded(
 
 
 def gather_decoded(tensor: Tensor, indices: Sequence[Tile], pad: Tile | None, dtype: DType) -> Tile:
+    return weights_of(*_gather_parts(tensor, indices), pad, dtype)
+
+
+def _gather_parts(tensor: Tensor, indices: Sequence[Tile]) -> tuple[Parts, Tile]:
+    """Also gives which indices are inside the tensor."""
     *rows, column = indices
 
     def read(each: Slice, words: Tensor) -> Tile:
@@ -66,17 +71,45 @@ def gather_decoded(tensor: Tensor, indices: Sequence[Tile], pad: Tile | None, dt
         )
         return _field_of(each, word, field & each.fields_a_word - 1)
 
-    return weights_of(_decoded(tensor, read), _is_inside(tensor, indices), pad, dtype)
+    return _decoded(tensor, read), _is_inside(tensor, indices)
 
 
 def load_groups(
     tensor: Tensor, starts: Sequence[Tile], shape: Shape
 ) -> tuple[Tile, Tile, Tile | None]:
-    """Codes, scales and offsets in f32. The last start is rounded down to the tile's width."""
+    """Codes, scales and offsets in f32."""
     if not _is_power_of_two(shape[-1]):
         raise CompileError(f"the tile's last size must be a power of two, not {shape[-1]}")
-    parts, inside = _load_groups(tensor, [*starts[:-1], starts[-1] & -shape[-1]], shape)
+    aligned = _in_f32(*_load_groups(tensor, [*starts[:-1], starts[-1] & -shape[-1]], shape))
+    # The compiler settles this wherever it can tell what divides the offset.
+    is_aligned, group = starts[-1] & shape[-1] - 1 == 0, aligned[0].shape[-1]
 
+    def part(index: int, tile: Tile) -> Tile:
+        def by_elements() -> Tile:
+            return _gather_groups(tensor, starts, shape, group)[index].reshape(tile.shape)
+
+        return builder().either(is_aligned, lambda: tile, by_elements)
+
+    codes, scale, offset = aligned
+    return part(0, codes), part(1, scale), None if offset is None else part(2, offset)
+
+
+def _gather_groups(
+    tensor: Tensor, starts: Sequence[Tile], shape: Shape, group: int
+) -> tuple[Tile, Tile, Tile]:
+    """Groups that straddle the format's own share no scale, so their codes are whole weights."""
+    is_whole = starts[-1] & group - 1 == 0
+    parts, inside = _gather_parts(tensor, _indices(starts, shape))
+    codes = where(is_whole, parts.codes.astype(f32), weights_of(parts, inside, None, f32))
+    *rows, first = _indices(starts, (*shape[:-1], shape[-1] // group), step=group)
+    parts, inside = _gather_parts(tensor, [*rows, first])
+    _, scale, offset = _in_f32(parts, inside)
+    touches = inside | _is_inside(tensor, [*rows, first + (group - 1)])
+    scale = where(is_whole, scale, touches.astype(f32))
+    return codes, scale, where(is_whole & inside, 0.0 if offset is None else offset, 0.0)
+
+
+def _in_f32(parts: Parts, inside: Tile) -> tuple[Tile, Tile, Tile | None]:
     def per_group(value: Tile) -> Tile:
         value = value.astype(f32)
         return where(inside, value if parts.factor is None else value * parts.factor, 0)
@@ -162,14 +195,15 @@ def parts_of(format: Format, fields: Mapping[str, Tile]) -> Parts:
             f"the decode function of {format.name} returned {describe(parts)}",
             "return tiles: codes, scale, and if there are any, offset and factor",
         )
-    return Parts(*parts)
+    return parts if isinstance(parts, Parts) else Parts(*parts)
 
 
 def weights_of(parts: Parts, inside: Tile, pad: Tile | None, dtype: DType) -> Tile:
     codes, scale, offset, factor = parts
     # One product of exact halves is rounded just as the f32 one would be, and two go at once.
     in_halves = dtype is f16 and scale.dtype is f16 and offset is None and factor is None
-    working = f16 if in_halves and (codes.dtype is f16 or codes.dtype.kind != "float") else f32
+    are_halves = codes.dtype is f16 or codes.dtype.bits <= 8 or isinstance(parts, SmallParts)
+    working = f16 if in_halves and are_halves else f32
     codes, scale = codes.astype(working), where(inside, scale, 0).astype(working)
     # Whether a driver fuses the sum shows only in the last bit of an f32.
     is_exact = offset is not None and dtype is f32
