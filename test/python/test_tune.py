@@ -208,10 +208,13 @@ def test_a_tuning_of_the_library_takes_over_only_what_it_timed(source, capsys, m
     assert run(product, 8, depth=32).tuning["B"] == 32
 
 
-def test_a_narrow_export_cannot_lose_a_tables_shapes(source, tuned, capsys):
-    source.write_text(SOURCE + "iron.export(product, B=16)")
-    assert main(["tune", str(source), "-k", "product", "--shape=M=8,N=16,K=16"]) == 2
-    assert "--replace" in capsys.readouterr().err
+@pytest.mark.parametrize(
+    ("name", "fault"), [("narrow", "this export lacks"), ("by_halves", "written by hand")]
+)
+def test_a_run_does_not_drop_a_tables_shapes_unasked(source, tuned, capsys, name, fault):
+    source.write_text(SOURCE + "iron.export(product, name='narrow', B=16)")
+    assert main(["tune", str(source), "-k", name, "--shape=M=8,N=16,K=16"]) == 2
+    assert fault in capsys.readouterr().err
     assert tuned.read_text() == VERSION_1.read_text()
 
 

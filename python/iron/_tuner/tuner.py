@@ -72,6 +72,8 @@ class _Group:
     serving: Sequence[Table]
     """What its calls got before this run, in order. They may be tables for other constants."""
     problems: dict[tuple[int, ...], Problem] = field(default_factory=dict)
+    old: Table | None = None
+    """The table that its shapes are added to."""
     depth: int = 0
     screened: int = 0
 
@@ -134,7 +136,7 @@ class Tuner:
         if (group := self._groups.get(key)) is None:
             tables = self._rig.tunings.tables(kernel, problem.constants, [self._rig.target])
             serving = [table for _, table in tables if table.tier == self._tier]
-            group = self._groups[key] = _Group(serving)
+            group = self._groups[key] = _Group(serving, old=self._old_table(problem, serving))
         group.problems.setdefault(tuple(problem.shape.values()), problem)
         group.depth = max(group.depth, depth)
 
@@ -159,8 +161,7 @@ class Tuner:
         trials = OpTrials(self._rig, problems)
         search = self._search(trials)
         search.sweep(trials.configs)
-        old = self._old_table(trials, group)
-        return self._conclude(trials, search, old, group.serving, start, deadline)
+        return self._conclude(trials, search, group.old, group.serving, start, deadline)
 
     def _tune_kernel(self, group: _Group, seconds: float) -> Outcome:
         start, options, problems = time.monotonic(), self._options, list(group.problems.values())
@@ -175,7 +176,7 @@ class Tuner:
             self._report(f"{name}: {len(trials.built)} timed, {len(trials.rejected)} set aside")
 
         search.on_round = on_round
-        space, old = self._space(trials), self._old_table(trials, group)
+        space, old = self._space(trials), group.old
         before = [*group.serving, *filter(None, [old])]
         seeds = [*dict.fromkeys(tuned.config for table in before for tuned in table.variants)]
         seeds = [config for config in seeds if tuning_of(group.kernel, config) is not None]
@@ -216,31 +217,29 @@ class Tuner:
         varied = [name for name in choices if wanted is None or name in wanted]
         return Space(tunes, trials.default, varied, trials.variant["tier"])
 
-    def _blank_table(self, trials: DeviceTrials) -> Table:
-        name, constants = table_name(trials.kernel._definition), spelt(trials.constants)
-        return Table(
-            name,
-            self._member.family,
-            self._tier,
-            constants,
-            [],
-            formats=traits_of(trials.constants),
-        )
+    def _blank_table(self, problem: Problem) -> Table:
+        name, constants = table_name(problem.kernel._definition), spelt(problem.constants)
+        formats = traits_of(problem.constants)
+        return Table(name, self._member.family, self._tier, constants, [], formats=formats)
 
-    def _old_table(self, trials: DeviceTrials, group: _Group) -> Table | None:
+    def _old_table(self, problem: Problem, serving: Sequence[Table]) -> Table | None:
         """The one to add shapes to. A new table takes on those of one that it hides in its file."""
         if self._options.replace:
             return None
-        kernel, key = group.kernel, self._blank_table(trials).key
+        kernel, key = problem.kernel._definition, self._blank_table(problem).key
         stored = [table for table in self._stored(kernel) if not mismatch(table, kernel.signature)]
         own = [table for table in stored if table.key == key]
-        for table in own + [table for table in group.serving[:1] if table in stored]:
-            if all(tuning_of(kernel, tuned.config) is not None for tuned in table.variants):
+        for table in own + [table for table in serving[:1] if table in stored]:
+            if table.variants and not table.measured:
+                fault = "was written by hand, with no timings to add to"
+            elif any(tuning_of(kernel, tuned.config) is None for tuned in table.variants):
+                fault = "has Tune values that this export lacks"
+            else:
                 return table
             if own:
                 raise ArgumentError(
-                    f"the export of {kernel.name} lacks Tune values that its table uses, so shapes "
-                    "would be lost; export them all, or add --replace"
+                    f"the table of {table.kernel} {fault}, so its shapes would be lost; "
+                    "add --replace, or name another file with -o"
                 )
         return None
 
@@ -286,7 +285,7 @@ class Tuner:
             for shape, row, allowed in zip(shapes, times, tolerances, strict=True)
         ]
         measured.sort(key=lambda row: [*row.shape.values()])
-        blank, device = self._blank_table(trials), self._rig.device.info.name
+        blank, device = self._blank_table(trials.problems[0]), self._rig.device.info.name
         table = dataclasses.replace(blank, variants=variants, measured=measured, device=device)
         self._rig.tunings.fresh.append(table)
         rows = [

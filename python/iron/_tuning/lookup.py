@@ -64,13 +64,17 @@ class Tunings:
 
     def check_used(self) -> None:
         """For the end of a build: warns if the named file served nothing in it."""
+        tables = self._named_tables()
         if self._named and not self._is_accounted_for:
-            self._report(misses.of_build(self._named_tables(), self._asked, self._families))
+            self._report(misses.of_build(tables, self._asked, self._families))
 
     def _report(self, miss: str | None) -> None:
         if miss:
             self._warn(f"the tuning file {self._named} {miss}")
             self._is_accounted_for = True
+
+    def _account_for(self, path: Path | None) -> None:
+        self._is_accounted_for |= self._named is not None and path == Path(self._named)
 
     def _named_tables(self) -> Sequence[Table]:
         return self._tables_in(Path(self._named)) if self._named else []
@@ -87,10 +91,11 @@ class Tunings:
                         f"{path}: ignoring the {table.family} table of {name}, since {fault}; "
                         "run iron tune again"
                     )
+                    self._account_for(path)
                 else:
                     own.append(table)
             if found := [t for way in ways for t in _nearest(own, kernel.signature, way, member)]:
-                self._is_accounted_for |= self._named is not None and path == Path(self._named)
+                self._account_for(path)
                 files.append(found)
         return layered(files, spelt(constants), member)
 
@@ -116,6 +121,7 @@ class Tunings:
             return _current(path)
         except ArgumentError as error:
             self._warn(f"{error}; ignoring it")
+            self._account_for(path)
             return []
 
 
