@@ -25,7 +25,8 @@ def repack(n, k, digits, scales):
 # Decoding is inlined into every iron.load of the weights. Fields come as u32 tiles, and a weight
 # is its code times its scale.
 def decode(codes, scale):
-    return Parts((codes.astype(iron.i32) - 1).astype(iron.f16), scale.astype(iron.u16).view(iron.f16))
+    trits = codes.astype(iron.i32) - 1
+    return Parts(trits.astype(iron.f16), scale.astype(iron.u16).view(iron.f16))
 
 
 ternary = Format(
