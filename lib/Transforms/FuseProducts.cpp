@@ -9,7 +9,8 @@ namespace iron {
 
 namespace {
 
-void fuse(Operation *sum) {
+/// Returns the op that gives the sum afterwards.
+Operation *fuse(Operation *sum) {
   for (unsigned side : {1, 0}) {
     auto product = sum->getOperand(side).getDefiningOp<arith::MulFOp>();
     if (!product || !product->hasOneUse() || product->hasAttr(kExactAttr) ||
@@ -19,19 +20,25 @@ void fuse(Operation *sum) {
     Value factor = product.getLhs(), term = sum->getOperand(1 - side);
     if (Value &subtracted = side == 1 ? factor : term; isa<arith::SubFOp>(sum))
       subtracted = emit.create<arith::NegFOp>(subtracted);
-    sum->replaceAllUsesWith(emit.create<math::FmaOp>(factor, product.getRhs(), term));
+    auto fused = emit.create<math::FmaOp>(factor, product.getRhs(), term);
+    sum->replaceAllUsesWith(fused);
     sum->erase();
     product.erase();
-    return;
+    return fused;
   }
+  return sum;
 }
 
 struct FuseProductsPass : impl::FuseProductsPassBase<FuseProductsPass> {
   void runOnOperation() override {
     getOperation().walk([](Operation *op) {
-      if (isa<arith::AddFOp, arith::SubFOp>(op) && op->getResult(0).getType().isF32() &&
-          !op->hasAttr(kExactAttr))
-        fuse(op);
+      bool isDifference = isa<arith::SubFOp>(op);
+      if (!(isDifference || isa<arith::AddFOp>(op)) || !op->getResult(0).getType().isF32() ||
+          op->hasAttr(kExactAttr))
+        return;
+      Operation *sum = fuse(op);
+      if (isDifference)
+        sum->setAttr(kExactAttr, UnitAttr::get(sum->getContext()));
     });
   }
 };

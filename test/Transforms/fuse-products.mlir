@@ -5,9 +5,9 @@
 // CHECK: %[[B:.*]] = iron.argument "b"
 // CHECK-NEXT: %[[SUM:.*]] = math.fma %[[A]], %[[B]], %[[A]]
 // CHECK-NEXT: %[[MINUS_A:.*]] = arith.negf %[[A]]
-// CHECK-NEXT: %[[LESS:.*]] = math.fma %[[MINUS_A]], %[[B]], %[[SUM]]
+// CHECK-NEXT: %[[LESS:.*]] = math.fma %[[MINUS_A]], %[[B]], %[[SUM]] {iron.exact}
 // CHECK-NEXT: %[[MINUS_LESS:.*]] = arith.negf %[[LESS]]
-// CHECK-NEXT: math.fma %[[A]], %[[B]], %[[MINUS_LESS]]
+// CHECK-NEXT: math.fma %[[A]], %[[B]], %[[MINUS_LESS]] {iron.exact}
 iron.kernel @fused() {
   %a = iron.argument "a" : f32
   %b = iron.argument "b" : f32
@@ -20,6 +20,8 @@ iron.kernel @fused() {
 }
 
 // CHECK-LABEL: @apart
+// CHECK-NOT: math.fma
+// CHECK: arith.subf {{.*}} {iron.exact}
 // CHECK-NOT: math.fma
 iron.kernel @apart() {
   %a = iron.argument "a" : f32

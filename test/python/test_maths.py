@@ -152,6 +152,23 @@ def gelu(x):
 
 
 @lanes.on(*BOTH)
+def test_differences_keep_their_order(lane, rng):
+    @iron.func
+    def lost_in_the_sum(x, large, small):
+        return (large + x) - large - x
+
+    @iron.func
+    def about_two_centres(x, large, small):
+        return x * 64 + large - large - small
+
+    x, small = rng.standard_normal((2, 64)).astype(np.float32)
+    large = np.full(64, 1e6, np.float32)
+    results = apply([lost_in_the_sum, about_two_centres], x, large, small)
+    np.testing.assert_array_equal(results[0], (large + x) - large - x)
+    np.testing.assert_array_equal(results[1], x * 64 + large - large - small)
+
+
+@lanes.on(*BOTH)
 def test_tanh_saturates_and_keeps_tiny_inputs(lane):
     x = np.array([-13.24, 20.625, 1e4, -1e4, 1e-9], np.float32)
     gelus, tanhs = apply([gelu, iron.tanh], x)

@@ -201,6 +201,9 @@ def FuseProductsPass : KernelPass<"iron-fuse-products"> {
   let description = [{
     NVIDIA's driver fuses nothing itself in a module that asks for exact rounding. Ops with
     `iron.exact` stay apart.
+
+    Each difference then becomes `iron.exact`. Mesa would otherwise turn `x - a - b` into
+    `x - (a + b)`, and lose the digits that the author's order keeps.
   }];
 }
 
