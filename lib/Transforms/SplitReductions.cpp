@@ -27,7 +27,7 @@ void split(ReduceOp reduce, TargetAttr target) {
   size_t axis = reduce.getAxis();
   while (auto layout = dyn_cast<BlockedLayoutAttr>(reduce.getSource().getType().getEncoding())) {
     AxisLayoutAttr rest = splitAxis(layout.getAxes()[axis], target).rest;
-    if (rest.getThreads() == 1)
+    if (rest.getThreads() == 1 || hasNothingToCombine(reduce))
       return;
     SmallVector<int64_t> shape(reduce.getSource().getType().getShape());
     shape[axis] = rest.getThreads();

@@ -38,3 +38,12 @@ iron.kernel @without_shuffles() attributes {target = #plain, workgroup_size = 25
   %t = iron.iota : !line
   %sum = iron.reduce add %t along 0 : !line -> i32
 }
+
+// Every thread holds the only element.
+// CHECK-LABEL: @one_element
+// CHECK: %[[T:.*]] = iron.splat
+// CHECK-NEXT: iron.reduce min %[[T]]
+iron.kernel @one_element(scalar "v" %v: i32) attributes {target = #plain, workgroup_size = 256} {
+  %t = iron.splat %v : tensor<1xi32, #iron.blocked<<lanes 256 by 1>>>
+  %least = iron.reduce min %t along 0 : tensor<1xi32, #iron.blocked<<lanes 256 by 1>>> -> i32
+}

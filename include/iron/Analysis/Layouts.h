@@ -84,6 +84,11 @@ struct AxisSplit {
 
 AxisSplit splitAxis(AxisLayoutAttr axis, TargetAttr target);
 
+/// Whether the reduced axis has one element, which every thread along it then holds.
+inline bool hasNothingToCombine(ReduceOp reduce) {
+  return reduce.getSource().getType().getDimSize(reduce.getAxis()) == 1;
+}
+
 /// `layout` with one axis replaced, or dropped if `replacement` is null.
 BlockedLayoutAttr withAxis(BlockedLayoutAttr layout, size_t axis, AxisLayoutAttr replacement);
 

@@ -36,6 +36,10 @@ Value reduceInto(Distributor &state, Combine kind, Value source, unsigned axis,
   Emitter &emit = state.emit;
   Share from = state.shareOf(source), to = state.shareOf(kept);
   Value results = to.allocate();
+  if (tileType(source).getDimSize(axis) == 1) {
+    to.fill(results, state.readerOf(source));
+    return results;
+  }
   Num identity = emit.identity(kind, kept.getElementType());
   to.fill(results, everywhere(identity));
   bool addsProducts = kind == Combine::Add && isProduct(source);
