@@ -90,13 +90,19 @@ def test_a_mask_may_have_one_column(place, rng):
 def test_lengths_on_the_host_may_be_any_integers(rng):
     q, k, v = inputs(rng, F32, 2, 2, 1, 1, 21, 32)
     cache = np.zeros_like(k)
-    cache_write(cache, k[:, :, :8], -3)
-    cache_write(cache, k[:, :, 8:], start=np.array([5, 2**40]))
-    np.testing.assert_array_equal(cache[0, :, :18], k[0, :, 3:])
-    assert not cache[0, :, 18:].any() and not cache[1, :, 5:].any()
+    cache_write(cache, k[:, :, :8], 0)
+    cache_write(cache, k[:, :, 8:], start=np.array([8, 8], np.uint64))
+    np.testing.assert_array_equal(cache, k)
     wanted = exact(q, k[:, :, :5], v[:, :, :5])
     for length in 5, np.array(5), np.array([5, 5]):
         assert_close(attention(q, k, v, kv_len=length, window=2**31 - 1), wanted, F32)
+
+
+def test_a_start_on_the_device_drops_what_falls_outside(rng):
+    x, cache = normal(rng, F32, 2, 1, 8, 32), np.zeros((2, 1, 21, 32), F32)
+    cache_write(cache, x, iron.asarray(np.int32([-3, 2**31 - 1])))
+    np.testing.assert_array_equal(cache[0, :, :5], x[0, :, 3:])
+    assert not cache[0, :, 5:].any() and not cache[1].any()
 
 
 @spread("queries", [(1,), (12,), (2,)], lanes=LANES)
@@ -105,10 +111,10 @@ def test_what_lies_past_a_caches_length_has_no_effect(lane, queries, rng):
     lengths = np.array([141, 0, 999], np.int32)
     caches = [iron.asarray(np.full_like(x, np.nan)) for x in (k, v)]
     for cache, x in zip(caches, (k, v), strict=True):
-        cache_write(cache, x[:, :, :100], np.array([0, 300, 0], np.int32))
+        cache_write(cache, x[:, :, :100], iron.asarray(np.int32([0, 300, 0])))
         cache_write(cache[:1], x[:1, :, 100:141], np.array([100], np.int32))
-        cache_write(cache[2:], np.tile(x[2:, :, 100:], (1, 1, 2, 1)), np.array([100], np.int32))
-    result = attention(q, *caches, causal=True, kv_len=lengths).numpy()
+        cache_write(cache[2:], np.tile(x[2:, :, 100:], (1, 1, 2, 1)), iron.asarray(np.int32([100])))
+    result = attention(q, *caches, causal=True, kv_len=iron.asarray(lengths)).numpy()
     for b, length in enumerate(lengths):
         wanted = exact(q[b, None], k[b, None, :, :length], v[b, None, :, :length], causal=True)
         assert_close(result[b, None], wanted, F16)

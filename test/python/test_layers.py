@@ -105,6 +105,19 @@ def test_the_delta_rule_keeps_its_accuracy(lane, case, rng):
     np.testing.assert_allclose(gated_delta_rule(**given, scale=0.5), wanted, atol=1e-5)
 
 
+@spread("name", [("k",), ("v",), ("beta",), ("g",)], (SUBGROUP,))
+def test_a_nan_in_the_delta_rule_spares_earlier_tokens(lane, name, rng):
+    for garbage in np.nan, np.inf:
+        given = delta_inputs(rng, F32, 1, 70, 1, 1, 20, 7)
+        given[name][(0, 41, 0, 3)[: given[name].ndim]] = garbage
+        with np.errstate(invalid="ignore"):
+            wanted = references.gated_delta_rule(scale=0.5, **exact(**given))["out"]
+        out, is_finite = gated_delta_rule(**given, scale=0.5), np.isfinite(wanted)
+        assert is_finite[0, :41].all() and not is_finite[0, 41:, 0, 3].any()
+        np.testing.assert_array_equal(np.isfinite(out), is_finite)
+        np.testing.assert_allclose(out[is_finite], wanted[is_finite], atol=1e-5)
+
+
 def test_refusals(rng):
     x, weight = normal(rng, F32, 2, 3, 5), normal(rng, F32, 3, 1, 18)
     for others, message in [

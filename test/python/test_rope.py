@@ -46,6 +46,21 @@ def test_angles_are_accurate_at_long_positions(lane, rng):
     check(rope(x, positions, frequencies=frequencies), exact, F32, 3e-5)
 
 
+@on(SUBGROUP, FLOOR)
+def test_angles_are_accurate_to_the_ends_of_i32(lane, rng):
+    positions = np.int64([2**24 + 1, -(2**24) - 3, 10**9 + 7, 2**31 - 1, -(2**31)])
+    for size, base in [(64, 5e5), (96, 1e4), (512, 1e4), (128, 3.0)]:
+        x = np.tile(F32([1, 0]).repeat(size // 2), (1, 5, 1))
+        exact = rotated(*wide(x), angles_of(positions, size, base))
+        np.testing.assert_allclose(rope(x, positions, base), exact, atol=2e-3 if base < 9 else 5e-4)
+
+
+@on(SUBGROUP)
+def test_a_position_past_i32_on_the_device_gives_nan(lane):
+    y = rope(np.ones((1, 2, 8), F32), iron.asarray(np.int64([0, 2**32]))).numpy()
+    assert (y[0, 0] == 1).all() and np.isnan(y[0, 1]).all()
+
+
 @spread("dtype, interleaved", [(F16, False), (BF16, True)], (FLOOR, SUBGROUP))
 def test_in_place_on_a_fused_projection_with_a_norm(lane, dtype, interleaved, rng):
     # So many sequences that a workgroup takes two heads, and the last takes one.
@@ -69,7 +84,7 @@ def test_tables(lane, rng):
     positions = rng.integers(0, 30, (2, 19))
     exact = rotated(*wide(x), angles[0][positions])
     positions[1, 4], exact[1, :, 4] = 2**32, 0
-    check(rope(x, positions, cos=cos[0], sin=sin[0]), exact, F32)
+    check(rope(x, iron.asarray(positions), cos=cos[0], sin=sin[0]), exact, F32)
 
 
 @on(SUBGROUP)

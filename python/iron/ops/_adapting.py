@@ -1,33 +1,49 @@
 """Calls from Python that a signature has no way to describe, such as a tensor that lacks an axis.
 
 An adapter is `adapter(call, *args, **kwargs)`. It gives `call` what a caller in C would pass, and
-may return a view of what that made. It must let such arguments through as they are.
+may return a view of what that made. It must let such arguments through as they are. Parameters
+that hold indices are named beside it, each with its rule.
 """
 
 import inspect
+import operator
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from .._arguments import name_arguments
 from .._array import Array, as_host_array
 from .._errors import ArgumentError
 from .._kernel import Kernel
 from .._launch import Arguments, Bundle
 from .._op.op import Op
+from ._indices import Indices
 
 type Call = Callable[..., Any]
 
 
 class _AdaptedKernel(Kernel):
-    def __init__(self, function: Call, adapter: Call) -> None:
+    def __init__(
+        self, function: Call, adapter: Call | None, indices: Mapping[str, Indices]
+    ) -> None:
         super().__init__(function, function.__globals__)
-        self._adapter = adapter
+        self._adapter = adapter or operator.call
+        accepted = list(self._definition.signature.accepted)
+        self._indices = [(accepted.index(name), name, rule) for name, rule in indices.items()]
 
     def __call__(self, /, *args: object, **kwargs: object) -> Any:
         try:
-            return self._adapter(super().__call__, *args, **kwargs)
+            return self._adapted(super().__call__, args, kwargs)
         except TypeError:
             self._check_binding(args, kwargs)
             raise
+
+    def _adapted(self, call: Call, args: Sequence[object], kwargs: Mapping[str, object]) -> Any:
+        for place, name, rule in self._indices:
+            value = args[place] if place < len(args) else kwargs.get(name)
+            if value is not None and not isinstance(value, Array):
+                named = name_arguments(self._name, self._definition.signature, args, kwargs)
+                args, kwargs = (), named | {name: rule.checked(name, named)}
+        return self._adapter(call, *args, **kwargs)
 
     def _check_binding(self, args: Sequence[object], kwargs: Mapping[str, object]) -> None:
         """Python's own refusal would name the adapter, which the caller has never heard of."""
@@ -38,7 +54,7 @@ class _AdaptedKernel(Kernel):
 
     def _prepare(self, /, *args: object, **kwargs: object) -> tuple[Bundle, Arguments]:
         prepare, prepared = super()._prepare, []
-        self._adapter(lambda *a, **k: prepared.append(prepare(*a, **k)), *args, **kwargs)
+        self._adapted(lambda *a, **k: prepared.append(prepare(*a, **k)), args, kwargs)
         return prepared[0]
 
 
@@ -46,14 +62,14 @@ class _AdaptedOp(_AdaptedKernel, Op):
     pass
 
 
-def adapted_kernel(adapter: Call) -> Callable[[Call], Kernel]:
+def adapted_kernel(adapter: Call | None = None, **indices: Indices) -> Callable[[Call], Kernel]:
     """In place of `@iron.kernel`."""
-    return lambda function: _AdaptedKernel(function, adapter)
+    return lambda function: _AdaptedKernel(function, adapter, indices)
 
 
-def adapted_op(adapter: Call) -> Callable[[Call], Op]:
+def adapted_op(adapter: Call | None = None, **indices: Indices) -> Callable[[Call], Op]:
     """In place of `@iron.op`."""
-    return lambda function: _AdaptedOp(function, adapter)
+    return lambda function: _AdaptedOp(function, adapter, indices)
 
 
 def as_array(value: object) -> Any:

@@ -1,10 +1,12 @@
 """The angles of rotary embeddings. In f32, one at position 100,000 would be off by 0.01.
 
-So a frequency is a head of 12 bits and an f32 tail. Products of heads are exact, whether or not
-the device fuses them with sums, and a pair carries about 35 bits.
+So a number here is the sum of two f32, and carries about 44 bits. Its products are built from
+halves of 12 bits, whose own are exact whether or not the device fuses them with sums.
 """
 
 import math
+
+import numpy as np
 
 import iron
 
@@ -12,26 +14,33 @@ from ._common import Tile
 
 type Pair = tuple[Tile, Tile]
 
-_TURN_HEAD = round(2**14 / math.tau) / 2**14
+_TURN_HEAD = float(np.float32(1 / math.tau))
 _TURN_TAIL = 1 / math.tau - _TURN_HEAD
 
 
 @iron.func
 def head_of(x: Tile) -> Tile:
-    return (x.view(iron.i32) & -4096).view(iron.f32)
+    """All but the last bit. A product is then rounded, even if it could be fused with its uses."""
+    return (x.view(iron.i32) & -2).view(iron.f32)
 
 
 @iron.func
-def split(x: Tile) -> Pair:
-    head = head_of(x)
-    return head, x - head
+def halves_of(x: Tile) -> Pair:
+    high = ((x.view(iron.i32) + 2048) & -4096).view(iron.f32)
+    return high, x - high
+
+
+@iron.func
+def pair_sum(large: Tile, small: Tile) -> Pair:
+    head = large + small
+    return head, small - (head - large)
 
 
 @iron.func
 def product(a: Pair, b: Pair) -> Pair:
-    exact, rest = a[0] * b[0], a[0] * b[1] + a[1] * (b[0] + b[1])
-    head = head_of(exact + rest)
-    return head, (exact - head) + rest
+    (a0, a1), (b0, b1), head = halves_of(a[0]), halves_of(b[0]), head_of(a[0] * b[0])
+    lost = a1 * b1 - (head - a0 * b0 - a0 * b1 - a1 * b0)
+    return pair_sum(head, lost + a[0] * b[1] + a[1] * b[0])
 
 
 @iron.func
@@ -48,24 +57,26 @@ def one_radian(width: int) -> Pair:
 @iron.func
 def given_rates(frequencies: Tile) -> Pair:
     """Turns a position, from radians a position."""
-    return product(split(frequencies), one_radian(frequencies.shape[0]))
+    return product((frequencies, iron.zeros(())), one_radian(frequencies.shape[0]))
 
 
 @iron.func
 def geometric_rates(base: Tile, count: Tile, width: int) -> Pair:
     """`base ** (-i / count)` radians, in turns, for each `i` below `width`."""
     index = iron.arange(width)
-    power = split(iron.exp2(-iron.log2(base) / count))
-    rates, excess = one_radian(width), split(base)
+    power = iron.exp2(-iron.log2(base) / count), iron.zeros(())
+    rates, excess = one_radian(width), (base, iron.zeros(()))
     for bit in tuple(range(width.bit_length())):
         if 1 << bit < width:
             rates = product_if((index & (1 << bit)) != 0, rates, power)
         excess = product_if((count & (1 << bit)) != 0, excess, power)
         power = product(power, power)
     # With an exact ratio, `excess` would be 1. Each rate has its share of the error.
-    error = (excess[0] - 1) + excess[1]
+    error = excess[1] - (1 - excess[0])
     fix = index.astype(iron.f32) * ((0.5 * error - 1) * error / count)
-    return rates[0], rates[1] + (rates[0] + rates[1]) * (fix + 0.5 * fix * fix)
+    head, tail = pair_sum(rates[0], rates[1] + rates[0] * (fix + 0.5 * fix * fix))
+    # Indexing shares them out, so that no thread works out the rates of all its columns.
+    return head[index], tail[index]
 
 
 @iron.func
@@ -75,8 +86,9 @@ def fraction(turns: Tile) -> Tile:
 
 @iron.func
 def angles_at(positions: Tile, rates: Pair) -> Tile:
-    """Within half a turn of zero."""
-    whole = positions.astype(iron.f32)
-    high, low = split(whole)
-    turns = fraction(high * rates[0]) + fraction(low * rates[0]) + whole * rates[1]
-    return fraction(turns) * math.tau
+    """Within half a turn of zero. A position past i32 gives NaN, since its angle would be wrong."""
+    narrow = positions.astype(iron.i32)
+    high, low = (narrow & -256).astype(iron.f32), (narrow & 255).astype(iron.f32)
+    turns = product(pair_sum(high, low), rates)
+    angles = fraction(fraction(turns[0]) + turns[1]) * math.tau
+    return iron.where(narrow == positions, angles, math.nan)

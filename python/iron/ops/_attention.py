@@ -3,14 +3,13 @@
 # Run-time scalars start as integers here, and bound slices.
 # mypy: disable-error-code="assignment, misc"
 
-import math
 from typing import Any
 
 import iron
 
 from . import _attention_references as references
 from ._adapting import adapted_op
-from ._attention_arguments import takes_any_mask_and_lengths
+from ._attention_arguments import LENGTHS, takes_any_mask
 from ._common import FLOATS, OnRequest, T, Tensor, Tile, defaults
 from ._cost import bytes_of
 from ._flash import LOWEST, D, attend
@@ -73,15 +72,13 @@ def attention_tiles(
         if first >= end:
             return
     keys, values = k[b, head // (H // HK), key_start:key_end], v[b, head // (H // HK)]
-    length = keys.shape[0]
-    result, _ = attend(
+    result, _, _ = attend(
         q[b, head, first:end],
         keys,
         values[key_start:key_end],
         None if mask is None else mask[b % MB, head % MH, first % MQ :, key_start:key_end],
         scale,
-        (*_visible(first + length - end, causal, window), 1),
-        (0, length),
+        _visible(first + keys.shape[0] - end, causal, window),
         (BM, BN),
     )
     iron.store(out[b, head, first:end], (0, 0), result.astype(T))
@@ -98,7 +95,7 @@ def attention_heads(
     window: iron.i32,
     kv_len: OnRequest[iron.i32, LB] | None,
     out: iron.Out[iron.f32, S, B, H, LQ, D],
-    logs: iron.Out[iron.f32, S, B, H, LQ],
+    weights: iron.Out[iron.f32, 2, S, B, H, LQ],
     BN: iron.Tune[64, 32, 16, 8, 128],
     BM: iron.Tune[16, 8, 4],
 ) -> None:
@@ -108,37 +105,43 @@ def attention_heads(
     iron.cost(flops=4 * B * H * LQ * LK * D, bytes=2 * (bytes_of(q) + bytes_of(k)))
     b, query, shared = line // LQ, line % LQ, place // tiles
     first, end = shared * group + place % tiles * BM, shared * group + group
-    keys = k[b, shared, : LK if kv_len is None else kv_len[b % LB]]
-    length = keys.shape[0]
+    length = LK if kv_len is None else min(max(kv_len[b % LB], 0), LK)
     low, high = _visible(query + length - LQ, causal, window)
-    skipped = max(low, 0) // 128 * 128
-    start, stop = part_of_sum(part, S, length - skipped, 128)
-    result, log = attend(
+    low, high = max(low, 0), min(max(high, 0), length)
+    start, stop = part_of_sum(part, S, high - low, 128)
+    start, stop = low + start, low + stop
+    result, peak, total = attend(
         q[b, first:end, query],
-        keys,
-        v[b, shared, :length],
-        None if mask is None else mask[b % MB, first % MH :, query % MQ],
+        k[b, shared, start:stop],
+        v[b, shared, start:stop],
+        None if mask is None else mask[b % MB, first % MH :, query % MQ, start:stop],
         scale,
-        (low, high, 0),
-        (skipped + start, skipped + stop),
+        None,
         (BM, BN),
     )
     iron.store(out[part, b, first:end, query], (0, 0), result)
-    iron.store(logs[part, b, first:end, query][:, None], (0, 0), log)
+    iron.store(weights[0, part, b, first:end, query][:, None], (0, 0), peak)
+    iron.store(weights[1, part, b, first:end, query][:, None], (0, 0), total)
 
 
 @iron.kernel
 def join_parts(
     parts: iron.In[iron.f32, S, B, H, LQ, D],
-    logs: iron.In[iron.f32, S, B, H, LQ],
+    weights: iron.In[iron.f32, 2, S, B, H, LQ],
     out: iron.Out[T, B, H, LQ, D],
 ) -> None:
-    """Each part counts by its share of the total."""
+    """Each part counts by its share of the total.
+
+    Its peak and its total below that come apart, since a large peak would swamp a logarithm.
+    """
     columns, head, line = iron.grid(iron.cdiv(D, 32), H, B * LQ)
     b, query = line // LQ, line % LQ
     values = iron.load(parts[:, b, head, query], (0, columns * 32), (_MOST_PARTS, 32))
-    halves = iron.load(logs[:, b, head, query][:, None], (0, 0), (_MOST_PARTS, 1), pad=-math.inf)
-    shares = iron.exp2((halves - iron.maximum(halves.max(), LOWEST)) * 2)
+    own = weights[:, :, b, head, query, None]
+    peaks = iron.load(own[0], (0, 0), (_MOST_PARTS, 1), pad=LOWEST)
+    shares = iron.load(own[1], (0, 0), (_MOST_PARTS, 1)) * iron.exp(
+        peaks - iron.maximum(peaks.max(), LOWEST)
+    )
     total = shares.sum()
     result = (values * shares).sum(axis=0) * iron.where(total == 0, 0, 1 / total)
     iron.store(out[b, head, query], columns * 32, result.astype(T))
@@ -157,7 +160,7 @@ _LONG = {"B": 1, "H": 32, "HK": 8, "LQ": 4096, "LK": 4096}
     tolerance={iron.f16: 2.0**-9, iron.bf16: 2.0**-6},
 )
 @defaults(causal=False, scale=lambda D: max(D, 1) ** -0.5, window=0)
-@adapted_op(takes_any_mask_and_lengths)
+@adapted_op(takes_any_mask, **LENGTHS)
 def attention(
     q: iron.In[T, B, H, LQ, D],
     k: iron.In[T, B, HK, LK, D],
@@ -186,9 +189,9 @@ def attention(
             wanted = WORKGROUPS // max(B * HK * LQ, 1)
             count = max(min(wanted, iron.cdiv(LK, 128), _MOST_PARTS), 1)
             parts = iron.scratch((count, B, H, LQ, D), iron.f32)
-            logs = iron.scratch((count, B, H, LQ), iron.f32)
-            attention_heads(q, k, v, mask, causal, scale, window, kv_len, parts, logs)
-            join_parts(parts, logs, out)
+            weights = iron.scratch((2, count, B, H, LQ), iron.f32)
+            attention_heads(q, k, v, mask, causal, scale, window, kv_len, parts, weights)
+            join_parts(parts, weights, out)
             return
     else:
         iron.require(kv_len is None, "packed sequences take their lengths from cu_seqlens_k")

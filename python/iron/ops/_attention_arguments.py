@@ -6,10 +6,24 @@ import numpy as np
 
 from .._array import Array
 from ._adapting import Call, as_array, shape_of
-from ._indices import as_lengths, narrows_bounds
+from ._indices import Arguments, Indices, bounds_in, lengths_in, size_of
 
 
-def takes_any_mask_and_lengths(
+def _query_bounds(arguments: Arguments) -> tuple[range, str]:
+    bounds_keys = arguments.get("cu_seqlens_k") is None
+    if bounds_keys and size_of(arguments, "k", 2) < size_of(arguments, "q", 2):
+        return lengths_in(arguments, "k", 2, "keys")
+    return lengths_in(arguments, "q", 2, "queries")
+
+
+LENGTHS = {
+    "kv_len": Indices(lambda arguments: lengths_in(arguments, "k", 2, "keys"), may_be_scalar=True),
+    "cu_seqlens_q": Indices(_query_bounds, never_fall=True),
+    "cu_seqlens_k": bounds_in("k", 2, "keys"),
+}
+
+
+def takes_any_mask(
     call: Call,
     /,
     q: object = None,
@@ -19,11 +33,9 @@ def takes_any_mask_and_lengths(
     *args: object,
     **kwargs: object,
 ) -> Any:
-    if "kv_len" in kwargs:
-        kwargs["kv_len"] = as_lengths(kwargs["kv_len"])
     if (array := as_array(mask)) is not None and len(shape_of(k)) == 4:
         mask = _with_every_key(array, shape_of(k)[2])
-    return narrows_bounds(call, q, k, v, mask, *args, **kwargs)
+    return call(q, k, v, mask, *args, **kwargs)
 
 
 def _with_every_key(mask: Any, keys: int) -> Any:

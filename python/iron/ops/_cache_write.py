@@ -1,35 +1,32 @@
 """New keys or values, put into attention's cache at a place that the device reads."""
 
-from typing import Any
-
 import iron
 
 from . import _attention_references as references
-from ._adapting import Call, adapted_kernel
+from ._adapting import adapted_kernel
 from ._common import T
-from ._indices import as_lengths
+from ._indices import Arguments, Indices, size_of
 
 B, H, LQ, LK, LB, N = iron.dims("B H LQ LK LB N")
 
 
-def _takes_any_start(
-    call: Call, /, cache: Any = None, x: Any = None, start: Any = None, *args: Any, **kwargs: Any
-) -> Any:
-    return call(cache, x, as_lengths(start), *args, **kwargs)
+def _starts_that_fit(arguments: Arguments) -> tuple[range, str]:
+    room, length = size_of(arguments, "cache", 2), size_of(arguments, "x", 2)
+    return range(room - length + 1), f"the {length} rows of x must lie within the {room} of cache"
 
 
 @iron.cases(
     references.cache_write,
     tests=[{"B": 2, "H": 3, "LK": 9, "LQ": 4, "N": 40, "LB": 2}],
-    inputs=lambda rng, LB, LK: {"start": rng.integers(0, LK, LB)},
+    inputs=lambda rng, LB, LK, LQ: {"start": rng.integers(0, LK - LQ + 1, LB)},
 )
-@adapted_kernel(_takes_any_start)
+@adapted_kernel(start=Indices(_starts_that_fit, may_be_scalar=True))
 def cache_write(
     cache: iron.InOut[T, B, H, LK, N],
     x: iron.In[T, B, H, LQ, N],
     start: iron.In[iron.i32, LB],
 ) -> None:
-    """`cache[b, :, start[b]:][:, :length] = x[b]`. What would fall outside the cache is dropped."""
+    """`cache[b, :, start[b]:][:, :length] = x[b]`. What falls outside the cache is dropped."""
     iron.require(LB == 1 or LB == B, "start must have one place, or one for each batch item")
     tile, head, b = iron.grid(iron.cdiv(LQ, 16), H, B)
     first, place = tile * 16, min(max(start[b % LB], -LQ), LK)

@@ -11,7 +11,19 @@ from .._kernel import Kernel
 from .._language.values import Tensor, Tile
 from .._signature import Default
 
-__all__ = ["FLOATS", "OUT", "O", "OnRequest", "T", "Tensor", "Tile", "W", "defaults", "retuned"]
+__all__ = [
+    "FLOATS",
+    "OUT",
+    "O",
+    "OnRequest",
+    "T",
+    "Tensor",
+    "Tile",
+    "W",
+    "defaults",
+    "is_finite",
+    "retuned",
+]
 
 FLOATS = (iron.f16, iron.bf16, iron.f32)
 T = iron.dtype_var("T", *FLOATS)
@@ -20,6 +32,11 @@ W = iron.dtype_var("W", T, formats=True)
 OUT = iron.dtype_var("out_dtype", *FLOATS, default=T)
 O = iron.dtype_var("O", *FLOATS)
 """The output of a private kernel, which its op always passes."""
+
+
+@iron.func
+def is_finite(x: Tile) -> Tile:
+    return ~(iron.isnan(x) | iron.isinf(x))
 
 
 def retuned(kernel: Kernel, name: str, **tunes: tuple[int, ...]) -> Kernel:

@@ -8,7 +8,7 @@ from ._adapting import adapted_op
 from ._common import T, Tensor, Tile, retuned
 from ._cost import state_cost
 from ._epilogue import activated
-from ._indices import narrows_bounds
+from ._indices import bounds_in
 from ._sequences import check_sequences, chunk_in, slot_count
 
 B, C, L, R, P, S = iron.dims("B C L R P S")
@@ -80,7 +80,7 @@ conv1d_times = retuned(conv1d_channels, "conv1d_times", BL=(128, 256, 64, 16), B
     benchmarks=[{"B": 1, "C": 8192, "L": 4096, "R": 4, "activation": "silu"}],
     independent=[C],
 )
-@adapted_op(narrows_bounds)
+@adapted_op(cu_seqlens=bounds_in("x", 2, "tokens"))
 def conv1d(
     x: iron.In[T, B, C, L],
     weight: iron.In[T, C, 1, R],

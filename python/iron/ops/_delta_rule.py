@@ -6,14 +6,16 @@ Its matrix does not involve the state: `delta_chunks` inverts them all at once, 
 then carries the state from chunk to chunk with dots alone.
 """
 
+import math
+
 import iron
 
 from . import _sequence_references
 from ._adapting import adapted_op
-from ._common import T, Tensor, Tile, defaults
+from ._common import T, Tensor, Tile, defaults, is_finite
 from ._cost import state_cost
 from ._epilogue import allow_in_place
-from ._indices import narrows_bounds
+from ._indices import bounds_in
 from ._sequences import check_sequences, chunk_in, sequence_count, slot_count, span_of
 
 B, L, H, HV, K, V, P, S, Z = iron.dims("B L H HV K V P S Z")
@@ -70,10 +72,13 @@ def delta_chunks(
     decays = iron.exp(later.cumsum(axis=0))
     own = notes[row, slot, head]
     iron.store(own, (_SCORES, 0), iron.where(i >= j, scores * decays, 0.0))
-    iron.store(own[_FROM_START], 0, iron.exp(logs.cumsum()))
     iron.store(own[_TO_END], 0, iron.exp(later.sum(axis=0)))
     below = iron.where(i > j, rates[:, None] * likeness * decays, 0.0)
-    iron.store(own, (_SOLVER, 0), _inverse(below) * rates)
+    # A dot would spread a NaN to earlier tokens, so it reaches the scan by its token's decay.
+    is_sound = is_finite(below.sum(axis=1) + rates)
+    iron.store(own[_FROM_START], 0, iron.where(is_sound, iron.exp(logs.cumsum()), math.nan))
+    solver = _inverse(iron.where(is_sound[:, None], below, 0.0)) * iron.where(is_sound, rates, 0.0)
+    iron.store(own, (_SOLVER, 0), solver)
 
 
 @iron.kernel
@@ -119,8 +124,11 @@ def delta_scan(
         own = notes[row, slot + time // _CHUNK, head]
         from_start = iron.load(own[_FROM_START], 0, _CHUNK)[:, None]
         errors = _rows(v[row, start:end, head], time, column, BV) - from_start * recalled
-        updates = _rows(own, _SOLVER, 0, _CHUNK) @ errors
+        token = iron.arange(_CHUNK)[:, None]
+        is_spoilt = token >= iron.where(is_finite(errors), _CHUNK, token).min(axis=0)
+        updates = _rows(own, _SOLVER, 0, _CHUNK) @ iron.where(is_spoilt, 0.0, errors)
         y = iron.dot(_rows(own, _SCORES, 0, _CHUNK), updates, from_start * y)
+        y, updates = iron.where(is_spoilt, math.nan, y), iron.where(is_spoilt, math.nan, updates)
         iron.store(out[row, start:end, head], (time, column), (y * scale).astype(T))
 
         updates *= iron.load(own[_TO_END], 0, _CHUNK)[:, None]
@@ -137,7 +145,7 @@ def delta_scan(
     inputs=_sequence_references.delta_rule_inputs,
 )
 @defaults(scale=lambda K: max(K, 1) ** -0.5)
-@adapted_op(narrows_bounds)
+@adapted_op(cu_seqlens=bounds_in("q", 1, "tokens"))
 def gated_delta_rule(
     q: iron.In[T, B, L, H, K],
     k: iron.In[T, B, L, H, K],

@@ -10,7 +10,7 @@ from ._adapting import Call, adapted_op, shape_of
 from ._common import OUT, O, T, Tensor, Tile, W
 from ._cost import bytes_of
 from ._epilogue import activated
-from ._indices import INDEX, as_row, narrowed
+from ._indices import INDEX, as_row, rows_of
 from ._products import row_product, tile_product
 
 M, S, X, E, N, K, P = iron.dims("M S X E N K P")
@@ -113,7 +113,7 @@ def _shares_rows(
     """x may lack its axis of choices."""
     if len(shape_of(x)) == len(shape_of(experts)) > 0:
         x = x[..., None, :]
-    return call(x, w, narrowed(experts), *args, **kwargs)
+    return call(x, w, experts, *args, **kwargs)
 
 
 @iron.cases(
@@ -132,7 +132,7 @@ def _shares_rows(
     tolerance=_references.weight_tolerance,
     independent=[M, N],
 )
-@adapted_op(_shares_rows)
+@adapted_op(_shares_rows, experts=rows_of("w", 0, "experts"))
 def expert_linear(
     x: iron.In[T, iron.batch(M), X, K],
     w: iron.In[W, E, N, K],

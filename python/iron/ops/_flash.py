@@ -5,12 +5,19 @@ from typing import Any
 
 import iron
 
-from ._common import T, Tensor, Tile
+from ._common import T, Tensor, Tile, is_finite
 
 D = iron.dim("D", values=(128, *(size for size in range(32, 257, 8) if size != 128)))
 LOWEST = -3.4028234663852886e38
 
 _LOG2_E = math.log2(math.e)
+_HIDING_TERM = -9984.0
+"""Models hide keys with -10,000 or less, as well as with -inf. This is that in bf16."""
+_GUARDED_KEYS = 16
+"""More at a time would take registers from the first sweep."""
+
+type Band = tuple[Tile, Tile]
+"""Row i sees the keys from the first of these to before the second, both moved on by i."""
 
 
 @iron.func
@@ -20,48 +27,89 @@ def attend(
     v: Tensor,
     mask: Tensor | None,
     scale: Tile,
-    visible: tuple[Tile, Tile, int],
-    keys: tuple[Tile, Tile],
+    band: Band | None,
     sizes: tuple[int, int],
-) -> tuple[Tile, Tile]:
-    """The first rows of q against a range of keys. Row i sees those from `low` to before `high`,
-    each moved on by `i * slope`.
+) -> tuple[Tile, Tile, Tile]:
+    """For the first rows of q: the result, the peak score, and the total weight below that peak.
 
-    Also gives half the base-2 logarithm of each row's total, which cannot overflow.
+    Guarding against garbage in hidden keys would slow every call, so that is a second sweep, for a
+    result that is not finite.
     """
-    (low, high, slope), (BM, BN), depth = visible, sizes, iron.cdiv(D, 16) * 16
-    queries = iron.load(q, (0, 0), (BM, depth))
-    if mask is None and scale < 0:
-        queries = -queries
-    before, after = _factors(mask, scale)
-    peak, total, acc = iron.full((BM, 1), LOWEST), iron.zeros((BM, 1)), iron.zeros((BM, depth))
-    last = (min(BM, q.shape[0]) - 1) * slope
-    for key in range(max(keys[0], low // BN * BN), min(keys[1], high + last), BN):
-        scores = iron.dot(queries, iron.load(k, (key, 0), (BN, depth)).T)
-        if mask is not None:
-            scores = scores * scale + _additive(mask, key, sizes)
-        if key < low + last or key + BN > min(high, keys[1]):
-            column = key + iron.arange(BN)[None, :]
-            apart = column - iron.arange(BM)[:, None] * slope
-            is_seen = (apart >= low) & (apart < high) & (column < keys[1])
-            scores = iron.where(is_seen, scores, -math.inf)
-        raised = iron.fmax(peak, iron.nanmax(scores, axis=1, keepdims=True) * before)
-        # Staged here, they leave the exponentials free to overlap the second product.
-        values = iron.load(v, (key, 0), (BN, depth))
-        fade, peak = iron.exp2((peak - raised) * after), raised
-        weights = iron.exp2((scores * before - peak) * after)
-        total = total * fade + weights.sum(axis=1, keepdims=True)
-        acc = iron.dot(weights.astype(T), values, acc * fade)
-    return acc * iron.where(total == 0, 0, 1 / total), peak * (after / 2) + iron.log2(total) / 2
+    result, peak, total = _sweep(q, k, v, mask, scale, band, sizes, is_guarded=False)
+    if (mask is not None or band is not None) and not is_finite(result.sum(axis=1).sum()):
+        few_keys = sizes[0], min(sizes[1], _GUARDED_KEYS)
+        result, peak, total = _sweep(q, k, v, mask, scale, band, few_keys, is_guarded=True)
+    return result, peak, total
 
 
 @iron.func
-def _factors(mask: Tensor | None, scale: Tile) -> tuple[Any, float]:
-    """What multiplies a score before its row's peak is taken from it, and what after."""
-    if mask is None:
-        # The scale joins the exponent's multiply-add. A maximum needs it to be positive.
-        return iron.maximum(abs(scale) * _LOG2_E, 1e-30), 1
-    return 1, _LOG2_E  # A mask's lowest values would overflow if scaled first.
+def _sweep(
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    mask: Tensor | None,
+    scale: Tile,
+    band: Band | None,
+    sizes: tuple[int, int],
+    is_guarded: bool,
+) -> tuple[Tile, Tile, Tile]:
+    (BM, BN), depth, length = sizes, iron.cdiv(D, 16) * 16, k.shape[0]
+    queries = iron.load(q, (0, 0), (BM, depth))
+    # Without a mask, scores are scaled only after they lose their peak, so the scale is kept
+    # positive. Scaling the peak too would save a step, but its rounding spoils large scores.
+    if mask is None and scale < 0:
+        queries = -queries
+    late_scale: Any = iron.maximum(abs(scale), 1e-30) if mask is None else 1.0
+    factor = late_scale * _LOG2_E
+    low, high = (0, length) if band is None else band
+    last = 0 if band is None else min(BM, q.shape[0]) - 1
+    peak, total, acc = iron.full((BM, 1), LOWEST), iron.zeros((BM, 1)), iron.zeros((BM, depth))
+    for key in range(max(low, 0) // BN * BN, min(length, high + last), BN):
+        scores = iron.dot(queries, iron.load(k, (key, 0), (BN, depth)).T)
+        terms = iron.zeros(sizes) if mask is None else _additive(mask, key, sizes)
+        if mask is not None:
+            scores = scores * scale + terms
+        if is_guarded:
+            is_in_view = _is_in_view(key, length, band, sizes)
+            is_hidden = ~is_in_view | (terms <= _HIDING_TERM)
+            scores = iron.where(~is_in_view | is_hidden & ~is_finite(scores), -math.inf, scores)
+        elif key < low + last or key + BN > min(high, length):
+            scores = iron.where(_is_in_view(key, length, band, sizes), scores, -math.inf)
+        raised = iron.fmax(peak, iron.nanmax(scores, axis=1, keepdims=True))
+        # Staged here, they leave the exponentials free to overlap the second product.
+        values = iron.load(v, (key, 0), (BN, depth))
+        fade, peak = iron.exp2((peak - raised) * factor), raised
+        weights = iron.exp2((scores - peak) * factor)
+        total = total * fade + weights.sum(axis=1, keepdims=True)
+        if is_guarded:
+            acc = _guarded_dot(weights, is_hidden, values, acc * fade)
+        else:
+            acc = iron.dot(weights.astype(T), values, acc * fade)
+    return acc * iron.where(total == 0, 0, 1 / total), peak * late_scale, total
+
+
+@iron.func
+def _guarded_dot(weights: Tile, is_hidden: Tile, values: Tile, acc: Tile) -> Tile:
+    """A weight of 0 times NaN is NaN, so a dot may meet only finite values.
+
+    Further dots count the infinities of each sign that a row sees. NaN counts as both.
+    """
+    for sign in range(-1, 2):
+        is_counted = ~is_finite(values) & ~(values * sign.astype(T) < 0)
+        right = iron.where(sign == 0, iron.where(is_finite(values), values, 0), is_counted)
+        left = iron.where(sign == 0, weights, ~is_hidden)
+        product = iron.dot(left.astype(T), right)
+        acc += iron.where((sign == 0) | (product == 0), product, sign * math.inf)
+    return acc
+
+
+@iron.func
+def _is_in_view(key: Tile, length: Tile, band: Band | None, sizes: tuple[int, int]) -> Tile:
+    column = key + iron.arange(sizes[1])[None, :]
+    if band is None:
+        return column < length
+    apart = column - iron.arange(sizes[0])[:, None]
+    return (apart >= band[0]) & (apart < band[1]) & (column < length)
 
 
 @iron.func

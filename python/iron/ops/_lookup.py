@@ -1,12 +1,10 @@
 """Rows of a table, decoded."""
 
-from typing import Any
-
 import iron
 
-from ._adapting import Call, adapted_kernel
+from ._adapting import adapted_kernel
 from ._common import FLOATS
-from ._indices import INDEX, as_row, narrowed
+from ._indices import INDEX, as_row, rows_of
 
 M, N, K = iron.dims("M N K")
 TABLE = iron.dtype_var("W", *FLOATS, formats=True)
@@ -34,10 +32,6 @@ def dequantize(
     iron.store(out, (i * BN, j * BK), iron.load(w, (i * BN, j * BK), (BN, BK), dtype=DECODED))
 
 
-def _narrows_indices(call: Call, /, indices: object = None, *args: object, **kwargs: object) -> Any:
-    return call(narrowed(indices), *args, **kwargs)
-
-
 @iron.cases(
     lambda indices, w: w[indices],
     tests=[
@@ -48,14 +42,14 @@ def _narrows_indices(call: Call, /, indices: object = None, *args: object, **kwa
     benchmarks=[{"M": 4096, "N": 32000, "K": 4096}],
     inputs=lambda rng, M, N: {"indices": rng.integers(0, N, M)},
 )
-@adapted_kernel(_narrows_indices)
+@adapted_kernel(indices=rows_of("w", 0, "rows"))
 def embedding(
     indices: iron.In[INDEX, iron.batch(M)],
     w: iron.In[TABLE, N, K],
     out: iron.Out[DECODED, iron.batch(M), K],
     BK: iron.Tune[2048, 1024, 512],
 ) -> None:
-    """`w[indices]`. An index outside the table gives a row of zeros."""
+    """`w[indices]`. On the device, an index outside the table gives a row of zeros."""
     j, place = iron.grid(iron.cdiv(K, BK), M)
     row = as_row(indices[place], N)
     iron.store(out, (place, j * BK), iron.load(w, (row, j * BK), (1, BK), dtype=DECODED))

@@ -5,23 +5,11 @@ import iron
 from . import _elementwise, _row_references
 from ._activations import silu
 from ._common import OnRequest, T, Tensor, Tile, defaults
+from ._moments import moments_of, normalised, normalised_by
 from ._rows import CHUNK, WIDTHS, fits_a_tile, in_place, read, tile_of, width_for, write
 
-B, C, H, W, G, M, N, S = iron.dims("B C H W G M N S")
-Centred = iron.Const[False, True]
+B, C, H, W, G, M, N = iron.dims("B C H W G M N")
 GroupActivation = iron.Const[None, silu]
-
-
-@iron.func
-def centre(rows: Tile, length: Tile) -> tuple[Tile, Tile]:
-    """Each row's mean, and the rows without it. Padding stays zero."""
-    mean = rows.sum(axis=1, keepdims=True) / length
-    return mean, iron.where(iron.arange(rows.shape[1]) < length, rows - mean, 0.0)
-
-
-@iron.func
-def unit(rows: Tile, length: Tile, eps: Tile) -> Tile:
-    return rows * iron.rsqrt((rows * rows).sum(axis=1, keepdims=True) / length + eps)
 
 
 @iron.func
@@ -66,7 +54,7 @@ def rms_norm_rows(
         if summed is not None:
             iron.store(summed, corner, sums)
         rows = sums.astype(iron.f32)
-    write(out, corner, affine(unit(rows, N, eps), corner, weight, None, scale, shift))
+    write(out, corner, affine(normalised(rows, N, eps, False), corner, weight, None, scale, shift))
 
 
 @iron.kernel
@@ -83,68 +71,14 @@ def layer_norm_rows(
     in_place(out, x)
     shape = tile_of(width)
     corner = iron.grid(iron.cdiv(M, shape[0])) * shape[0], 0
-    _, rows = centre(read(x, corner, shape), N)
-    write(out, corner, affine(unit(rows, N, eps), corner, weight, bias, scale, shift))
-
-
-@iron.kernel
-def norm_parts(
-    x: iron.In[T, iron.batch(M), N],
-    centred: Centred,
-    parts: iron.Out[iron.f32, iron.batch(M), 2, S],
-) -> None:
-    """Each chunk's mean, and its sum of squares about that."""
-    part, row = iron.grid(S, M)
-    chunk = read(x, (row, part * CHUNK), (1, CHUNK))
-    mean = iron.zeros((1, 1))
-    if centred:
-        mean, chunk = centre(chunk, iron.minimum(N - part * CHUNK, CHUNK))
-    iron.store(parts[row], (0, part), mean)
-    parts[row, 1, part] = (chunk * chunk).sum()
-
-
-@iron.kernel
-def norm_merge(
-    parts: iron.In[iron.f32, iron.batch(M), 2, S],
-    length: iron.i32,
-    eps: iron.f32,
-    moments: iron.Out[iron.f32, iron.batch(M), 2],
-) -> None:
-    """Each row's mean, and one over its standard deviation."""
-    BS = 256
-    row = iron.grid(M)
-    sums, squares = iron.zeros((BS,)), iron.zeros((BS,))
-    for start in range(0, S, BS):
-        sums += chunk_sizes(length, start, BS) * iron.load(parts[row, 0], start, BS)
-    mean = sums.sum() / length
-    for start in range(0, S, BS):
-        apart = iron.load(parts[row, 0], start, BS) - mean
-        squares += iron.load(parts[row, 1], start, BS)
-        squares += chunk_sizes(length, start, BS) * apart * apart
-    moments[row, 0] = mean
-    moments[row, 1] = iron.rsqrt(squares.sum() / length + eps)
-
-
-@iron.func
-def chunk_sizes(length: Tile, first: Tile, count: int) -> Tile:
-    left = length - (first + iron.arange(count)) * CHUNK
-    return iron.minimum(iron.maximum(left, 0), CHUNK).astype(iron.f32)
-
-
-@iron.func
-def moments_of(x: Tensor, eps: float, centred: bool) -> object:
-    rows, length = x.shape[:-1], x.shape[-1]
-    parts = iron.scratch((*rows, 2, iron.cdiv(length, CHUNK)), iron.f32)
-    moments = iron.scratch((*rows, 2), iron.f32)
-    norm_parts(x, centred, parts)
-    norm_merge(parts, length, eps, moments)
-    return moments
+    rows = normalised(read(x, corner, shape), N, eps, True)
+    write(out, corner, affine(rows, corner, weight, bias, scale, shift))
 
 
 @iron.kernel
 def norm_chunks(
     x: iron.In[T, M, N],
-    moments: iron.In[iron.f32, M, 2],
+    moments: iron.In[iron.f32, M, 4],
     weight: iron.In[T, N] | None,
     bias: iron.In[T, N] | None,
     scale: iron.In[T, M, N] | None,
@@ -154,7 +88,7 @@ def norm_chunks(
     in_place(out, x)
     part, row = iron.grid(iron.cdiv(N, CHUNK), M)
     corner = row, part * CHUNK
-    chunk = (read(x, corner, (1, CHUNK)) - moments[row, 0]) * moments[row, 1]
+    chunk = normalised_by(read(x, corner, (1, CHUNK)), moments, row)
     write(out, corner, affine(chunk, corner, weight, bias, scale, shift))
 
 
@@ -228,7 +162,7 @@ def layer_norm(
 @iron.kernel
 def norm_channels(
     x: iron.In[T, B, C, N],
-    moments: iron.In[iron.f32, B, G, 2],
+    moments: iron.In[iron.f32, B, G, 4],
     weight: iron.In[T, C] | None,
     bias: iron.In[T, C] | None,
     activation: GroupActivation,
@@ -240,8 +174,7 @@ def norm_channels(
     j, i, image = iron.grid(iron.cdiv(N, BN), iron.cdiv(C, BC), B)
     corner = i * BC, j * BN
     groups = (i * BC + iron.arange(BC)[:, None]) // (C // G)
-    tile = read(x[image], corner, (BC, BN))
-    tile = (tile - moments[image, groups, 0]) * moments[image, groups, 1]
+    tile = normalised_by(read(x[image], corner, (BC, BN)), moments[image], groups)
     if weight is not None:
         tile *= read(weight, (i * BC,), (BC,))[:, None]
     if bias is not None:

@@ -3,10 +3,12 @@
 import iron
 
 from . import _row_references
+from ._adapting import adapted_op
 from ._angles import angles_at, geometric_rates, given_rates
 from ._common import OnRequest, T, Tensor, Tile, defaults
 from ._cost import bytes_of
-from ._indices import INDEX, as_row
+from ._indices import ANY_I32, INDEX, Arguments, Indices, as_row, rows_of
+from ._moments import gain_for, inverse_deviation
 from ._rows import in_place, read, width_for, write
 
 B, H, L, D, P = iron.dims("B H L D P")
@@ -66,8 +68,10 @@ def turn_heads(
     for head in range(x.shape[0]):
         a, b = read_pairs(x[head], row, cos.shape)
         if weight is not None:
+            gain = gain_for(iron.fmax(abs(a), abs(b)), eps)
+            a, b = a * gain, b * gain
             squares = (a * a + b * b).sum(axis=1, keepdims=True)
-            factor = iron.rsqrt(squares / (x.shape[2] * x.shape[3]) + eps)
+            factor = inverse_deviation(squares / (x.shape[2] * x.shape[3]), eps, gain)
             a, b = a * factor * weights[0], b * factor * weights[1]
         write_pairs(out[head], row, a * cos - b * sin, b * cos + a * sin)
 
@@ -120,6 +124,12 @@ def rope_by_tables(
     turn_heads(source, row, c, s, weight, eps, target)
 
 
+def _known_positions(arguments: Arguments) -> tuple[range, str]:
+    return (
+        ANY_I32 if arguments.get("cos") is None else rows_of("cos", -2, "rows").allowed(arguments)
+    )
+
+
 @iron.cases(
     _row_references.rope,
     tests=[
@@ -140,7 +150,7 @@ def rope_by_tables(
     ],
 )
 @defaults(base=10000.0, eps=1e-6)
-@iron.op
+@adapted_op(positions=Indices(_known_positions))
 def rope(
     x: iron.In[T, iron.batch(B), H, L, D],
     positions: iron.In[INDEX, iron.batch(B), L] | None,
