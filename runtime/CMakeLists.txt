@@ -64,15 +64,18 @@ add_library(ironrt_objects OBJECT
   src/Eligibility.cpp
   src/Features.cpp
   src/Folding.cpp
+  src/Fork.cpp
   src/FragmentGuard.cpp
   src/Heaps.cpp
   src/HostBuffer.cpp
   src/Instance.cpp
+  src/Interrupts.cpp
   src/Launch.cpp
   src/LaunchCache.cpp
   src/LaunchPlan.cpp
   src/Memory.cpp
   src/Op.cpp
+  src/Pacer.cpp
   src/PhysicalDevice.cpp
   src/Pipeline.cpp
   src/PlacedCall.cpp
@@ -86,6 +89,7 @@ add_library(ironrt_objects OBJECT
   src/Selection.cpp
   src/Settings.cpp
   src/Staging.cpp
+  src/Storage.cpp
   src/Stream.cpp
   src/VariantSearch.cpp
   src/Vma.cpp

@@ -3,12 +3,12 @@
 
 #include "Compiler.h"
 
-#include "iron/Bundle/BundleBuilder.h"
 #include "iron/Manifest/Targets.h"
 #include "iron/Pipelines/Pipelines.h"
 
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/IR/Verifier.h"
+#include "mlir/Pass/Pass.h"
 
 namespace py = pybind11;
 using namespace mlir;
@@ -16,6 +16,11 @@ using namespace mlir;
 namespace {
 
 using Texts = std::vector<std::string>;
+
+/// MLIR lets only a pass say that it has failed.
+struct AnyPass : Pass {
+  static void fail(const Pass &pass) { (const_cast<Pass &>(pass).*&AnyPass::signalPassFailure)(); }
+};
 
 /// Owns a context and all that is built in it.
 class Module {
@@ -35,8 +40,16 @@ public:
       for (Diagnostic &note : diagnostic.getNotes())
         report.push_back({note.str(), note.getLocation()});
     });
+    context.registerActionHandler([this](function_ref<void()> perform, const tracing::Action &act) {
+      if (isAbandoned && act.getTag() == PassExecutionAction::tag)
+        AnyPass::fail(static_cast<const PassExecutionAction &>(act).getPass());
+      perform();
+    });
     module = ModuleOp::create(UnknownLoc::get(&context));
   }
+
+  /// Makes each later pass fail, which ends a compile that nobody waits for.
+  void abandon() { isAbandoned = true; }
 
   Block *body() { return module->getBody(); }
 
@@ -125,6 +138,7 @@ private:
   /// Blocks that no op has taken yet. A trace that fails leaves some here.
   Region looseBlocks;
   std::vector<Report> errors, warnings;
+  std::atomic<bool> isAbandoned = false;
 };
 
 iron::BundleBuilder makeBundleBuilder(const Texts &targets) {
@@ -134,31 +148,21 @@ iron::BundleBuilder makeBundleBuilder(const Texts &targets) {
   return iron::BundleBuilder(std::move(devices));
 }
 
-bool addCandidates(iron::BundleBuilder &builder, const py::function &candidates,
-                   const std::optional<std::string> &tier) {
+bool addCandidates(const std::shared_ptr<iron::BundleBuilder> &builder,
+                   const std::shared_ptr<Module> &module, const py::function &candidates,
+                   const std::optional<std::string> &tier, const py::bytearray &stop) {
   std::optional<iron::rt::Tier> highest = tier ? iron::rt::parseTier(*tier) : std::nullopt;
   if (tier && !highest)
     throw std::invalid_argument("no tier is named " + *tier);
-  // An exception must not unwind through MLIR, so it ends the list and is thrown afterwards.
-  std::exception_ptr thrown;
-  auto candidate = [&](size_t index) -> iron::KernelOp {
-    py::gil_scoped_acquire acquire;
-    try {
-      if (!thrown)
-        return dyn_cast_or_null<iron::KernelOp>(candidates(index).cast<Operation *>());
-    } catch (...) {
-      thrown = std::current_exception();
-    }
-    return nullptr;
+  auto compile = [builder, module, highest](iron::Candidates each) {
+    return succeeded(highest ? builder->addBest(each, *highest) : builder->add(each));
   };
-  bool added = false;
-  {
-    py::gil_scoped_release release;
-    added = succeeded(highest ? builder.addBest(candidate, *highest) : builder.add(candidate));
+  try {
+    return iron::python::compileOnThread(compile, candidates, iron::python::StopFlag(stop));
+  } catch (...) {
+    module->abandon();
+    throw;
   }
-  if (thrown)
-    std::rethrow_exception(thrown);
-  return added;
 }
 
 template <typename Range>
@@ -182,8 +186,9 @@ PYBIND11_MODULE(_compiler, m) {
       .def("verify", [](Operation &op) { return succeeded(verify(&op)); });
 
   iron::python::bindInspection(m);
+  iron::python::leaveCompilesAtExit();
 
-  py::class_<Module>(m, "Module", py::module_local())
+  py::class_<Module, std::shared_ptr<Module>>(m, "Module", py::module_local())
       .def(py::init<>())
       .def("body", &Module::body, owned)
       .def("new_block", &Module::newBlock, owned)
@@ -192,8 +197,9 @@ PYBIND11_MODULE(_compiler, m) {
       .def("take_diagnostics", &Module::takeDiagnostics)
       .def("take_warnings", &Module::takeWarnings);
 
-  py::class_<iron::BundleBuilder>(m, "BundleBuilder", py::module_local())
+  py::class_<iron::BundleBuilder, std::shared_ptr<iron::BundleBuilder>>(m, "BundleBuilder",
+                                                                        py::module_local())
       .def(py::init(&makeBundleBuilder))
-      .def("add", &addCandidates, py::arg("candidates"), py::arg("tier") = py::none())
+      .def("add", &addCandidates)
       .def("finish", [](iron::BundleBuilder &builder) { return py::bytes(builder.finish()); });
 }

@@ -2,6 +2,9 @@
 #ifndef IRON_PYTHON_BINDINGS_COMPILER_H
 #define IRON_PYTHON_BINDINGS_COMPILER_H
 
+#include "Interrupts.h"
+#include "iron/Bundle/BundleBuilder.h"
+
 #include "mlir/IR/BuiltinAttributes.h"
 #include "mlir/IR/Location.h"
 
@@ -28,6 +31,15 @@ inline std::vector<Place> placesOf(mlir::Location location) {
   add(location);
   return places;
 }
+
+/// It must own all that it uses, since it may outlive its caller.
+using Compile = std::function<bool(Candidates)>;
+
+/// Returns what `compile` does. `candidates` and signal handlers run on this thread meanwhile. If
+/// one of them raises, or `stop` is set, this raises at once and leaves `compile` to end alone.
+bool compileOnThread(Compile compile, const pybind11::function &candidates, StopFlag stop);
+/// Lets the process end while such a compile runs.
+void leaveCompilesAtExit();
 
 void bindInspection(pybind11::module_ &module);
 

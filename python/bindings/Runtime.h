@@ -7,6 +7,7 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include <optional>
 #include <string>
 
 namespace iron::python {
@@ -24,7 +25,17 @@ struct Handle {
   T *raw = nullptr;
 };
 
-using Device = Handle<iron_device, iron_device_release>;
+/// Ctrl-C interrupts its waits.
+class Device {
+public:
+  explicit Device(const iron_device_options &options);
+  Device(const Device &) = delete;
+  Device &operator=(const Device &) = delete;
+  ~Device();
+
+  iron_device *raw = nullptr;
+};
+
 using Buffer = Handle<iron_buffer, iron_buffer_release>;
 
 /// Raises the class of that name in iron._errors.
@@ -33,21 +44,47 @@ using Buffer = Handle<iron_buffer, iron_buffer_release>;
 /// Raises the runtime's latest failure. `otherwise` is the class for a status that implies none.
 [[noreturn]] void raiseStatus(iron_status status, const char *otherwise);
 
+/// Whether the runtime holds none of its locks while a function blocks, so that Python's code may
+/// run and use the device.
+enum class Reentry : uint8_t { Refused, Allowed };
+
+/// Lets other Python threads go on while it lives.
+class Unlocked {
+public:
+  explicit Unlocked(Reentry reentry);
+  Unlocked(const Unlocked &) = delete;
+  Unlocked &operator=(const Unlocked &) = delete;
+  ~Unlocked();
+
+private:
+  std::optional<Reentry> outer;
+  py::gil_scoped_release release;
+};
+
 /// Runs a function of the C API while other Python threads go on, and raises if it fails.
-template <typename Function>
+template <Reentry reentry = Reentry::Refused, typename Function>
 void checked(Function function, const char *otherwise = "DeviceError") {
   iron_status status = [&] {
-    py::gil_scoped_release unlocked;
+    Unlocked unlocked(reentry);
     return function();
   }();
   if (status != IRON_OK)
     raiseStatus(status, otherwise);
 }
 
+/// Raises what the handler of a signal has raised, or KeyboardInterrupt in a pool that is stopping.
+void raiseIfInterrupted();
+
+inline iron_status createBuffer(Device &device, uint64_t size, bool zeroed, Buffer &buffer) {
+  return (zeroed ? iron_buffer_create : iron_buffer_create_uninitialized)(device.raw, size,
+                                                                          &buffer.raw);
+}
+
 /// Refuses text that C would cut short at a NUL.
 const char *cString(const std::string &text);
 
 void bindDevices(py::module_ &module);
+void bindInterrupts(py::module_ &module);
 void bindCalls(py::module_ &module);
 
 } // namespace iron::python

@@ -166,9 +166,9 @@ py::tuple denseLayout(const iron_tensor_info &info) {
 class Launcher {
 public:
   Launcher(std::shared_ptr<Bundle> bundle, std::string entry, std::vector<std::string> given,
-           const std::vector<std::string> &leftOut)
+           const std::vector<std::string> &leftOut, bool zeroesOutputs)
       : bundle(std::move(bundle)), entry(std::move(entry)), names(std::move(given)),
-        givenCount(names.size()) {
+        givenCount(names.size()), zeroesOutputs(zeroesOutputs) {
     names.insert(names.end(), leftOut.begin(), leftOut.end());
   }
 
@@ -187,7 +187,7 @@ public:
       checked([&] {
         iron_status status = iron_entry_query(&given, names[i].c_str(), &info);
         return status != IRON_OK ? status
-                                 : iron_buffer_create(device.raw, info.byte_size, &buffer->raw);
+                                 : createBuffer(device, info.byte_size, zeroesOutputs, *buffer);
       });
       py::tuple layout = denseLayout(info);
       made.add(names[i], layout).buffer = buffer->raw;
@@ -218,6 +218,7 @@ private:
   /// Those that are given, and then those that are left out.
   std::vector<std::string> names;
   size_t givenCount;
+  bool zeroesOutputs;
 };
 
 Tensor makeTensor(std::shared_ptr<Buffer> buffer, uint64_t byteOffset, std::string dtype,
@@ -357,8 +358,9 @@ void bindCalls(py::module_ &module) {
 
   py::class_<Launcher>(module, "Launcher")
       .def(py::init<std::shared_ptr<Bundle>, std::string, std::vector<std::string>,
-                    const std::vector<std::string> &>(),
-           py::arg("bundle").none(false), py::arg("entry"), py::arg("given"), py::arg("left_out"))
+                    const std::vector<std::string> &, bool>(),
+           py::arg("bundle").none(false), py::arg("entry"), py::arg("given"), py::arg("left_out"),
+           py::arg("zeroes_outputs"))
       .def("launch", &Launcher::launch)
       .def("select", &Launcher::select);
 

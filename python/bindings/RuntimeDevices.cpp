@@ -36,14 +36,12 @@ std::unique_ptr<Device> openDevice(const Setting &name, const Setting &tier, con
   options.profile = text(profile);
   if (validate)
     options.validate = *validate ? IRON_SWITCH_ON : IRON_SWITCH_OFF;
-  auto device = std::make_unique<Device>();
-  checked([&] { return iron_device_open(&options, &device->raw); });
-  return device;
+  return std::make_unique<Device>(options);
 }
 
-std::shared_ptr<Buffer> createBuffer(Device &device, uint64_t size) {
+std::shared_ptr<Buffer> makeBuffer(Device &device, uint64_t size, bool zeroed) {
   auto buffer = std::make_shared<Buffer>();
-  checked([&] { return iron_buffer_create(device.raw, size, &buffer->raw); });
+  checked<Reentry::Allowed>([&] { return createBuffer(device, size, zeroed, *buffer); });
   return buffer;
 }
 
@@ -54,14 +52,22 @@ py::buffer_info requestBytes(const py::buffer &data, bool writable) {
   return bytes;
 }
 
-void upload(Buffer &buffer, uint64_t offset, const py::buffer &data) {
-  py::buffer_info bytes = requestBytes(data, /*writable=*/false);
-  checked([&] { return iron_buffer_upload(buffer.raw, offset, bytes.ptr, bytes.size); });
+/// It goes in parts, so that Ctrl-C is seen between them. Each is enough to keep the bus busy.
+template <auto function, bool writesData>
+void copy(Buffer &buffer, uint64_t offset, const py::buffer &data) {
+  constexpr py::ssize_t maxPart = 256 << 20;
+  py::buffer_info bytes = requestBytes(data, writesData);
+  for (py::ssize_t done = 0; done == 0 || done < bytes.size; done += maxPart) {
+    raiseIfInterrupted();
+    checked<Reentry::Allowed>([&] {
+      return function(buffer.raw, offset + done, static_cast<char *>(bytes.ptr) + done,
+                      std::min(maxPart, bytes.size - done));
+    });
+  }
 }
 
-void download(Buffer &buffer, uint64_t offset, const py::buffer &data) {
-  py::buffer_info bytes = requestBytes(data, /*writable=*/true);
-  checked([&] { return iron_buffer_download(buffer.raw, offset, bytes.ptr, bytes.size); });
+void wait(Device &device) {
+  checked<Reentry::Allowed>([&] { return iron_device_wait(device.raw); });
 }
 
 /// Only benchmarks use it, since nothing stops a view from outliving the memory.
@@ -92,12 +98,12 @@ void bindDevices(py::module_ &module) {
   py::class_<Device>(module, "Device")
       .def(py::init(&openDevice))
       .def("info", [](Device &device) { return describe(*iron_device_get_info(device.raw)); })
-      .def("wait", [](Device &device) { checked([&] { return iron_device_wait(device.raw); }); });
+      .def("wait", &wait);
 
   py::class_<Buffer, std::shared_ptr<Buffer>>(module, "Buffer")
-      .def(py::init(&createBuffer))
-      .def("upload", &upload)
-      .def("download", &download);
+      .def(py::init(&makeBuffer))
+      .def("upload", &copy<iron_buffer_upload, false>)
+      .def("download", &copy<iron_buffer_download, true>);
 
   py::class_<HostBuffer>(module, "HostBuffer")
       .def(py::init<Device &, uint64_t>())

@@ -11,6 +11,8 @@ void raiseError(const char *className, const std::string &message) {
 }
 
 void raiseStatus(iron_status status, const char *otherwise) {
+  if (status == IRON_ERROR_INTERRUPTED)
+    raiseIfInterrupted();
   const char *className = status == IRON_ERROR_INVALID_ARGUMENT ? "ArgumentError"
                           : status == IRON_ERROR_BAD_BUNDLE     ? "BundleError"
                                                                 : otherwise;
@@ -27,5 +29,6 @@ const char *cString(const std::string &text) {
 
 PYBIND11_MODULE(_runtime, module) {
   iron::python::bindDevices(module);
+  iron::python::bindInterrupts(module);
   iron::python::bindCalls(module);
 }

@@ -20,6 +20,7 @@ from ._annotations import (
 )
 from ._array import Array, as_host_array
 from ._axes import Dim
+from ._dlpack import note_write
 from ._dtypes import DType, from_numpy
 from ._errors import ArgumentError, shown
 from ._formats import Format
@@ -57,7 +58,6 @@ def bind(
     arguments: dict[str, object] = {}
     for name in signature.accepted:
         annotation, value = signature.parameters.get(name), given.get(name)
-        is_tensor = isinstance(annotation, TensorAnnotation)
         if annotation is None:
             if value is not None:
                 arguments[name] = _dtype_option(signature, name, value)
@@ -65,8 +65,12 @@ def bind(
             listed = signature.consts[name]
             is_given = name in given and (value is not None or annotation._lists_helpers)
             arguments[name] = choose(name, value, annotation, listed) if is_given else listed[0]
+        elif value is not None and isinstance(annotation, TensorAnnotation):
+            arguments[name] = _as_array(name, value)
+            if annotation._role != "in":
+                note_write(value)
         elif value is not None:
-            arguments[name] = _as_array(name, value) if is_tensor else value
+            arguments[name] = value
         elif name in signature.defaults:
             arguments[name] = _default(signature, signature.defaults[name], arguments)
         elif not isinstance(annotation, Out) and name not in signature.options:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from . import _dlpack, _runtime
 from ._array_views import axis_order, one_index_an_axis, strides_as
+from ._conversion import array_of, pieces_of
 from ._device import Device, current_device, is_interpreting
 from ._dtypes import DType, from_numpy
 from ._errors import ArgumentError, DeviceError
@@ -118,6 +119,17 @@ class Array:
             raise ArgumentError("a device array cannot be read without a copy")
         return np.asarray(self.numpy(), dtype)
 
+    def __copy__(self) -> "Array":
+        """A dense array with memory of its own, as in NumPy."""
+        return self._copy_to(self._device)
+
+    def __deepcopy__(self, memo: object) -> "Array":
+        return self.__copy__()
+
+    def __reduce__(self) -> NoReturn:
+        # By value, it would open a device wherever it is loaded, which hangs a forked pool.
+        raise TypeError("a device array cannot be pickled; pickle its .numpy() copy")
+
     def __len__(self) -> int:
         if not self._shape:
             raise TypeError("an array with no axes has no length")
@@ -189,8 +201,8 @@ def device_for_new_arrays() -> Device:
     return NO_DEVICE if is_interpreting() else current_device()
 
 
-def empty(shape: Sequence[int], dtype: DType, device: Device) -> Array:
-    """A dense, row-major array with unspecified contents."""
+def empty(shape: Sequence[int], dtype: DType, device: Device, *, zeroed: bool = True) -> Array:
+    """A dense, row-major array. Unless `zeroed`, it shows freed arrays until all is written."""
     if isinstance(dtype, Format):
         from ._quantised_array import QuantizedArray
 
@@ -199,20 +211,27 @@ def empty(shape: Sequence[int], dtype: DType, device: Device) -> Array:
     size = math.prod(shape) * dtype.numpy.itemsize
     if size > _MAX_BYTES:
         raise DeviceError(f"a {dtype.name} array of shape {tuple(shape)} fits in no memory")
-    return Array(device, device.new_buffer(size), dtype, shape, strides)
+    return Array(device, device.new_buffer(size, zeroed=zeroed), dtype, shape, strides)
 
 
 def upload(host: HostArray, device: Device, name: str = "the array") -> Array:
     """A dense, row-major copy."""
-    dtype = from_numpy(host.dtype, name)
-    array = empty(host.shape, dtype, device)
-    array._buffer.upload(0, np.asarray(host, dtype.numpy, order="C").reshape(-1).view(np.uint8))
+    return _upload_as(from_numpy(host.dtype, name), host, device)
+
+
+def _upload_as(dtype: DType, host: HostArray, device: Device) -> Array:
+    array, offset = empty(host.shape, dtype, device, zeroed=False), 0
+    for piece in pieces_of(host, dtype):
+        array._buffer.upload(offset, piece.view(np.uint8))
+        offset += piece.nbytes
     return array
 
 
 def as_host_array(value: object, name: str = "the array") -> HostArray | None:
     """A NumPy view of a NumPy array or a DLPack producer; None for anything else."""
     if isinstance(value, np.ndarray):
+        if type(value) is not np.ndarray and np.ma.is_masked(value):
+            raise ArgumentError(f"{name} has masked elements; give them values with .filled()")
         return np.asarray(value)
     return _dlpack.view_of(value, name) if hasattr(value, "__dlpack__") else None
 
@@ -221,6 +240,7 @@ def asarray(data: object, dtype: DType | None = None) -> Array:
     """Copies an array, or nested sequences, to the device, converted to `dtype` if one is given.
 
     The copy is dense and row-major. A device array that needs no conversion is returned as it is.
+    Floats are rounded, and any other value that `dtype` cannot hold is an error.
     """
     if dtype is not None and not isinstance(dtype, DType):
         raise ArgumentError(f"dtype must be one of Iron's, such as iron.f32, not {dtype!r}")
@@ -231,18 +251,19 @@ def asarray(data: object, dtype: DType | None = None) -> Array:
         return data._copy_to(device)
     if isinstance(dtype, Format):
         raise ArgumentError(f"iron.asarray does not quantise; for {dtype.name}, use iron.quant")
-    if data is None:  # NumPy would make a NaN of it.
+    if data is None:
         raise ArgumentError("cannot make an array of None")
-    host = as_host_array(data)
-    wanted = None if dtype is None else dtype.numpy
+    given = as_host_array(data)
     try:
-        converted = np.asarray(data if host is None else host, wanted)
+        host = array_of(data, dtype) if given is None else given
+        if dtype is not None:
+            return _upload_as(dtype, host, device)
     except (ValueError, TypeError, OverflowError) as error:
         raise ArgumentError(
             f"cannot make an array of this {type(data).__name__}: {error}"
         ) from None
-    if host is None and converted.dtype == np.float64:
+    if given is None and host.dtype == np.float64:
         raise ArgumentError(
             "Python's floats are f64, which Iron does not have; pass dtype=iron.f32"
         )
-    return upload(converted, device)
+    return upload(host, device)

@@ -43,11 +43,18 @@ class BundleBuilder:
     def __init__(self, targets: Sequence[bytes], /) -> None:
         """Takes names, paths or JSON text. Raises RuntimeError for a target it cannot read."""
     def add(
-        self, candidates: Callable[[int], Operation | None], /, tier: str | None = None
+        self,
+        module: Module,
+        candidates: Callable[[int], Operation | None],
+        tier: str | None,
+        stop: bytearray,
+        /,
     ) -> bool:
         """Compiles one entry at one setting. On failure, the kernels' module says why.
 
         With a `tier`, each target gets one variant: the aligned one of the highest tier up to that.
+        It raises KeyboardInterrupt once `stop[0]` is set. After any exception, use neither the
+        builder nor the module again.
         """
     def finish(self) -> bytes:
         """Raises RuntimeError if the entries make no valid manifest."""

@@ -1,13 +1,11 @@
 """Devices: listing them, opening one, and which one a call runs on."""
 
 import atexit
-import contextlib
 import ctypes
 import itertools
 import os
 import sys
 import threading
-import weakref
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -73,14 +71,19 @@ class Device:
         )
         self.info = DeviceInfo(**self.handle.info())
         self.identity = next(_identities)
-        _open[self] = os.getpid()
+        self._process = os.getpid()
 
     def wait(self) -> None:
         """Returns once every launch so far has finished."""
         self.handle.wait()
 
-    def new_buffer(self, size: int) -> _runtime.Buffer:
-        return _runtime.Buffer(self.handle, size)
+    def check_process(self) -> None:
+        """Raises DeviceError in a forked child, which may have inherited locks that are held."""
+        if self._process != os.getpid():
+            self.handle.wait()  # The runtime words the refusal.
+
+    def new_buffer(self, size: int, *, zeroed: bool = True) -> _runtime.Buffer:
+        return _runtime.Buffer(self.handle, size, zeroed)
 
     def __enter__(self) -> Self:
         _entered.set((*_entered.get(), self))
@@ -97,17 +100,15 @@ _entered: ContextVar[tuple[Device, ...]] = ContextVar("iron_devices", default=()
 _default: Device | None = None
 _default_lock = threading.Lock()
 _identities = itertools.count(1)
-_open: weakref.WeakKeyDictionary[Device, int] = weakref.WeakKeyDictionary()
-"""With the process that opened each, since a forked child has none of the driver's threads."""
 
 
-@atexit.register
-def _finish_launches() -> None:
-    """A driver's threads may crash if the process ends under them."""
-    for device, process in list(_open.items()):
-        if process == os.getpid():
-            with contextlib.suppress(DeviceError):
-                device.wait()
+def _renew_default_lock() -> None:
+    global _default_lock
+    _default_lock = threading.Lock()
+
+
+os.register_at_fork(after_in_child=_renew_default_lock)
+atexit.register(_runtime.prepare_to_exit)
 
 
 def is_interpreting() -> bool:

@@ -1,6 +1,7 @@
 """NumPy views of DLPack producers. `numpy.from_dlpack` would refuse bf16."""
 
 import ctypes
+import sys
 from typing import Any
 
 import numpy as np
@@ -72,6 +73,13 @@ def view_of(producer: Any, name: str) -> NDArray[Any]:
         return _view_of(producer)
     except (BufferError, RuntimeError, TypeError, ValueError) as error:
         raise ArgumentError(f"{name} cannot be read as an array in host memory: {error}") from None
+
+
+def note_write(producer: object) -> None:
+    """Makes PyTorch refuse a backward pass that needs the values which a kernel overwrites."""
+    torch = sys.modules.get("torch")
+    if torch and isinstance(producer, torch.Tensor) and not producer.is_inference():
+        torch.autograd.graph.increment_version(producer)
 
 
 def _view_of(producer: Any) -> NDArray[Any]:

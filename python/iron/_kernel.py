@@ -137,7 +137,9 @@ class Kernel(Function):
             known = self._bundles.pop(key, None)
             if known is None or not known[1].are_current():
                 data, reads = self._compile(constants, target)
-                known = Bundle(data, self._definition.signature.formats(constants)), reads
+                formats = self._definition.signature.formats(constants)
+                writes_all = self._definition.writes_all(constants)
+                known = Bundle(data, formats, writes_all=writes_all), reads
             self._bundles[key] = known
             if len(self._bundles) > _MAX_BUNDLES:
                 del self._bundles[next(iter(self._bundles))]

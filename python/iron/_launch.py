@@ -106,9 +106,17 @@ class Bundle:
     """A loaded .vkpack, from its bytes or its path. It belongs to no device."""
 
     def __init__(
-        self, source: bytes | str | os.PathLike[str], formats: Iterable[Format] = ()
+        self,
+        source: bytes | str | os.PathLike[str],
+        formats: Iterable[Format] = (),
+        *,
+        writes_all: bool = False,
     ) -> None:
-        """`formats` are those of any outputs that calls will leave out."""
+        """`formats` are those of any outputs that calls will leave out.
+
+        Those start as zeros, unless each entry is known to write all of them.
+        """
+        self.zeroes_outputs = not writes_all
         self.dtypes = BY_NAME | {format.name: format for format in formats}
         if isinstance(source, bytes | bytearray | memoryview):
             self.handle = _runtime.Bundle.load_memory(bytes(source))
@@ -155,7 +163,9 @@ def device_for(arguments: Arguments) -> Device:
                 f"{name} is on {value._device}, but {chooser} another, {device}; "
                 "copy it there with iron.asarray"
             )
-    return device or current_device()
+    device = device or current_device()
+    device.check_process()
+    return device
 
 
 class BoundCall:
@@ -187,7 +197,9 @@ class BoundCall:
         for name, kind in kinds.items():
             if kind == "out" and name not in values:
                 dtype, shape = self.handle.query(name)
-                self.made[name] = empty(shape, bundle.dtypes[dtype], self.device)
+                self.made[name] = empty(
+                    shape, bundle.dtypes[dtype], self.device, zeroed=bundle.zeroes_outputs
+                )
                 values[name] = self.made[name]._tensor()
         if self.made:
             self.handle = _runtime.Call(bundle.handle, entry, values)

@@ -16,6 +16,12 @@ class _DeviceInfo(TypedDict):
     target_json: str
 
 def list_devices() -> list[_DeviceInfo]: ...
+def stop_thread_on(flag: bytearray, /) -> None:
+    """This thread's waits raise KeyboardInterrupt once `flag[0]` is set. Keep the flag alive."""
+
+def prepare_to_exit() -> None:
+    """Gives each device's work a moment to finish, and else lets the process end without it."""
+
 def c_addresses(device: Device, bundle: Bundle, buffers: list[Buffer], /) -> list[int]:
     """Of iron_launch and of each C handle, so that C code can time this copy of the runtime."""
 
@@ -27,7 +33,7 @@ class Device:
     def wait(self) -> None: ...
 
 class Buffer:
-    def __init__(self, device: Device, size: int, /) -> None: ...
+    def __init__(self, device: Device, size: int, zeroed: bool, /) -> None: ...
     def upload(self, offset: int, data: NDArray[np.uint8], /) -> None: ...
     def download(self, offset: int, data: NDArray[np.uint8], /) -> None: ...
 
@@ -56,7 +62,7 @@ type Layout = tuple[str, int, tuple[int, ...], tuple[int, ...]]
 
 class Launcher:
     def __init__(
-        self, bundle: Bundle, entry: str, given: list[str], left_out: list[str], /
+        self, bundle: Bundle, entry: str, given: list[str], left_out: list[str], zeroed: bool, /
     ) -> None: ...
     def launch(self, device: Device, values: list[Any], buffers: list[Buffer], /) -> None:
         """`values` are layouts, each with its buffer, and then scalars and consts.

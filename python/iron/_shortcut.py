@@ -96,7 +96,9 @@ class Shortcut:
         self._scalars = [places[name] for name in scalars]
         self._fixed = list(fixed.values())
         names = [*arrays, *scalars, *fixed]
-        self._launcher = _runtime.Launcher(bundle.handle, entry, names, list(launch.outputs))
+        self._launcher = _runtime.Launcher(
+            bundle.handle, entry, names, list(launch.outputs), bundle.zeroes_outputs
+        )
         self._reads = reads
 
     def take(self, values: Sequence[Any]) -> tuple[Array, ...] | None:

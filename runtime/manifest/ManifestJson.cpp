@@ -127,6 +127,12 @@ Step readStep(const TapeNode &node) {
   return {node["entry"].string(), readList(node["arguments"], readStepArgument)};
 }
 
+Recipe readRecipe(const TapeNode &node) {
+  auto writesScratch = node.find("writes_scratch");
+  return {readList(node["scratch"], readScratch), readList(node["steps"], readStep),
+          writesScratch && writesScratch->boolean()};
+}
+
 void readKernel(const TapeNode &node, Variant &variant) {
   auto size = readList(node["workgroup_size"], &TapeNode::uint32);
   if (size.size() != 3)
@@ -154,7 +160,7 @@ Variant readVariant(const TapeNode &node) {
   if (auto rules = node.find("rules"))
     variant.rules = readList(*rules, readExpression);
   if (steps)
-    variant.recipe = Recipe{readList(node["scratch"], readScratch), readList(*steps, readStep)};
+    variant.recipe = readRecipe(node);
   else
     readKernel(node, variant);
   if (auto checks = node.find("checks"))
@@ -237,8 +243,11 @@ Json writeStep(const Step &step) {
 }
 
 Json writeRecipe(const Recipe &recipe) {
-  return {{"scratch", writeList(recipe.scratch, writeScratch)},
-          {"steps", writeList(recipe.steps, writeStep)}};
+  Json json = {{"scratch", writeList(recipe.scratch, writeScratch)},
+               {"steps", writeList(recipe.steps, writeStep)}};
+  if (recipe.writesScratch)
+    json["writes_scratch"] = true;
+  return json;
 }
 
 Json writeKernel(const Variant &variant) {

@@ -10,7 +10,7 @@ void Batch::add(const PreparedCall &call) {
   std::lock_guard lock(mutex);
   for (const auto &launch : call.launches)
     for (const std::weak_ptr<Storage> &storage : launch->storages)
-      storages.insert(storage.lock());
+      (*storages.insert(storage.lock()).first)->writeZeros(device->copies);
   // Nothing may fail between one step and the next.
   if (size_t wanted = steps.size() + call.launches.size(); wanted > steps.capacity())
     steps.reserve(2 * wanted);
@@ -63,7 +63,16 @@ void Batch::submitLocked() {
     device->stream.wait(*ticket);
   if (!recorded)
     record();
-  ticket = device->stream.submit(recordings, std::vector(storages.begin(), storages.end()));
+  std::vector used(storages.begin(), storages.end());
+  try {
+    for (const std::shared_ptr<Recording> &recording : recordings)
+      ticket = device->stream.submit(recording, used);
+  } catch (const Interrupted &) {
+    // Some recordings are in flight, and the others have no times to read.
+    ticket.reset();
+    recorded = false;
+    throw;
+  }
 }
 
 void Batch::waitLocked(double *seconds) {

@@ -14,6 +14,14 @@ inline void memoryBarrier(const DeviceFunctions &vk, VkCommandBuffer commands,
   vk.vkCmdPipelineBarrier(commands, before, after, 0, 1, &memory, 0, nullptr, 0, nullptr);
 }
 
+/// Later kernels and fills wait for earlier ones, and see what they wrote.
+inline void orderKernelsAndFills(const DeviceFunctions &vk, VkCommandBuffer commands) {
+  constexpr VkPipelineStageFlags stages =
+      VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT;
+  constexpr VkAccessFlags writes = VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT;
+  memoryBarrier(vk, commands, stages, writes, stages, writes | VK_ACCESS_SHADER_READ_BIT);
+}
+
 class Commands {
 public:
   Commands(Context &context, uint32_t queueFamily);

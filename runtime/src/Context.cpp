@@ -76,6 +76,7 @@ Context::Context(const Settings &settings) : Context() {
 }
 
 Context::~Context() {
+  interrupts.joinAbandoned();
   if (allocator)
     vmaDestroyAllocator(allocator);
   if (handle && !isAdopted)
@@ -105,6 +106,17 @@ void Context::submit(VkCommandBuffer commands, VkFence fence) {
 
 void Context::wait(VkFence fence) {
   checkLoss(vk.vkWaitForFences(handle, 1, &fence, VK_TRUE, UINT64_MAX), "finish work");
+}
+
+void Context::waitInterruptibly(VkFence fence) {
+  if (!interrupts.areWatched())
+    return wait(fence);
+  constexpr uint64_t timeout = std::chrono::nanoseconds(Interrupts::period).count();
+  for (VkResult result = VK_TIMEOUT; result == VK_TIMEOUT;) {
+    interrupts.poll();
+    result = vk.vkWaitForFences(handle, 1, &fence, VK_TRUE, timeout);
+    checkLoss(result, "finish work");
+  }
 }
 
 } // namespace iron::rt

@@ -5,6 +5,7 @@
 
 #include "Adoption.h"
 #include "DiskCache.h"
+#include "Interrupts.h"
 
 #include <atomic>
 #include <memory>
@@ -24,6 +25,8 @@ public:
   const DeviceDescription &description() const { return physical.description; }
   void submit(VkCommandBuffer commands, VkFence fence);
   void wait(VkFence fence);
+  /// May throw Interrupted, even if the fence has been signalled.
+  void waitInterruptibly(VkFence fence);
   /// Throws Error once the device has been lost.
   void checkAlive() const;
   /// As check(), but remembers a loss.
@@ -44,6 +47,7 @@ public:
   /// Whether the host and the device share their memory, and the runtime sees every use of it.
   bool mapsTensors = false;
   std::atomic<uint64_t> tensorBytes = 0;
+  Interrupts interrupts;
 
 private:
   Context() = default;

@@ -36,7 +36,10 @@ void CopyQueue::record(Slot &slot, VkBuffer from, VkBuffer to, const VkBufferCop
   memoryBarrier(vk, commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_ACCESS_MEMORY_WRITE_BIT,
                 VK_PIPELINE_STAGE_TRANSFER_BIT,
                 VK_ACCESS_TRANSFER_READ_BIT | VK_ACCESS_TRANSFER_WRITE_BIT);
-  vk.vkCmdCopyBuffer(commands, from, to, 1, &region);
+  if (from)
+    vk.vkCmdCopyBuffer(commands, from, to, 1, &region);
+  else
+    vk.vkCmdFillBuffer(commands, to, 0, VK_WHOLE_SIZE, 0);
   memoryBarrier(vk, commands, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_WRITE_BIT,
                 VK_PIPELINE_STAGE_ALL_COMMANDS_BIT | VK_PIPELINE_STAGE_HOST_BIT,
                 VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT | VK_ACCESS_HOST_READ_BIT);

@@ -23,6 +23,7 @@ public:
   ~CopyQueue() { drain(); }
 
   Ticket start(VkBuffer from, VkBuffer to, const VkBufferCopy &region);
+  Ticket startZeroing(VkBuffer buffer) { return start(VK_NULL_HANDLE, buffer, {}); }
   /// For that copy and all before it.
   void wait(Ticket ticket) {
     if (ticket > finished)

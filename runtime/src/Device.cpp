@@ -44,18 +44,23 @@ void Buffer::upload(uint64_t offset, const void *data, size_t bytes) {
   checkRange("upload", offset, data, bytes);
   if (bytes == 0)
     return;
+  if (bytes < size)
+    storage->writeZeros(device->copies);
   device->stream.waitForUsersOf(*storage);
   if (memory.mapped) {
     device->copies.wait(storage->lastCopy);
-    return memory.write(offset, data, bytes);
+    memory.write(offset, data, bytes);
+  } else {
+    device->staging.upload(memory.buffer, offset, static_cast<const std::byte *>(data), bytes);
   }
-  device->staging.upload(memory.buffer, offset, static_cast<const std::byte *>(data), bytes);
+  storage->settleZeros([] {});
 }
 
 void Buffer::download(uint64_t offset, void *data, size_t bytes) {
   checkRange("download", offset, data, bytes);
   if (bytes == 0)
     return;
+  storage->writeZeros(device->copies);
   device->stream.waitForUsersOf(*storage);
   if (memory.mapped && memory.isCached) {
     device->copies.wait(storage->lastCopy);

@@ -1,12 +1,16 @@
 #include "HostBuffer.h"
 #include "iron/Manifest/Text.h"
 
+#include <cstring>
+
 namespace iron::rt {
 
 HostBuffer::HostBuffer(std::shared_ptr<Device> owner, uint64_t size)
     : device(std::move(owner)), size(size), memory(device->stream.reclaimingFor([&] {
         return Memory(device->context, Memory::Use::Host, size);
-      })) {}
+      })) {
+  std::memset(memory.mapped, 0, size);
+}
 
 void HostBuffer::startCopy(Direction direction, Buffer &buffer, uint64_t bufferOffset,
                            uint64_t hostOffset, uint64_t bytes) {
@@ -22,6 +26,8 @@ void HostBuffer::startCopy(Direction direction, Buffer &buffer, uint64_t bufferO
   if (bytes == 0)
     return;
 
+  if (!isUpload || bytes < buffer.size)
+    buffer.storage->writeZeros(device->copies);
   // Queued launches start now, to run beside the copy.
   device->stream.flush();
   device->stream.waitForUsersOf(*buffer.storage);
@@ -35,6 +41,7 @@ void HostBuffer::startCopy(Direction direction, Buffer &buffer, uint64_t bufferO
                  ? device->copies.start(memory.buffer, onDevice, {hostOffset, bufferOffset, bytes})
                  : device->copies.start(onDevice, memory.buffer, {bufferOffset, hostOffset, bytes});
   advance(buffer.storage->lastCopy, lastCopy);
+  buffer.storage->settleZeros([] {});
 }
 
 void *HostBuffer::access() {

@@ -27,7 +27,7 @@ private:
   Memory memory;
   std::mutex mutex;
   CopyQueue::Ticket lastCopy = 0;
-  bool needsFlush = false, needsInvalidate = false;
+  bool needsFlush = true, needsInvalidate = false;
 };
 
 } // namespace iron::rt

@@ -3,6 +3,7 @@
 #ifndef IRON_RUNTIME_INSTANCE_H
 #define IRON_RUNTIME_INSTANCE_H
 
+#include "Fork.h"
 #include "Settings.h"
 #include "Vulkan.h"
 
@@ -27,6 +28,7 @@ private:
   void create(bool validate);
   void adopt(const iron_vulkan_device &given);
 
+  DriverUse use;
   bool isAdopted = false;
   VkDebugUtilsMessengerEXT messenger = VK_NULL_HANDLE;
 };

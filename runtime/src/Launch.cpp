@@ -51,8 +51,18 @@ void Launch::spillArguments(Device &device) {
   }
 }
 
+void Launch::zeroFirst(const Buffer &scratch, uint64_t bytes) {
+  zeroed = {scratch.memory.buffer, 0, bytes};
+  storages.emplace_back(scratch.storage);
+}
+
 void Launch::record(const DeviceFunctions &vk, VkCommandBuffer commands, size_t index,
-                    const Pipeline *&bound) const {
+                    const Pipeline *&bound, const GridPart *part) const {
+  if (zeroed.range && index == 0 && (!part || part->isFirst())) {
+    orderKernelsAndFills(vk, commands);
+    vk.vkCmdFillBuffer(commands, zeroed.buffer, zeroed.offset, zeroed.range, 0);
+    orderKernelsAndFills(vk, commands);
+  }
   if (std::exchange(bound, pipeline.get()) != pipeline.get())
     vk.vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, *pipeline->handle);
   if (pipeline->pushesDescriptors) {
@@ -67,14 +77,21 @@ void Launch::record(const DeviceFunctions &vk, VkCommandBuffer commands, size_t 
   if (size_t pushed = std::min<size_t>(dispatch.words.size(), maxPushConstantWords))
     vk.vkCmdPushConstants(commands, *pipeline->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0,
                           static_cast<uint32_t>(pushed * 4), dispatch.words.data());
-  vk.vkCmdDispatch(commands, dispatch.groups[0], dispatch.groups[1], dispatch.groups[2]);
+  if (part)
+    vk.vkCmdDispatchBase(commands, part->first[0], part->first[1], part->first[2], part->counts[0],
+                         part->counts[1], part->counts[2]);
+  else
+    vk.vkCmdDispatch(commands, dispatch.groups[0], dispatch.groups[1], dispatch.groups[2]);
 }
 
 void PreparedCall::add(Device &device, const std::shared_ptr<const Bundle> &bundle,
                        const PlacedCall &call, const Variant &variant, Slices slices) {
-  auto launch = std::make_shared<const Launch>(device, bundle, call, variant, slices);
-  if (!launch->plan.dispatches.empty())
-    launches.push_back(std::move(launch));
+  auto launch = std::make_shared<Launch>(device, bundle, call, variant, slices);
+  if (launch->plan.dispatches.empty())
+    return;
+  if (auto [scratch, bytes] = std::exchange(toZero, {}); bytes)
+    launch->zeroFirst(*scratch, bytes);
+  launches.push_back(std::move(launch));
 }
 
 } // namespace iron::rt

@@ -5,25 +5,15 @@
 
 #include "Descriptors.h"
 #include "LaunchPlan.h"
-#include "Memory.h"
+#include "Pacer.h"
 #include "Pipeline.h"
 #include "ScratchPool.h"
+#include "Storage.h"
 
 namespace iron::rt {
 
+class Buffer;
 class Device;
-
-/// A buffer's memory. Work in flight shares it, so that releasing a buffer need not wait.
-struct Storage {
-  template <typename... Arguments>
-  explicit Storage(Arguments &&...arguments) : memory(std::forward<Arguments>(arguments)...) {}
-
-  Memory memory;
-  /// The stream's ticket for the latest launch that uses it. The stream's mutex guards it.
-  uint64_t lastUse = 0;
-  /// The copy queue's ticket for the latest copy that was started and not waited for.
-  std::atomic<uint64_t> lastCopy = 0;
-};
 
 /// One kernel's dispatches. It never changes, so streams, batches and the cache share it.
 class Launch {
@@ -32,9 +22,14 @@ public:
   Launch(Device &device, const std::shared_ptr<const Bundle> &bundle, const PlacedCall &call,
          const Variant &variant, Slices slices);
 
-  /// Records one dispatch. `bound` is the pipeline that `commands` has, and is updated.
+  /// Makes it start by zeroing that many bytes of an op's scratch.
+  void zeroFirst(const Buffer &scratch, uint64_t bytes);
+
+  /// Whether a dispatch may be recorded in parts.
+  bool isDivisible() const { return pipeline->isDivisible; }
+  /// Records one dispatch, or a part. `bound` is the pipeline that `commands` has, and is updated.
   void record(const DeviceFunctions &vk, VkCommandBuffer commands, size_t dispatch,
-              const Pipeline *&bound) const;
+              const Pipeline *&bound, const GridPart *part = nullptr) const;
 
   const LaunchPlan plan;
   /// Whoever records the launch must keep these alive.
@@ -45,6 +40,7 @@ private:
 
   std::shared_ptr<const Pipeline> pipeline;
   SmallVector<VkDescriptorBufferInfo, usualTensors> tensors;
+  VkDescriptorBufferInfo zeroed{};
   std::unique_ptr<Memory> spilled;
   /// Each dispatch's part of `spilled`.
   std::vector<VkDescriptorBufferInfo> spills;
@@ -61,6 +57,8 @@ struct PreparedCall {
   SmallVector<std::shared_ptr<const Launch>, 1> launches;
   /// Of the buffer that holds an op's scratch, or 0. The call is of no use once that has gone.
   uint64_t scratchIdentity = 0;
+  /// The next launch that is added starts by zeroing that many bytes of the scratch.
+  std::pair<const Buffer *, uint64_t> toZero{};
 };
 
 } // namespace iron::rt

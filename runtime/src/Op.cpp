@@ -279,6 +279,7 @@ private:
     Expansion result;
     result.index = &variant - op.variants.data();
     result.scratchBytes = frame.end;
+    result.zeroedBytes = recipe.writesScratch || frame.end == base ? 0 : frame.end;
     result.ruleCount = variant.rules.size();
     std::set<const Variant *> sampled;
     forEachStep(call, recipe, [&](int64_t slice, const Step &step) {
@@ -304,6 +305,7 @@ private:
   static void append(Expansion &whole, Expansion part) {
     std::ranges::move(part.calls, std::back_inserter(whole.calls));
     whole.scratchBytes = std::max(whole.scratchBytes, part.scratchBytes);
+    whole.zeroedBytes = std::max(whole.zeroedBytes, part.zeroedBytes);
     whole.flops += part.flops;
     whole.bytes += part.bytes;
     whole.slices += part.slices;

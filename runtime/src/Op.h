@@ -24,6 +24,8 @@ struct Expansion {
   /// expansion keeps only samples, which have every variant and every shape.
   std::vector<KernelCall> calls;
   uint64_t scratchBytes = 0;
+  /// The start of the scratch, which would otherwise show what earlier calls left there.
+  uint64_t zeroedBytes = 0;
 
   /// The first kernel's variant of the highest tier. Null if there is no call.
   const Variant *leading = nullptr;

@@ -3,6 +3,7 @@
 #include "iron/Manifest/Quirks.h"
 #include "iron/Manifest/Text.h"
 
+#include <algorithm>
 #include <bit>
 
 namespace iron::rt {
@@ -58,6 +59,13 @@ private:
   Context &context;
   std::string key, loaded;
 };
+
+/// Such a kernel does not depend on how many workgroups a dispatch has.
+bool takesGridBase(const Variant &variant) {
+  return std::ranges::any_of(variant.arguments, [](const Expression &argument) {
+    return std::ranges::count(argument.references(), Reference::Kind::GridBase, &Reference::kind);
+  });
+}
 
 const Entry &entryOf(const Bundle &bundle, const Variant &variant) {
   for (const Entry &entry : bundle.manifest.entries)
@@ -131,6 +139,9 @@ Pipeline::Pipeline(Context &context, const Bundle &bundle, const Variant &varian
                 .module = *module,
                 .pName = "main"},
       .layout = *layout};
+  isDivisible = context.description().type == "cpu" && flags == 0 && takesGridBase(variant);
+  if (isDivisible)
+    info.flags = VK_PIPELINE_CREATE_DISPATCH_BASE_BIT;
   VkPipelineShaderStageRequiredSubgroupSizeCreateInfo width = {
       .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO,
       .requiredSubgroupSize = variant.requirements.subgroupSize};
@@ -215,18 +226,21 @@ std::shared_ptr<const Pipeline> PipelineCache::get(const std::shared_ptr<const B
   }
   std::lock_guard lock(slot->mutex);
   if (!slot->pipeline)
-    compile(*slot, *bundle, variant);
+    compile(*slot, bundle, variant);
   return slot->pipeline;
 }
 
-void PipelineCache::compile(Slot &slot, const Bundle &bundle, const Variant &variant) {
+void PipelineCache::compile(Slot &slot, const std::shared_ptr<const Bundle> &bundle,
+                            const Variant &variant) {
   if (uint64_t now = round; std::exchange(slot.round, now) != now)
     slot.requests = 0;
   bool isDue = std::has_single_bit(++slot.requests);
   if (slot.refusal && !(slot.refusal->mayPass && isDue))
     throw *slot.refusal;
   try {
-    slot.pipeline = std::make_shared<Pipeline>(context, bundle, variant);
+    slot.pipeline = context.interrupts.run([&context = context, bundle, &variant] {
+      return std::make_shared<Pipeline>(context, *bundle, variant);
+    });
   } catch (const Error &error) {
     // A faulty bundle, a lost device and the validation layer's findings are not the variant's.
     if (error.status() != IRON_ERROR_INTERNAL && error.status() != IRON_ERROR_OUT_OF_MEMORY)

@@ -21,6 +21,8 @@ public:
   Owned<VkPipeline> handle;
   /// Whether its descriptors go into the command buffer, and so need no set.
   bool pushesDescriptors = false;
+  /// Whether it takes vkCmdDispatchBase, which only a Pacer needs.
+  bool isDivisible = false;
 
 private:
   void createLayout(Context &context, const Variant &variant);
@@ -67,7 +69,7 @@ private:
     uint64_t requests = 0, round = 0;
   };
 
-  void compile(Slot &slot, const Bundle &bundle, const Variant &variant);
+  void compile(Slot &slot, const std::shared_ptr<const Bundle> &bundle, const Variant &variant);
 
   Context &context;
   std::mutex mutex;

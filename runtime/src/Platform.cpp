@@ -2,6 +2,7 @@
 #include "iron/Manifest/Text.h"
 
 #include <cstdlib>
+#include <new>
 #include <vector>
 
 #ifdef _WIN32
@@ -9,6 +10,7 @@
 #include <windows.h>
 #else
 #include <dlfcn.h>
+#include <pthread.h>
 #endif
 
 namespace iron::rt {
@@ -47,6 +49,8 @@ static void *findSymbol(const char *library, const char *symbol, std::string &pr
   return address;
 }
 
+void callInForkedChildren(void (*)()) {}
+
 #else
 
 std::string readEnvironment(const char *name) {
@@ -60,6 +64,11 @@ static void *findSymbol(const char *library, const char *symbol, std::string &pr
   if (const char *error = address ? nullptr : dlerror())
     problem = error;
   return address;
+}
+
+void callInForkedChildren(void (*function)()) {
+  if (pthread_atfork(nullptr, nullptr, function) != 0)
+    throw std::bad_alloc();
 }
 
 #endif

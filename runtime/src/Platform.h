@@ -11,6 +11,9 @@ namespace iron::rt {
 std::string readEnvironment(const char *name);
 bool isEnvironmentSet(const char *name);
 
+/// From now on, `function` runs in each child that fork() makes, where there is such a thing.
+void callInForkedChildren(void (*function)());
+
 /// The loader's vkGetInstanceProcAddr, or throws Error. The loader is never unloaded, since drivers
 /// leave threads and exit handlers behind.
 void *openVulkanLoader();

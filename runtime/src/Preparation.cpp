@@ -46,6 +46,7 @@ private:
     scratch = pool.reserve(whole.scratchBytes);
     whole.placeScratch(scratch.get());
     prepared->scratchIdentity = scratch->identity;
+    prepared->toZero = {scratch.get(), whole.zeroedBytes};
   }
 
   HeldCall prepareLong(Expansion &whole, Streaming streaming) {

@@ -43,14 +43,21 @@ void Recording::writeTimestamp(uint32_t index) {
 }
 
 void Recording::add(const std::shared_ptr<const Launch> &launch, size_t dispatch,
-                    bool followsBarrier) {
+                    bool followsBarrier, const GridPart *part) {
   if (launches.empty() || launches.back() != launch)
     launches.push_back(launch);
-  if (followsBarrier && dispatches)
+  if (std::exchange(isZeroing, false))
+    orderKernelsAndFills(context.vk, commands.handle);
+  else if (followsBarrier && dispatches)
     orderKernels(context.vk, commands.handle);
-  launch->record(context.vk, commands.handle, dispatch, boundPipeline);
+  launch->record(context.vk, commands.handle, dispatch, boundPipeline, part);
   ++dispatches;
   work += launch->plan.dispatches[dispatch].work;
+}
+
+void Recording::addZeroing(VkBuffer buffer) {
+  context.vk.vkCmdFillBuffer(commands.handle, buffer, 0, VK_WHOLE_SIZE, 0);
+  isZeroing = true;
 }
 
 void Recording::end() {

@@ -22,7 +22,11 @@ public:
   bool hasRoomFor(const Dispatch &dispatch, double budget) const {
     return dispatches == 0 || work + dispatch.work <= budget;
   }
-  void add(const std::shared_ptr<const Launch> &launch, size_t dispatch, bool followsBarrier);
+  /// Adds all of the dispatch if `part` is null.
+  void add(const std::shared_ptr<const Launch> &launch, size_t dispatch, bool followsBarrier,
+           const GridPart *part = nullptr);
+  /// Fills memory that nothing has used yet. The next dispatch sees the zeros.
+  void addZeroing(VkBuffer buffer);
   void end();
   /// Lets go of the launches, once the device has finished with them.
   void clear() { launches.clear(); }
@@ -41,6 +45,7 @@ private:
   Owned<VkQueryPool> timestamps;
   std::vector<std::shared_ptr<const Launch>> launches;
   const Pipeline *boundPipeline = nullptr;
+  bool isZeroing = false;
 };
 
 } // namespace iron::rt

@@ -20,7 +20,9 @@ std::optional<double> asNumber(const Value &value) {
 std::string show(const Value &value) { return toJson(value); }
 
 /// Rounds once, to nearest even. Going through f32 would round a 16-bit float twice.
-uint32_t encodeFloat(double number, const DType &dtype) {
+uint32_t encodeFloat(const Entry &entry, const Parameter &parameter, const DType &dtype,
+                     const double given) {
+  double number = given;
   if (dtype.bytes == 4 && std::abs(number) <= FLT_MAX)
     return std::bit_cast<uint32_t>(static_cast<float>(number));
   std::string_view name = dtype.name;
@@ -30,7 +32,7 @@ uint32_t encodeFloat(double number, const DType &dtype) {
     int lastPlace = std::max(std::ilogb(number), 1 - maxExponent) - (digits - 1);
     number = std::ldexp(std::nearbyint(std::ldexp(number, -lastPlace)), lastPlace);
     if (std::abs(number) >= std::ldexp(2.0, maxExponent))
-      number = std::copysign(HUGE_VAL, number);
+      refuseCall(entry, parameter.name, " is ", show(given), ", which does not fit ", name);
   }
   return std::bit_cast<uint32_t>(static_cast<float>(number));
 }
@@ -40,7 +42,7 @@ uint32_t encodeFloat(double number, const DType &dtype) {
 int64_t encodeScalar(const Entry &entry, const Parameter &parameter, const Value &value) {
   const DType &dtype = *findDType(parameter.dtype);
   if (auto number = asNumber(value); number && dtype.kind == DType::Kind::Float)
-    return encodeFloat(*number, dtype);
+    return encodeFloat(entry, parameter, dtype, *number);
   std::optional<int64_t> integer = asInteger(value);
   if (!integer)
     refuseCall(entry, parameter.name, " is a scalar of dtype ", dtype.name, ", but got ",
@@ -56,7 +58,7 @@ int64_t encodeScalar(const Entry &entry, const Parameter &parameter, const Value
 int64_t encodeScalar(const Entry &entry, const Parameter &parameter, LargeUnsigned large) {
   const DType &dtype = *findDType(parameter.dtype);
   if (dtype.kind == DType::Kind::Float)
-    return encodeFloat(static_cast<double>(large.value), dtype);
+    return encodeFloat(entry, parameter, dtype, static_cast<double>(large.value));
   if (parameter.dtype != "u64")
     refuseCall(entry, parameter.name, " is ", large.value, ", which does not fit ", dtype.name);
   return static_cast<int64_t>(large.value);

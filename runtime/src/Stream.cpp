@@ -6,6 +6,8 @@ namespace iron::rt {
 static constexpr size_t maxOpenDispatches = 256, maxRunning = 8;
 /// Work that takes longer than a submission costs, and so should not wait for more.
 static constexpr double worthStarting = 1e9;
+/// Mapped memory of this many bytes costs the host no more than a command to fill it would.
+static constexpr uint64_t maxZeroedByHost = 16 << 10;
 
 Stream::Submission::Submission(Context &context)
     : fence(context.handle, context.vk.vkDestroyFence) {
@@ -23,14 +25,24 @@ Stream::~Stream() {
     context.vk.vkWaitForFences(context.handle, 1, &*submission->fence, VK_TRUE, UINT64_MAX);
 }
 
+void Stream::acquire(Lock &lock) {
+  // Another thread may hold it for the whole of a long call.
+  if (!lock.try_lock())
+    while (!lock.try_lock_for(Interrupts::period))
+      context.interrupts.poll();
+}
+
 template <typename Body>
 void Stream::exclusively(Body body) {
-  Lock lock(mutex);
+  Lock lock(mutex, std::defer_lock);
+  acquire(lock);
   context.checkAlive();
   if (failure)
     std::rethrow_exception(failure);
   try {
     body(lock);
+  } catch (const Interrupted &) {
+    throw;
   } catch (const Error &error) {
     failure = std::make_exception_ptr(Error(
         error.status(), concat("earlier launches failed, so release the device and open it again: ",
@@ -58,7 +70,7 @@ std::shared_ptr<Stream::Submission> Stream::takeSubmission() {
   while (!running.empty()) {
     VkFence oldest = *running.front()->fence;
     if (running.size() >= maxRunning)
-      context.wait(oldest);
+      context.waitInterruptibly(oldest);
     else if (context.vk.vkGetFenceStatus(context.handle, oldest) != VK_SUCCESS)
       break;
     retireOldest();
@@ -91,28 +103,57 @@ void Stream::sendOpen() {
   send(std::move(open), recording);
 }
 
+void Stream::holdForOpen(std::shared_ptr<Storage> storage) {
+  if (std::exchange(storage->lastUse, submitted + 1) > submitted)
+    return;
+  Storage &held = *open->storages.emplace_back(std::move(storage));
+  if (held.memory.mapped && held.owedZeros <= maxZeroedByHost)
+    held.writeZeros(copies);
+  else
+    held.settleZeros([&] { open->own->addZeroing(held.memory.buffer); });
+}
+
+void Stream::record(const std::shared_ptr<const Launch> &launch, size_t index,
+                    const GridPart *part) {
+  const Dispatch &dispatch = launch->plan.dispatches[index];
+  if (open &&
+      (open->own->dispatches >= maxOpenDispatches || !open->own->hasRoomFor(dispatch, budget)))
+    sendOpen();
+  bool isFirst = index == 0 || !open;
+  if (!open) {
+    open = takeSubmission();
+    if (!open->own)
+      open->own.emplace(context, /*timed=*/false);
+    open->own->begin();
+    hazards.clear();
+  }
+  bool followsBarrier = dispatch.followsBarrier;
+  if (isFirst) {
+    followsBarrier |= hazards.needsBarrierBefore(launch->plan);
+    for (const std::weak_ptr<Storage> &used : launch->storages)
+      holdForOpen(used.lock());
+  }
+  open->own->add(launch, index, followsBarrier, part);
+}
+
+void Stream::recordPaced(const std::shared_ptr<const Launch> &launch, size_t index) {
+  for (Pacer pacer(launch->plan.dispatches[index]);;) {
+    GridPart part = pacer.take();
+    record(launch, index, &part);
+    if (pacer.isDone())
+      return;
+    for (sendOpen(); !running.empty(); retireOldest())
+      context.waitInterruptibly(*running.front()->fence);
+  }
+}
+
 void Stream::record(const std::shared_ptr<const Launch> &launch) {
-  const Dispatches &dispatches = launch->plan.dispatches;
-  for (size_t i = 0; i < dispatches.size(); ++i) {
-    if (open && (open->own->dispatches >= maxOpenDispatches ||
-                 !open->own->hasRoomFor(dispatches[i], budget)))
-      sendOpen();
-    bool isFirst = i == 0 || !open;
-    if (!open) {
-      open = takeSubmission();
-      if (!open->own)
-        open->own.emplace(context, /*timed=*/false);
-      open->own->begin();
-      hazards.clear();
-    }
-    bool followsBarrier = dispatches[i].followsBarrier;
-    if (isFirst) {
-      followsBarrier |= hazards.needsBarrierBefore(launch->plan);
-      for (const std::weak_ptr<Storage> &used : launch->storages)
-        if (auto storage = used.lock(); std::exchange(storage->lastUse, submitted + 1) <= submitted)
-          open->storages.push_back(std::move(storage));
-    }
-    open->own->add(launch, i, followsBarrier);
+  bool paces = launch->isDivisible() && context.interrupts.areWatched();
+  for (size_t i = 0; i < launch->plan.dispatches.size(); ++i) {
+    if (paces && Pacer::isNeededFor(launch->plan.dispatches[i]))
+      recordPaced(launch, i);
+    else
+      record(launch, i, nullptr);
   }
 }
 
@@ -136,19 +177,17 @@ void Stream::add(const PreparedCall &call) {
   });
 }
 
-uint64_t Stream::submit(std::span<const std::shared_ptr<Recording>> recordings,
+uint64_t Stream::submit(const std::shared_ptr<Recording> &recording,
                         std::span<const std::shared_ptr<Storage>> storages) {
   for (const std::shared_ptr<Storage> &storage : storages)
     waitForCopiesOf(*storage);
   uint64_t ticket = 0;
   exclusively([&](Lock &) {
     sendOpen();
-    for (const std::shared_ptr<Recording> &recording : recordings) {
-      std::shared_ptr<Submission> submission = takeSubmission();
-      submission->borrowed = recording;
-      submission->storages.assign(storages.begin(), storages.end());
-      send(std::move(submission), *recording);
-    }
+    std::shared_ptr<Submission> submission = takeSubmission();
+    submission->borrowed = recording;
+    submission->storages.assign(storages.begin(), storages.end());
+    send(std::move(submission), *recording);
     ticket = submitted;
     for (const std::shared_ptr<Storage> &storage : storages)
       storage->lastUse = ticket;
@@ -167,12 +206,14 @@ void Stream::waitUnlocked(Lock &lock, uint64_t ticket) {
     std::shared_ptr<Submission> oldest = running.front();
     lock.unlock();
     try {
-      context.wait(*oldest->fence);
+      context.waitInterruptibly(*oldest->fence);
+    } catch (const Interrupted &) {
+      throw;
     } catch (...) {
       lock.lock();
       throw;
     }
-    lock.lock();
+    acquire(lock);
     if (!running.empty() && running.front() == oldest) {
       oldest.reset();
       retireOldest();

@@ -14,16 +14,18 @@ namespace iron::rt {
 
 /// Any thread may use it. Submissions are numbered from 1 by tickets, and finish in that order.
 /// Once one fails, launches that were accepted are gone, so every later use throws that failure.
+/// Whatever blocks may throw Interrupted, which drops only what that call had yet to record.
 class Stream {
 public:
   Stream(Context &context, CopyQueue &copies, double budget)
       : budget(budget), context(context), copies(copies) {}
   ~Stream();
 
-  /// Blocks only while the device is several submissions behind, or a copy of a buffer is running.
+  /// Blocks only while the device is several submissions behind, a copy of a buffer is running, or
+  /// a large launch needs a Pacer.
   void add(const PreparedCall &call);
-  /// Submits finished recordings that use `storages`, after all that was added. Returns a ticket.
-  uint64_t submit(std::span<const std::shared_ptr<Recording>> recordings,
+  /// Submits a finished recording that uses `storages`, after all that was added. Returns a ticket.
+  uint64_t submit(const std::shared_ptr<Recording> &recording,
                   std::span<const std::shared_ptr<Storage>> storages);
   /// Submits all that was added.
   void flush();
@@ -50,7 +52,7 @@ public:
   const double budget;
 
 private:
-  using Lock = std::unique_lock<std::mutex>;
+  using Lock = std::unique_lock<std::timed_mutex>;
   struct Submission {
     explicit Submission(Context &context);
 
@@ -64,8 +66,12 @@ private:
 
   template <typename Body>
   void exclusively(Body body);
+  void acquire(Lock &lock);
   std::shared_ptr<Submission> takeSubmission();
   void record(const std::shared_ptr<const Launch> &launch);
+  void record(const std::shared_ptr<const Launch> &launch, size_t dispatch, const GridPart *part);
+  void recordPaced(const std::shared_ptr<const Launch> &launch, size_t dispatch);
+  void holdForOpen(std::shared_ptr<Storage> storage);
   void send(std::shared_ptr<Submission> submission, const Recording &recording);
   void waitForCopiesOf(const Storage &storage);
   void sendOpen();
@@ -74,7 +80,7 @@ private:
 
   Context &context;
   CopyQueue &copies;
-  std::mutex mutex;
+  std::timed_mutex mutex;
   /// What is being recorded, if anything. Its ticket will be `submitted + 1`.
   std::shared_ptr<Submission> open;
   HazardTracker hazards;

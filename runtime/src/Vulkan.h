@@ -41,6 +41,8 @@ namespace iron::rt {
   X(vkCmdBindPipeline) \
   X(vkCmdCopyBuffer) \
   X(vkCmdDispatch) \
+  X(vkCmdDispatchBase) \
+  X(vkCmdFillBuffer) \
   X(vkCmdPipelineBarrier) \
   X(vkCmdPushConstants) \
   X(vkCmdPushDescriptorSetKHR) \

@@ -1,3 +1,6 @@
+import copy
+import pickle
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -170,3 +173,85 @@ def test_transpose_takes_numpys_spellings(rng):
     for axes in [(), (None,), ((0, 2, 1),)]:
         with pytest.raises(iron.ArgumentError, match="dequantize it first"):
             w.transpose(*axes)
+
+
+@pytest.mark.parametrize(
+    ("values", "dtype"),
+    [
+        (np.array([0, 2**32 + 5]), iron.i32),
+        (np.array([0, -1], np.int8), iron.u64),
+        (np.array([0, 2**63], np.uint64), iron.i64),
+        (np.array([0, 2.0**63]), iron.i64),
+        (np.array([0, 2.0**31], np.float32), iron.i32),
+        (np.array([0, 256], iron.bf16.numpy), iron.u8),
+        (np.array([0, 1.5], np.float16), iron.i32),
+        (np.array([0, np.nan]), iron.i32),
+        (np.array([0, -np.inf], np.float16), iron.i64),
+        (np.array([0, 65520]), iron.f16),
+        (np.array([0, 1e5], iron.bf16.numpy), iron.f16),
+        (np.array([0, np.finfo(np.float32).max], np.float32), iron.bf16),
+        (np.array([0, -1e39]), iron.f32),
+        (np.array([0, 2]), iron.bool),
+        (np.array([0, 0.5]), iron.bool),
+        (np.array([0, 1j]), iron.f32),
+        (np.array([0, 10**400]), iron.f32),
+        (np.array([0, 2**64]), iron.u64),
+        (np.array([0, None]), iron.f32),
+    ],
+)
+def test_a_value_that_does_not_fit_is_refused(values, dtype):
+    for data in (values, values.tolist(), list(values)):
+        with pytest.raises(iron.ArgumentError, match=rf"at \[1\] does not fit {dtype.name}"):
+            iron.asarray(data, dtype)
+
+
+@pytest.mark.parametrize(
+    ("data", "dtype", "expected"),
+    [
+        ([2**53 + 1, 1.0], iron.i64, [2**53 + 1, 1]),
+        ([2**64 - 1, 0], iron.u64, [2**64 - 1, 0]),
+        (np.array([-(2.0**63), -0.0]), iron.i64, [-(2**63), 0]),
+        (np.array([-128, 127]), iron.i8, [-128, 127]),
+        (np.array([True, False]), iron.u64, [1, 0]),
+        (np.array([1.0, 0.0]), iron.bool, [True, False]),
+        (np.array([65519.9, 1e-30, -np.inf]), iron.f16, [65504, 0, -np.inf]),
+        ([2**70, 3 + 0j], iron.f32, [2.0**70, 3]),
+        (np.zeros(0), iron.i8, []),
+    ],
+)
+def test_a_value_that_fits_is_kept_or_rounded(data, dtype, expected):
+    assert iron.asarray(data, dtype).numpy().tolist() == expected
+
+
+def test_large_arrays_are_converted_and_checked_throughout():
+    host = np.arange(6 * 600_000).reshape(600_000, 3, 2).T
+    np.testing.assert_array_equal(iron.asarray(host, iron.i32).numpy(), host)
+    host[1, 2, 5] = -1
+    with pytest.raises(iron.ArgumentError, match=r"-1 at \[1, 2, 5\] does not fit u32"):
+        iron.asarray(host, iron.u32)
+
+
+def test_other_sources_are_checked_too():
+    with pytest.raises(iron.ArgumentError, match="300 at"):
+        iron.asarray(iron.asarray([300], iron.i32), iron.u8)
+    with pytest.raises(iron.ArgumentError, match="does not fit i64"):
+        iron.asarray(np.array([5], "datetime64[ns]"), iron.i64)
+    with pytest.raises(iron.ArgumentError, match="masked elements"):
+        iron.asarray(np.ma.masked_equal(np.arange(3, dtype=np.int32), 1))
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy])
+def test_a_copy_has_memory_of_its_own(duplicate, rng):
+    host = rng.standard_normal((4, 64), np.float32)
+    weights = iron.quant.quantize(host, "q8_0")
+    for view in (iron.asarray(host), iron.asarray(host)[::-1, 1::3].T, weights, weights[1::2]):
+        before, twin = view.numpy(), duplicate(view)
+        assert (type(twin), twin.dtype) == (type(view), view.dtype)
+        np.testing.assert_array_equal(twin.numpy(), before, strict=True)
+        twin._buffer.upload(0, np.zeros(128, np.uint8))
+        np.testing.assert_array_equal(view.numpy(), before)
+
+
+def test_pickling_is_refused():
+    with pytest.raises(TypeError, match=r"pickle its \.numpy\(\) copy"):
+        pickle.dumps(iron.asarray([1], iron.i32))

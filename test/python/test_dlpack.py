@@ -122,3 +122,11 @@ def test_torch_oddities(torch):
 def test_torch_is_never_imported(torch):
     code = "import iron, sys; iron.asarray([1], iron.i32); print('torch' in sys.modules)"
     assert processes.run(sys.executable, "-c", code).stdout == "False\n"
+
+
+def test_torch_sees_that_an_output_has_changed(torch):
+    x, saved = torch.ones(2, 3, requires_grad=True), torch.ones(2, 3)
+    loss = (x * saved).sum()
+    doubled(x, saved)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()

@@ -175,8 +175,12 @@ def test_float_scalars_are_rounded_to_their_dtype(bundle, dtype):
         values.append(1 + 2**-11 + 2**-40)  # By way of f32, this would be a tie.
     for value in values:
         with np.errstate(over="ignore"):
-            expected = np.float64(value).astype(dtype.numpy).astype(np.float32).view(np.uint32)
-        assert echo(bundle, dtype, value) == expected, value
+            expected = np.float64(value).astype(dtype.numpy).astype(np.float32)
+        if np.isinf(expected) and np.isfinite(float(value)):
+            with pytest.raises(iron.ArgumentError, match=f"n is .*does not fit {dtype.name}"):
+                echo(bundle, dtype, value)
+        else:
+            assert echo(bundle, dtype, value) == expected.view(np.uint32), value
 
 
 def test_iron_run_takes_the_same_calls(path, tmp_path):

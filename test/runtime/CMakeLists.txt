@@ -34,6 +34,7 @@ add_executable(iron-runtime-tests
   ModuleCodingTest.cpp
   ModuleTest.cpp
   PlanTest.cpp
+  ProcessTest.cpp
   ReaderTest.cpp
   SelectionTest.cpp
   SignatureTest.cpp

@@ -4,7 +4,7 @@ import argparse
 import contextlib
 import json
 from collections import Counter
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any
 
 from .._cases import Case, cases_of, label
@@ -12,6 +12,7 @@ from .._cases.lanes import Lane, Skipped, open_lanes, run_test
 from .._cases.trial import Trial
 from .._errors import Error
 from .._kernel import Kernel
+from .._pool import Pool
 from . import sources
 from .terminal import show, tell
 
@@ -55,9 +56,7 @@ def _run_all(
     started: list[tuple[Kernel, Case, dict[str, Future[_Outcome]]]] = []
     with progress() as bar, contextlib.ExitStack() as stack:
         task = bar.add_task("testing", total=len(chosen) * len(lanes))
-        pools = [ThreadPoolExecutor(1) for _ in lanes]
-        for pool in pools:
-            stack.callback(pool.shutdown, cancel_futures=True)
+        pools = [stack.enter_context(Pool(1)) for _ in lanes]
         for kernel, case in chosen:
             trial: Trial | Error | MemoryError
             try:

@@ -6,7 +6,6 @@ import itertools
 import json
 import math
 import os
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,6 +17,7 @@ from .._errors import ArgumentError, DeviceError
 from .._frontend.definition import Definition
 from .._kernel import Kernel
 from .._launch import BoundCall
+from .._pool import Pool
 from .._tuner.space import TIER
 from .._tuning.families import members
 from .._tuning.file import read_tables, text_of
@@ -112,9 +112,8 @@ def run(arguments: argparse.Namespace) -> int:
         return read_tables(path_of(kernel))
 
     jobs = arguments.jobs or _processor_count()
-    pool = ThreadPoolExecutor(jobs)
     try:
-        with device, tune_report.Progress(options.budget) as progress:
+        with Pool(jobs) as pool, device, tune_report.Progress(options.budget) as progress:
             named = str(output) if output and output.exists() else None
             tunings = Tunings(named, progress.warn, may_be_unused=True)
             rig = Rig(device, found[0].target, pool, jobs, Stopwatch(device), tunings)
@@ -126,8 +125,6 @@ def run(arguments: argparse.Namespace) -> int:
     except KeyboardInterrupt:
         tell("iron tune: interrupted; add --resume to go on from here")
         raise
-    finally:
-        pool.shutdown(cancel_futures=True)
     if arguments.json:
         results = [tune_report.as_json(outcome, path) for outcome, path in outcomes]
         show(json.dumps({"device": device.info.name, "results": results}, indent=2))

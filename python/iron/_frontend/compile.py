@@ -5,16 +5,20 @@ import os
 import threading
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import as_completed
 
 from .. import _compiler
 from .._errors import ArgumentError, CompileError
+from .._pool import Pool, worker
 from .instance import Instance
 from .lowering import Module
 from .watch import watcher
 
 # Tracing runs the user's code, which need not be safe in threads.
 _tracing = threading.RLock()
+os.register_at_fork(
+    before=_tracing.acquire, after_in_parent=_tracing.release, after_in_child=_tracing.release
+)
 
 
 def compile_bundle(
@@ -55,16 +59,13 @@ def compile_parts(
         return finish(compile_bundle([instance], targets, raised.append), instance), raised
 
     # Threads will do, since the compiler runs without the interpreter's lock.
-    pool = ThreadPoolExecutor(jobs)
-    try:
+    with Pool(jobs) as pool:
         futures = [pool.submit(compile_part, instance) for instance in instances]
         progress(0, len(futures))
         for done, future in enumerate(as_completed(futures), 1):
             if future.exception():
                 break
             progress(done, len(futures))
-    finally:
-        pool.shutdown(cancel_futures=True)
     parts = []
     for future in futures:  # They start in order, so a failure comes before any that is cancelled.
         part, raised = future.result()
@@ -100,7 +101,7 @@ def _add(
         with _tracing:
             return _lower(module, instance, index) if index < len(instance.tunings) else None
 
-    if not bundle.add(candidate, tier):
+    if not bundle.add(module.handle, candidate, tier, worker.stop):
         raise instance.named_in(module.failure(span))
     return module.warnings(span)
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from .._annotations import Choice
-from .._signature import Signature
+from .._signature import Settings, Signature
 from .._source import Source
 
 
@@ -22,3 +22,11 @@ class Definition:
     is_op: bool = False
     tuned_as: str | None = None
     """Its name in tuning files, which exports and the linker keep. None if they do not apply."""
+
+    def writes_all(self, constants: Settings) -> bool:
+        """Whether each call is known to write all its outputs, and all the scratch that it reads.
+
+        The library's do, unless the bounds of packed sequences decide what is written.
+        """
+        is_packed = any(given for name, given in constants.items() if name.startswith("cu_seqlens"))
+        return self.source.function.__globals__.get("__package__") == "iron.ops" and not is_packed

@@ -10,6 +10,7 @@ import numpy as np
 
 from .._annotations import TensorAnnotation
 from .._axes import MAX_INDEX, value_of
+from .._conversion import overflows
 from .._dtypes import DType, from_numpy
 from .._errors import ArgumentError
 from .._formats import Format, length_fault
@@ -123,6 +124,8 @@ class Call:
     def _scalar(self, name: str, dtype: DType, value: object) -> int | float:
         value = value.item() if isinstance(value, np.generic) else value
         if dtype.kind == "float" and isinstance(value, int | float):
+            if overflows(value, dtype):
+                raise self.refusal(f"{name} is {value}, which does not fit {dtype.name}")
             return value
         if not isinstance(value, int):
             raise self.refusal(f"{name} is a scalar of dtype {dtype.name}, but got {value!r}")

@@ -23,7 +23,10 @@ class _NoDevice(Device):
     def __init__(self) -> None:
         self.info = DeviceInfo(-1, "the interpreter", "cpu", "NumPy", "plain", "", "")
 
-    def new_buffer(self, size: int) -> Any:
+    def check_process(self) -> None:
+        pass
+
+    def new_buffer(self, size: int, *, zeroed: bool = True) -> Any:
         return _HostBuffer(size)
 
 

@@ -90,12 +90,14 @@ class Linker:
         paths = trace_paths(op, constants, tuning, self.reads)
         unlisted = op.signature.unlisted()
         listed = {name: v for name, v in constants.items() if name not in unlisted}
-        shared = {
+        shared: Json = {
             "constants": spelt(without_precision(listed)),
             "tuning": spelt(tuning),
             "checks": [{"condition": c, "message": text} for c, text in checks_of(paths)],
             "may_alias": paths[0].aliases,
         }
+        if op.writes_all(constants) and any(path.scratch for path in paths):
+            shared["writes_scratch"] = True
         return [shared | self._recipe(path, constants) for path in paths]
 
     def _tuned_variants(self, op: Definition, constants: Settings) -> list[Json]:

@@ -3,7 +3,6 @@
 import contextvars
 import dataclasses
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 from .._device import TIERS
 from .._errors import CompileError
@@ -11,6 +10,7 @@ from .._frontend.compile import compile_bundle
 from .._frontend.definition import Definition
 from .._frontend.instance import Instance
 from .._frontend.packing import Contents, Json, merge, pack, unpack
+from .._pool import Pool
 from .._precision import PRECISION, only_for_fast_calls, without_precision
 from .._signature import Settings
 from .families import Member
@@ -58,7 +58,7 @@ def with_tuned(bundle: bytes, instance: Instance, tables: Sequence[tuple[Member,
     ]
     if not jobs:
         return bundle
-    with ThreadPoolExecutor(_COMPILES_AT_ONCE) as pool:
+    with Pool(_COMPILES_AT_ONCE) as pool:
         # Each takes the caller's context, which says who is watching.
         futures = [
             pool.submit(
@@ -66,7 +66,7 @@ def with_tuned(bundle: bytes, instance: Instance, tables: Sequence[tuple[Member,
             )
             for member, _, tuned, way in jobs
         ]
-    parts = [future.result() for future in futures]
+        parts = [future.result() for future in futures]
 
     whole = unpack(bundle)
     entry = entry_of(whole, instance.kernel.name)

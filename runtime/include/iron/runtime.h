@@ -6,6 +6,8 @@
  * - Structs and strings that the library returns belong to the handle they came from.
  * - Any thread may call any function. Handles may be released in any order, and NULL is ignored:
  *   each keeps alive what it needs.
+ * - A process that was forked while a device was open can use none. Its calls that need one return
+ *   IRON_ERROR_NO_DEVICE, and its releases leave the parent's memory alone.
  * - Strings and paths are UTF-8.
  * - dtypes are named: f32 f16 bf16 i8 u8 i16 u16 i32 u32 i64 u64 bool.
  * - A quantised format of the bundle, such as q4_0 or Q4_0, stands wherever a tensor's dtype does.
@@ -51,8 +53,9 @@ typedef enum iron_status {
   IRON_ERROR_UNSUPPORTED = 6,      /* past a limit, or something that the device lacks */
   IRON_ERROR_OUT_OF_MEMORY = 7,
   IRON_ERROR_DEVICE_LOST = 8,
-  IRON_ERROR_VALIDATION = 9, /* the validation layer complained, or is missing */
-  IRON_ERROR_INTERNAL = 10,  /* any other failure of the driver or the library */
+  IRON_ERROR_VALIDATION = 9,   /* the validation layer complained, or is missing */
+  IRON_ERROR_INTERNAL = 10,    /* any other failure of the driver or the library */
+  IRON_ERROR_INTERRUPTED = 11, /* by the device's iron_interrupt_check */
   IRON_STATUS_MAX_ENUM = 0x7fffffff
 } iron_status;
 
@@ -108,12 +111,24 @@ IRON_API iron_status iron_device_open(const iron_device_options *options, iron_d
 IRON_API const iron_device_info *iron_device_get_info(const iron_device *device);
 IRON_API void iron_device_release(iron_device *device);
 
+/* A function that waits for the device's launches, or for its driver's compiler, calls this on its
+ * own thread about every 50 ms. It returns IRON_ERROR_INTERRUPTED if the result is not 0. The check
+ * may use the device only when it is called from a wait, an upload or a download. */
+typedef int (*iron_interrupt_check)(void *user_data);
+/* `check` may be NULL, as it is at first. */
+IRON_API iron_status iron_device_set_interrupt_check(iron_device *device,
+                                                     iron_interrupt_check check, void *user_data);
+
 /* ---- Buffers ---- */
 
 typedef struct iron_buffer iron_buffer;
 
-/* Device memory with unspecified contents. `size` may be 0. */
+/* Device memory that reads as zeros. `size` may be 0. */
 IRON_API iron_status iron_buffer_create(iron_device *device, uint64_t size, iron_buffer **buffer);
+/* The same, but it may hold a released buffer's bytes. That saves a pass over memory that launches,
+ * or several uploads, will fill. */
+IRON_API iron_status iron_buffer_create_uninitialized(iron_device *device, uint64_t size,
+                                                      iron_buffer **buffer);
 IRON_API uint64_t iron_buffer_size(const iron_buffer *buffer);
 /* Copies and launches take effect in the order of their calls. `data` is free on return. */
 IRON_API iron_status iron_buffer_upload(iron_buffer *buffer, uint64_t offset, const void *data,
@@ -126,7 +141,7 @@ IRON_API void iron_buffer_release(iron_buffer *buffer);
 
 typedef struct iron_host_buffer iron_host_buffer;
 
-/* Pinned host memory, which the device copies at the bus's full rate. Contents are unspecified. */
+/* Pinned host memory, which the device copies at the bus's full rate. It starts as zeros. */
 IRON_API iron_status iron_host_buffer_create(iron_device *device, uint64_t size,
                                              iron_host_buffer **host);
 /* Waits for the host buffer's copies, and gives its memory, aligned to 16 bytes. Use the memory

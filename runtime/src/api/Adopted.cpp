@@ -36,7 +36,7 @@ iron_status iron_vulkan_adopt_device(const iron_vulkan_device *vulkan,
 iron_status iron_vulkan_adopt_buffer(iron_device *device, VkBuffer handle, uint64_t size,
                                      VkBufferUsageFlags usage, iron_buffer **buffer) {
   return create(buffer, [&] {
-    const std::shared_ptr<Device> &owner = required(device, "device").shared;
+    const std::shared_ptr<Device> &owner = usable(device, "device").shared;
     auto refuse = [](const auto &...parts) {
       fail(IRON_ERROR_INVALID_ARGUMENT, "cannot adopt a buffer: ", parts...);
     };
@@ -57,7 +57,7 @@ iron_status iron_vulkan_adopt_buffer(iron_device *device, VkBuffer handle, uint6
 
 iron_status iron_vulkan_record_batch(iron_batch *batch, VkCommandBuffer commands) {
   return guard([&] {
-    if (!required(batch, "batch").device->context.isAdopted)
+    if (!usable(batch, "batch").device->context.isAdopted)
       fail(IRON_ERROR_INVALID_ARGUMENT, "the batch's device is not from iron_vulkan_adopt_device");
     if (!commands)
       fail(IRON_ERROR_INVALID_ARGUMENT, "commands is NULL");

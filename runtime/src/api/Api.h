@@ -43,6 +43,13 @@ Pointee &required(Pointee *pointer, const char *name) {
   return *pointer;
 }
 
+/// For a handle whose use reaches the driver.
+template <typename Handle>
+Handle &usable(Handle *handle, const char *name) {
+  checkOwnDriver();
+  return required(handle, name);
+}
+
 inline const char *requiredText(const char *text, const char *name) {
   return &required(text, name);
 }
@@ -65,6 +72,13 @@ template <typename Handle>
 void release(Handle *handle) noexcept {
   delete handle;
   reportValidationMessages();
+}
+
+/// For a handle that holds part of a device. In a forked child, that is the parent's to free.
+template <typename Handle>
+void releaseFromDevice(Handle *handle) noexcept {
+  if (!hasInheritedDriver())
+    release(handle);
 }
 
 void checkStructSize(const void *given, size_t known, const char *name);

@@ -228,48 +228,52 @@ iron_status iron_tensor_bytes(const iron_bundle *bundle, const char *dtype, size
 
 iron_status iron_launch(iron_device *device, const iron_call *call) {
   return guard([&] {
-    Device &shared = *required(device, "device").shared;
+    Device &shared = *usable(device, "device").shared;
     shared.stream.add(*prepare(shared, shared.scratch, call, Streaming::IfLong).call);
   });
 }
 
 iron_status iron_device_flush(iron_device *device) {
-  return guard([&] { required(device, "device").shared->stream.flush(); });
+  return guard([&] { usable(device, "device").shared->stream.flush(); });
 }
 
 iron_status iron_device_wait(iron_device *device) {
-  return guard([&] { required(device, "device").shared->stream.wait(); });
+  return guard([&] {
+    Device &shared = *usable(device, "device").shared;
+    shared.context.interrupts.waitForAbandoned();
+    shared.stream.wait();
+  });
 }
 
 iron_status iron_batch_create(iron_device *device, iron_batch **batch) {
   return create(batch,
-                [&] { return std::make_unique<iron_batch>(required(device, "device").shared); });
+                [&] { return std::make_unique<iron_batch>(usable(device, "device").shared); });
 }
 
 iron_status iron_batch_add(iron_batch *batch, const iron_call *call) {
   return guard([&] {
-    Batch &target = required(batch, "batch");
+    Batch &target = usable(batch, "batch");
     target.add(*prepare(*target.device, target.scratch, call, Streaming::Never).call);
   });
 }
 
 iron_status iron_batch_submit(iron_batch *batch) {
-  return guard([&] { required(batch, "batch").submit(); });
+  return guard([&] { usable(batch, "batch").submit(); });
 }
 
 iron_status iron_batch_wait(iron_batch *batch, double *gpu_seconds) {
-  return guard([&] { required(batch, "batch").wait(gpu_seconds); });
+  return guard([&] { usable(batch, "batch").wait(gpu_seconds); });
 }
 
 iron_status iron_batch_run(iron_batch *batch, double *gpu_seconds) {
-  return guard([&] { required(batch, "batch").run(gpu_seconds); });
+  return guard([&] { usable(batch, "batch").run(gpu_seconds); });
 }
 
-void iron_batch_release(iron_batch *batch) { release(batch); }
+void iron_batch_release(iron_batch *batch) { releaseFromDevice(batch); }
 
 iron_status iron_select(iron_device *device, const iron_call *given, iron_selection **selection) {
   return create(selection, [&] {
-    const std::shared_ptr<Device> &shared = required(device, "device").shared;
+    const std::shared_ptr<Device> &shared = usable(device, "device").shared;
     Call call(given, shared.get());
     VariantSearch search(*shared, call.bundle);
     return search.run([&] {
@@ -304,15 +308,19 @@ const iron_selection_info *iron_selection_get_info(const iron_selection *selecti
 iron_status iron_selection_statistics(iron_selection *selection, const char **json) {
   return guard([&] {
     required(json, "json") = nullptr;
-    std::lock_guard lock(required(selection, "selection").mutex);
+    std::lock_guard lock(usable(selection, "selection").mutex);
     // A profile has no driver, and an op may run no kernel.
     if (!selection->device || selection->variant->recipe)
       selection->statistics = "{}";
-    if (selection->statistics.empty())
-      selection->statistics =
-          pipelineStatistics(selection->device->context, *selection->bundle, *selection->variant);
+    if (selection->statistics.empty()) {
+      Context &context = selection->device->context;
+      selection->statistics = context.interrupts.run(
+          [&context, bundle = selection->bundle, variant = selection->variant] {
+            return pipelineStatistics(context, *bundle, *variant);
+          });
+    }
     *json = selection->statistics.c_str();
   });
 }
 
-void iron_selection_release(iron_selection *selection) { release(selection); }
+void iron_selection_release(iron_selection *selection) { releaseFromDevice(selection); }

@@ -49,12 +49,26 @@ const iron_device_info *iron_device_get_info(const iron_device *device) {
   return device ? &device->info.info : nullptr;
 }
 
-void iron_device_release(iron_device *device) { release(device); }
+iron_status iron_device_set_interrupt_check(iron_device *device, iron_interrupt_check check,
+                                            void *user_data) {
+  return guard(
+      [&] { usable(device, "device").shared->context.interrupts.setCheck(check, user_data); });
+}
+
+void iron_device_release(iron_device *device) { releaseFromDevice(device); }
 
 iron_status iron_buffer_create(iron_device *device, uint64_t size, iron_buffer **buffer) {
+  iron_status status = iron_buffer_create_uninitialized(device, size, buffer);
+  if (status == IRON_OK)
+    (*buffer)->shared->storage->owedZeros = size;
+  return status;
+}
+
+iron_status iron_buffer_create_uninitialized(iron_device *device, uint64_t size,
+                                             iron_buffer **buffer) {
   return create(buffer, [&] {
     return std::make_unique<iron_buffer>(
-        std::make_shared<Buffer>(required(device, "device").shared, size));
+        std::make_shared<Buffer>(usable(device, "device").shared, size));
   });
 }
 
@@ -62,11 +76,11 @@ uint64_t iron_buffer_size(const iron_buffer *buffer) { return buffer ? buffer->s
 
 iron_status iron_buffer_upload(iron_buffer *buffer, uint64_t offset, const void *data,
                                size_t size) {
-  return guard([&] { required(buffer, "buffer").shared->upload(offset, data, size); });
+  return guard([&] { usable(buffer, "buffer").shared->upload(offset, data, size); });
 }
 
 iron_status iron_buffer_download(iron_buffer *buffer, uint64_t offset, void *data, size_t size) {
-  return guard([&] { required(buffer, "buffer").shared->download(offset, data, size); });
+  return guard([&] { usable(buffer, "buffer").shared->download(offset, data, size); });
 }
 
-void iron_buffer_release(iron_buffer *buffer) { release(buffer); }
+void iron_buffer_release(iron_buffer *buffer) { releaseFromDevice(buffer); }

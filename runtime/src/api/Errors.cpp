@@ -18,6 +18,9 @@ iron_status noteFailure() noexcept {
     } catch (const Error &error) {
       status = error.status();
       lastMessage = printable(error.what());
+    } catch (const Interrupted &) {
+      status = IRON_ERROR_INTERRUPTED;
+      lastMessage = "interrupted";
     } catch (const std::bad_alloc &) {
       throw;
     } catch (const std::exception &error) {

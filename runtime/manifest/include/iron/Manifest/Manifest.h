@@ -89,6 +89,8 @@ struct Step {
 struct Recipe {
   std::vector<Scratch> scratch;
   std::vector<Step> steps;
+  /// Whether its steps are known to read only the scratch that they have written.
+  bool writesScratch = false;
 };
 
 struct Variant {
