@@ -19,7 +19,7 @@ from ._frontend.instance import Instance
 from ._frontend.reads import Reads
 from ._language.threads import checked_workgroup
 from ._launch import Arguments, Bundle, Launch, device_for
-from ._quantised_array import QuantizedArray, ReorderedArray
+from ._quantised_array import ADAPTED_TYPES, QuantizedArray
 from ._shortcut import Keys, Shortcut
 from ._signature import Settings, Signature
 from ._source import running_span
@@ -71,10 +71,10 @@ class Kernel(Function):
         They are device arrays if any argument is one, and NumPy arrays otherwise.
         """
         values = (*args, *kwargs.values()) if kwargs else args
-        if ReorderedArray in map(type, values):
-            from .quant._reordering import call_reordered
+        if not ADAPTED_TYPES.isdisjoint(map(type, values)):
+            from .quant._calls import call_adapted
 
-            return call_reordered(self, args, kwargs)
+            return call_adapted(self, args, kwargs)
         if is_interpreting():
             return self._interpret(*args, **kwargs)
         key = self._keys.of(values, args, kwargs)

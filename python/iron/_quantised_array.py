@@ -113,22 +113,28 @@ class QuantizedArray(Array):
 
     def _copy_to(self, device: Device) -> "QuantizedArray":
         words = upload(self._words.numpy(), device)
-        return QuantizedArray._of_words(words, self.dtype, self._shape[-1])
+        return type(self)._of_words(words, self.dtype, self._shape[-1])
 
     def _view(self, shape: Sequence[int], strides: Sequence[int], offset: int) -> "QuantizedArray":
-        return QuantizedArray(self._device, self._buffer, self._dtype, shape, strides, offset)
+        return type(self)(self._device, self._buffer, self._dtype, shape, strides, offset)
+
+
+class WideArray(QuantizedArray):
+    """Weights that rounding to f16 would lose. quant/_calls.py makes its calls."""
+
+    __slots__ = ()
 
 
 class ReorderedArray(QuantizedArray):
-    """Weights whose columns are stored in another order. quant/_reordering.py makes its calls."""
+    """Weights whose columns are stored in another order. quant/_calls.py makes its calls."""
 
-    __slots__ = ("_digest", "_inverse", "_order")
+    __slots__ = ("_digest", "_inverse", "_order", "_stored")
 
     def __init__(self, stored: QuantizedArray, order: Array, inverse: Array, digest: bytes) -> None:
         """`digest` tells whether two orders are the same, with no download."""
         layout = stored._shape, stored._strides, stored._offset
         super().__init__(stored._device, stored._buffer, stored._dtype, *layout)
-        self._order, self._inverse, self._digest = order, inverse, digest
+        self._order, self._inverse, self._digest, self._stored = order, inverse, digest, stored
 
     @property
     def order(self) -> Array:
@@ -136,15 +142,18 @@ class ReorderedArray(QuantizedArray):
 
     @property
     def stored(self) -> QuantizedArray:
-        return super()._view(self._shape, self._strides, self._offset)
+        return self._stored
 
     def _view(self, shape: Sequence[int], strides: Sequence[int], offset: int) -> "ReorderedArray":
-        view = super()._view(shape, strides, offset)
+        view = self._stored._view(shape, strides, offset)
         return ReorderedArray(view, self._order, self._inverse, self._digest)
 
     def _copy_to(self, device: Device) -> "ReorderedArray":
         order, inverse = (upload(each.numpy(), device) for each in (self._order, self._inverse))
-        return ReorderedArray(super()._copy_to(device), order, inverse, self._digest)
+        return ReorderedArray(self._stored._copy_to(device), order, inverse, self._digest)
+
+
+ADAPTED_TYPES = frozenset((WideArray, ReorderedArray))
 
 
 def reordered_fault(name: str) -> str:

@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from .._array import HostArray, device_for_new_arrays
+from .._array import Array, HostArray, device_for_new_arrays
 from .._errors import ArgumentError, shown
 from .._formats import PADDINGS, Format
-from .._quantised_array import QuantizedArray
+from .._quantised_array import QuantizedArray, WideArray
 from ._arguments import as_host, check_among, checked_shape
+from ._peaks import row_peaks, suit_f16
 
 _WEIGHTS_AT_ONCE = 2**26
 """Bounds the memory that sources take on the device."""
@@ -36,6 +37,7 @@ def from_sources(format: Format, shape: Sequence[int], /, **sources: object) -> 
         return weights
     *lead, rows, length = shape
     step = _rows_at_once(format, rows, length)
+    peaks: dict[tuple[int, ...], list[Array]] = {}
     for matrix in np.ndindex(*lead):
         for first in range(0, rows, step):
             end = min(first + step, rows)
@@ -43,8 +45,12 @@ def from_sources(format: Format, shape: Sequence[int], /, **sources: object) -> 
                 name: host[matrix][_window(format, name, first, end, length)]
                 for name, host in hosts.items()
             }
-            repack(**parts, **settings, w=weights[(*matrix, slice(first, end))])
-    return weights
+            filled = weights[(*matrix, slice(first, end))]
+            repack(**parts, **settings, w=filled)
+            peaks.setdefault(matrix, []).append(row_peaks(filled))
+    if all(map(suit_f16, peaks.values())):
+        return weights
+    return WideArray._of_words(weights._words, format, length)
 
 
 def empty_weights(shape: Sequence[int], format: Format) -> QuantizedArray:
