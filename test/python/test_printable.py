@@ -65,6 +65,7 @@ def test_a_call_from_python(bundle):
         Bundle(bundle).launch("copy", {"x": np.ones(3, np.float32)})
     assert_spelt(caught.value.args[0])
     variant = Bundle(bundle).launch("copy", {"x": np.ones(4, np.float32)}).variant
+    assert_spelt(variant.explanation)
     assert variant.tuning == {"B": HOSTILE}
 
 

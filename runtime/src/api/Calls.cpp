@@ -5,6 +5,7 @@
 #include "VariantSearch.h"
 #include "api/Api.h"
 #include "api/CallKey.h"
+#include "iron/Manifest/Printable.h"
 #include "iron/Manifest/Targets.h"
 
 #include <algorithm>
@@ -17,7 +18,7 @@ struct iron_selection {
   std::shared_ptr<Device> device;
   std::shared_ptr<const Bundle> bundle;
   const Variant *variant = nullptr;
-  std::string tuning, explanation;
+  std::string target, tuning, explanation;
   iron_selection_info info{};
   std::mutex mutex;
   std::string statistics;
@@ -146,17 +147,12 @@ std::unique_ptr<iron_selection> describe(const Call &call, const std::shared_ptr
   made->device = device;
   made->bundle = call.bundle;
   made->variant = chosen.leading ? chosen.leading : &variant;
-  made->tuning = toJson(variant.tuning);
-  made->explanation = chosen.explanation;
-  made->info = {sizeof made->info,
-                chosen.index,
-                made->variant->tier.c_str(),
-                made->variant->target.c_str(),
-                made->tuning.c_str(),
-                chosen.ruleCount,
-                made->explanation.c_str(),
-                chosen.flops,
-                chosen.bytes,
+  made->target = printable(made->variant->target);
+  made->tuning = printable(toJson(variant.tuning));
+  made->explanation = printable(chosen.explanation);
+  made->info = {sizeof made->info,         chosen.index,         made->variant->tier.c_str(),
+                made->target.c_str(),      made->tuning.c_str(), chosen.ruleCount,
+                made->explanation.c_str(), chosen.flops,         chosen.bytes,
                 entry.name.c_str()};
   return made;
 }
