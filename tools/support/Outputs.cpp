@@ -14,21 +14,25 @@ namespace {
 class HeldSignals {
 public:
   HeldSignals() {
-    for (int number : {SIGHUP, SIGINT, SIGTERM, SIGXFSZ})
-      handlers[number] = std::signal(number, [](int arrived) { held = arrived; });
+    struct sigaction action = {};
+    action.sa_handler = [](int arrived) { held = arrived; };
+    for (int number : {SIGHUP, SIGINT, SIGTERM})
+      sigaction(number, &action, &actions[number]);
+    action.sa_handler = SIG_IGN; // A file past the size limit is then an ordinary error.
+    sigaction(SIGXFSZ, &action, &actions[SIGXFSZ]);
   }
   HeldSignals(const HeldSignals &) = delete;
   HeldSignals &operator=(const HeldSignals &) = delete;
   ~HeldSignals() {
-    for (auto [number, handler] : handlers)
-      std::signal(number, handler);
+    for (const auto &[number, action] : actions)
+      sigaction(number, &action, nullptr);
     if (int number = held.exchange(0))
       std::raise(number);
   }
 
 private:
   static inline std::atomic<int> held = 0;
-  std::map<int, void (*)(int)> handlers;
+  std::map<int, struct sigaction> actions;
 };
 
 } // namespace
