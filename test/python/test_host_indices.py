@@ -41,6 +41,7 @@ DELTA = *[ones(1, 3, 1, 8)] * 3, ones(1, 3, 1), ones(1, 3, 1)
         ),
         (ops.conv1d, (X, ones(1, 1, 2)), {"cu_seqlens": np.int32([0, 9])}, "the tokens of x"),
         (ops.gated_delta_rule, DELTA, {"cu_seqlens": np.int32([0, 4])}, "the tokens of q"),
+        (iron.quant.take_columns, (X, np.arange(1, 9)), {}, "order[7] is 8, but x has 8 columns"),
         (ops.rope, (X, np.int32([4])), ROPE, "positions[0] is 4, but cos has 4 rows"),
         (ops.rope, (X, np.int64([2**31])), {}, "it must fit in i32"),
     ],

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from .._adapting import Call, as_array, shape_of
 from .._array import Array
-from ._adapting import Call, as_array, shape_of
-from ._indices import Arguments, Indices, bounds_in, lengths_in, size_of
+from .._host_indices import Arguments, Indices, bounds_in, lengths_in, size_of
 
 
 def _query_bounds(arguments: Arguments) -> tuple[range, str]:

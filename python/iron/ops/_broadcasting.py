@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from .._adapting import Call, as_array, shape_of
 from .._array import Array
 from .._axes import MAX_INDEX
 from .._errors import ArgumentError
-from ._adapting import Call, as_array, shape_of
 
 type _Shape = tuple[int, ...]
 

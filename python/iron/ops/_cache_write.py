@@ -2,10 +2,10 @@
 
 import iron
 
+from .._adapting import adapted_kernel
+from .._host_indices import Arguments, Indices, size_of
 from . import _attention_references as references
-from ._adapting import adapted_kernel
 from ._common import T
-from ._indices import Arguments, Indices, size_of
 
 B, H, LQ, LK, LB, N = iron.dims("B H LQ LK LB N")
 

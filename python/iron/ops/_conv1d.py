@@ -2,13 +2,13 @@
 
 import iron
 
+from .._adapting import adapted_op
+from .._host_indices import bounds_in
 from . import _sequence_references
 from ._activations import silu
-from ._adapting import adapted_op
 from ._common import T, Tensor, Tile, retuned
 from ._cost import state_cost
 from ._epilogue import activated
-from ._indices import bounds_in
 from ._sequences import check_sequences, chunk_in, slot_count
 
 B, C, L, R, P, S = iron.dims("B C L R P S")

@@ -2,8 +2,8 @@
 
 import iron
 
+from .._adapting import adapted_op
 from . import _references
-from ._adapting import adapted_op
 from ._common import T, Tensor, Tile, defaults, retuned
 from ._conv2d_arguments import takes_pytorchs_arguments
 from ._cost import bytes_of

@@ -10,12 +10,12 @@ import math
 
 import iron
 
+from .._adapting import adapted_op
+from .._host_indices import bounds_in
 from . import _sequence_references
-from ._adapting import adapted_op
 from ._common import T, Tensor, Tile, defaults, is_finite
 from ._cost import state_cost
 from ._epilogue import allow_in_place
-from ._indices import bounds_in
 from ._sequences import check_sequences, chunk_in, sequence_count, slot_count, span_of
 
 B, L, H, HV, K, V, P, S, Z = iron.dims("B L H HV K V P S Z")

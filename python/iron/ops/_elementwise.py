@@ -5,9 +5,9 @@ from typing import Any
 
 import iron
 
+from .._adapting import adapted_op
 from .._op.op import Op
 from . import _activations, _references, _row_references
-from ._adapting import adapted_op
 from ._broadcasting import joins_last_axes
 from ._common import FLOATS, T, Tensor, Tile
 from ._rows import NUMBER, in_place, read, tile_of, width_for, write

@@ -4,13 +4,14 @@ from typing import Any
 
 import iron
 
+from .._adapting import Call, adapted_op, shape_of
+from .._host_indices import rows_of
 from . import _references
 from ._activations import Activation
-from ._adapting import Call, adapted_op, shape_of
 from ._common import OUT, O, T, Tensor, Tile, W
 from ._cost import bytes_of
 from ._epilogue import activated
-from ._indices import INDEX, as_row, rows_of
+from ._indices import INDEX, as_row
 from ._products import row_product, tile_product
 
 M, S, X, E, N, K, P = iron.dims("M S X E N K P")

@@ -2,9 +2,10 @@
 
 import iron
 
-from ._adapting import adapted_kernel
+from .._adapting import adapted_kernel
+from .._host_indices import rows_of
 from ._common import FLOATS
-from ._indices import INDEX, as_row, rows_of
+from ._indices import INDEX, as_row
 
 M, N, K = iron.dims("M N K")
 TABLE = iron.dtype_var("W", *FLOATS, formats=True)

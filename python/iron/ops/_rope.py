@@ -2,12 +2,13 @@
 
 import iron
 
+from .._adapting import adapted_op
+from .._host_indices import ANY_I32, Arguments, Indices, rows_of
 from . import _row_references
-from ._adapting import adapted_op
 from ._angles import angles_at, geometric_rates, given_rates
 from ._common import OnRequest, T, Tensor, Tile, defaults
 from ._cost import bytes_of
-from ._indices import ANY_I32, INDEX, Arguments, Indices, as_row, rows_of
+from ._indices import INDEX, as_row
 from ._moments import gain_for, inverse_deviation
 from ._rows import in_place, read, width_for, write
 

@@ -2,11 +2,14 @@
 
 import iron
 
+from .._adapting import adapted_kernel
+from .._host_indices import rows_of
+
 M, K = iron.dims("M K")
 T = iron.dtype_var("T", iron.f16, iron.bf16, iron.f32)
 
 
-@iron.kernel
+@adapted_kernel(order=rows_of("x", -1, "columns"))
 def take_columns(
     x: iron.In[T, iron.batch(M), K],
     order: iron.In[iron.i32, K],

@@ -10,13 +10,13 @@ import operator
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from .._arguments import name_arguments
-from .._array import Array, as_host_array
-from .._errors import ArgumentError
-from .._kernel import Kernel
-from .._launch import Arguments, Bundle
-from .._op.op import Op
-from ._indices import Indices
+from ._arguments import name_arguments
+from ._array import Array, as_host_array
+from ._errors import ArgumentError
+from ._host_indices import Indices
+from ._kernel import Kernel
+from ._launch import Arguments, Bundle
+from ._op.op import Op
 
 type Call = Callable[..., Any]
 
@@ -28,7 +28,7 @@ class _AdaptedKernel(Kernel):
         super().__init__(function, function.__globals__)
         self._adapter = adapter or operator.call
         accepted = list(self._definition.signature.accepted)
-        self._indices = [(accepted.index(name), name, rule) for name, rule in indices.items()]
+        self._host_indices = [(accepted.index(name), name, rule) for name, rule in indices.items()]
 
     def __call__(self, /, *args: object, **kwargs: object) -> Any:
         try:
@@ -38,7 +38,7 @@ class _AdaptedKernel(Kernel):
             raise
 
     def _adapted(self, call: Call, args: Sequence[object], kwargs: Mapping[str, object]) -> Any:
-        for place, name, rule in self._indices:
+        for place, name, rule in self._host_indices:
             value = args[place] if place < len(args) else kwargs.get(name)
             if value is not None and not isinstance(value, Array):
                 named = name_arguments(self._name, self._definition.signature, args, kwargs)
