@@ -5,9 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 from . import _runtime
 
+_NEVER_SET = bytearray(1)
+
 
 class _Worker(threading.local):
-    stop = bytearray(1)
+    stop = _NEVER_SET
     """Native code reads it, without the interpreter's lock."""
 
 
@@ -17,19 +19,26 @@ worker = _Worker()
 class Pool(ThreadPoolExecutor):
     """Leaving its `with` block drops the jobs that have not started, and waits for the others.
 
-    After an exception, it first raises KeyboardInterrupt in their compiles and device waits.
+    After Ctrl-C it first stops them. A pool that a job makes stops with that job's pool.
     """
 
     def __init__(self, threads: int) -> None:
-        self._stop = bytearray(1)
+        self._stop = bytearray(1) if worker.stop is _NEVER_SET else worker.stop
         super().__init__(threads, initializer=self._start_thread)
 
+    def stop(self) -> None:
+        """Raises KeyboardInterrupt in the jobs' compiles, copies and waits for a device."""
+        self._stop[0] = True
+        self.shutdown(wait=False, cancel_futures=True)
+
     def __exit__(self, failure: type[BaseException] | None, *details: object) -> None:
-        self._stop[0] = failure is not None
+        if failure and not issubclass(failure, Exception):
+            self.stop()
         try:
             self.shutdown(cancel_futures=True)
-        finally:
-            self._stop[0] = True  # Ctrl-C may have ended that wait.
+        except KeyboardInterrupt:
+            self.stop()
+            raise
 
     def _start_thread(self) -> None:
         worker.stop = self._stop

@@ -57,6 +57,8 @@ def _run_all(
     with progress() as bar, contextlib.ExitStack() as stack:
         task = bar.add_task("testing", total=len(chosen) * len(lanes))
         pools = [stack.enter_context(Pool(1)) for _ in lanes]
+        for pool in pools:  # They share locks, so all must stop before any is waited for.
+            stack.callback(pool.stop)
         for kernel, case in chosen:
             trial: Trial | Error | MemoryError
             try:
