@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from ._errors import ArgumentError
 
 ANY_I32 = range(-MAX_INDEX - 1, MAX_INDEX + 1), "it must fit in i32"
 
-type Arguments = Mapping[str, object]
+type Arguments = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Indices:
     def checked(self, name: str, arguments: Arguments) -> object:
         """The argument as i32. What is not integers is left for the call to refuse."""
         value = arguments[name]
-        is_scalar = self.may_be_scalar and isinstance(value, Integral) and type(value) is not bool
+        is_scalar = self.may_be_scalar and type(value) is not bool and isinstance(value, Integral)
         host = np.array(value, object) if is_scalar else as_host_array(value, name)
         if host is None or not (is_scalar or host.dtype.kind in "iu"):
             return value
