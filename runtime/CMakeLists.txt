@@ -52,6 +52,7 @@ target_compile_definitions(ironrt_private INTERFACE
 target_link_libraries(ironrt_private INTERFACE iron_manifest Vulkan::Headers)
 
 add_library(ironrt_objects OBJECT
+  src/AdoptedBuffers.cpp
   src/Adoption.cpp
   src/Batch.cpp
   src/Call.cpp

@@ -3,6 +3,7 @@
 #ifndef IRON_RUNTIME_DEVICE_H
 #define IRON_RUNTIME_DEVICE_H
 
+#include "AdoptedBuffers.h"
 #include "FragmentGuard.h"
 #include "LaunchCache.h"
 #include "ReleasedMemory.h"
@@ -27,6 +28,7 @@ public:
   Eligibility eligibility;
   LaunchCache launches;
   ReleasedMemory released;
+  AdoptedBuffers adopted;
   /// For the stream's ops.
   ScratchPool scratch{*this};
   FragmentGuard fragments{*this};

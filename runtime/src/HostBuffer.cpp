@@ -37,10 +37,13 @@ void HostBuffer::startCopy(Direction direction, Buffer &buffer, uint64_t bufferO
   needsFlush = false;
   needsInvalidate |= !isUpload;
   VkBuffer onDevice = buffer.memory.buffer;
-  lastCopy = isUpload
-                 ? device->copies.start(memory.buffer, onDevice, {hostOffset, bufferOffset, bytes})
-                 : device->copies.start(onDevice, memory.buffer, {bufferOffset, hostOffset, bytes});
-  advance(buffer.storage->lastCopy, lastCopy);
+  for (uint64_t done = 0; done < bytes; done += maxCopyBytes) {
+    uint64_t here = hostOffset + done, there = bufferOffset + done;
+    uint64_t piece = std::min(maxCopyBytes, bytes - done);
+    lastCopy = isUpload ? device->copies.start(memory.buffer, onDevice, {here, there, piece})
+                        : device->copies.start(onDevice, memory.buffer, {there, here, piece});
+    advance(buffer.storage->lastCopy, lastCopy);
+  }
   buffer.storage->settleZeros([] {});
 }
 

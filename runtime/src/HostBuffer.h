@@ -21,6 +21,9 @@ public:
   /// Waits for its copies. The host may use the memory until the next one starts.
   void *access();
 
+  /// Of one submission. The slowest bus takes under a second for it, and the watchdog allows two.
+  static constexpr uint64_t maxCopyBytes = 256 << 20;
+
 private:
   const std::shared_ptr<Device> device;
   const uint64_t size;

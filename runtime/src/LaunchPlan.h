@@ -5,6 +5,7 @@
 
 #include "Selection.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace iron::rt {
@@ -34,6 +35,13 @@ struct Dispatch {
   bool followsBarrier = false;
   /// Its share of the launch's flops, and of its bytes at `flopsPerByte`.
   double work = 0;
+
+  /// What it takes of a submission's budget. A few workgroups leave most of a device idle, and so
+  /// last as long as enough of them to fill a small one.
+  double load() const {
+    constexpr double groupsToFill = 32;
+    return work * std::max(1.0, groupsToFill / groups[0] / groups[1] / groups[2]);
+  }
 };
 
 using Dispatches = SmallVector<Dispatch, 1>;

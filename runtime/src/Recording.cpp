@@ -29,7 +29,7 @@ void Recording::begin() {
                 VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT,
                 VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT);
   dispatches = 0;
-  work = 0;
+  work = load = 0;
   boundPipeline = nullptr;
   if (*timestamps)
     context.vk.vkCmdResetQueryPool(commands.handle, *timestamps, 0, 2);
@@ -53,6 +53,7 @@ void Recording::add(const std::shared_ptr<const Launch> &launch, size_t dispatch
   launch->record(context.vk, commands.handle, dispatch, boundPipeline, part);
   ++dispatches;
   work += launch->plan.dispatches[dispatch].work;
+  load += launch->plan.dispatches[dispatch].load();
 }
 
 void Recording::addZeroing(VkBuffer buffer) {

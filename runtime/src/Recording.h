@@ -20,7 +20,7 @@ public:
   void begin();
   /// Whether one more dispatch keeps the submission within `budget`. The first always does.
   bool hasRoomFor(const Dispatch &dispatch, double budget) const {
-    return dispatches == 0 || work + dispatch.work <= budget;
+    return dispatches == 0 || load + dispatch.load() <= budget;
   }
   /// Adds all of the dispatch if `part` is null.
   void add(const std::shared_ptr<const Launch> &launch, size_t dispatch, bool followsBarrier,
@@ -36,7 +36,7 @@ public:
 
   Commands commands;
   size_t dispatches = 0;
-  double work = 0;
+  double work = 0, load = 0;
 
 private:
   void writeTimestamp(uint32_t index);

@@ -17,7 +17,10 @@ bool VariantSearch::isProvisional() const {
   return std::ranges::any_of(refusals, &PipelineRefusal::mayPass);
 }
 
-std::string VariantSearch::objectionTo(const Variant &variant) const {
+std::string VariantSearch::objectionTo(const Variant &variant) {
+  // Checking an op of very many slices takes long, and comes here for each of them.
+  if (++questions % maxSlicesAtOnce == 0)
+    device.context.interrupts.poll();
   auto refusal = std::ranges::find(refusals, &variant, &PipelineRefusal::variant);
   return refusal == refusals.end() ? device.fragments.objectionTo(bundle, variant)
                                    : refusal->what();

@@ -41,13 +41,14 @@ public:
   const Veto veto;
 
 private:
-  std::string objectionTo(const Variant &variant) const;
+  std::string objectionTo(const Variant &variant);
   void exclude(const PipelineRefusal &refusal);
   [[noreturn]] void giveUp(const Error &error) const;
 
   Device &device;
   const std::shared_ptr<const Bundle> &bundle;
   std::vector<PipelineRefusal> refusals;
+  int64_t questions = 0;
 };
 
 } // namespace iron::rt

@@ -140,6 +140,15 @@ TEST_F(Adoption, ABufferAdoptedAgainHasTheResultsOfEarlierLaunches) {
   EXPECT_EQ(download<float>(buffers.back()), std::vector(64, 7.f));
 }
 
+TEST_F(Adoption, TwoHandlesOfOneBufferAreKnownToOverlap) {
+  open();
+  Mapped x = make(3);
+  ASSERT_OK(iron_vulkan_adopt_buffer(device, x.handle, 256, VK_BUFFER_USAGE_STORAGE_BUFFER_BIT,
+                                     &buffers.emplace_back()));
+  EXPECT_FAILS(iron_launch(device, axpy(x.adopted, buffers.back())), INVALID_ARGUMENT,
+               "y overlaps x");
+}
+
 TEST_F(Adoption, RecordsIntoTheApplicationsCommandBuffer) {
   open();
   Mapped x = make(1), y = make(0), z = make(0);

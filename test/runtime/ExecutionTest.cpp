@@ -1,5 +1,6 @@
 // When launches are submitted, in what pieces, and what happens when a submission fails.
 
+#include "HostBuffer.h"
 #include "Support.h"
 #include "api/Api.h"
 
@@ -190,6 +191,34 @@ TEST_F(Execution, Watchdog) {
     EXPECT_EQ(submissions, 2 * pieces);
     EXPECT_EQ(download<uint32_t>(y), visited(count, 2));
   }
+}
+
+TEST_F(Execution, LaunchesOfFewWorkgroupsFillTheBudgetSooner) {
+  // axpy's one workgroup moves 512 bytes.
+  reopenWithBudget(64 * 512 * static_cast<uint64_t>(flopsPerByte));
+  iron_buffer *x = filled(1), *y = filled(0);
+  watchSubmissions();
+  for (int i = 0; i < 6; ++i)
+    ASSERT_OK(iron_launch(device, axpy(x, y)));
+  EXPECT_EQ(download<float>(y), floats(6));
+  EXPECT_EQ(submissions, 3);
+}
+
+TEST_F(Execution, ALargeCopyGoesInPieces) {
+  constexpr uint64_t size = HostBuffer::maxCopyBytes + 8;
+  iron_buffer *buffer = allocate(size);
+  iron_host_buffer *host = nullptr;
+  void *data = nullptr;
+  ASSERT_OK(iron_host_buffer_create(device, size + 4, &host));
+  ASSERT_OK(iron_host_buffer_access(host, &data));
+  static_cast<char *>(data)[size + 3] = 7;
+  watchSubmissions();
+  ASSERT_OK(iron_buffer_start_upload(buffer, 0, host, 4, size));
+  EXPECT_EQ(submissions, 2);
+  char last = 0;
+  ASSERT_OK(iron_buffer_download(buffer, size - 1, &last, 1));
+  EXPECT_EQ(last, 7);
+  iron_host_buffer_release(host);
 }
 
 TEST_F(Execution, DeviceLost) {

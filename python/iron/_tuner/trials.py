@@ -195,12 +195,8 @@ class DeviceTrials:
         device = self._rig.device.handle
         for problem in self.problems:
             call = problem.call(built.bundle, built.entry)
-            try:
-                selection = call.select(device)
-            except (ArgumentError, DeviceError):
-                continue
-            _runtime.Batch(device).add(call)
-            return selection
+            with contextlib.suppress(ArgumentError, DeviceError):
+                return call.select(device)
         return None
 
 

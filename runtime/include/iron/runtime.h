@@ -320,8 +320,8 @@ typedef struct iron_selection_info {
   const char *entry;       /* the name of the entry, which is a private one for a step */
 } iron_selection_info;
 
-/* Checks the call and chooses as iron_launch would, but runs nothing. A tensor whose buffer is NULL
- * is taken to be at its byte_offset in a buffer of its own. */
+/* Checks the call and chooses as iron_launch would, which compiles pipelines, but runs nothing. A
+ * tensor whose buffer is NULL is taken to be at its byte_offset in a buffer of its own. */
 IRON_API iron_status iron_select(iron_device *device, const iron_call *call,
                                  iron_selection **selection);
 /* The same with no device or driver, for a profile and a highest tier (or NULL) as in

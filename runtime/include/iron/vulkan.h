@@ -40,8 +40,9 @@ IRON_API iron_status iron_vulkan_adopt_device(const iron_vulkan_device *vulkan,
                                               iron_device **device);
 
 /* `handle` is bound to memory and usable on the device's queue. `size` is its size, a multiple of
- * 4, and `usage` its usage, which must include storage. Iron takes two handles to share no memory,
- * so adopt a VkBuffer once, and place tensors in it by their byte_offset. */
+ * 4, and `usage` its usage, which must include storage. Adopting it again gives another handle to
+ * the same buffer. Iron takes two VkBuffers to share no memory, so place tensors in one by their
+ * byte_offset. */
 IRON_API iron_status iron_vulkan_adopt_buffer(iron_device *device, VkBuffer handle, uint64_t size,
                                               VkBufferUsageFlags usage, iron_buffer **buffer);
 

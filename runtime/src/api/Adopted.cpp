@@ -50,8 +50,8 @@ iron_status iron_vulkan_adopt_buffer(iron_device *device, VkBuffer handle, uint6
       refuse("its usage lacks VK_BUFFER_USAGE_STORAGE_BUFFER_BIT");
     // Queued launches may use it through a handle since released, which the new one cannot know of.
     owner->stream.wait();
-    return std::make_unique<iron_buffer>(std::make_shared<Buffer>(
-        owner, size, std::make_shared<Storage>(owner->context, handle, usage)));
+    return std::make_unique<iron_buffer>(owner->adopted.unify(std::make_shared<Buffer>(
+        owner, size, std::make_shared<Storage>(owner->context, handle, usage))));
   });
 }
 
