@@ -131,11 +131,13 @@ void TakeOp::getEffects(SmallVectorImpl<MemoryEffects::EffectInstance> &effects)
 }
 
 LogicalResult LookupOp::verify() {
+  // The language's limit, and the zero that iron-gate-types adds.
+  constexpr int64_t most = (1 << 16) + 1;
   auto table = dyn_cast<DenseIntOrFPElementsAttr>(getTable());
-  if (!table || table.getType().getRank() != 1 || table.empty() || table.size() > kMaxTableLength ||
+  if (!table || table.getType().getRank() != 1 || table.empty() || table.size() > most ||
       table.getElementType() != elementOf(getType()))
     return emitOpError("needs a dense table of one axis, with 1 to ")
-           << kMaxTableLength << " elements of the result's type";
+           << most << " elements of the result's type";
   return success();
 }
 

@@ -1,5 +1,6 @@
 #include "iron/Pipelines/Pipelines.h"
 
+#include "Canonicalizer.h"
 #include "iron/Transforms/Passes.h"
 
 #include "mlir/Dialect/SPIRV/IR/SPIRVDialect.h"
@@ -16,13 +17,6 @@ namespace {
 struct AlignmentOptions : PassPipelineOptions<AlignmentOptions> {
   Option<bool> aligned{*this, "aligned", llvm::cl::desc("Assume aligned, dense rows")};
 };
-
-/// Without the patterns that merge two of an author's casts into one, which rounds differently.
-/// Their names are as GCC, which built MLIR, spells them.
-std::unique_ptr<Pass> createCarefulCanonicalizerPass() {
-  return createCanonicalizerPass(GreedyRewriteConfig(), {"{anonymous}::TruncFSIToFPToSIToFP",
-                                                         "{anonymous}::TruncFUIToFPToUIToFP"});
-}
 
 } // namespace
 
@@ -74,6 +68,7 @@ void addLowerPasses(OpPassManager &module) {
 void registerPassesAndPipelines() {
   registerIronPasses();
   registerCanonicalizerPass();
+  registerPass(createCarefulCanonicalizerPass);
   registerCSEPass();
   registerLoopInvariantCodeMotionPass();
   PassPipelineRegistration<AlignmentOptions>(

@@ -1,5 +1,6 @@
 #include "iron/Target/SPIRV.h"
 
+#include "iron/Manifest/ModuleTable.h"
 #include "iron/Target/MissingInstruction.h"
 
 #include "mlir/Target/SPIRV/SPIRVBinaryUtils.h"
@@ -11,6 +12,18 @@ using namespace mlir;
 
 namespace iron {
 
+/// The debug section follows the execution modes.
+static void addTable(std::vector<uint32_t> &binary, ArrayRef<int32_t> table) {
+  ptrdiff_t place = 0;
+  forEachInstruction(binary, [&](spirv::Opcode opcode, ArrayRef<uint32_t> operands) {
+    if (opcode == spirv::Opcode::OpExecutionMode)
+      place = operands.end() - binary.data();
+  });
+  std::vector<uint32_t> added =
+      rt::tableInstructions(std::vector<uint32_t>(table.begin(), table.end()));
+  binary.insert(binary.begin() + place, added.begin(), added.end());
+}
+
 FailureOr<std::vector<uint32_t>> serialize(spirv::ModuleOp module) {
   SmallVector<uint32_t, 0> linked;
   spirv::SerializationOptions options;
@@ -18,6 +31,8 @@ FailureOr<std::vector<uint32_t>> serialize(spirv::ModuleOp module) {
   if (failed(spirv::serialize(module, linked, options)))
     return failure();
   std::vector<uint32_t> words = fillMissingInstructions(linked);
+  if (auto table = module->getAttrOfType<DenseI32ArrayAttr>(kTableAttr))
+    addTable(words, table);
 
   spvtools::SpirvTools tools(SPV_ENV_VULKAN_1_1);
   std::string complaint;

@@ -211,6 +211,7 @@ void prefetch(scf::ForOp loop, const DenseSet<StringAttr> &written, bool everyTi
     stagger(loads, choice - 1);
   // Each load carries a queue of tiles round the loop, the oldest first.
   int64_t ahead = loop->getParentOfType<KernelOp>().getChoice("ahead") == 2 ? 2 : 1;
+  bool canDoubleStep = getConstantIntValue(loop.getStep()).value_or(INT32_MAX) <= INT32_MAX / 2;
   SmallVector<Value> firsts, newest;
   Value trip = loop.getInductionVar();
   for (const Prefetched &prefetched : loads) {
@@ -238,7 +239,7 @@ void prefetch(scf::ForOp loop, const DenseSet<StringAttr> &written, bool everyTi
   auto carrying = loop.replaceWithAdditionalYields(rewriter, firsts, false, carry);
   for (Prefetched &prefetched : loads)
     prefetched.load.erase();
-  if (ahead == 2 && succeeded(carrying))
+  if (ahead == 2 && canDoubleStep && succeeded(carrying))
     runInPairs(cast<scf::ForOp>(carrying->getOperation()));
 }
 

@@ -15,6 +15,7 @@ add_library(iron_manifest STATIC
   ManifestJson.cpp
   ModuleCheck.cpp
   ModuleCoding.cpp
+  ModuleTable.cpp
   Printable.cpp
   Quirks.cpp
   Targets.cpp

@@ -1,4 +1,5 @@
 #include "iron/Manifest/ModuleCheck.h"
+#include "iron/Manifest/ModuleTable.h"
 #include "iron/Manifest/Text.h"
 
 #include <algorithm>
@@ -79,6 +80,7 @@ public:
       if (length == 0 || length > code.size())
         refuse("is not SPIR-V");
       operands = code.subspan(1, length - 1);
+      hasTable |= carriesTable(code.first(length));
       visit(code[0] & 0xffff);
       code = code.subspan(length);
     }
@@ -220,20 +222,20 @@ private:
       return;
     Facts variable = known(operand(1)), block = known(known(operand(0)).pointee);
     size_t words = variant.arguments.size(), pushed = std::min<size_t>(words, maxPushConstantWords);
-    size_t tensors = variant.bindings.size();
+    size_t tensors = variant.bindings.size(), buffers = tensors + hasTable;
     if (storage == PushConstant)
       return checkBlock("push constants", block.bytes, pushed * 4);
     if (storage == UniformConstant || !block.isStruct || variable.set != 0 || !variable.binding)
       refuse("has a resource that is not one buffer of descriptor set 0");
     if (storage == StorageBuffer || block.isBufferBlock) {
-      if (*variable.binding >= tensors)
+      if (*variable.binding >= buffers)
         refuse(concat("has a tensor at binding ", *variable.binding, ", and the manifest binds ",
                       tensors, tensors == 1 ? " tensor" : " tensors"));
       return;
     }
     checkBlock("uniform buffer", (uint64_t{block.bytes} + 15) / 16 * 16,
                (words - pushed + 3) / 4 * 16);
-    if (words == pushed || *variable.binding != tensors)
+    if (words == pushed || *variable.binding != buffers)
       refuse(concat("has a uniform buffer at binding ", *variable.binding,
                     ", and the manifest puts none there"));
   }
@@ -261,7 +263,7 @@ private:
   std::unordered_map<uint32_t, Facts> ids;
   std::optional<uint32_t> main;
   std::array<uint32_t, 3> size{};
-  bool sizeIsIds = false;
+  bool sizeIsIds = false, hasTable = false;
 };
 
 } // namespace

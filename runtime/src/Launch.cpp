@@ -19,6 +19,8 @@ Launch::Launch(Device &device, const std::shared_ptr<const Bundle> &bundle, cons
     else
       tensors.push_back({device.dummy.buffer, 0, VK_WHOLE_SIZE});
   }
+  if (const std::optional<Memory> &table = pipeline->table)
+    tensors.push_back({table->buffer, 0, VK_WHOLE_SIZE});
   if (plan.dispatches[0].words.size() > maxPushConstantWords)
     spillArguments(device);
   if (pipeline->pushesDescriptors)

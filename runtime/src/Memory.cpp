@@ -83,7 +83,7 @@ Memory::Memory(Context &context, Use use, uint64_t size)
                              .usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
                                       VK_BUFFER_USAGE_TRANSFER_DST_BIT};
   if (use == Use::Arguments)
-    info.usage = VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT;
+    info.usage = VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT | VK_BUFFER_USAGE_STORAGE_BUFFER_BIT;
   uint32_t families[] = {context.physical.queueFamily, context.copyFamily.value_or(0)};
   if (use == Use::Tensors) {
     info.usage |= VK_BUFFER_USAGE_STORAGE_BUFFER_BIT;

@@ -1,5 +1,6 @@
 #include "Pipeline.h"
 #include "iron/Manifest/ModuleCheck.h"
+#include "iron/Manifest/ModuleTable.h"
 #include "iron/Manifest/Quirks.h"
 #include "iron/Manifest/Text.h"
 
@@ -83,7 +84,7 @@ void Pipeline::createLayout(Context &context, const Variant &variant) {
     bindings.push_back(
         {static_cast<uint32_t>(bindings.size()), type, 1, VK_SHADER_STAGE_COMPUTE_BIT});
   };
-  for (size_t i = 0; i < variant.bindings.size(); ++i)
+  for (size_t i = 0; i < variant.bindings.size() + table.has_value(); ++i)
     bind(VK_DESCRIPTOR_TYPE_STORAGE_BUFFER);
   if (variant.arguments.size() > maxPushConstantWords)
     bind(VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER);
@@ -121,6 +122,10 @@ Pipeline::Pipeline(Context &context, const Bundle &bundle, const Variant &varian
   context.checkAlive();
   std::vector<uint32_t> code = bundle.code(variant.module);
   checkModule(code, entryOf(bundle, variant), variant);
+  if (std::vector<uint32_t> words = takeTable(code); !words.empty()) {
+    size_t bytes = std::span(words).size_bytes();
+    table.emplace(context, Memory::Use::Arguments, bytes).write(0, words.data(), bytes);
+  }
   createLayout(context, variant);
   if (context.keepLoopsRolled)
     keepLoopsRolled(code);

@@ -3,7 +3,7 @@
 #ifndef IRON_RUNTIME_PIPELINE_H
 #define IRON_RUNTIME_PIPELINE_H
 
-#include "Context.h"
+#include "Memory.h"
 #include "iron/Manifest/Bundle.h"
 
 namespace iron::rt {
@@ -19,6 +19,8 @@ public:
   Owned<VkDescriptorSetLayout> setLayout;
   Owned<VkPipelineLayout> layout;
   Owned<VkPipeline> handle;
+  /// The module's large constant tables, if it has any. They are bound after its tensors.
+  std::optional<Memory> table;
   /// Whether its descriptors go into the command buffer, and so need no set.
   bool pushesDescriptors = false;
   /// Whether it takes vkCmdDispatchBase, which only a Pacer needs.

@@ -145,34 +145,34 @@ iron.kernel @k(scalar "i" %i: i32) {
 // -----
 
 iron.kernel @k(scalar "i" %i: i32) {
-  // expected-error @below {{needs a dense table of one axis, with 1 to 4096 elements of the result's type}}
+  // expected-error @below {{needs a dense table of one axis, with 1 to 65537 elements of the result's type}}
   %v = iron.lookup %i in dense<1> : tensor<2x2xi32> : i32 -> i32
 }
 
 // -----
 
 iron.kernel @k(scalar "i" %i: i32) {
-  // expected-error @below {{needs a dense table of one axis, with 1 to 4096 elements of the result's type}}
+  // expected-error @below {{needs a dense table of one axis, with 1 to 65537 elements of the result's type}}
   %v = iron.lookup %i in dense<> : tensor<0xi32> : i32 -> i32
 }
 
 // -----
 
 iron.kernel @k(scalar "i" %i: i32) {
-  // expected-error @below {{needs a dense table of one axis, with 1 to 4096 elements of the result's type}}
-  %v = iron.lookup %i in dense<1> : tensor<4097xi32> : i32 -> i32
+  // expected-error @below {{needs a dense table of one axis, with 1 to 65537 elements of the result's type}}
+  %v = iron.lookup %i in dense<1> : tensor<65538xi32> : i32 -> i32
 }
 
 // -----
 
 iron.kernel @k(scalar "i" %i: i32) {
-  // expected-error @below {{needs a dense table of one axis, with 1 to 4096 elements of the result's type}}
+  // expected-error @below {{needs a dense table of one axis, with 1 to 65537 elements of the result's type}}
   %v = iron.lookup %i in dense<1> : tensor<2xi8> : i32 -> i32
 }
 
 // -----
 
 iron.kernel @k(scalar "i" %i: i32) {
-  // expected-error @below {{needs a dense table of one axis, with 1 to 4096 elements of the result's type}}
+  // expected-error @below {{needs a dense table of one axis, with 1 to 65537 elements of the result's type}}
   %v = iron.lookup %i in sparse<0, 1> : tensor<2xi32> : i32 -> i32
 }

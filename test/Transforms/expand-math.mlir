@@ -73,7 +73,7 @@ iron.kernel @float_remainder(scalar "x" %x: f32, scalar "y" %y: f32) {
 }
 
 // CHECK-LABEL: @long_integers
-// CHECK-COUNT-3: arith.divsi %a, %b : i64
+// CHECK-COUNT-3: arith.divsi {{.*}} : i64
 // CHECK-COUNT-2: math.ctpop %{{.*}} : i32
 iron.kernel @long_integers(scalar "a" %a: i64, scalar "b" %b: i64) {
   %0 = arith.remsi %a, %b : i64
@@ -83,18 +83,20 @@ iron.kernel @long_integers(scalar "a" %a: i64, scalar "b" %b: i64) {
 }
 
 // CHECK-LABEL: @remainder
-// CHECK: %[[Q:.*]] = arith.divsi %a, %b
-// CHECK: %[[P:.*]] = arith.muli %[[Q]], %b
-// CHECK: arith.subi %a, %[[P]]
+// CHECK: %[[A:.*]] = arith.muli %a
+// CHECK: %[[B:.*]] = arith.select %{{.*}}, %c1{{.*}}, %b
+// CHECK: %[[Q:.*]] = arith.divsi %[[A]], %[[B]]
+// CHECK: %[[P:.*]] = arith.muli %[[Q]], %[[B]]
+// CHECK: arith.subi %[[A]], %[[P]]
 iron.kernel @remainder(scalar "a" %a: i32, scalar "b" %b: i32) {
   %0 = arith.remsi %a, %b : i32
 }
 
 // CHECK-LABEL: @rounded_quotients
-// CHECK: %[[Q:.*]] = arith.divsi %a, %b
+// CHECK: %[[Q:.*]] = arith.divsi
 // CHECK: %[[DOWN:.*]] = arith.subi %[[Q]], %c1
 // CHECK: arith.select %{{.*}}, %[[DOWN]], %[[Q]]
-// CHECK: %[[Q:.*]] = arith.divsi %a, %b
+// CHECK: %[[Q:.*]] = arith.divsi
 // CHECK: %[[UP:.*]] = arith.addi %[[Q]], %c1
 // CHECK: arith.select %{{.*}}, %[[UP]], %[[Q]]
 iron.kernel @rounded_quotients(scalar "a" %a: i32, scalar "b" %b: i32) {

@@ -172,8 +172,8 @@ iron.kernel @thread_level(in "x" %x: !x ["N"], scalar "n" %n: i32) threads 64 {
 // CHECK: scf.for {{.*}} iter_args(%[[ODD:.*]] = %[[PAIRS]]#0, %{{.*}} = %[[PAIRS]]#1)
 // CHECK: iron.stage_write %[[ODD]]
 iron.kernel @two_trips_ahead(in "x" %x: !x ["N"], scalar "first" %first: i32,
-                             scalar "end" %end: i32, scalar "step" %step: i32)
-    attributes {choices = {ahead = 2}} {
+                             scalar "end" %end: i32) attributes {choices = {ahead = 2}} {
+  %step = arith.constant 64 : i32
   %s = iron.stage : !stage
   scf.for %k = %first to %end step %step : i32 {
     %tile = iron.load %x[%k] : !x -> !tile

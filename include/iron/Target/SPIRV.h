@@ -11,6 +11,8 @@ namespace iron {
 
 /// What the manifest says of a spirv.module: a dictionary of lists of strings.
 constexpr llvm::StringLiteral kLaunchAttr = "iron.launch";
+/// The words of its table buffer, if it has one.
+constexpr llvm::StringLiteral kTableAttr = "iron.table";
 
 /// Fails, with a diagnostic, unless SPIRV-Tools finds the binary valid for Vulkan 1.1.
 mlir::FailureOr<std::vector<uint32_t>> serialize(mlir::spirv::ModuleOp module);

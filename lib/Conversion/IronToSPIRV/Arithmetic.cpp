@@ -122,8 +122,7 @@ Value Converter::convertArithmetic(Operation *op) {
         return builder.create<spirv::CompositeExtractOp>(source, position);
       })
       .Case([&](LookupOp lookup) {
-        Value entry = builder.create<spirv::AccessChainOp>(table(lookup.getTable()),
-                                                           values.lookup(lookup.getIndex()));
+        Value entry = tableEntry(lookup.getTable(), values.lookup(lookup.getIndex()));
         return builder.create<spirv::LoadOp>(entry);
       })
       .Case([&](ShuffleOp shuffle) -> Value {

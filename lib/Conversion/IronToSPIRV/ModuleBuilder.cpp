@@ -15,6 +15,8 @@ namespace iron {
 namespace {
 
 constexpr int64_t kPushWords = rt::maxPushConstantWords;
+/// A byte's values and a zero. A driver may copy a table in the code for each thread.
+constexpr int64_t kMaxWordsInCode = 257;
 
 /// Modules are SPIR-V 1.3, which Vulkan 1.1 takes, so anything later comes as an extension.
 std::optional<spirv::Extension> extensionFor(Capability capability) {
@@ -92,6 +94,7 @@ void ModuleBuilder::survey() {
           else
             bindings.insert(buffer.getNameAttr());
         })
+        .Case([&](LookupOp lookup) { placeIfLarge(lookup.getTable()); })
         .Case([&](ReadOp read) { noteAccess(read.getArray(), read.getType()); })
         .Case([&](WriteOp write) { noteAccess(write.getArray(), write.getValue().getType()); })
         .Case<FragmentLoadOp, FragmentStoreOp>([&](auto access) {
@@ -147,7 +150,23 @@ Value ModuleBuilder::variable(Type type) {
                                        StorageClass::Function, nullptr);
 }
 
-Value ModuleBuilder::table(ElementsAttr words) {
+void ModuleBuilder::placeIfLarge(ElementsAttr words) {
+  if (words.size() > kMaxWordsInCode && tableStarts.try_emplace(words, tableWords.size()).second)
+    for (const APInt &word : words.getValues<APInt>())
+      tableWords.push_back(static_cast<int32_t>(word.getZExtValue()));
+}
+
+Value ModuleBuilder::tableEntry(ElementsAttr words, Value index) {
+  if (auto start = tableStarts.find(words); start != tableStarts.end()) {
+    Type block = blockOf(spirv::ArrayType::get(builder.getI32Type(), tableWords.size(), kWordBytes),
+                         spirv::Decoration::NonWritable);
+    spirv::GlobalVariableOp buffer = global("tables", block, StorageClass::StorageBuffer);
+    buffer.setDescriptorSet(0);
+    buffer.setBinding(bindings.size());
+    buffer->setAttr("non_writable", builder.getUnitAttr());
+    Value at = builder.create<spirv::IAddOp>(index, constant(start->second));
+    return builder.create<spirv::AccessChainOp>(addressOf(buffer), ValueRange{constant(0), at});
+  }
   Value &known = tables[words];
   if (!known) {
     auto type = spirv::ArrayType::get(builder.getI32Type(), words.getNumElements());
@@ -156,7 +175,7 @@ Value ModuleBuilder::table(ElementsAttr words) {
     declaration->setOperands(
         OpBuilder(declaration).create<spirv::ConstantOp>(kernel.getLoc(), type, words).getResult());
   }
-  return known;
+  return builder.create<spirv::AccessChainOp>(known, index);
 }
 
 spirv::GlobalVariableOp ModuleBuilder::global(const Twine &name, Type pointee,
@@ -201,7 +220,7 @@ Value ModuleBuilder::argument(StringAttr expression) {
                                        kMaxAccessBytes);
     block = global("spilled_arguments", blockOf(quads), StorageClass::Uniform);
     block.setDescriptorSet(0);
-    block.setBinding(bindings.size());
+    block.setBinding(bindings.size() + !tableWords.empty());
     path = {constant(0), constant((position - kPushWords) / 4), constant(position % 4)};
   }
   return builder.create<spirv::LoadOp>(
@@ -329,6 +348,8 @@ void ModuleBuilder::finish() {
   launch.set("bindings", builder.getArrayAttr(bindings.getArrayRef()));
   launch.set("arguments", builder.getArrayAttr(arguments.getArrayRef()));
   module->setAttr(kLaunchAttr, launch.getDictionary(builder.getContext()));
+  if (!tableWords.empty())
+    module->setAttr(kTableAttr, builder.getDenseI32ArrayAttr(tableWords));
 }
 
 } // namespace iron

@@ -28,8 +28,8 @@ public:
   mlir::Value constant(int64_t value);
   /// A function-local variable.
   mlir::Value variable(mlir::Type type);
-  /// A function-local array that holds a table of words.
-  mlir::Value table(mlir::ElementsAttr words);
+  /// A pointer to one of a table's words, in a function-local array or in the table buffer.
+  mlir::Value tableEntry(mlir::ElementsAttr words, mlir::Value index);
   /// A scalar built-in, or one component of a vector one.
   mlir::Value builtIn(spirv::BuiltIn which, std::optional<int> component = std::nullopt);
   mlir::Value argument(mlir::StringAttr expression);
@@ -57,6 +57,7 @@ public:
 
 private:
   void survey();
+  void placeIfLarge(mlir::ElementsAttr words);
   spirv::GlobalVariableOp global(const llvm::Twine &name, mlir::Type pointee,
                                  spirv::StorageClass storage);
   mlir::Value addressOf(spirv::GlobalVariableOp variable);
@@ -72,6 +73,9 @@ private:
   llvm::SmallVector<mlir::Attribute> inputs;
   llvm::StringMap<spirv::GlobalVariableOp> globals;
   llvm::DenseMap<mlir::Attribute, mlir::Value> tables;
+  /// The words of the table buffer, and where in it each large table starts.
+  llvm::SmallVector<int32_t, 0> tableWords;
+  llvm::DenseMap<mlir::Attribute, int64_t> tableStarts;
   llvm::DenseMap<std::pair<mlir::Attribute, mlir::Type>, spirv::FuncOp> linked;
   bool usesFloats = false, usesHalves = false;
 };

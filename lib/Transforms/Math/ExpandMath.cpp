@@ -43,17 +43,21 @@ Value expand(Emitter &emit, Operation *op) {
   static const llvm::StringMap<Num (*)(Num, Num)> binary = {
       {"arith.ceildivsi", maths::ceilQuotient},
       {"arith.ceildivui", maths::unsignedCeilQuotient},
+      {"arith.divui", maths::unsignedQuotient},
       {"arith.floordivsi", maths::floorQuotient},
       {"arith.maximumf", maths::maximum},
       {"arith.minimumf", maths::minimum},
       {"arith.minnumf", maths::minimumNumber},
       {"arith.remf", maths::floatRemainder},
       {"arith.remsi", maths::signedRemainder},
+      {"arith.remui", maths::unsignedRemainder},
       {"math.atan2", maths::atan2},
       {"math.copysign", maths::copySign},
       {"math.ipowi", maths::integerPower},
       {"math.powf", maths::pow}};
 
+  if (isa<arith::DivUIOp, arith::RemUIOp>(op) && getConstantIntValue(op->getOperand(1)).value_or(0))
+    return nullptr;
   auto operand = [&](unsigned index) { return emit(op->getOperand(index)); };
   StringRef name = op->getName().getStringRef();
   if (auto *function = unary.lookup(name))

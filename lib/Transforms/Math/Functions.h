@@ -103,6 +103,8 @@ Num erfinv(Num x);
 Num signedRemainder(Num a, Num b);
 Num floorQuotient(Num a, Num b);
 Num ceilQuotient(Num a, Num b);
+Num unsignedQuotient(Num a, Num b);
+Num unsignedRemainder(Num a, Num b);
 Num unsignedCeilQuotient(Num a, Num b);
 Num countOnes(Num a);
 Num countLeadingZeros(Num a);

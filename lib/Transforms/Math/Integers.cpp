@@ -9,6 +9,16 @@ namespace {
 
 unsigned widthOf(Num a) { return a.type().getIntOrFloatBitWidth(); }
 
+/// SPIR-V leaves a divisor of 0 undefined, and the lowest integer over -1. For both, NumPy gives
+/// the product, so this turns them into that over 1. In a loop, only one multiplication is left.
+std::pair<Num, Num> safeToDivide(Num a, Num b) {
+  if (getConstantIntValue(Value(b)).value_or(0) > 0)
+    return {a, b};
+  Num isEdge = (b + 1).below(2);
+  Num dividend = a * b.where(isEdge, 1);
+  return {dividend, b.unless(isEdge, 1)};
+}
+
 Num roundedQuotient(Num a, Num b, bool up) {
   APInt divisor;
   if (matchPattern(b, m_ConstantInt(&divisor)) && divisor.isStrictlyPositive() &&
@@ -16,6 +26,7 @@ Num roundedQuotient(Num a, Num b, bool up) {
     Num floor = a.shiftRightSigned(divisor.logBase2());
     return up ? floor.where((a & (b - 1)).equals(0), floor + 1) : floor;
   }
+  std::tie(a, b) = safeToDivide(a, b);
   Num quotient = a.builder().make<arith::DivSIOp>(a, b);
   Num inexact = (quotient * b).differs(a), negative = (a ^ b) < 0;
   return up ? quotient.unless(inexact & !negative, quotient + 1)
@@ -25,13 +36,22 @@ Num roundedQuotient(Num a, Num b, bool up) {
 } // namespace
 
 /// SPIR-V's own is undefined for negative operands.
-Num signedRemainder(Num a, Num b) { return a - a.builder().make<arith::DivSIOp>(a, b) * b; }
+Num signedRemainder(Num a, Num b) {
+  std::tie(a, b) = safeToDivide(a, b);
+  return a - a.builder().make<arith::DivSIOp>(a, b) * b;
+}
 
 Num floorQuotient(Num a, Num b) { return roundedQuotient(a, b, /*up=*/false); }
 
 Num ceilQuotient(Num a, Num b) { return roundedQuotient(a, b, /*up=*/true); }
 
-Num unsignedCeilQuotient(Num a, Num b) { return ((a - 1) / b + 1).unless(a.equals(0), 0); }
+Num unsignedQuotient(Num a, Num b) { return (a / b.unless(b.equals(0), 1)).unless(b.equals(0), 0); }
+
+Num unsignedRemainder(Num a, Num b) { return a % b.unless(b.equals(0), 1); }
+
+Num unsignedCeilQuotient(Num a, Num b) {
+  return (unsignedQuotient(a - 1, b) + 1).unless(a.equals(0) | b.equals(0), 0);
+}
 
 Num countOnes(Num a) {
   Emitter &emit = a.builder();

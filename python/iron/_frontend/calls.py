@@ -1,6 +1,7 @@
 """Calls from a kernel to anything but an `@iron.func`."""
 
 import builtins
+import dataclasses
 import functools
 import inspect
 import sys
@@ -17,7 +18,7 @@ from .._language.values import Tensor, Tile, describe, is_run_time
 from . import limits
 from .frozen import is_frozen
 from .function import Function
-from .loops import Range, make_range, reversed_range
+from .ranges import Range, make_range
 from .reads import current_guards
 
 ITERATORS: tuple[object, ...] = (enumerate, zip, reversed)
@@ -43,7 +44,7 @@ def call(callee: object, args: Sequence[object], kwargs: Mapping[str, object]) -
         bind(callee, args, kwargs)
         return at_compile_time(callee, *args, **kwargs)
     if callee is reversed and len(args) == 1 and isinstance(args[0], Range):
-        return reversed_range(args[0])
+        return dataclasses.replace(args[0], is_reversed=not args[0].is_reversed)
     args = [as_python(arg) for arg in args]
     if callee in ITERATORS and not any(isinstance(arg, Tile | Tensor) for arg in args):
         return at_compile_time(limits.gathered, callee, *args, **kwargs)

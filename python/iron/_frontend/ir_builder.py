@@ -3,10 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
+import numpy as np
+
 from .. import _dtypes
 from .._dtypes import DType, f32, i32
 from .._errors import CompileError
 from .._language.builder import Combiner
+from .._language.maths import isnan, where
 from .._language.values import LocalArray, Number, Shape, Table, Tensor, Tile
 from . import ir_maths, mlir_text
 from .ir import Block, Value
@@ -113,7 +116,7 @@ class IRBuilder(LaunchOps, TensorOps, ThreadOps):
                 return self.cast(self.cast(tile, f32), dtype)
             name = "extf" if dtype.bits > source.bits else "truncf"
         elif source.kind == "float":
-            name = "fptosi" if dtype.kind == "int" else "fptoui"
+            return self._saturated(self.cast(tile, f32), dtype)
         elif dtype.kind == "float":
             name = "sitofp" if source.kind == "int" else "uitofp"
         elif dtype.bits < source.bits:
@@ -121,6 +124,15 @@ class IRBuilder(LaunchOps, TensorOps, ThreadOps):
         else:
             name = "extsi" if source.kind == "int" else "extui"
         return self._tile(f"arith.{name}", [tile], dtype, tile.shape)
+
+    def _saturated(self, tile: Tile, dtype: DType) -> Tile:
+        """Devices convert only the floats that an integer dtype holds."""
+        limits = np.iinfo(dtype.numpy)
+        is_low, is_high = tile <= float(limits.min), tile >= float(limits.max + 1)
+        held = where(is_low | is_high | isnan(tile), 0, tile)
+        name = "arith.fptosi" if dtype.kind == "int" else "arith.fptoui"
+        result = where(is_high, int(limits.max), self._tile(name, [held], dtype, tile.shape))
+        return where(is_low, int(limits.min), result) if limits.min else result
 
     def unfused_product(self, left: Tile, right: Tile) -> Tile:
         exact = {"iron.exact": "unit"}
@@ -187,6 +199,14 @@ class IRBuilder(LaunchOps, TensorOps, ThreadOps):
         if isinstance(target, Tensor):
             return self._update_tensor(function, target, indices, value, expected)
         return self._update_array(function, target, indices, value, expected)
+
+    def _repeat(self, start: Tile, stop: int, step: int, body: Callable[[Tile], None]) -> None:
+        bounds = [start, self.constant(stop, i32), self.constant(step, i32)]
+        block, (index,) = self.new_block([start])
+        with self.inside(block):
+            body(index)
+            self.end_block([])
+        self.loop(bounds, [], block)
 
     def _guarded(self, condition: Tile, body: Callable[[], list[Tile]]) -> list[Tile]:
         arms = [self.new_block()[0] for _ in range(2)]

@@ -23,6 +23,10 @@ class LaunchOps(IRWriter):
             size = self._dims[name] = Tile(value, i32)
         return size
 
+    def dimension_of(self, value: Value) -> tuple[str, Tile]:
+        sizes = ((name, size) for name, size in self._dims.items() if size is not None)
+        return next((name, size) for name, size in sizes if size._handle is value)
+
     def stride(self, tensor: Tensor, axis: int) -> Tile:
         (value,) = self._outer_op("iron.stride", [tensor._handle], ["i32"], axis=str(axis))
         return Tile(value, i32)

@@ -19,8 +19,20 @@ class ThreadOps(IRWriter):
         self._op("iron.barrier", [], **{"global": "unit"})
 
     def allocate(self, shape: Shape, dtype: DType, space: Space) -> LocalArray:
-        array_type = mlir_text.array_type(dtype, math.prod(shape), space)
-        return LocalArray(self._outer_op("iron.alloc", [], [array_type])[0], space, dtype, shape)
+        length = math.prod(shape)
+        array_type = mlir_text.array_type(dtype, length, space)
+        array = LocalArray(self._outer_op("iron.alloc", [], [array_type])[0], space, dtype, shape)
+
+        def clear(index: Tile) -> None:
+            self._op("iron.write", [self.constant(0, stored_dtype(dtype)), array, index])
+
+        if space == "private":
+            self._repeat(self.constant(0, i32), length, 1, clear)
+            return array
+        with self._outermost():  # Before the spare threads of a thread grid leave.
+            self._repeat(self.thread_id(), length, self.threads or 1, clear)
+            self._op("iron.barrier", [])
+        return array
 
     def read(self, array: LocalArray, indices: Sequence[Tile]) -> Tile:
         is_inside, index = self._place_in(array, indices)
@@ -63,6 +75,10 @@ class ThreadOps(IRWriter):
     def simd_shuffle(self, value: Tile, lane: Tile, *, xor: bool) -> Tile:
         attributes = {"is_xor": "unit"} if xor else {}
         return self._tile("iron.simd_shuffle", [value, lane], value.dtype, (), **attributes)
+
+    @abstractmethod
+    def _repeat(self, start: Tile, stop: int, step: int, body: Callable[[Tile], None]) -> None:
+        """A loop that carries nothing."""
 
     @abstractmethod
     def _guarded(self, condition: Tile, body: Callable[[], list[Tile]]) -> list[Tile]:

@@ -1,14 +1,15 @@
 """Appends ops to a kernel, for each part of `IRBuilder`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
-from .._dtypes import DType, u8
+from .._dtypes import DType, i32, u8
 from .._errors import CompileError
 from .._language.builder import Builder
 from .._language.values import LocalArray, Number, Shape, Tensor, Tile
 from . import mlir_text
-from .ir import Block, Place, Value
+from .ir import Block, Operation, Place, Value
 
 _MAX_OPS = 50_000
 
@@ -45,6 +46,22 @@ class IRWriter(Builder):
         self._recipes: dict[Value, Recipe] = {}
         """How to make those again without the branch, where that can be done."""
         self._yielded: dict[Block, Sequence[Tile]] = {}
+        # The IR has no place for these two, which the search for overflow needs.
+        self.notes: dict[Value, tuple[str, Sequence[Tile | int]]] = {}
+        self.unsigned_operands: dict[Operation, list[Value]] = {}
+
+    def note(self, result: Tile, function: str, *operands: Tile | int) -> None:
+        if result.dtype is i32:
+            self.notes[result._handle] = function, operands
+
+    @contextmanager
+    def _outermost(self) -> Iterator[None]:
+        """Ops made inside land before any loop or branch that is open."""
+        inner, self._block = self._block, self._kernel_block
+        try:
+            yield
+        finally:
+            self._block = inner
 
     def _filled(self, value: Number, like: Tile) -> Tile:
         scalar = self.constant(value, like.dtype)
@@ -75,7 +92,11 @@ class IRWriter(Builder):
         **attrs: str,
     ) -> list[Value]:
         values = [operand._handle for operand in operands]
-        return self._append(self._block, op, values, types, regions, attrs)
+        results = self._append(self._block, op, values, types, regions, attrs)
+        tiles = (operand for operand in operands if isinstance(operand, Tile))
+        if unsigned := [tile._handle for tile in tiles if tile.dtype.kind == "uint"]:
+            self.unsigned_operands[self._block.operations[-1]] = unsigned
+        return results
 
     def _outer_op(
         self, op: str, operands: Sequence[Value], types: Sequence[str] = (), /, **attrs: str

@@ -1,56 +1,23 @@
 """Loops that run at run time, and the variables that pass from trip to trip.
 
-A body is traced once. A `for` that turns out to have no `break` or `return` is an `scf.for`. Every
-other loop is an `scf.while` that tests at the end of a trip, so that it can give out values whose
-types are known only once the body is traced.
+A body is traced once. A `for` that turns out to have no `break` or `return`, and counts in 32
+bits, is an `scf.for`. Every other loop is an `scf.while` that tests at the end of a trip, so that
+it can give out values whose types are known only once the body is traced.
 """
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
 
 from .._axes import MAX_INDEX
+from .._dtypes import i32, u32
 from .._errors import CompileError
-from .._language.maths import cdiv, maximum, where
-from .._language.promotion import as_index, as_tile
+from .._language.promotion import as_tile, convert
 from .._language.values import Tile, describe, is_run_time
 from . import exits
 from .branches import Branch, as_type_of, can_become, cannot_leave, leaves, replaced
 from .exits import BROKE, DEAD, RESULT, RETURNED, Variables
 from .ir_builder import IRBuilder
+from .ranges import Range
 from .scope import Unavailable
-
-
-@dataclass(frozen=True)
-class Range:
-    """What `range` gives in a kernel."""
-
-    start: Tile
-    stop: Tile
-    step: Tile | int
-    constant: range | None = None
-    """The same for Python, if its bounds are known at compile time."""
-
-
-def make_range(*bounds: object) -> Range:
-    if not 1 <= len(bounds) <= 3:
-        raise CompileError(f"range takes one to three arguments, not {len(bounds)}")
-    start, stop, step = (0, *bounds, 1) if len(bounds) == 1 else (*bounds, 1)[:3]
-    if not isinstance(step, int) or abs(step) > MAX_INDEX:
-        step = as_index(step, "the step of a range")
-    elif step == 0:
-        raise CompileError("the step of a range cannot be 0")
-    limits = as_index(start, "a bound of a range"), as_index(stop, "a bound of a range")
-    if isinstance(start, int) and isinstance(stop, int) and isinstance(step, int):
-        return Range(*limits, step, range(start, stop, step))
-    return Range(*limits, step)
-
-
-def reversed_range(span: Range) -> Range:
-    if span.constant is not None:
-        backwards = span.constant[::-1]
-        return make_range(backwards.start, backwards.stop, backwards.step)
-    last = span.start + (maximum(_trip_count(span), 0) - 1) * span.step
-    return make_range(last, span.start - span.step, -span.step)
 
 
 class Loop:
@@ -79,22 +46,23 @@ class Loop:
     def over(self, span: Range, body: Callable[[Variables], Variables]) -> dict[str, object]:
         """Makes a `for` loop, and returns the variables after it."""
         builder = self._builder
-        is_direct = isinstance(span.step, int) and span.step > 0
-        bounds = (span.start, span.stop, span.step) if is_direct else (0, _trip_count(span), 1)
-        start, stop, step = map(as_tile, bounds)
+        start, stop, step, counter = _counting(span)
         initial = list(self._initial.values())
 
         block, (index, *arguments) = builder.new_block([start, *initial])
         with builder.inside(block):
-            value = index if is_direct else span.start + index * span.step
+            value = counter(index)
+            builder.note(value, "range", span.start, span.stop, span.step)
             end = body({**self._entered(arguments), self._counter: value})
             results = list(self.settled(end).values())
-            if is_plain := end[BROKE] is False and end[RETURNED] is False:
+            if is_plain := end[BROKE] is end[RETURNED] is False and index.dtype is i32:
                 builder.end_block(results)
             else:
-                following, leaving = index + step, self._leaving(end, ())
-                passed = [following, *results, *leaves(tuple(leaving.values()), Tile)]
-                builder.end_trip(_goes_on(end, following < stop), passed)
+                leaving = self._leaving(end, ())
+                passed = [index + step, *results, *leaves(tuple(leaving.values()), Tile)]
+                # What is left is positive, whereas the next index may have wrapped.
+                has_more = (stop - index).astype(span.unsigned) > step.astype(span.unsigned)
+                builder.end_trip(_goes_on(end, has_more), passed)
         if is_plain:
             return self._after(builder.loop([start, stop, step], initial, block), {})
 
@@ -167,6 +135,21 @@ def never_ends() -> CompileError:
     )
 
 
+def _counting(span: Range) -> tuple[Tile, Tile, Tile, Callable[[Tile], Tile]]:
+    """The start, stop and step of an index that rises, and the counter that goes with it."""
+    if span.counts_up_in_i32:
+        start, stop, step = (convert(each, i32) for each in (span.start, span.stop, span.step))
+        return start, stop, step, lambda index: index
+    trips = span.trips()
+    if trips.dtype is not u32:
+        zero, one = convert(0, trips.dtype), convert(1, trips.dtype)
+        return zero, trips, one, lambda index: span.counter(index, trips)
+    # From the lowest i32, there is room for as many trips as a u32 counts.
+    first = as_tile(-MAX_INDEX - 1)
+    stop = first + trips.astype(i32)
+    return first, stop, as_tile(1), lambda index: span.counter((index - first).astype(u32), trips)
+
+
 def _goes_on(end: Variables, has_more: Tile | bool) -> Tile:
     for flag in (end[BROKE], end[RETURNED]):
         if flag is True:
@@ -174,14 +157,6 @@ def _goes_on(end: Variables, has_more: Tile | bool) -> Tile:
         if isinstance(flag, Tile):
             has_more = ~flag if has_more is True else ~flag & has_more
     return as_tile(has_more)
-
-
-def _trip_count(span: Range) -> Tile | int:
-    """scf.for counts only upwards. A run-time step of 0 makes no trips, and so cannot hang."""
-    if isinstance(span.step, int):
-        return cdiv(span.start - span.stop, -span.step)
-    is_zero = span.step == 0
-    return where(is_zero, 0, cdiv(span.stop - span.start, where(is_zero, 1, span.step)))
 
 
 def _lost_in_loop(name: str, outer: Variables) -> Unavailable:

@@ -12,7 +12,8 @@ from .branches import Branch
 from .exits import BROKE, CONTINUED, RESULT, RETURNED, Variables
 from .expressions import ExpressionWalk
 from .function import Func
-from .loops import Loop, Range, never_ends
+from .loops import Loop, never_ends
+from .ranges import Range
 from .reads import current_guards
 from .scope import Unavailable, assigned_names
 

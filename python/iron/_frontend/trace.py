@@ -16,6 +16,7 @@ from .definition import Definition
 from .expressions import Trace
 from .ir import Block, Operation, Value
 from .observer import Observer
+from .overflow import refuse_overflow
 from .statements import FunctionWalk
 
 type _Passed = TensorAnnotation | DType
@@ -38,10 +39,11 @@ def trace(
     arguments: dict[str, object] = dict.fromkeys(signature.parameters)
     arguments |= {name: constants[name] for name in signature.consts} | dict(tuning)
     builder = observer.builder_type()(body, (span,), dims, kernel.threads, kernel.simd)
+    scalars: dict[str, Tile] = {}
     for name, dtype in passed.items():
         if isinstance(dtype, DType):
-            arguments[name] = scalar = Tile(values[name], dtype)
-            observer.saw_scalar(name, scalar)
+            arguments[name] = scalars[name] = Tile(values[name], dtype)
+            observer.saw_scalar(name, scalars[name])
     builder.named_values = signature.named_values(constants, arguments)
     try:
         formats = FormatNames(signature.formats(constants)).described()
@@ -54,6 +56,7 @@ def trace(
             shared = Trace(builder, signature.dtypes(constants), observer)
             FunctionWalk(shared, kernel.source, arguments).run()
             builder.end_kernel()
+            refuse_overflow(builder, body, scalars, reads_grid=kernel.choices.get("band", 0) > 0)
     except CompileError as error:
         raise error._at(*builder.place) from None
     except RecursionError:

@@ -9,10 +9,9 @@ from typing import Any
 
 from .._annotations import DTypeVar, dtype_of_option
 from .._axes import Axis
-from .._dtypes import i32
 from .._frontend import calls
 from .._frontend.function import Func
-from .._frontend.loops import Range
+from .._frontend.ranges import Range
 from .._language.promotion import as_operand, convert
 from .._language.values import Tile
 from .._signature import Settings
@@ -75,7 +74,8 @@ class Activation:
         if isinstance(items, Range):
             start, stop, step = (_as_int(bound) for bound in (items.start, items.stop, items.step))
             if step:
-                yield from (known(index, i32) for index in range(start, stop, step))
+                values = range(start, stop, step)[:: -1 if items.is_reversed else 1]
+                yield from (known(value, items.dtype) for value in values)
             return
         for trip, item in enumerate(items):
             self._types[site.depth + 1] = outer.inner[site.node, trip]

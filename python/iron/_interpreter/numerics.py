@@ -17,8 +17,13 @@ def cast(values: Values, dtype: DType) -> Values:
     if dtype.name == "bf16":
         # ml_dtypes converts well only from f32.
         values = (values if _is_float(values) else _shortened(values)).astype(np.float32)
-    elif _is_float(values) and dtype.kind != "float":
+    elif _is_float(values) and dtype.kind == "bool":
         values = values.astype(np.float64)
+    elif _is_float(values) and dtype.kind != "float":
+        wide, limits = np.nan_to_num(values.astype(np.float64)), np.iinfo(dtype.numpy)
+        is_high = wide >= float(limits.max + 1)
+        held = np.where(is_high, 0, np.maximum(wide, limits.min)).astype(dtype.numpy)
+        return np.where(is_high, dtype.numpy.type(limits.max), held)
     return values.astype(dtype.numpy)
 
 

@@ -17,14 +17,14 @@ _MAX_BYTES: dict[Space, int] = {"private": 1 << 14, "shared": 1 << 20}
 
 
 def threadgroup_alloc(shape: ShapeLike, dtype: DType = f32) -> LocalArray:
-    """An array that the workgroup's threads share. Its contents start undefined."""
+    """An array that the workgroup's threads share. It starts as zeros."""
     need_threads("threadgroup_alloc")
     check_outermost("threadgroup_alloc")
     return _allocate(shape, dtype, "shared")
 
 
 def private_alloc(shape: ShapeLike, dtype: DType = f32) -> LocalArray:
-    """An array that each thread has for itself. Its contents start undefined."""
+    """An array that each thread has for itself. It starts as zeros."""
     need_threads("private_alloc")
     return _allocate(shape, dtype, "private")
 

@@ -45,6 +45,9 @@ class Builder(ABC):
         finally:
             _current.reset(token)
 
+    def note(self, result: Tile, function: str, *operands: Tile | int) -> None:  # noqa: B027
+        """Says what several primitives came to: a `remainder`, a shift, or a value of a `range`."""
+
     # The launch.
 
     @abstractmethod
@@ -228,7 +231,7 @@ class Builder(ABC):
 
     @abstractmethod
     def allocate(self, shape: Shape, dtype: DType, space: Space) -> LocalArray:
-        """An array of undefined contents, for this thread or for the workgroup.
+        """An array of zeros, for this thread or for the workgroup.
 
         All threads that make the same call of a kernel's source get the same shared array. No
         run-time loop or branch encloses such a call, though one may enclose a private array's.

@@ -72,7 +72,13 @@ def binary(symbol: str, first: object, second: object) -> Tile:
     divides_integers = symbol in ("//", "%", "iron.cdiv") and dtype.kind != "float"
     if divides_integers and not isinstance(right, Tile) and right == 0:
         raise CompileError("division by zero")
-    return builder().elementwise(function, *unify(dtype, left, right))
+    operands = unify(dtype, left, right)
+    result = builder().elementwise(function, *operands)
+    if symbol == "%" and dtype.kind == "int":
+        if isinstance(right, Tile):
+            result *= right != 0  # Not a choice, so that the host still refuses to divide by 0.
+        builder().note(result, function, *operands)
+    return result
 
 
 def unary(symbol: str, tile: Tile) -> Tile:

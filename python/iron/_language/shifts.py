@@ -24,7 +24,9 @@ def shift(symbol: str, value: Operand, count: Operand) -> Tile:
     is_short = broadcast_to(unsigned <= last, common_shape(value, count))
     value, count, limit, zero = unify(dtype, value, count, last, 0)
     shifted = builder().elementwise(function, value, builder().select(is_short, count, limit))
-    return shifted if keeps_sign else builder().select(is_short, shifted, zero)
+    result = shifted if keeps_sign else builder().select(is_short, shifted, zero)
+    builder().note(result, function, value, count)
+    return result
 
 
 def _shifted_dtype(symbol: str, value: Operand, count: Operand) -> DType:

@@ -34,7 +34,7 @@ def constant(values: object, dtype: DType | None = None) -> Table:
         )
     dtype = own if dtype is None else checked_dtype(dtype)
     if dtype.kind != "float":
-        for value in array.ravel().tolist():
+        for value in dict.fromkeys(array.ravel().tolist()):
             if not fits(value, dtype):
                 raise CompileError(f"{value} does not fit in {dtype.name}", "pass another dtype")
     with np.errstate(over="ignore"):

@@ -78,7 +78,10 @@ def thread_grid(*extents: Tile | int) -> Tile | tuple[Tile, ...]:
     for size in reversed(sizes[1:]):
         point.append((rest % size.astype(u32)).astype(i32))
         rest //= size.astype(u32)
-    return (rest.astype(i32), *reversed(point)) if point else rest.astype(i32)
+    point = [rest.astype(i32), *reversed(point)]
+    for place, size in zip(point, sizes, strict=True):
+        current.note(place, "range", 0, size, 1)
+    return tuple(point) if len(point) > 1 else point[0]
 
 
 def barrier() -> None:

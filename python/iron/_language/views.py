@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._axes import MAX_INDEX
+from .._dtypes import u32
 from .._errors import CompileError
 from .._formats import Format, last_axis_fault
 from .builder import builder
@@ -112,8 +113,8 @@ def _resolved(item: slice, size: _Int) -> tuple[_Int, _Int, _Int]:
     if _is(step, 0):
         raise CompileError("the step of a slice cannot be 0")
     rises = step > 0
-    lone_bound = start if stop is None else stop
-    if rises is True and isinstance(lone_bound, int) and lone_bound < 0:
+    lone_bound = far_bound(start, stop, rises) if isinstance(rises, bool) else None
+    if isinstance(lone_bound, int) and lone_bound < 0:
         raise CompileError(
             "negative bounds do not count from the end of a tensor",
             f"write the size of the axis minus {-lone_bound}",
@@ -128,6 +129,12 @@ def _resolved(item: slice, size: _Int) -> tuple[_Int, _Int, _Int]:
     stands_still = step == 0
     length = _most(cdiv(end - first, _choose(stands_still, 1, step)), 0)
     return first, _choose(stands_still, 0, length), step
+
+
+def far_bound[T](start: T | None, stop: T | None, rises: bool) -> T | None:
+    """The bound that has no use but to count from the end if it is negative."""
+    near, far = (start, stop) if rises else (stop, start)
+    return near if far is None else far
 
 
 def _common_prefix(first: Sequence[_Int], second: Sequence[_Int]) -> int:
@@ -194,6 +201,8 @@ def _require(condition: _Bool, message: str) -> None:
 def _as_int(value: object, role: str) -> _Int:
     if isinstance(value, int | np.integer) and not isinstance(value, bool):
         return max(-MAX_INDEX, min(int(value), MAX_INDEX))
+    if isinstance(value, Tile) and value.dtype is u32:
+        value = minimum(value, MAX_INDEX)
     return as_index(value, role)
 
 

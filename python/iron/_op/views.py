@@ -9,9 +9,12 @@ from .._annotations import MAX_RANK
 from .._dtypes import DType
 from .._errors import CompileError, shown
 from .._formats import Format, last_axis_fault
+from .._language.views import far_bound
 from .sizes import Int, Size, as_int, combine, fold
 
 type Require = Callable[[Int, str], None]
+
+_FROM_THE_END = "negative bounds do not count from the end of a tensor"
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +80,7 @@ class View:
                 continue
             axis, (size, stride) = next(axes)
             if isinstance(item, slice):
-                start, length, step = _resolved(item, size)
+                start, length, step = _resolved(item, size, self._require)
                 shape.append(length)
                 strides.append(combine("*", stride, step))
             else:
@@ -157,7 +160,7 @@ def row_major(shape: Sequence[Int], unit: Int = 1) -> list[Int]:
     return strides[::-1]
 
 
-def _resolved(item: slice, size: Int) -> tuple[Int, Int, int]:
+def _resolved(item: slice, size: Int, require: Require) -> tuple[Int, Int, int]:
     """A slice's start, length and step. Bounds are clamped to the axis, and never wrap."""
     start, stop = (
         b if b is None else as_int(b, "a slice's bound") for b in (item.start, item.stop)
@@ -167,12 +170,12 @@ def _resolved(item: slice, size: Int) -> tuple[Int, Int, int]:
         raise CompileError(
             f"the step of a slice must be known at compile time and not 0, but is {shown(step)}"
         )
-    lone_bound = start if stop is None else stop
-    if step > 0 and isinstance(lone_bound, int) and lone_bound < 0:
-        raise CompileError(
-            "negative bounds do not count from the end of a tensor",
-            f"write the size of the axis minus {-lone_bound}",
-        )
+    lone_bound = far_bound(start, stop, step > 0)
+    if isinstance(lone_bound, Size) and (lone_bound.terms == 1 or lone_bound.text[:4] == "0 - "):
+        # A caller's -1, or `-n`. Below zero, other expressions are edges that want clamping.
+        require(combine(">=", lone_bound, 0), _FROM_THE_END)
+    if isinstance(lone_bound, int) and lone_bound < 0:
+        raise CompileError(_FROM_THE_END, f"write the size of the axis minus {-lone_bound}")
     low, high = (0, size) if step > 0 else (-1, combine("-", size, 1))
 
     def clamped(bound: Int | None, default: Int) -> Int:

@@ -1,0 +1,67 @@
+"""Constant tables up to the limit, which kernels read from a buffer."""
+
+import numpy as np
+import pytest
+
+import iron
+from lanes import spread
+
+N = iron.dim("N")
+
+
+def table_of(rng, shape, dtype):
+    return rng.integers(0, 2 if dtype is iron.bool else 2**62, shape).astype(dtype.numpy)
+
+
+@spread(
+    "shape, dtype, threads",
+    [
+        ((65536,), iron.i64, None),
+        ((50, 100), iron.f32, None),
+        ((16, 64, 64), iron.u8, 16),
+        ((256, 256), iron.i32, None),
+        ((4096,), iron.bool, 16),
+        ((300,), iron.bf16, None),
+    ],
+)
+def test_scalars_and_tiles_index_it(lane, shape, dtype, threads, rng):
+    values = table_of(rng, shape, dtype)
+    table, rank = iron.constant(values, dtype), len(shape)
+
+    @iron.kernel(threads=threads)
+    def look_up(at: iron.In[iron.i32, rank, N], y: iron.Out[dtype, 2, N]):
+        tiles, scalars, i = (), (), iron.grid(N)
+        for axis in tuple(range(rank)):
+            tiles += (iron.load(at[axis], 0, 32),)
+            scalars += (at[axis, i],)
+        if i == 0:
+            iron.store(y[0], 0, table[tiles])
+        y[1, i] = table[scalars]
+
+    at = np.stack([[0, size - 1, size, -1, *rng.integers(0, size, 28)] for size in shape])
+    expected = values[tuple(at % np.array(shape)[:, None])]
+    expected[2:4] = 0
+    assert np.array_equal(look_up(at.astype(np.int32)), [expected, expected])
+
+
+def test_several_tables_beside_arguments_past_the_push_constants(rng):
+    values = [table_of(rng, size, iron.i32) for size in (1000, 7, 5000)]
+    first, small, last = map(iron.constant, values)
+    Many = iron.In[iron.i32, *iron.dims("A B C D E F G H")]
+
+    @iron.kernel
+    def mix(a: Many, b: Many, c: Many, y: iron.Out[iron.i32, 1]):
+        at = (iron.grid(1),) * 8
+        i = a[at] + b[at] + c[at]
+        y[0] = first[i] ^ small[i] ^ last[i] ^ last[4999] ^ first[999]
+
+    two = np.full((1,) * 8, 2, np.int32)
+    expected = values[0][6] ^ values[1][6] ^ values[2][6] ^ values[2][-1] ^ values[0][-1]
+    assert mix(two, two, two) == expected
+    variants = mix._prepare(two, two, two)[0].manifest["entries"][0]["variants"]
+    assert len(variants[0]["arguments"]) > 32
+
+
+def test_the_limit():
+    with pytest.raises(iron.CompileError, match="1 to 65536 elements"):
+        iron.constant(np.zeros(65537, np.float32))
