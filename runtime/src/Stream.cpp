@@ -9,6 +9,28 @@ static constexpr double worthStarting = 1e9;
 /// Mapped memory of this many bytes costs the host no more than a command to fill it would.
 static constexpr uint64_t maxZeroedByHost = 16 << 10;
 
+namespace {
+
+/// Memory ran out before a submission held anything, so no launch was lost.
+struct Unstarted : Error {
+  using Error::Error;
+};
+
+template <typename Start>
+auto startOrRefuse(Start start) {
+  try {
+    return start();
+  } catch (const Error &error) {
+    if (error.status() != IRON_ERROR_OUT_OF_MEMORY)
+      throw;
+    throw Unstarted(error.status(), error.what());
+  } catch (const std::bad_alloc &) {
+    throw Unstarted(IRON_ERROR_OUT_OF_MEMORY, "out of host memory");
+  }
+}
+
+} // namespace
+
 Stream::Submission::Submission(Context &context)
     : fence(context.handle, context.vk.vkDestroyFence) {
   fence.create(context.vk.vkCreateFence, VkFenceCreateInfo{VK_STRUCTURE_TYPE_FENCE_CREATE_INFO},
@@ -42,6 +64,8 @@ void Stream::exclusively(Body body) {
   try {
     body(lock);
   } catch (const Interrupted &) {
+    throw;
+  } catch (const Unstarted &) {
     throw;
   } catch (const Error &error) {
     failure = std::make_exception_ptr(Error(
@@ -121,10 +145,13 @@ void Stream::record(const std::shared_ptr<const Launch> &launch, size_t index,
     sendOpen();
   bool isFirst = index == 0 || !open;
   if (!open) {
-    open = takeSubmission();
-    if (!open->own)
-      open->own.emplace(context, /*timed=*/false);
-    open->own->begin();
+    open = startOrRefuse([&] {
+      std::shared_ptr<Submission> fresh = takeSubmission();
+      if (!fresh->own)
+        fresh->own.emplace(context, /*timed=*/false);
+      fresh->own->begin();
+      return fresh;
+    });
     hazards.clear();
   }
   bool followsBarrier = dispatch.followsBarrier;
@@ -184,7 +211,7 @@ uint64_t Stream::submit(const std::shared_ptr<Recording> &recording,
   uint64_t ticket = 0;
   exclusively([&](Lock &) {
     sendOpen();
-    std::shared_ptr<Submission> submission = takeSubmission();
+    std::shared_ptr<Submission> submission = startOrRefuse([&] { return takeSubmission(); });
     submission->borrowed = recording;
     submission->storages.assign(storages.begin(), storages.end());
     send(std::move(submission), *recording);

@@ -30,6 +30,22 @@ TEST_F(Fake, ALostDeviceFailsFastAndTearsDown) {
   EXPECT_EQ(submissions, 3);
 }
 
+TEST_F(Fake, NoMemoryToStartASubmissionLeavesTheDeviceUsable) {
+  const iron_call *launch = lanes();
+  DeviceFunctions &vk = context().vk;
+  auto failWith = [&](auto &function) {
+    auto real = std::exchange(function, [](auto...) { return VK_ERROR_OUT_OF_HOST_MEMORY; });
+    EXPECT_FAILS(iron_launch(device, launch), OUT_OF_MEMORY, "out of host memory");
+    function = real;
+  };
+  failWith(vk.vkCreateFence);
+  failWith(vk.vkCreateCommandPool);
+  failWith(vk.vkAllocateCommandBuffers);
+  failWith(vk.vkBeginCommandBuffer);
+  ASSERT_OK(iron_launch(device, launch));
+  EXPECT_EQ(download<int32_t>(buffers.back())[63], 8);
+}
+
 TEST_F(Fake, APipelineIsMadeOnceOnFirstUseAndPinned) {
   static std::vector<VkComputePipelineCreateInfo> made;
   static uint32_t width;
