@@ -91,6 +91,7 @@ void Stream::retireOldest() {
 }
 
 std::shared_ptr<Stream::Submission> Stream::takeSubmission() {
+  context.interrupts.poll(); // A fast device may never make a long call wait.
   while (!running.empty()) {
     VkFence oldest = *running.front()->fence;
     if (running.size() >= maxRunning)

@@ -74,3 +74,10 @@ def test_the_padding_of_quantised_rows_is_the_same_every_time(rng):
     for name, plane in second.planes.items():
         np.testing.assert_array_equal(plane.numpy(), first.planes[name].numpy())
         assert (plane.numpy() != 2**32 - 1).all()
+
+
+def test_the_library_pays_for_no_zeros():
+    bundle, _ = ops.sum._prepare(np.ones((1, 8), np.float32))
+    (entry,) = (each for each in bundle.manifest["entries"] if each["name"] == "sum")
+    assert not bundle.zeroes_outputs
+    assert {path.get("writes_scratch") for path in entry["variants"] if path["scratch"]} == {True}

@@ -1,5 +1,7 @@
 """GPTQ with act-order, whose columns are stored sorted by group."""
 
+import copy
+
 import numpy as np
 import pytest
 
@@ -26,6 +28,7 @@ def test_library_entries_see_the_original_order(lane, rng):
 def test_views_copies_and_given_outputs(rng):
     w, values = act_order_weights(rng, (2, 9, 64))
     oracles.assert_same(w[1, 2:7].numpy(), values[1, 2:7])
+    oracles.assert_same(copy.copy(w[1, 2:7]).numpy(), values[1, 2:7])
     oracles.assert_same(w.stored.numpy(), values[..., w.order.numpy()])
     out = np.zeros(w.shape, np.float16)
     assert iron.ops.dequantize(w, out=out) is None
