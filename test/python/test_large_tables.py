@@ -1,9 +1,16 @@
 """Constant tables up to the limit, which kernels read from a buffer."""
 
+import hashlib
+import re
+
 import numpy as np
 import pytest
 
 import iron
+from iron._device import current_device
+from iron._frontend.module_packs import with_packs
+from iron._frontend.packing import pack, unpack
+from iron._launch import Bundle
 from lanes import spread
 
 N = iron.dim("N")
@@ -60,6 +67,29 @@ def test_several_tables_beside_arguments_past_the_push_constants(rng):
     assert mix(two, two, two) == expected
     variants = mix._prepare(two, two, two)[0].manifest["entries"][0]["variants"]
     assert len(variants[0]["arguments"]) > 32
+
+
+def test_it_travels_in_a_pack_and_damage_is_refused(rng):
+    values = table_of(rng, 2000, iron.i32)
+    table = iron.constant(values)
+
+    @iron.kernel
+    def pick(i: iron.i32, y: iron.Out[iron.i32, 1]):
+        y[0] = table[i]
+
+    def launch(contents):
+        return Bundle(pack(contents)).launch("pick", {"i": 1999}).outputs["y"]
+
+    data, _ = pick._compile({}, current_device().info.target_json)
+    assert launch(with_packs(unpack(data))) == values[-1]
+
+    damaged = unpack(data)
+    for variant in damaged.manifest["entries"][0]["variants"]:
+        code = re.sub(rb"iron.table:.", b"iron.table:?", damaged.modules.pop(variant["module"]))
+        variant["module"] = f"modules/{hashlib.sha256(code).hexdigest()[:32]}.spv"
+        damaged.modules[variant["module"]] = code
+    with pytest.raises(iron.BundleError, match="not whole words"):
+        launch(damaged)
 
 
 def test_the_limit():

@@ -127,6 +127,27 @@ def test_a_long_unrolled_sum_is_checked():
         run(total, 1, LARGEST // 300 + 1)
 
 
+@pytest.mark.parametrize("grid", [iron.grid, iron.thread_grid])
+def test_a_wide_extent_is_not_cut_short(grid):
+    @iron.kernel(threads=1)
+    def fill(count: iron.i64, y: iron.InOut[iron.i32, N]):
+        y[grid(count)] = 1
+
+    fill(2, y := np.zeros(3, np.int32))
+    assert y.tolist() == [1, 1, 0]
+    with pytest.raises(iron.Error, match=str(LARGEST)):
+        fill(2**32 + 2, y)
+
+
+def test_an_axis_past_i32_is_refused():
+    @iron.kernel
+    def flat(x: iron.In[iron.f32, M, N], z: iron.In[iron.f32, M * N], y: iron.Out[iron.f32, 1]):
+        y[0] = z[1]
+
+    with pytest.raises(iron.Error, match=str(LARGEST)):
+        flat(of_shape(65536, 65536), of_shape(2**32))
+
+
 def test_a_thread_grid_is_checked():
     @iron.kernel(threads=64)
     def offsets(x: iron.In[iron.f32, M, N], s: iron.i32, y: iron.InOut[iron.i64, 1]):

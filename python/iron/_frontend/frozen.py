@@ -53,7 +53,7 @@ def is_frozen(value: object) -> bool:
             return is_frozen((value.__func__, value.__self__))
         case BuiltinFunctionType():
             return value.__self__ is not None and is_frozen(value.__self__)
-        case partial():
+        case partial() if isinstance(value.func, FunctionType | MethodType):
             return is_frozen((value.func, value.args, *value.keywords.values()))
         case type():
             return _is_irons(value.__module__)

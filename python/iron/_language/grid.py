@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from .._errors import CompileError
 from .builder import builder
-from .promotion import as_constant_int, as_index
+from .promotion import as_constant_int, as_host_int
 from .values import Tile
 
 _MAX_AXES = 3
@@ -30,7 +30,7 @@ def as_extents(name: str, extents: Sequence[object]) -> list[Tile]:
             "this kernel has declared its grid already",
             "iron.program_id(axis) gives the workgroup's place again",
         )
-    return [as_index(extent, "a grid's extent") for extent in extents]
+    return [as_host_int(extent, "a grid's extent") for extent in extents]
 
 
 def check_outermost(name: str) -> None:

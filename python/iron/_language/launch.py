@@ -4,7 +4,7 @@ from .._errors import CompileError
 from .builder import builder
 from .grid import check_outermost
 from .operators import truth
-from .promotion import as_index, as_tile
+from .promotion import as_host_int, as_tile
 from .values import Operand, Tensor, Tile, describe
 
 
@@ -23,7 +23,7 @@ def cost(*, flops: Tile | int, bytes: Tile | int) -> None:
     current = builder()
     if current.has_cost:
         raise CompileError("this kernel has stated its cost already")
-    current.cost(as_index(flops, "flops"), as_index(bytes, "bytes"))
+    current.cost(as_host_int(flops, "flops"), as_host_int(bytes, "bytes"))
     current.has_cost = True
 
 

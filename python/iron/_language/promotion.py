@@ -11,7 +11,7 @@ import numpy as np
 from .. import _dtypes
 from .._annotations import checked_dtype
 from .._axes import MAX_INDEX, Axis
-from .._dtypes import DType, f32, i16, i32
+from .._dtypes import DType, f32, i16, i32, i64, u64
 from .._errors import CompileError
 from .builder import builder
 from .values import LocalArray, Number, Operand, Table, Tensor, Tile, describe, load_advice
@@ -128,6 +128,13 @@ def as_index(value: object, role: str) -> Tile:
     if isinstance(operand, Tile) and operand.shape:
         raise CompileError(f"{role} must be one integer, not {describe(operand)}")
     return as_indices(operand, role)
+
+
+def as_host_int(value: object, role: str) -> Tile:
+    """An i32 scalar for the host, which works it out whole however wide it is."""
+    if isinstance(value, Tile) and value.dtype in (i64, u64):
+        value = value.astype(i32)
+    return as_index(value, role)
 
 
 def as_indices(operand: Operand, role: str) -> Tile:

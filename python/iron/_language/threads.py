@@ -67,7 +67,7 @@ def thread_grid(*extents: Tile | int) -> Tile | tuple[Tile, ...]:
     current = need_threads("thread_grid")
     sizes = [maximum(size, 0) for size in as_extents("thread_grid", extents)]
     count = functools.reduce(operator.mul, sizes)
-    if len(sizes) > 1:
+    if len(sizes) > 1 or as_tile(extents[0]).dtype is not i32:
         current.require(count < MAX_INDEX, f"a thread grid must have under {MAX_INDEX} points")
     current.grid([as_tile(cdiv(count, lsize()))])
     current.has_grid = True

@@ -108,7 +108,7 @@ def attention_heads(
     length = LK if kv_len is None else min(max(kv_len[b % LB], 0), LK)
     low, high = _visible(query + length - LQ, causal, window)
     low, high = max(low, 0), min(max(high, 0), length)
-    start, stop = part_of_sum(part, S, high - low, 128)
+    start, stop = part_of_sum(part, S, max(high - low, 0), 128)
     start, stop = low + start, low + stop
     result, peak, total = attend(
         q[b, first:end, query],
