@@ -131,13 +131,11 @@ void TakeOp::getEffects(SmallVectorImpl<MemoryEffects::EffectInstance> &effects)
 }
 
 LogicalResult LookupOp::verify() {
-  // The language's limit, and the zero that iron-gate-types adds.
-  constexpr int64_t most = (1 << 16) + 1;
   auto table = dyn_cast<DenseIntOrFPElementsAttr>(getTable());
-  if (!table || table.getType().getRank() != 1 || table.empty() || table.size() > most ||
+  if (!table || table.getType().getRank() != 1 || table.empty() || table.size() > kMaxTableLength ||
       table.getElementType() != elementOf(getType()))
     return emitOpError("needs a dense table of one axis, with 1 to ")
-           << most << " elements of the result's type";
+           << kMaxTableLength << " elements of the result's type";
   return success();
 }
 

@@ -26,8 +26,8 @@ constexpr int64_t kMaxTileElements = 1 << 20;
 /// The most elements in a tile of a thread-level kernel, which each thread holds whole.
 constexpr int64_t kMaxShortVector = 256;
 
-/// The most elements in a constant table.
-constexpr int64_t kMaxTableLength = 4096;
+/// The most elements in a constant table: the language's limit, and a zero that gate-types adds.
+constexpr int64_t kMaxTableLength = (1 << 16) + 1;
 
 /// Marks an `scf.for` that indexes a thread's registers, which the driver should unroll.
 constexpr llvm::StringLiteral kUnrollAttr = "iron.unroll";
