@@ -1,5 +1,6 @@
 """iron.ops.attention with garbage in hidden keys, finite masks and huge scores."""
 
+import ml_dtypes
 import numpy as np
 
 from iron.ops import attention
@@ -33,6 +34,7 @@ def test_garbage_under_a_mask_has_no_effect(lane, dtype, queries, low, rng):
     is_seen = (rng.random((2, queries, 300)) < 0.8) & ~is_stale
     for cache in k, v:
         cache[:, :, is_stale] = rng.choice([*GARBAGE, 1, 2], (is_stale.sum(), 32))
+    v[:, :, :40] = ml_dtypes.finfo(dtype).max
     mask = is_seen if low is None else np.where(is_seen, 0, low).astype(dtype)
     assert_close(attention(q, k, v, mask), over_seen_keys(q, k, v, is_seen), dtype)
     assert steps() == (TILES if queries > 4 else HEADS)

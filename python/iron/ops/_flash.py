@@ -13,6 +13,8 @@ LOWEST = -3.4028234663852886e38
 _LOG2_E = math.log2(math.e)
 _HIDING_TERM = -9984.0
 """Models hide keys with -10,000 or less, as well as with -inf. This is that in bf16."""
+_HUGE_VALUE = 2.0**96
+"""No sum of smaller ones overflows."""
 _GUARDED_KEYS = 16
 """More at a time would take registers from the first sweep."""
 
@@ -94,6 +96,10 @@ def _guarded_dot(weights: Tile, is_hidden: Tile, values: Tile, acc: Tile) -> Til
 
     Further dots count the infinities of each sign that a row sees. NaN counts as both.
     """
+    if T is not iron.f16:
+        # Until a row meets a key that it sees, hidden ones have weight, and could overflow its sum.
+        has_huge = (is_finite(values) & (abs(values) > _HUGE_VALUE)).any()
+        weights = iron.where(is_hidden & has_huge, 0.0, weights)
     for sign in range(-1, 2):
         is_counted = ~is_finite(values) & ~(values * sign.astype(T) < 0)
         right = iron.where(sign == 0, iron.where(is_finite(values), values, 0), is_counted)
