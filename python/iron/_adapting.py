@@ -38,11 +38,12 @@ class _AdaptedKernel(Kernel):
             raise
 
     def _adapted(self, call: Call, args: Sequence[object], kwargs: Mapping[str, object]) -> Any:
+        signature = self._definition.signature
         for place, name, rule in self._host_indices:
             value = args[place] if place < len(args) else kwargs.get(name)
-            if value is not None and not isinstance(value, Array):
-                named = name_arguments(self._name, self._definition.signature, args, kwargs)
-                args, kwargs = (), named | {name: rule.checked(name, named)}
+            if not rule.passes_as_is(value):
+                named = name_arguments(self._name, signature, args, kwargs)
+                args, kwargs = (), named | {name: rule.checked(name, named, signature)}
         return self._adapter(call, *args, **kwargs)
 
     def _check_binding(self, args: Sequence[object], kwargs: Mapping[str, object]) -> None:

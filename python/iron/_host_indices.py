@@ -3,45 +3,68 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 
-from ._array import HostArray, as_host_array
+from ._annotations import DTypeVar
+from ._array import Array, HostArray, as_host_array
 from ._axes import MAX_INDEX
 from ._errors import ArgumentError
+from ._signature import Signature
 
 ANY_I32 = range(-MAX_INDEX - 1, MAX_INDEX + 1), "it must fit in i32"
 
-type Arguments = Mapping[str, Any]
+type Shapes = Mapping[str, tuple[int, ...]]
 
 
 @dataclass(frozen=True)
 class Indices:
     """What a parameter's integers must be, if they come from the host."""
 
-    allowed: Callable[[Arguments], tuple[range, str]]
-    """From the call's arguments by name: the values, and the reason for them."""
+    allowed: Callable[[Shapes], tuple[range, str]]
+    """From the shapes of the call's tensors: the values, and the reason for them."""
     may_be_scalar: bool = False
-    """Whether one integer may stand for a tensor of one."""
+    """Whether one integer, or a tensor with no axes, may stand for a tensor of one."""
     never_fall: bool = False
 
-    def checked(self, name: str, arguments: Arguments) -> object:
-        """The argument as i32. What is not integers is left for the call to refuse."""
+    def passes_as_is(self, value: object) -> bool:
+        if isinstance(value, Array):
+            return not self.may_be_scalar or value.ndim > 0
+        return value is None
+
+    def checked(self, name: str, arguments: Mapping[str, object], signature: Signature) -> object:
+        """The argument as the entry takes it. What is not integers is left for it to refuse."""
         value = arguments[name]
+        if isinstance(value, Array):
+            return value[None]
         is_scalar = self.may_be_scalar and type(value) is not bool and isinstance(value, Integral)
         host = np.array(value, object) if is_scalar else as_host_array(value, name)
         if host is None or not (is_scalar or host.dtype.kind in "iu"):
             return value
         try:
-            allowed, reason = self.allowed(arguments)
-        except (KeyError, AttributeError, IndexError):
+            allowed, reason = self.allowed(_shapes_of(arguments, signature))
+        except KeyError:
             allowed, reason = ANY_I32  # The call refuses the tensor that is missing or misshapen.
         _refuse_first(name, host, (host < allowed.start) | (host >= allowed.stop), reason)
         if self.never_fall and host.ndim == 1:
             falls = np.append(False, host[1:] < host[:-1])
             _refuse_first(name, host, falls, "it cannot be less than the bound before it")
-        return np.array(host, np.int32, ndmin=int(self.may_be_scalar))
+        dtype = signature.tensors[name].dtype
+        needs_i64 = isinstance(dtype, DTypeVar) and not signature.allows(dtype.name, "i32")
+        return np.array(host, np.int64 if needs_i64 else np.int32, ndmin=int(self.may_be_scalar))
+
+
+def _shapes_of(arguments: Mapping[str, object], signature: Signature) -> Shapes:
+    """Of the tensors that have as many axes as they should."""
+    shapes = {}
+    for name, tensor in signature.tensors.items():
+        value = arguments.get(name)
+        array = value if isinstance(value, Array) else as_host_array(value, name)
+        if array is not None:
+            spare = len(array.shape) - len(tensor.shape)
+            if spare >= -1 if tensor._has_batch else spare == 0:
+                shapes[name] = array.shape
+    return shapes
 
 
 def _refuse_first(name: str, values: HostArray, is_wrong: HostArray, reason: str) -> None:
@@ -51,25 +74,21 @@ def _refuse_first(name: str, values: HostArray, is_wrong: HostArray, reason: str
         raise ArgumentError(f"{name}{subscript} is {values[place]}, but {reason}")
 
 
-def size_of(arguments: Arguments, tensor: str, axis: int) -> int:
-    return int(arguments[tensor].shape[axis])
-
-
 def rows_of(tensor: str, axis: int, noun: str) -> Indices:
     """Each picks one along an axis of a tensor."""
 
-    def allowed(arguments: Arguments) -> tuple[range, str]:
-        count = size_of(arguments, tensor, axis)
+    def allowed(shapes: Shapes) -> tuple[range, str]:
+        count = shapes[tensor][axis]
         return range(count), f"{tensor} has {count} {noun}, numbered from 0"
 
     return Indices(allowed)
 
 
-def lengths_in(arguments: Arguments, tensor: str, axis: int, noun: str) -> tuple[range, str]:
-    count = size_of(arguments, tensor, axis)
+def lengths_in(shapes: Shapes, tensor: str, axis: int, noun: str) -> tuple[range, str]:
+    count = shapes[tensor][axis]
     return range(count + 1), f"it must be from 0 to {count}, the {noun} of {tensor}"
 
 
 def bounds_in(tensor: str, axis: int, noun: str) -> Indices:
     """Where the sequences start and end that are packed along an axis of a tensor."""
-    return Indices(lambda arguments: lengths_in(arguments, tensor, axis, noun), never_fall=True)
+    return Indices(lambda shapes: lengths_in(shapes, tensor, axis, noun), never_fall=True)

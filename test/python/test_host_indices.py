@@ -1,6 +1,7 @@
 """Indices and lengths that the host holds are checked before anything runs."""
 
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -63,3 +64,23 @@ def test_a_repeated_call_checks_its_indices_again():
 def test_a_misshapen_table_is_reported_as_that():
     with pytest.raises(iron.ArgumentError, match="cache must have shape"):
         ops.cache_write(TABLE, HEADS, 0)
+    with pytest.raises(iron.ArgumentError, match="w must have shape"):
+        ops.embedding(np.int32([9]), TABLE[0])
+
+
+def test_a_table_that_only_speaks_dlpack_bounds_its_indices():
+    table = SimpleNamespace(__dlpack__=TABLE.__dlpack__, __dlpack_device__=TABLE.__dlpack_device__)
+    with pytest.raises(iron.ArgumentError, match="w has 4 rows"):
+        ops.embedding(np.int32([4]), table)
+
+
+def test_a_start_on_the_device_may_have_no_axes():
+    cache = iron.asarray(CACHE)
+    ops.cache_write(cache, HEADS * 2, iron.asarray(np.int32([0, 1]))[1])
+    np.testing.assert_array_equal(cache.numpy()[0, 0, :, 0], [1, 2, 2, 2, 1])
+
+
+def test_an_export_for_i64_alone_takes_host_indices():
+    table = np.arange(32, dtype=np.float32).reshape(4, 8)
+    lookup = iron.export(ops.embedding, name="wide_lookup", I=iron.i64)
+    np.testing.assert_array_equal(lookup(np.int64([3, 1]), table), table[[3, 1]])

@@ -6,18 +6,18 @@ import numpy as np
 
 from .._adapting import Call, as_array, shape_of
 from .._array import Array
-from .._host_indices import Arguments, Indices, bounds_in, lengths_in, size_of
+from .._host_indices import Indices, Shapes, bounds_in, lengths_in
 
 
-def _query_bounds(arguments: Arguments) -> tuple[range, str]:
-    bounds_keys = arguments.get("cu_seqlens_k") is None
-    if bounds_keys and size_of(arguments, "k", 2) < size_of(arguments, "q", 2):
-        return lengths_in(arguments, "k", 2, "keys")
-    return lengths_in(arguments, "q", 2, "queries")
+def _query_bounds(shapes: Shapes) -> tuple[range, str]:
+    bounds_keys = "cu_seqlens_k" not in shapes
+    if bounds_keys and shapes["k"][2] < shapes["q"][2]:
+        return lengths_in(shapes, "k", 2, "keys")
+    return lengths_in(shapes, "q", 2, "queries")
 
 
 LENGTHS = {
-    "kv_len": Indices(lambda arguments: lengths_in(arguments, "k", 2, "keys"), may_be_scalar=True),
+    "kv_len": Indices(lambda shapes: lengths_in(shapes, "k", 2, "keys"), may_be_scalar=True),
     "cu_seqlens_q": Indices(_query_bounds, never_fall=True),
     "cu_seqlens_k": bounds_in("k", 2, "keys"),
 }

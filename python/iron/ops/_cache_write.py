@@ -3,15 +3,15 @@
 import iron
 
 from .._adapting import adapted_kernel
-from .._host_indices import Arguments, Indices, size_of
+from .._host_indices import Indices, Shapes
 from . import _attention_references as references
 from ._common import T
 
 B, H, LQ, LK, LB, N = iron.dims("B H LQ LK LB N")
 
 
-def _starts_that_fit(arguments: Arguments) -> tuple[range, str]:
-    room, length = size_of(arguments, "cache", 2), size_of(arguments, "x", 2)
+def _starts_that_fit(shapes: Shapes) -> tuple[range, str]:
+    room, length = shapes["cache"][2], shapes["x"][2]
     return range(room - length + 1), f"the {length} rows of x must lie within the {room} of cache"
 
 

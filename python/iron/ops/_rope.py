@@ -3,7 +3,7 @@
 import iron
 
 from .._adapting import adapted_op
-from .._host_indices import ANY_I32, Arguments, Indices, rows_of
+from .._host_indices import ANY_I32, Indices, Shapes, rows_of
 from . import _row_references
 from ._angles import angles_at, geometric_rates, given_rates
 from ._common import OnRequest, T, Tensor, Tile, defaults
@@ -125,10 +125,8 @@ def rope_by_tables(
     turn_heads(source, row, c, s, weight, eps, target)
 
 
-def _known_positions(arguments: Arguments) -> tuple[range, str]:
-    return (
-        ANY_I32 if arguments.get("cos") is None else rows_of("cos", -2, "rows").allowed(arguments)
-    )
+def _known_positions(shapes: Shapes) -> tuple[range, str]:
+    return ANY_I32 if "cos" not in shapes else rows_of("cos", -2, "rows").allowed(shapes)
 
 
 @iron.cases(
