@@ -150,3 +150,10 @@ def test_a_call_warns_of_a_slip_and_refuses_a_missing_file(monkeypatch):
     monkeypatch.setenv("IRON_TUNING", "tuned.json")
     with pytest.warns(UserWarning, match="tuned.json .* did you mean tile_size"):
         assert kernel(x).tolist() == [1]
+
+
+def test_a_call_warns_of_a_named_file_with_no_tables(monkeypatch):
+    write("tuned.json")
+    monkeypatch.setenv("IRON_TUNING", "tuned.json")
+    with pytest.warns(UserWarning, match="tuned.json has no tables"):
+        runpy.run_path("k.py")["tile_size"](np.ones(4, np.float32))

@@ -53,6 +53,8 @@ class Tunings:
         self, kernel: Definition, constants: Settings, targets: Sequence[str]
     ) -> list[tuple[Member, Table]]:
         """In the order to try them."""
+        if kernel.tuned_as and not self._named_tables():
+            self.check_used()
         if not kernel.tuned_as or not any(tables for _, tables in self._files(kernel)):
             return []
         found = [member for target in targets for member in members(target)]
@@ -63,7 +65,7 @@ class Tunings:
         return [(m, table) for m in found for table in self._layered(kernel, constants, m)]
 
     def check_used(self) -> None:
-        """For the end of a build: warns if the named file served nothing in it."""
+        """Warns if the named file has served nothing, once it is too late for it to."""
         tables = self._named_tables()
         if self._named and not self._is_accounted_for:
             self._report(misses.of_build(tables, self._asked, self._families))
