@@ -290,6 +290,7 @@ def test_a_large_build_tells_a_log_its_size_and_progress(source, capsys, monkeyp
         ("iron.export(both)", [], "with these open: a (32 values), b (32 values)"),
         ("iron.export(fill, b=0)", ["--target=floor", "--max-compiles=31"], "as in a=0"),
         ("iron.export(fill)", ["--emit-ir"], "B (8 values)"),
+        ("iron.export(iron.ops.attention)", ["--max-compiles=9"], "D (29 values)\n"),
     ],
 )
 def test_a_huge_build_is_refused_before_any_kernel_is_traced(

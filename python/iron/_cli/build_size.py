@@ -5,7 +5,7 @@ import math
 import random
 from collections.abc import Sequence
 
-from .._annotations import setting_of
+from .._annotations import distinct, setting_of
 from .._errors import ArgumentError, CompileError
 from .._frontend.definition import Definition
 from .._frontend.reads import Reads
@@ -76,7 +76,11 @@ def _new_callees(op: Definition, constants: Settings, seen: set[tuple[object, ..
 
 
 def _open_settings(entry: Definition, with_tunes: bool) -> dict[str, list[object]]:
-    options = {**entry.signature.narrowed({}).options, **(entry.tunes if with_tunes else {})}
+    signature = entry.signature.narrowed({})
+    settings = list(signature.settings())
+    # The dtype of an absent tensor has values that no call takes.
+    options = {name: distinct([each[name] for each in settings]) for name in signature.options}
+    options |= entry.tunes if with_tunes else {}
     return {name: [*map(setting_of, each)] for name, each in options.items() if len(each) > 1}
 
 
