@@ -32,7 +32,7 @@ def test_layer_norm_and_rms_norm(lane, dtype, length, rng):
     check(ops.rms_norm(x), unit(*wide(x), 1e-6), dtype)
 
 
-@on(SUBGROUP)
+@on(FLOOR)
 def test_tiny_rows_with_and_without_eps(lane, rng):
     for length in 77, 9000:
         x = (normal(rng, F32, 2, length) + 5) * F32([[1e-25], [1e-33]])

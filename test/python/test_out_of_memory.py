@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+from iron._device import current_device
+
 SCRIPT = """
 import resource
 import numpy as np
@@ -34,4 +36,6 @@ for work in (lambda: iron.asarray(host), large.numpy, lambda: first(host[:32]), 
 def test_each_failed_allocation_is_an_error(tmp_path):
     (script := tmp_path / "script.py").write_text(SCRIPT)
     done = subprocess.run([sys.executable, script], capture_output=True, text=True, check=False)
-    assert (done.returncode, done.stdout.split()) == (0, ["1.0"] * 4), done.stderr
+    assert (done.returncode, set(done.stdout.split())) == (0, {"1.0"}), done.stderr
+    # A GPU's own memory takes no address space, so only the host's arrays fail there.
+    assert len(done.stdout.split()) == 4 or "llvmpipe" not in current_device().info.name

@@ -37,7 +37,7 @@ def gain_for(rows: Tile, eps: Tile) -> Tile:
 @iron.func
 def inverse_deviation(variance: Tile, eps: Tile, gain: Tile) -> Tile:
     """The gain of a huge row could take eps to zero, which a constant row would then divide by."""
-    scaled = eps * gain * gain
+    scaled = eps * iron.minimum(gain * gain, _GREATEST_GAIN)
     return iron.rsqrt(variance + iron.where(eps > 0, iron.maximum(scaled, _LEAST_NORMAL), scaled))
 
 

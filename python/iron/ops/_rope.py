@@ -126,7 +126,7 @@ def rope_by_tables(
 
 
 def _known_positions(shapes: Shapes) -> tuple[range, str]:
-    return ANY_I32 if "cos" not in shapes else rows_of("cos", -2, "rows").allowed(shapes)
+    return rows_of("cos", -2, "rows").allowed(shapes) if "cos" in shapes else ANY_I32
 
 
 @iron.cases(
