@@ -99,7 +99,7 @@ class Path:
             if is_unset and tensors[name]._role != "out":
                 raise CompileError(
                     f"{callee._name} reads its {name}, but nothing has written {view} yet",
-                    "scratch tensors and outputs start with no set values; fill it with a kernel",
+                    "fill it with a kernel first",
                 )
         self.written.update(v._source for name, v in views.items() if tensors[name]._role != "in")
         self.steps.append(step)

@@ -9,7 +9,7 @@ from .._source import blames_caller
 
 @blames_caller
 def scratch(shape: object, dtype: DType) -> Any:
-    """In an op, a row-major tensor that lasts for the call. It starts with no set values."""
+    """In an op, a row-major tensor that lasts for the call. It starts as zeros."""
     raise CompileError(
         "only an @iron.op can make a scratch tensor",
         "make it in an op, and pass it to the kernels that use it",
