@@ -95,3 +95,10 @@ def test_it_travels_in_a_pack_and_damage_is_refused(rng):
 def test_the_limit():
     with pytest.raises(iron.CompileError, match="1 to 65536 elements"):
         iron.constant(np.zeros(65537, np.float32))
+
+
+@pytest.mark.parametrize(("value", "dtype"), [(7e4, iron.f16), (1e39, None), (70000, iron.f16)])
+def test_a_finite_value_does_not_become_infinite(value, dtype):
+    iron.constant([np.inf, np.nan, 1e-60], dtype)
+    with pytest.raises(iron.CompileError, match="does not fit in f"):
+        iron.constant([1, value], dtype)

@@ -33,12 +33,15 @@ def constant(values: object, dtype: DType | None = None) -> Table:
             "pass larger ones as tensors",
         )
     dtype = own if dtype is None else checked_dtype(dtype)
-    if dtype.kind != "float":
-        for value in dict.fromkeys(array.ravel().tolist()):
-            if not fits(value, dtype):
-                raise CompileError(f"{value} does not fit in {dtype.name}", "pass another dtype")
-    with np.errstate(over="ignore"):
-        return Table(array.astype(dtype.numpy).tobytes(), dtype, array.shape)
+    with np.errstate(over="ignore", invalid="ignore"):
+        converted = array.astype(dtype.numpy)
+    if dtype.kind == "float":
+        misfits = array[np.isinf(converted) & np.isfinite(array)].tolist()
+    else:
+        misfits = [v for v in dict.fromkeys(array.ravel().tolist()) if not fits(v, dtype)]
+    if misfits:
+        raise CompileError(f"{misfits[0]} does not fit in {dtype.name}", "pass another dtype")
+    return Table(converted.tobytes(), dtype, array.shape)
 
 
 def _own_dtype(array: np.ndarray) -> DType | None:
