@@ -256,6 +256,23 @@ def test_a_formats_functions_follow(is_watchable, traces, monkeypatch):
     assert first(upload()).numpy() == 30
 
 
+def test_a_captured_iterator_is_refused():
+    gains = map(float, "12")
+
+    @iron.kernel
+    def captured(y: iron.Out[iron.f32, 1]):
+        y[0] = sum(gains)
+
+    @iron.kernel
+    def own(y: iron.Out[iron.f32, 1]):
+        made = map(float, "12")
+        y[0] = sum(made)
+
+    with pytest.raises(iron.CompileError, match="cannot capture an iterator"):
+        captured()
+    assert own() == own() == 3
+
+
 def test_an_unchanged_kernel_is_not_compiled_again(monkeypatch):
     @iron.kernel
     def fill(y: iron.Out[iron.f32, 1]):

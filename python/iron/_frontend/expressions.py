@@ -117,6 +117,8 @@ class ExpressionWalk(ABC):
     def evaluate(self, node: ast.expr) -> object:
         with self.at(node):
             value = self._resolved(self._evaluate(node))
+            if isinstance(node, ast.Name | ast.Attribute | ast.Subscript):
+                self.scope.check_rereadable(value)
         self.trace.observer.saw(node, value)
         return value
 
