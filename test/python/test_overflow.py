@@ -15,10 +15,10 @@ def of_shape(*shape):
     return one._view(shape, (0,) * len(shape), 0)
 
 
-def kernel_of(body, folder):
+def kernel_of(body, folder, dtype="i64"):
     text = (
         "@iron.kernel\n"
-        "def compute(x: iron.In[iron.f32, M, N], s: iron.i32, y: iron.InOut[iron.i64, 1]):\n"
+        f"def compute(x: iron.In[iron.f32, M, N], s: iron.i32, y: iron.InOut[iron.{dtype}, 1]):\n"
         f"    {body}\n"
     )
     (path := folder / "kernel.py").write_text(text)
@@ -51,6 +51,8 @@ def run(kernel, m, n, s=0):
         ("3**N", (1, 19, 0), (1, 20, 0)),
         ("max(M, 2) * abs(s)", (1, 1, 1 - 2**30), (1, 1, -(2**30))),
         ("M // s * N", (2**20, 2**20, -512), (2**20, 2**20, 512)),
+        ("((N - 1 | 63) + 1) * M", (2**15, 2**15, 0), (2**15, 2**16 - 1, 0)),
+        ("(s & N - 1) * M", (2**15, 2**15, LARGEST), (2**16, 2**16, LARGEST)),
         ("M * N > 5", (3, 2, 0), (2**16, 2**16, 0)),
         ("M * N if s else 1", (2**16, 2**16, 0), (2**16, 2**16, 1)),
         ("M * N - M * (N - 1)", (2**15, 2**15, 0), None),
@@ -78,11 +80,15 @@ def test_a_formula_is_right_or_refused(formula, fits, too_large, tmp_path):
         "y[0] = (y[0].astype(iron.i32) + M * N).astype(iron.i64)",
         "for i in range(M * N): y[0] = 1",
         "for i in range(M): y[0] += i * N",
+        "t = 0\n    for _ in range(M): t += N\n    y[0] = t.astype(iron.i64)",
+        "t = 1\n    for _ in range(2): t *= N\n    y[0] = t.astype(iron.i64)",
+        "y[iron.arange(3)] = (N ** iron.arange(3)).astype(iron.i64)",
+        "t = M\n    for d in tuple(range(40)): t += N // (M + d)\n    y[t * N] = 1",
         "for i in reversed(range(M)): y[0] += i * N",
     ],
 )
 def test_every_use_is_covered(body, tmp_path):
-    with pytest.raises(iron.ArgumentError, match=r"overflows the i32.*M is 65536"):
+    with pytest.raises(iron.ArgumentError, match=r"overflows the i32.*[MN] is 65536"):
         run(kernel_of(body, tmp_path), 65536, 65536)
 
 
@@ -100,6 +106,44 @@ def test_every_use_is_covered(body, tmp_path):
 )
 def test_calls_that_are_right_still_run(body, expected, tmp_path):
     assert run(kernel_of(body, tmp_path), 65536, 65536, 1) == expected
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "(i - i // M * M) * N",
+        "(i - (i >> 2 << 2)) * N",
+        "(i - i // (M * 2) * M * 2 - (i - i // (M * 2) * M * 2) // M * M) * N",
+        "(min(i + 64, N) - i) * N",
+        "(i - max(i - 3, 0)) * N",
+        "(i & M - 1) * N",
+        "i * N if i < M and s > 0 else 0",
+        "0 if i >= M or s < 0 else i * N",
+        "i * N if 0 < i <= M else 0",
+        "i * N if i == 3 else 0",
+    ],
+)
+def test_a_small_part_of_a_large_place_is_not_refused(formula, tmp_path):
+    body = f"i = iron.grid(N)\n    if i % 1000 == 3: iron.atomic_add(y, 0, {formula})"
+    kernel, y = kernel_of(body, tmp_path, "i32"), np.zeros(1, np.int32)
+    kernel(of_shape(4, 50000), 1, y)
+    assert y[0] == sum(eval(formula, dict(M=4, N=50000, s=1, i=i)) for i in range(3, 50000, 1000))
+
+
+def test_a_flat_index_splits_into_many_axes():
+    @iron.kernel
+    def permute(x: iron.In[iron.f32, M, N], a: iron.i32, b: iron.i32, y: iron.InOut[iron.i32, 1]):
+        i = iron.grid(iron.cdiv(M * N * a * b, 256)) * 256 + iron.arange(256)
+        y[((i % b * a + i // b % a) * N + i // b // a % N) * M + i // b // a // N % M] = 1
+
+    permute(of_shape(32, 32), 32, 32, y := np.zeros(1, np.int32))
+    assert y[0] == 1
+
+
+def test_a_size_with_no_bound_does_not_compile(tmp_path):
+    with pytest.raises(iron.CompileError, match="the host cannot check it"):
+        run(kernel_of("y[0] = (M**s).astype(iron.i64)", tmp_path), 2, 2, 2)
+    assert run(kernel_of("y[0] = M.astype(iron.i64) ** s", tmp_path), 2, 2, 40) == 2**40
 
 
 def test_a_branch_bounds_a_place():

@@ -1,13 +1,17 @@
 """What an integer of a kernel would be if nothing wrapped: between two terms, for each call."""
 
 import functools
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
+from .ir import Operation
 from .terms import Term, greater, lesser, selected
 
 ZERO, ONE = Term(0), Term(1)
 _WIDTH = 32
+_MAX_DIVIDEND_WEIGHT = 40
+"""A longer one is a flat index, which is seldom below its divisor and would swell each bound."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,12 @@ _EITHER = Interval(ZERO, ONE, varies=True)
 
 def exactly(number: int) -> Interval:
     return Interval(Term(number), Term(number))
+
+
+def of_constant(op: Operation) -> Interval:
+    text = op.attributes["value"].partition(" ")[0]
+    number = int(text == "true") if op.element == "i1" else int(text)
+    return exactly((number + 2**31) % 2**32 - 2**31)
 
 
 def between(low: Term, high: Term, *sources: Interval) -> Interval:
@@ -96,7 +106,9 @@ def remainder(a: Interval, b: Interval) -> Interval:
     if a.exact and b.exact and b.is_natural:
         return point(a.exact % greater(b.exact, ONE), a, b)
     high = greater(b.high - 1, ZERO)
-    return between(lesser(b.low + 1, ZERO), lesser(high, a.high) if a.is_natural else high, a, b)
+    if a.is_natural and a.high.weight <= _MAX_DIVIDEND_WEIGHT:
+        high = lesser(high, a.high)
+    return between(lesser(b.low + 1, ZERO), high, a, b)
 
 
 def least(a: Interval, b: Interval) -> Interval:
@@ -132,7 +144,10 @@ def power(base: Interval, exponent: Interval) -> Interval | None:
     if exponent.constant is not None:
         return functools.reduce(multiply, [base] * min(exponent.constant, _WIDTH), exactly(1))
     if base.constant is None or base.constant < 2:
-        return None
+        if exponent.high.most > _WIDTH:
+            return None
+        reach = greater(math.prod([absolute(base).high] * exponent.high.most, start=ONE), ONE)
+        return between(ZERO if base.is_natural else reach * -1, reach, base, exponent)
 
     def raised(count: Term, factor: int) -> Term:
         count, result = lesser(greater(count, ZERO), Term(_WIDTH - 1)), ONE
@@ -161,17 +176,24 @@ def bitwise_and(a: Interval, b: Interval) -> Interval | None:
         if mask.constant is not None and mask.constant < 0 and (-mask.constant).bit_count() == 1:
             unit = exactly(-mask.constant)
             return multiply(divide(value, unit), unit)
-    highs = [side.high for side in (a, b) if side.is_natural]
+    # `N - 1` is negative only where an axis is empty.
+    masks = [s for s in (a, b) if s.is_natural or (s.is_size and s.exact and s.low.least == -1)]
+    highs = [greater(mask.high, ZERO) for mask in masks]
     return between(ZERO, functools.reduce(lesser, highs), a, b) if highs else None
 
 
 def bitwise_or(a: Interval, b: Interval) -> Interval | None:
-    """Or the exclusive one."""
-    return between(ZERO, a.high + b.high, a, b) if a.is_natural and b.is_natural else None
+    if a.is_natural and b.is_natural:
+        return between(ZERO, a.high + b.high, a, b)
+    if 1 in (a.constant, b.constant) and not (a.is_size or b.is_size):  # A hash's odd factor.
+        return None
+    return between(lesser(a.low, b.low), greater(a.high, ZERO) + greater(b.high, ZERO), a, b)
 
 
 def bitwise_xor(a: Interval, b: Interval) -> Interval | None:
-    return subtract(b, a) if b.constant == -1 else bitwise_or(a, b)
+    if b.constant == -1:
+        return subtract(b, a)
+    return bitwise_or(a, b) if a.is_natural and b.is_natural else None
 
 
 def compared(test: Callable[[Term, Term], Term], a: Interval, b: Interval) -> Interval:

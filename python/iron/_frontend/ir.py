@@ -4,6 +4,7 @@ Types and attributes are MLIR text. `lowering` hands the ops to the compiler.
 """
 
 import hashlib
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -12,12 +13,15 @@ from .._source import Span
 type Place = tuple[Span, ...]
 """A span, then the calls that led there."""
 
+_serials = itertools.count()
+
 
 class Value:
-    __slots__ = ("is_used",)
+    __slots__ = ("is_used", "serial")
 
     def __init__(self) -> None:
         self.is_used = False
+        self.serial = next(_serials)
 
 
 class Block:
@@ -55,6 +59,11 @@ class Operation:
     attributes: Mapping[str, str]
     regions: Sequence[Block]
     results: list[Value]
+
+    @property
+    def element(self) -> str:
+        """The type of its first result's elements, if it has a result."""
+        return self.types[0].removesuffix(">").rpartition("x")[2] if self.types else ""
 
     def digest(self) -> bytes:
         """A hash of all but the places, which do not reach a bundle."""

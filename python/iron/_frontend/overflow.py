@@ -13,13 +13,16 @@ import numpy as np
 
 from .._axes import MAX_INDEX
 from .._dtypes import i32
+from .._errors import CompileError
 from .._language.values import Tile
 from . import intervals
 from .intervals import ONE, ZERO, Interval, exactly, point
 from .ir import Block, Operation, Value
 from .ir_builder import IRBuilder
 from .liveness import used_on_device
-from .terms import Term, named
+from .orders import Orders
+from .relations import Relations
+from .terms import Term, greater, named
 from .widening import shortened, widened
 
 type _Conditions = tuple[Term, ...]
@@ -78,8 +81,6 @@ _PREDICATES: Sequence[Callable[[Term, Term], Term]] = (
     lambda a, b: ONE - a.is_below(b),
 )
 """In the order of arith's signed ones."""
-_ORDERS = {2: (1, 1), 3: (1, 0), 4: (-1, 1), 5: (-1, 0)}
-"""Of those that are orders: which way the operands rise, and by at least how much."""
 _NEVER_GROWING = ("arith.floordivsi", "arith.ceildivsi", "arith.minsi", "arith.maxsi")
 """Their results fit if their operands do."""
 _FIRST_INDEX = {
@@ -107,7 +108,7 @@ def refuse_overflow(
     builder: IRBuilder, body: Block, scalars: Mapping[str, Tile], *, reads_grid: bool
 ) -> None:
     """Adds the checks to a finished kernel. With `reads_grid`, its extents are needed on device."""
-    search = _Search(builder, used_on_device(body, reads_grid=reads_grid))
+    search = _Search(builder, body, used_on_device(body, reads_grid=reads_grid))
     for name, scalar in scalars.items():
         if scalar.dtype.kind == "bool":
             search.known[scalar._handle] = point(named(name, scalar, 0, 1))
@@ -133,14 +134,15 @@ def refuse_overflow(
 
 
 class _Search:
-    def __init__(self, builder: IRBuilder, used: set[Operation | Value]) -> None:
+    def __init__(self, builder: IRBuilder, body: Block, used: set[Operation | Value]) -> None:
         self.known: dict[Value, Interval] = {}
         self.checks: list[_Check] = []
         self._builder = builder
         self._used = used
         self._extents: Sequence[Interval | None] = ()
         self._fitting: set[Value] = set()
-        self._orders: dict[Value, tuple[Value, Value, int]] = {}
+        self._orders = Orders(self.known)
+        self._relations = Relations(body, self.known, builder.notes)
 
     def visit(self, block: Block, conditions: _Conditions) -> None:
         self._apply_notes(block.arguments)
@@ -154,6 +156,11 @@ class _Search:
             is_hash = _is_hash(op, operands)
             result = None if is_hash else self._result(op, operands)
             is_kept = result is not None and self._keep(op.results[0], result)
+            if not is_kept and op in self._used and _is_power_of_sizes(op, operands):
+                raise CompileError(
+                    "this power of a dimension may overflow i32, and the host cannot check it",
+                    "convert the base with .astype(iron.i64), or to iron.u32 for it to wrap",
+                )._at(*op.place)
             passes_on = is_kept and (op.name in _EXACT_IN_LOW_BITS or op.name == "arith.select")
             if op in self._used and not (passes_on or is_hash):
                 self._check_operands(op, operands, conditions)
@@ -161,19 +168,18 @@ class _Search:
                     self._fitting.add(op.results[0])
             if op.name == "iron.grid":
                 self._extents = operands
+            elif op.name == "scf.for":
+                self._bound_carried(op)
             for region in op.regions:
                 self.visit(region, conditions)
             self._apply_notes(op.results)
 
     def _result(self, op: Operation, operands: Sequence[Interval | None]) -> Interval | None:
-        element = op.types[0].removesuffix(">").rpartition("x")[2] if op.types else ""
-        if element not in ("i32", "i1"):
+        if op.element not in ("i32", "i1"):
             return None
         match op.name, operands:
             case "arith.constant", _:
-                text = op.attributes["value"].partition(" ")[0]
-                number = int(text == "true") if element == "i1" else int(text)
-                return exactly((number + 2**31) % 2**32 - 2**31)
+                return intervals.of_constant(op)
             case "iron.dim", _:
                 name, size = self._builder.dimension_of(op.results[0])
                 term = named(name, size, 0, MAX_INDEX)
@@ -198,16 +204,16 @@ class _Search:
                 return None if is_cast_first else narrow
             case _ if op in self._builder.unsigned_operands:
                 return None
+            case "arith.subi", [Interval(), Interval()]:
+                return self._difference(*op.operands)
             case "arith.select", [condition, Interval() as a, Interval() as b]:
                 return intervals.choose(condition, a, b)
             case "arith.cmpi", [Interval() as a, Interval() as b]:
                 predicate = int(op.attributes["predicate"])
-                if predicate in _ORDERS:
-                    direction, gap = _ORDERS[predicate]
-                    first, second = op.operands[::direction]
-                    self._orders[op.results[0]] = first, second, gap
+                self._orders.add_comparison(op.results[0], predicate, *op.operands)
                 return intervals.compared(_PREDICATES[predicate], a, b)
-            case name, [Interval() as a, Interval() as b] if element == "i1" and name in _LOGIC:
+            case name, [Interval() as a, Interval() as b] if op.element == "i1" and name in _LOGIC:
+                self._orders.add_logic(op.results[0], name, *op.operands)
                 return intervals.compared(_LOGIC[name], a, b)
         rule = _RULES.get(op.name)
         return rule(*operands) if rule and all(operands) else None
@@ -237,12 +243,15 @@ class _Search:
             inner = [(*conditions, holds.exact), (*conditions, ONE - holds.exact)]
         given = []
         for arm, reached, is_taken in zip(op.regions, inner, (True, False), strict=True):
-            narrowed = self._narrowed_by(op.operands[0], is_taken)
+            narrowed = self._orders.narrowed_by(op.operands[0], is_taken)
             outside = {value: self.known[value] for value in narrowed}
             self.known |= narrowed
             self.visit(arm, reached)
             given.append([self.known.get(value) for value in arm.operations[-1].operands])
             self.known |= outside
+        yielded = [arm.operations[-1].operands for arm in op.regions]
+        for result, if_true, if_false in zip(op.results, *yielded, strict=True):
+            self._orders.add_choice(result, op.operands[0], if_true, if_false)
         for result, a, b in zip(op.results, *given, strict=True):
             is_kept = a and b and self._keep(result, intervals.choose(holds, a, b))
             if result in self._used and not is_kept:
@@ -250,18 +259,33 @@ class _Search:
                     if value and value.is_size:
                         self._check(value, MAX_INDEX, reached)
 
-    def _narrowed_by(self, condition: Value, holds: bool) -> dict[Value, Interval]:
-        """The two sides of a comparison, in a branch that it decides."""
-        if condition not in self._orders:
-            return {}
-        first, second, gap = self._orders[condition]
-        if not holds:
-            first, second, gap = second, first, 1 - gap
-        a, b = self.known[first], self.known[second]
-        return {
-            first: intervals.at_most(a, b.high - gap),
-            second: intervals.at_least(b, a.low + gap),
-        }
+    def _bound_carried(self, loop: Operation) -> None:
+        """Bounds the variables that each trip adds the same to, or multiplies by the same."""
+        start, stop, step, *initial = loop.operands
+        (body,) = loop.regions
+        if not all(value in self.known for value in (start, stop, step)):
+            return
+        span = self._difference(stop, start)
+        trips = greater(span.high, ZERO).divided(self.known[step].low, up=True)
+        ends = zip(initial, body.arguments[1:], body.operations[-1].operands, strict=True)
+        for (first, before, after), result in zip(ends, loop.results, strict=True):
+            if not (given := self.known.get(first)):
+                continue
+            added = self._relations.increase(before, after)
+            factor = self._relations.growth(before, after)
+            if not any(part and part.is_size for part in (given, added, factor)):
+                continue
+            for value, most in ((before, greater(trips - 1, ZERO)), (result, trips)):
+                count = Interval(ZERO, most, varies=True)
+                if added:
+                    self._keep(value, intervals.add(given, intervals.multiply(added, count)))
+                elif factor and not trips.parts and (grown := intervals.power(factor, count)):
+                    self._keep(value, intervals.multiply(given, grown))
+
+    def _difference(self, a: Value, b: Value) -> Interval:
+        plain = intervals.subtract(self.known[a], self.known[b])
+        close = None if plain.exact else self._relations.difference(a, b)
+        return replace(plain, low=close.low, high=close.high) if close else plain
 
     def _check_operands(
         self, op: Operation, operands: Sequence[Interval | None], conditions: _Conditions
@@ -295,6 +319,8 @@ def _writable(bound: Term) -> Term | None:
         bound = shortened(bound)
     if bound.weight > _MAX_WEIGHT or not bound.has_small_numbers:
         bound = widened(bound)
+    if bound.weight > _MAX_WEIGHT:
+        bound = widened(bound, max_quotient_weight=0)
     return bound if bound.weight <= _MAX_WEIGHT and bound.has_small_numbers else None
 
 
@@ -310,11 +336,15 @@ def _indices_of(op: Operation) -> range:
     return range(_FIRST_INDEX.get(op.name, len(op.operands)), len(op.operands) - has_more)
 
 
+def _is_power_of_sizes(op: Operation, operands: Sequence[Interval | None]) -> bool:
+    is_size = any(value and value.is_size for value in operands)
+    return op.name == "math.ipowi" and is_size and all(operands)
+
+
 def _is_hash(op: Operation, operands: Sequence[Interval | None]) -> bool:
     """Whether an op mixes the bits of what is not a whole size, and so is meant to wrap."""
     if any(value and value.is_size and not value.varies for value in operands):
         return False
     factors = (value.constant or 0 for value in operands if value and op.name == "arith.muli")
-    is_flag = op.types and op.types[0].removesuffix(">").endswith("i1")
-    mixes = op.name == "arith.xori" and not is_flag
+    mixes = op.name == "arith.xori" and op.element != "i1"
     return mixes or any(abs(factor) > _HASH_FACTOR and factor % 2 for factor in factors)

@@ -16,11 +16,12 @@ _SMALL_FACTOR, _SMALL_SIZE = 8, 2**20
 _MAX_QUOTIENT_WEIGHT = 150
 
 
-def widened(term: Term) -> Term:
+def widened(term: Term, max_quotient_weight: int = _MAX_QUOTIENT_WEIGHT) -> Term:
+    """A quotient of two inputs stays whole if it is no longer than that."""
     total = Term(0)
     if term.most <= 0:
         return total
-    for atoms, factor in _above(term).items():
+    for atoms, factor in _above(term, max_quotient_weight).items():
         product = functools.reduce(operator.mul, map(Term.of, atoms), Term(1))
         total += product * min(math.ceil(factor), _PAST_EVERY_LIMIT)
     return total
@@ -33,30 +34,32 @@ def shortened(term: Term) -> Term:
     return wide if is_sum and wide.constant <= _SMALL_SIZE and wide.weight < term.weight else term
 
 
-def _above(term: Term) -> _Polynomial:
+def _above(term: Term, max_quotient_weight: int) -> _Polynomial:
     total = _constant(max(term.constant, 0))
     for atom, factor in term.parts:
-        total += _product(_reach(atom, 1 if factor > 0 else -1), _constant(abs(factor)))
+        reach = _reach(atom, 1 if factor > 0 else -1, max_quotient_weight)
+        total += _product(reach, _constant(abs(factor)))
     return total
 
 
-def _reach(atom: Atom, sign: int) -> _Polynomial:
+def _reach(atom: Atom, sign: int, max_quotient_weight: int) -> _Polynomial:
     """At least `sign * atom`."""
     if (most := max(sign * atom.least, sign * atom.most)) <= 1:
         return _constant(max(most, 0))
+    above = functools.partial(_above, max_quotient_weight=max_quotient_weight)
     match atom.symbol, atom.operands:
         case "*", (a, b):
-            return _product(_above(a) | _above(a * -1), _above(b) | _above(b * -1))
+            return _product(above(a) | above(a * -1), above(b) | above(b * -1))
         case "//" | "cdiv", (a, b) if (
-            not b.parts or atom.least < 0 or atom.weight > _MAX_QUOTIENT_WEIGHT
+            not b.parts or atom.least < 0 or atom.weight > max_quotient_weight
         ):
-            return _product(_above(a * sign), _constant(Fraction(1, b.least))) + _constant(1)
+            return _product(above(a * sign), _constant(Fraction(1, b.least))) + _constant(1)
         case "%", (_, b):
-            return _above(b)
+            return above(b)
         case "min" | "max", ends if (atom.symbol == "min") == (sign > 0):
-            return min((_above(end * sign) for end in ends), key=_looseness)
+            return min((above(end * sign) for end in ends), key=_looseness)
         case "min" | "max" | "either", ends:
-            return _above(ends[0] * sign) | _above(ends[1] * sign)
+            return above(ends[0] * sign) | above(ends[1] * sign)
     own = Term.of(atom)
     ((magnitude, _),) = greater(own, own * -1).parts
     return Counter({(magnitude,): 1})
