@@ -13,7 +13,7 @@ if(IRON_SANITIZE)
   add_link_options(-fsanitize=${IRON_SANITIZE})
 endif()
 
-foreach(folder runtime tools/iron-run examples test/runtime)
+foreach(folder runtime tools/support tools/iron-run examples test/runtime)
   add_subdirectory(../../${folder} ${folder})
 endforeach()
 
