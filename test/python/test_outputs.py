@@ -117,7 +117,15 @@ def test_a_rewritten_file_keeps_its_mode_and_its_link(write, folder):
         assert file.stat().st_mtime > 1e9
 
 
-def test_a_signal_waits_until_every_file_is_replaced(folder, monkeypatch):
+@pytest.fixture
+def ctrl_c():
+    """A shell's background job starts with SIGINT ignored."""
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, earlier)
+
+
+def test_a_signal_waits_until_every_file_is_replaced(folder, monkeypatch, ctrl_c):
     def interrupt(temporary, *_):
         assert stat.S_IMODE(temporary.stat().st_mode) == 0o600
         signal.raise_signal(signal.SIGINT)

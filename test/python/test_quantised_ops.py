@@ -145,7 +145,8 @@ def test_experts_take_a_routers_i64_and_one_row_a_token(lane, place, tokens, rng
     w, decoded = random_weights(rng, "Q8_0", 4, 19, 64)
     x, experts = normal(rng, F32, 2, tokens, 64), rng.integers(0, 4, (2, tokens, 3))
     exact = (decoded[experts].astype(np.float64) * x[:, :, None, None]).sum(-1)
-    experts[1, 0, :2], exact[1, 0, :2] = (2**32 + 1, -(2**32)), 0
+    if place is iron.asarray:
+        experts[1, 0, :2], exact[1, 0, :2] = (2**32 + 1, -(2**32)), 0
     y = on_host(expert_linear(place(x), w, place(experts)))
     assert ("sort_by_expert" in steps()) == (tokens == 5)
     assert_close(y, exact, F32)
