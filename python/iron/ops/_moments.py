@@ -1,8 +1,8 @@
 """The mean and the spread of rows, right at any size and any distance from zero.
 
-Plain sums serve most rows. Any other is summed again, after it is multiplied by a *gain*, the power
-of two that keeps its squares within f32, and has lost its *pivot*, the part that all its elements
-share.
+A row is multiplied by a *gain*, the power of two that keeps its squares within f32. If it is to be
+centred it also loses its *pivot*, the part that all its elements share. That takes three more
+reductions, so it is done only where plain sums turn out unsafe.
 """
 
 import math
@@ -47,9 +47,8 @@ def _unpadded(rows: Tile, length: Tile, pad: float = 0.0) -> Tile:
 
 
 @iron.func
-def _squares_about(rows: Tile, mean: Tile | None, length: Tile) -> Tile:
-    apart = rows if mean is None else _unpadded(rows - mean, length)
-    return (apart * apart).sum(axis=1, keepdims=True)
+def _sum_of_squares(rows: Tile) -> Tile:
+    return (rows * rows).sum(axis=1, keepdims=True)
 
 
 @iron.func
@@ -62,23 +61,26 @@ def _are_safe(mean: Tile, variance: Tile) -> Tile:
 def _measured(rows: Tile, length: Tile, eps: Tile, centred: bool) -> tuple[Tile, ...]:
     """The rows with their gains and without their pivots; and then what is kept of each."""
     gain, pivot = iron.full((rows.shape[0], 1), 1.0), iron.zeros((rows.shape[0], 1))
-    total = rows.sum(axis=1, keepdims=True) if centred else pivot
-    if centred and T is iron.f16:
+    if not centred:
+        gain = gain_for(rows, eps)
+        rows *= gain
+        return rows, gain, pivot, pivot, _sum_of_squares(rows)
+    total = rows.sum(axis=1, keepdims=True)
+    if T is iron.f16:
         # Halves that are close have an exact sum, so a pivot can be taken out of it afterwards.
         pivot = (total / length).astype(T).astype(iron.f32)
         rows, total = rows - pivot, total - pivot * length
     mean = total / length
-    squares = _squares_about(rows, mean if centred else None, length)
+    squares = _sum_of_squares(_unpadded(rows - mean, length))
     if T is not iron.f16 and not _are_safe(mean, squares / length + eps):
         gain = gain_for(rows, eps)
         rows *= gain
-        if centred:
-            least = _unpadded(rows, length, math.inf).min(axis=1, keepdims=True)
-            most = _unpadded(rows, length, -math.inf).max(axis=1, keepdims=True)
-            pivot = iron.minimum(iron.maximum(least, 0.0), most)
-            rows = _unpadded(rows - pivot, length)
-            mean = rows.sum(axis=1, keepdims=True) / length
-        squares = _squares_about(rows, mean if centred else None, length)
+        least = _unpadded(rows, length, math.inf).min(axis=1, keepdims=True)
+        most = _unpadded(rows, length, -math.inf).max(axis=1, keepdims=True)
+        pivot = iron.minimum(iron.maximum(least, 0.0), most)
+        rows = _unpadded(rows - pivot, length)
+        mean = rows.sum(axis=1, keepdims=True) / length
+        squares = _sum_of_squares(_unpadded(rows - mean, length))
     return rows, gain, pivot, mean, squares
 
 
