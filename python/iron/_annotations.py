@@ -155,6 +155,9 @@ class TensorAnnotation:
     def _has_batch(self) -> bool:
         return any(isinstance(axis, Batch) for axis in self.shape)
 
+    def _takes_rank(self, rank: int) -> bool:
+        return rank >= len(self.shape) - 1 if self._has_batch else rank == len(self.shape)
+
     def _binds(self) -> Iterator[str]:
         """The dtype variable and the dimensions that take their values from this tensor."""
         for part in (self.dtype, *self.shape):

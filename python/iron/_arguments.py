@@ -187,8 +187,7 @@ def _wrong_call(kernel: str, signature: Signature, problem: str) -> ArgumentErro
 
 
 def _check_rank(name: str, tensor: TensorAnnotation, shape: Sequence[int]) -> None:
-    rank = len(tensor.shape)
-    if len(shape) < rank - 1 if tensor._has_batch else len(shape) != rank:
+    if not tensor._takes_rank(len(shape)):
         raise ArgumentError(
             f"{name} must have shape {list(tensor.shape)}, but has shape {list(shape)}"
         )

@@ -60,10 +60,8 @@ def _shapes_of(arguments: Mapping[str, object], signature: Signature) -> Shapes:
     for name, tensor in signature.tensors.items():
         value = arguments.get(name)
         array = value if isinstance(value, Array) else as_host_array(value, name)
-        if array is not None:
-            spare = len(array.shape) - len(tensor.shape)
-            if spare >= -1 if tensor._has_batch else spare == 0:
-                shapes[name] = array.shape
+        if array is not None and tensor._takes_rank(array.ndim):
+            shapes[name] = array.shape
     return shapes
 
 

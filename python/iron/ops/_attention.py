@@ -139,9 +139,8 @@ def join_parts(
     values = iron.load(parts[:, b, head, query], (0, columns * 32), (_MOST_PARTS, 32))
     own = weights[:, :, b, head, query, None]
     peaks = iron.load(own[0], (0, 0), (_MOST_PARTS, 1), pad=LOWEST)
-    shares = iron.load(own[1], (0, 0), (_MOST_PARTS, 1)) * iron.exp(
-        peaks - iron.maximum(peaks.max(), LOWEST)
-    )
+    totals = iron.load(own[1], (0, 0), (_MOST_PARTS, 1))
+    shares = totals * iron.exp(peaks - iron.maximum(peaks.max(), LOWEST))
     total = shares.sum()
     result = (values * shares).sum(axis=0) * iron.where(total == 0, 0, 1 / total)
     iron.store(out[b, head, query], columns * 32, result.astype(T))
