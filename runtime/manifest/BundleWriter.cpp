@@ -76,7 +76,7 @@ std::string writeBundle(const Bundle &bundle) {
   verifyManifest(bundle.manifest);
   for (const Entry &entry : bundle.manifest.entries)
     for (const Variant &variant : entry.variants)
-      if (!variant.recipe && !bundle.modules.contains(variant.module))
+      if (!variant.module.empty() && !bundle.modules.contains(variant.module))
         fail(IRON_ERROR_BAD_BUNDLE, "entry ", entry.name, " lacks its module ", variant.module);
   ArchiveWriter archive;
   std::string text = writeManifest(bundle.manifest);

@@ -211,6 +211,8 @@ private:
   }
 
   uint32_t parseArguments(const std::string &function) {
+    if (function == "present")
+      return addInput({Reference::Kind::Present, parseName(), 0});
     if (function == "offset")
       return addInput({Reference::Kind::Offset, parseName(), 0});
     if (function == "address")
@@ -243,6 +245,8 @@ private:
 
 std::string Reference::text() const {
   switch (kind) {
+  case Kind::Present:
+    return concat("present(", name, ")");
   case Kind::Offset:
     return concat("offset(", name, ")");
   case Kind::Address:
@@ -269,6 +273,10 @@ std::optional<std::string_view> Expression::bareName() const {
       parsed->inputs[0].kind == Reference::Kind::Name)
     return parsed->inputs[0].name;
   return std::nullopt;
+}
+
+bool Expression::reads(Reference::Kind kind) const {
+  return std::ranges::count(parsed->inputs, kind, &Reference::kind) > 0;
 }
 
 int64_t Expression::evaluate(const Scope &scope) const {

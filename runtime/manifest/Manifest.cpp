@@ -14,7 +14,7 @@ namespace {
 
 bool readsAnAddress(const Variant &variant) {
   return std::ranges::any_of(variant.arguments, [](const Expression &argument) {
-    return std::ranges::count(argument.references(), Reference::Kind::Address, &Reference::kind);
+    return argument.reads(Reference::Kind::Address);
   });
 }
 
@@ -36,7 +36,7 @@ public:
         refuse("only some of its variants have steps");
       if (variant.recipe)
         verifyRecipe(variant);
-      if (parseTier(variant.tier) && variant.requirements.unknown.empty())
+      if (variant.isKnown())
         verifyVariant(variant);
     }
   }
@@ -84,6 +84,8 @@ private:
   bool canRead(const Reference &reference, const Expression &expression, Use use) const {
     const Parameter *parameter = entry.findParameter(reference.name);
     switch (reference.kind) {
+    case Reference::Kind::Present:
+      return parameter && parameter->optional;
     case Reference::Kind::GridBase:
       return use == Use::Argument;
     case Reference::Kind::Address:
@@ -131,32 +133,62 @@ private:
       verifyExpressions(sizes, Use::Shape);
     };
     verifyExpressions(variant.rules, Use::Shape);
-    std::set<std::string_view> names;
+    std::map<std::string_view, LiveRange> lives;
     for (const Scratch &scratch : variant.recipe->scratch) {
-      if (!names.insert(scratch.name).second || entry.findParameter(scratch.name))
+      if (scratch.live.first > scratch.live.last)
+        refuse("the live range of ", scratch.name, " ends before it starts");
+      if (!lives.emplace(scratch.name, scratch.live).second || entry.findParameter(scratch.name))
         refuse("two tensors are named ", scratch.name);
       if (!findDType(scratch.dtype))
         refuse(scratch.name, " has the unknown dtype ", scratch.dtype);
       verifySizes(scratch.shape);
     }
-    for (const Step &step : variant.recipe->steps) {
-      for (const auto &[name, value] : step.arguments) {
+    for (uint32_t step = 0; step < variant.recipe->steps.size(); ++step) {
+      for (const auto &[name, value] : variant.recipe->steps[step].arguments) {
         if (const auto *view = std::get_if<TensorView>(&value)) {
-          if (!isTensor(view->source) && !names.contains(view->source))
+          auto life = lives.find(view->source);
+          if (life == lives.end() && !isTensor(view->source))
             refuse("a step takes a view of ", view->source, ", which is not a tensor");
+          if (life != lives.end() && !life->second.meets({step, step}))
+            refuse("a step takes a view of ", view->source, " outside its live range");
           if (view->shape.size() != view->strides.size())
             refuse("a view of ", view->source, " does not have one stride an axis");
           verifySizes(view->shape);
           verifyExpressions(view->strides, Use::Selection);
           verifyExpression(view->offset, Use::Selection);
         } else if (const auto *scalar = std::get_if<Expression>(&value)) {
-          verifyExpression(*scalar, scalar->bareName() ? Use::Argument : Use::Shape);
+          const Parameter *passed = entry.findParameter(scalar->bareName().value_or(""));
+          if (!passed || passed->kind == ParameterKind::Tensor)
+            verifySizes({*scalar});
         }
       }
     }
   }
 
+  void verifySpecialization(const Variant &variant, const Specialization &specialization) const {
+    const auto &[name, values] = specialization;
+    const Parameter *parameter = entry.findParameter(name);
+    if (!parameter || (parameter->kind != ParameterKind::Const && !parameter->optional))
+      refuse("a variant specialises ", name, ", which is neither a const nor an optional tensor");
+    if (variant.constants.contains(name) ||
+        std::ranges::count(variant.specializations, name, &Specialization::name) > 1)
+      refuse("a variant has more than one constant or specialisation named ", name);
+    if (values.empty() || std::set(values.begin(), values.end()).size() != values.size())
+      refuse("the specialisation of ", name, " must list values, each once");
+    for (const Value &value : values)
+      if (parameter->optional && !std::holds_alternative<bool>(value))
+        refuse("the specialisation of the tensor ", name, " may list only true and false");
+  }
+
   void verifyVariant(const Variant &variant) const {
+    for (const Specialization &specialization : variant.specializations)
+      verifySpecialization(variant, specialization);
+    for (const ShapeBox &box : variant.shapes)
+      for (const SizeRange &range : box)
+        verifyExpression(range.size, Use::Shape);
+    verifyExpressions(variant.rules, Use::Selection);
+    if (variant.isPending)
+      return;
     if (variant.grid.size() > 3)
       refuse("a grid has more than three extents");
     if (std::ranges::count(variant.workgroupSize, 0u))
@@ -172,7 +204,6 @@ private:
         refuse("binding ", name, " is not a tensor parameter");
     if (!variant.bindings.empty() && readsAnAddress(variant))
       refuse("a variant that reads an address has bindings");
-    verifyExpressions(variant.rules, Use::Selection);
     verifyExpressions(variant.grid, Use::Selection);
     verifyExpressions(variant.arguments, Use::Argument);
     for (const Check &check : variant.checks)

@@ -97,6 +97,26 @@ Requirements readRequirements(const TapeNode &node) {
   return requirements;
 }
 
+Specialization readSpecialization(const TapeNode &node) {
+  return {node["name"].string(), readList(node["values"], &TapeNode::value)};
+}
+
+std::optional<int64_t> readBound(const std::optional<TapeNode> &node) {
+  if (!node)
+    return std::nullopt;
+  Value bound = node->value();
+  if (!std::holds_alternative<int64_t>(bound))
+    node->refuse("expected an integer");
+  return std::get<int64_t>(bound);
+}
+
+ShapeBox readBox(const TapeNode &node) {
+  return readList(node, [](const TapeNode &range) {
+    return SizeRange{readExpression(range["size"]), readBound(range.find("min")),
+                     readBound(range.find("max"))};
+  });
+}
+
 Check readCheck(const TapeNode &node) {
   return {readExpression(node["condition"]), node["message"].string()};
 }
@@ -109,7 +129,15 @@ std::pair<std::string, std::string> readPair(const TapeNode &node) {
 }
 
 Scratch readScratch(const TapeNode &node) {
-  return {node["name"].string(), node["dtype"].string(), readList(node["shape"], readExpression)};
+  Scratch scratch{node["name"].string(), node["dtype"].string(),
+                  readList(node["shape"], readExpression)};
+  if (auto live = node.find("live")) {
+    auto steps = readList(*live, &TapeNode::uint32);
+    if (steps.size() != 2)
+      live->refuse("expected two numbers");
+    scratch.live = {steps[0], steps[1]};
+  }
+  return scratch;
 }
 
 StepArgument readStepArgument(const TapeNode &node) {
@@ -152,13 +180,21 @@ Variant readVariant(const TapeNode &node) {
     variant.target = target->string();
   variant.constants = readValues(node.find("constants"));
   variant.tuning = readValues(node.find("tuning"));
-  if (!steps)
+  if (auto specializations = node.find("specializations"))
+    variant.specializations = readList(*specializations, readSpecialization);
+  if (steps)
+    variant.recipe.emplace();
+  if (!steps || node.find("requirements"))
     variant.requirements = readRequirements(node["requirements"]);
   // What follows may be written in terms that only a newer runtime knows.
-  if (!parseTier(variant.tier) || !variant.requirements.unknown.empty())
+  if (!variant.isKnown())
     return variant;
+  if (auto shapes = node.find("shapes"))
+    variant.shapes = readList(*shapes, readBox);
   if (auto rules = node.find("rules"))
     variant.rules = readList(*rules, readExpression);
+  if (auto pending = node.find("pending"); pending && (variant.isPending = pending->boolean()))
+    return variant;
   if (steps)
     variant.recipe = readRecipe(node);
   else
@@ -190,10 +226,12 @@ Json writeList(const std::vector<Item> &items, Write write) {
   return list;
 }
 
+Json writeValue(const Value &value) { return makeJson(value); }
+
 Json writeParameter(const Parameter &parameter) {
   Json json = {{"name", parameter.name}, {"kind", kindNames[static_cast<size_t>(parameter.kind)]}};
   if (parameter.kind == ParameterKind::Const)
-    json["values"] = writeList(parameter.values, [](const Value &v) { return makeJson(v); });
+    json["values"] = writeList(parameter.values, writeValue);
   else
     json["dtype"] = parameter.dtype;
   if (parameter.kind == ParameterKind::Tensor) {
@@ -220,10 +258,22 @@ Json writeRequirements(const Requirements &requirements) {
   return json;
 }
 
+Json writeRange(const SizeRange &range) {
+  Json json = {{"size", range.size.text()}};
+  if (range.min)
+    json["min"] = *range.min;
+  if (range.max)
+    json["max"] = *range.max;
+  return json;
+}
+
 Json writeScratch(const Scratch &scratch) {
-  return {{"name", scratch.name},
-          {"dtype", scratch.dtype},
-          {"shape", writeList(scratch.shape, &Expression::text)}};
+  Json json = {{"name", scratch.name},
+               {"dtype", scratch.dtype},
+               {"shape", writeList(scratch.shape, &Expression::text)}};
+  if (scratch.live != LiveRange())
+    json["live"] = {scratch.live.first, scratch.live.last};
+  return json;
 }
 
 Json writeStepArgument(const StepArgument &argument) {
@@ -253,7 +303,6 @@ Json writeRecipe(const Recipe &recipe) {
 Json writeKernel(const Variant &variant) {
   return {{"tier", variant.tier},
           {"target", variant.target},
-          {"requirements", writeRequirements(variant.requirements)},
           {"workgroup_size", variant.workgroupSize},
           {"grid", writeList(variant.grid, &Expression::text)},
           {"bindings", variant.bindings},
@@ -263,7 +312,15 @@ Json writeKernel(const Variant &variant) {
 
 Json writeVariant(const Variant &variant) {
   Json json = variant.recipe ? writeRecipe(*variant.recipe) : writeKernel(variant);
+  if (!variant.recipe || variant.requirements != Requirements())
+    json["requirements"] = writeRequirements(variant.requirements);
+  if (variant.isPending)
+    json["pending"] = true;
   json["constants"] = makeJson(variant.constants);
+  for (const auto &[name, values] : variant.specializations)
+    json["specializations"].push_back({{"name", name}, {"values", writeList(values, writeValue)}});
+  for (const ShapeBox &box : variant.shapes)
+    json["shapes"].push_back(writeList(box, writeRange));
   json["tuning"] = makeJson(variant.tuning);
   json["rules"] = writeList(variant.rules, &Expression::text);
   for (const Check &check : variant.checks)
@@ -289,8 +346,8 @@ Json writeEntry(const Entry &entry) {
 Manifest readManifest(std::string_view text) {
   JsonTape tape(text);
   TapeNode root(tape);
-  if (uint64_t version = root["format_version"].uint64(); version != formatVersion)
-    root.refuse(concat("format version ", version, " is not ", formatVersion,
+  if (uint64_t version = root["format_version"].uint64(); version < 1 || version > formatVersion)
+    root.refuse(concat("format version ", version, " is not 1 to ", formatVersion,
                        ", which this runtime reads; update Iron or rebuild the bundle"));
   size_t variants = 0;
   for (const TapeNode &entry : root["entries"].items(maxEntries))

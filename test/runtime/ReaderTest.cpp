@@ -76,8 +76,8 @@ TEST(Reader, RefusesForeignArchives) {
                "two files named manifest.json");
   EXPECT_ERROR(openBundle(zip({{"manifest.json", R"({"manifest_version": 3})"}})), BAD_BUNDLE,
                "\"format_version\" is missing");
-  EXPECT_ERROR(openBundle(zip({{"manifest.json", R"({"format_version": 2, "graphs": 0})"}})),
-               BAD_BUNDLE, "format version 2");
+  EXPECT_ERROR(openBundle(zip({{"manifest.json", R"({"format_version": 3, "graphs": 0})"}})),
+               BAD_BUNDLE, "format version 3");
   EXPECT_ERROR(openBundle(zip({filesOf(testBundle()).back()})), BAD_BUNDLE, "has no modules/");
 }
 

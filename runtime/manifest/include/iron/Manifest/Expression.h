@@ -14,9 +14,9 @@ namespace iron::rt {
 
 /// A value that an expression reads from the call.
 struct Reference {
-  enum class Kind : uint8_t { Name, Offset, Stride, GridBase, Address };
+  enum class Kind : uint8_t { Name, Present, Offset, Stride, GridBase, Address };
   Kind kind = Kind::Name;
-  /// A dimension or scalar; the tensor of an offset, stride or address.
+  /// A dimension, scalar or const; for the other kinds, a tensor.
   std::string name;
   unsigned axis = 0;
 
@@ -47,6 +47,10 @@ public:
   bool isBatch() const { return parsed->batch; }
   /// Throws Error on overflow or division by zero.
   int64_t evaluate(const Scope &scope) const;
+  bool reads(Reference::Kind kind) const;
+  bool operator==(const Expression &other) const {
+    return parsed == other.parsed || text() == other.text();
+  }
 
 private:
   friend class ExpressionParser;

@@ -11,7 +11,8 @@
 
 namespace iron::rt {
 
-inline constexpr int formatVersion = 1;
+/// The one that is written. Each earlier format is a subset of it, and is read as it is.
+inline constexpr int formatVersion = 2;
 /// Arguments past this many go to a uniform buffer.
 inline constexpr unsigned maxPushConstantWords = 32;
 
@@ -28,10 +29,12 @@ struct Parameter {
   std::vector<Expression> shape;
   /// Consts only. The first is the default.
   std::vector<Value> values;
-  /// Tensors only. The variant's constant of the same name says whether it is there.
+  /// Tensors only. A variant's constant or specialisation of the same name says if it is there.
   bool optional = false;
   /// Outputs only. The variable whose value `dtype` takes if the call gives it none.
   std::string defaultDtype;
+
+  bool operator==(const Parameter &) const = default;
 };
 
 struct Requirements {
@@ -45,44 +48,88 @@ struct Requirements {
   uint32_t vendorId = 0;
   /// Keys that the reader did not know. They make the variant ineligible, and are not written.
   std::vector<std::string> unknown;
+
+  bool operator==(const Requirements &) const = default;
 };
+
+/// A const, or an optional tensor's presence, of which one variant serves several values. The index
+/// of the call's value is the 32-bit specialisation constant whose SpecId is this one's position.
+struct Specialization {
+  std::string name;
+  std::vector<Value> values;
+
+  bool operator==(const Specialization &) const = default;
+};
+
+/// Holds if `size`, such as `M * N`, is within the bounds, which are inclusive.
+struct SizeRange {
+  Expression size;
+  std::optional<int64_t> min, max;
+
+  bool operator==(const SizeRange &) const = default;
+};
+
+/// Holds if all of its ranges do.
+using ShapeBox = std::vector<SizeRange>;
 
 /// A condition that a call must meet, and what to tell the caller if it does not.
 struct Check {
   Expression condition;
   std::string message;
+
+  bool operator==(const Check &) const = default;
 };
 
 /// The work of one dispatch.
 struct Cost {
   Expression flops, bytes;
+
+  bool operator==(const Cost &) const = default;
+};
+
+/// Positions in a recipe's steps, both inclusive.
+struct LiveRange {
+  uint32_t first = 0, last = UINT32_MAX;
+
+  bool meets(const LiveRange &other) const { return first <= other.last && other.first <= last; }
+  bool operator==(const LiveRange &) const = default;
 };
 
 /// A tensor that lives only while an op runs. It is row-major.
 struct Scratch {
   std::string name, dtype;
   std::vector<Expression> shape;
+  /// Outside these steps, other tensors may have its bytes.
+  LiveRange live;
+
+  bool operator==(const Scratch &) const = default;
 };
 
 /// Part of a tensor parameter or of a scratch tensor. All counts are in elements, but a quantised
-/// tensor's offset and strides are in words.
+/// tensor's offset and strides are in words. A view of an absent tensor is absent too.
 struct TensorView {
   std::string source;
   /// From the source's first element.
   Expression offset;
   std::vector<Expression> shape, strides;
+
+  bool operator==(const TensorView &) const = default;
 };
 
 struct StepArgument {
   std::string name;
-  /// An expression that is only a scalar's name passes that scalar on, whatever its dtype.
+  /// An expression that is only the name of a scalar or const passes it on, whatever its type.
   std::variant<Value, Expression, TensorView> value;
+
+  bool operator==(const StepArgument &) const = default;
 };
 
 /// A call of another entry of the bundle.
 struct Step {
   std::string entry;
   std::vector<StepArgument> arguments;
+
+  bool operator==(const Step &) const = default;
 };
 
 /// One path through an op.
@@ -91,6 +138,8 @@ struct Recipe {
   std::vector<Step> steps;
   /// Whether its steps are known to read only the scratch that they have written.
   bool writesScratch = false;
+
+  bool operator==(const Recipe &) const = default;
 };
 
 struct Variant {
@@ -98,8 +147,12 @@ struct Variant {
   std::string tier;
   std::string target;
   ValueMap constants;
+  std::vector<Specialization> specializations;
   ValueMap tuning;
   Requirements requirements;
+  /// Those that it was tuned for, of which one must hold. An untuned variant has none, and one that
+  /// was tuned for every shape has an empty box.
+  std::vector<ShapeBox> shapes;
   std::vector<Expression> rules;
   std::array<uint32_t, 3> workgroupSize = {1, 1, 1};
   /// Up to three extents; missing ones are 1.
@@ -112,11 +165,17 @@ struct Variant {
   /// Pairs of tensors that may be the very same view.
   std::vector<std::pair<std::string, std::string>> mayAlias;
   std::optional<Cost> cost;
+  /// An op's variant has this in place of a module. Its tier is plain.
+  std::optional<Recipe> recipe;
+  /// It is not compiled yet, and has only what is known so far of the fields down to `rules`; an
+  /// op's has an empty recipe too. Only the in-memory bundle of a call from Python has any.
+  bool isPending = false;
 
+  /// False if its tier or a requirement is newer than this runtime. It was then only partly read.
+  bool isKnown() const { return parseTier(tier) && requirements.unknown.empty(); }
   /// Whether it reaches its tensors by device address, and so binds none.
   bool usesAddresses() const;
-  /// An op's variant has this in place of a module. It is plain, and requires nothing.
-  std::optional<Recipe> recipe;
+  bool operator==(const Variant &) const = default;
 };
 
 struct Entry {
