@@ -1,6 +1,6 @@
 // Bundles that other tools have touched, and bundles past the limits.
 
-#include "../../runtime/manifest/Archive.h"
+#include "../../runtime/manifest/archive/Archive.h"
 #include "Support.h"
 
 #include <miniz.h>
