@@ -51,66 +51,16 @@ target_compile_definitions(ironrt_private INTERFACE
   VMA_VULKAN_VERSION=1001000)
 target_link_libraries(ironrt_private INTERFACE iron_manifest Vulkan::Headers)
 
-add_library(ironrt_objects OBJECT
-  src/AdoptedBuffers.cpp
-  src/Adoption.cpp
-  src/Batch.cpp
-  src/Call.cpp
-  src/Commands.cpp
-  src/Context.cpp
-  src/Descriptors.cpp
-  src/CopyQueue.cpp
-  src/Device.cpp
-  src/DiskCache.cpp
-  src/Eligibility.cpp
-  src/Features.cpp
-  src/Folding.cpp
-  src/Fork.cpp
-  src/FragmentGuard.cpp
-  src/Heaps.cpp
-  src/HostBuffer.cpp
-  src/Instance.cpp
-  src/Interrupts.cpp
-  src/Launch.cpp
-  src/LaunchCache.cpp
-  src/LaunchPlan.cpp
-  src/Memory.cpp
-  src/Op.cpp
-  src/Pacer.cpp
-  src/PhysicalDevice.cpp
-  src/Pipeline.cpp
-  src/PlacedCall.cpp
-  src/Placement.cpp
-  src/Platform.cpp
-  src/Preparation.cpp
-  src/Recording.cpp
-  src/ReleasedMemory.cpp
-  src/Scalars.cpp
-  src/ScratchPool.cpp
-  src/Selection.cpp
-  src/Settings.cpp
-  src/Staging.cpp
-  src/Storage.cpp
-  src/Stream.cpp
-  src/VariantSearch.cpp
-  src/Vma.cpp
-  src/Vulkan.cpp
-  src/api/Adopted.cpp
-  src/api/Bundles.cpp
-  src/api/CallKey.cpp
-  src/api/Calls.cpp
-  src/api/Copies.cpp
-  src/api/Devices.cpp
-  src/api/Errors.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/OldLibstdcxx.cpp$")
+add_library(ironrt_objects OBJECT ${sources})
 iron_runtime_defaults(ironrt_objects)
-iron_optimize_for_speed(src/Batch.cpp src/Call.cpp src/Commands.cpp src/Descriptors.cpp
-  src/Folding.cpp src/Launch.cpp src/LaunchCache.cpp src/LaunchPlan.cpp src/PlacedCall.cpp
-  src/Placement.cpp src/Preparation.cpp src/Recording.cpp src/Stream.cpp src/VariantSearch.cpp
-  src/api/CallKey.cpp src/api/Calls.cpp)
+file(GLOB launch_path CONFIGURE_DEPENDS src/plan/*.cpp src/device/launch/*.cpp src/api/Call*.cpp)
+iron_optimize_for_speed(${launch_path} src/device/Commands.cpp)
 target_compile_definitions(ironrt_objects PRIVATE IRON_BUILDING_RUNTIME)
 target_link_libraries(ironrt_objects PRIVATE ironrt_private)
 
-add_library(ironrt SHARED $<TARGET_OBJECTS:ironrt_objects> src/OldLibstdcxx.cpp)
+add_library(ironrt SHARED $<TARGET_OBJECTS:ironrt_objects> src/support/OldLibstdcxx.cpp)
 add_library(ironrt_static STATIC $<TARGET_OBJECTS:ironrt_objects>)
 foreach(library ironrt ironrt_static)
   target_include_directories(${library} PUBLIC

@@ -15,34 +15,9 @@ configure_file(shaders/manifest.json manifest.json COPYONLY)
 add_custom_command(OUTPUT test.vkpack DEPENDS ${modules} ${CMAKE_CURRENT_BINARY_DIR}/manifest.json
   COMMAND ${CMAKE_COMMAND} -E tar cf test.vkpack --format=zip manifest.json modules)
 
-add_executable(iron-runtime-tests
-  AddressTest.cpp
-  AdoptionTest.cpp
-  BundleTest.cpp
-  CopyTest.cpp
-  DeviceTest.cpp
-  ExecutionTest.cpp
-  DriverTest.cpp
-  ExpressionTest.cpp
-  FallbackTest.cpp
-  FamilyTest.cpp
-  FaultTest.cpp
-  FormatTest.cpp
-  LaunchTest.cpp
-  OpTest.cpp
-  MemoryTest.cpp
-  ModuleCodingTest.cpp
-  ModuleTest.cpp
-  PlanTest.cpp
-  ProcessTest.cpp
-  ReaderTest.cpp
-  SelectionTest.cpp
-  SignatureTest.cpp
-  Support.cpp
-  TargetTest.cpp
-  ToolTest.cpp
-  WrapperTest.cpp
-  test.vkpack)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_executable(iron-runtime-tests ${sources} test.vkpack)
+target_include_directories(iron-runtime-tests PRIVATE .)
 target_compile_definitions(iron-runtime-tests PRIVATE
   TEST_BUNDLE="${CMAKE_CURRENT_BINARY_DIR}/test.vkpack"
   IRON_CHECKOUT="${CMAKE_CURRENT_SOURCE_DIR}/../.."

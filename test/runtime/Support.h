@@ -3,9 +3,9 @@
 #ifndef IRON_TEST_RUNTIME_SUPPORT_H
 #define IRON_TEST_RUNTIME_SUPPORT_H
 
-#include "LaunchPlan.h"
 #include "iron/Manifest/Bundle.h"
 #include "iron/Manifest/Text.h"
+#include "plan/LaunchPlan.h"
 
 #include <gtest/gtest.h>
 

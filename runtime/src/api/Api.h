@@ -3,7 +3,7 @@
 #ifndef IRON_RUNTIME_API_API_H
 #define IRON_RUNTIME_API_API_H
 
-#include "Batch.h"
+#include "device/launch/Batch.h"
 #include "iron/Manifest/Text.h"
 
 namespace iron::rt {

@@ -1,12 +1,12 @@
 // The C API for queries, launches, batches and selections.
 
-#include "Op.h"
-#include "Preparation.h"
-#include "VariantSearch.h"
 #include "api/Api.h"
 #include "api/CallKey.h"
+#include "device/launch/Preparation.h"
+#include "device/launch/VariantSearch.h"
 #include "iron/Manifest/Printable.h"
 #include "iron/Manifest/Targets.h"
+#include "plan/Op.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,7 +1,7 @@
 // The C API for host buffers, their copies, and the memory budget.
 
-#include "HostBuffer.h"
 #include "api/Api.h"
+#include "device/memory/HostBuffer.h"
 
 using namespace iron::rt;
 

@@ -1,0 +1,66 @@
+// A call made ready for one device, so that recording it takes three Vulkan calls a dispatch.
+
+#ifndef IRON_RUNTIME_DEVICE_LAUNCH_LAUNCH_H
+#define IRON_RUNTIME_DEVICE_LAUNCH_LAUNCH_H
+
+#include "device/launch/Descriptors.h"
+#include "device/launch/Pacer.h"
+#include "device/launch/Pipeline.h"
+#include "device/memory/ScratchPool.h"
+#include "device/memory/Storage.h"
+#include "plan/LaunchPlan.h"
+
+namespace iron::rt {
+
+class Buffer;
+class Device;
+
+/// One kernel's dispatches. It never changes, so streams, batches and the cache share it.
+class Launch {
+public:
+  /// One with an empty grid has no dispatches, and makes no pipeline.
+  Launch(Device &device, const std::shared_ptr<const Bundle> &bundle, const PlacedCall &call,
+         const Variant &variant, Slices slices);
+
+  /// Makes it start by zeroing that many bytes of an op's scratch.
+  void zeroFirst(const Buffer &scratch, uint64_t bytes);
+
+  /// Whether a dispatch may be recorded in parts.
+  bool isDivisible() const { return pipeline->isDivisible; }
+  /// Records one dispatch, or a part. `bound` is the pipeline that `commands` has, and is updated.
+  void record(const DeviceFunctions &vk, VkCommandBuffer commands, size_t dispatch,
+              const Pipeline *&bound, const GridPart *part = nullptr) const;
+
+  const LaunchPlan plan;
+  /// Whoever records the launch must keep these alive.
+  SmallVector<std::weak_ptr<Storage>, usualTensors> storages;
+
+private:
+  void spillArguments(Device &device);
+
+  std::shared_ptr<const Pipeline> pipeline;
+  SmallVector<VkDescriptorBufferInfo, usualTensors> tensors;
+  VkDescriptorBufferInfo zeroed{};
+  std::unique_ptr<Memory> spilled;
+  /// Each dispatch's part of `spilled`.
+  std::vector<VkDescriptorBufferInfo> spills;
+  /// None if descriptors are pushed, else one for all dispatches or one for each of `spills`.
+  std::vector<std::unique_ptr<DescriptorSet>> sets;
+};
+
+/// All that one call runs, in order.
+struct PreparedCall {
+  /// Plans those slices of a kernel's call, and adds them unless their grid is empty.
+  void add(Device &device, const std::shared_ptr<const Bundle> &bundle, const PlacedCall &call,
+           const Variant &variant, Slices slices);
+
+  SmallVector<std::shared_ptr<const Launch>, 1> launches;
+  /// Of the buffer that holds an op's scratch, or 0. The call is of no use once that has gone.
+  uint64_t scratchIdentity = 0;
+  /// The next launch that is added starts by zeroing that many bytes of the scratch.
+  std::pair<const Buffer *, uint64_t> toZero{};
+};
+
+} // namespace iron::rt
+
+#endif // IRON_RUNTIME_DEVICE_LAUNCH_LAUNCH_H

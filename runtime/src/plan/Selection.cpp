@@ -1,0 +1,241 @@
+#include "plan/Selection.h"
+#include "iron/Manifest/Text.h"
+
+#include <algorithm>
+
+namespace iron::rt {
+namespace {
+
+/// Judges one variant. Words are put together only for a caller that wants the reason.
+class Judge {
+public:
+  Judge(const PlacedCall &call, const Variant &variant, const Veto &veto,
+        std::string *reason = nullptr)
+      : call(call), device(call.device), variant(variant), needs(variant.requirements), veto(veto),
+        reason(reason) {}
+
+  bool holds() const {
+    return tierHolds() && widthHolds() && fragmentsHold() && featuresHold() &&
+           tensorsAreInReach() && limitsHold() && rulesHold() && escapesVeto();
+  }
+
+  /// The same, but it skips what `known` has settled, and adds to it.
+  bool holds(std::atomic<Standing> &known) const {
+    Standing standing = known;
+    if (standing == Standing::Unknown) {
+      bool fits = tierHolds() && widthHolds() && fragmentsHold() && featuresHold() && limitsHold();
+      known = standing = fits ? Standing::Fits : Standing::Unfit;
+    }
+    if (standing == Standing::Unfit || !tensorsAreInReach() || !rulesHold())
+      return false;
+    if (standing == Standing::Cleared)
+      return true;
+    if (!escapesVeto())
+      return false;
+    known = Standing::Cleared;
+    return true;
+  }
+
+private:
+  template <typename... Parts>
+  [[gnu::cold, gnu::noinline]] bool lose(const Parts &...parts) const {
+    if (reason)
+      *reason = concat(parts...);
+    return false;
+  }
+
+  bool tierHolds() const {
+    std::optional<Tier> tier = parseTier(variant.tier);
+    if (!tier)
+      return lose("is a tier that this runtime does not know");
+    if (!needs.unknown.empty())
+      return lose("needs ", needs.unknown[0], ", which this runtime does not know");
+    if (*tier > device.tier())
+      return reason && lose(device.whyNot(*tier));
+    if (needs.vendorId != 0 && needs.vendorId != device.vendorId)
+      return lose("is tuned for another vendor's devices");
+    if (needs.vulkan > device.vulkan)
+      return lose("needs Vulkan ", needs.vulkan.text(), "; the device has ", device.vulkan.text());
+    return true;
+  }
+
+  bool widthHolds() const {
+    uint32_t width = needs.subgroupSize, low = device.minSubgroupSize,
+             high = device.maxSubgroupSize;
+    if (width == 0 || (width >= low && width <= high))
+      return true;
+    return reason && lose("needs subgroup width ", width, "; the device has ",
+                          low == high ? concat(low) : concat(low, " to ", high));
+  }
+
+  bool fragmentsHold() const {
+    auto size = [](const FragmentShape &shape) {
+      return concat(shape.m, "x", shape.n, "x", shape.k);
+    };
+    for (const FragmentShape &shape : needs.fragments) {
+      if (std::ranges::count(device.fragments, shape))
+        continue;
+      if (!reason)
+        return false;
+      if (auto withheld = device.withheldFragments.find(shape.a);
+          withheld != device.withheldFragments.end())
+        return lose(withheld->second);
+      std::vector<std::string> listed;
+      for (const FragmentShape &other : device.fragments)
+        if (other.a == shape.a && other.b == shape.b && other.c == shape.c)
+          listed.push_back(size(other));
+      bool usualSums = shape.c == "f32" || shape.c == "i32";
+      return lose("needs ", size(shape), " ", shape.a, shape.a == shape.b ? "" : " by " + shape.b,
+                  " fragments", usualSums ? "" : " with " + shape.c + " sums",
+                  "; the device lists ", listed.empty() ? "none" : join(listed, ", "));
+    }
+    return true;
+  }
+
+  bool featuresHold() const {
+    for (const std::string &feature : needs.features)
+      if (!device.has(feature))
+        return lose("needs ", feature,
+                    knownFeatures().contains(feature) ? "" : ", which this runtime does not know");
+    return true;
+  }
+
+  bool limitHolds(std::string_view name, uint64_t needed) const {
+    auto limit = device.limits.find(name);
+    if (limit == device.limits.end())
+      return lose("needs the limit ", name, ", which this runtime does not know");
+    if (name.starts_with("min") ? limit->second <= needed : limit->second >= needed)
+      return true;
+    return lose("needs ", name, " ", needed, "; the device has ", limit->second);
+  }
+
+  bool limitsHold() const {
+    for (const auto &[name, needed] : needs.limits)
+      if (!limitHolds(name, needed))
+        return false;
+    // What the variant's own fields imply, whether or not its requirements repeat it.
+    auto [x, y, z] = variant.workgroupSize;
+    size_t words = variant.arguments.size();
+    return limitHolds("maxComputeWorkGroupSizeX", x) && limitHolds("maxComputeWorkGroupSizeY", y) &&
+           limitHolds("maxComputeWorkGroupSizeZ", z) &&
+           limitHolds("maxComputeWorkGroupInvocations", uint64_t{x} * y * z) &&
+           limitHolds("maxPerStageDescriptorStorageBuffers", variant.bindings.size()) &&
+           (words <= maxPushConstantWords ||
+            limitHolds("maxUniformBufferRange", (words - maxPushConstantWords + 3) / 4 * 16)) &&
+           (!needs.subgroupSize ||
+            limitHolds("maxComputeWorkgroupSubgroups", uint64_t{x} * y * z / needs.subgroupSize));
+  }
+
+  bool tensorsAreInReach() const {
+    if (variant.usesAddresses())
+      return device.has("bufferDeviceAddress") || lose("needs bufferDeviceAddress");
+    for (size_t i = 0; i < call.placements.size(); ++i) {
+      const Placement &placement = call.placements[i];
+      const std::string &name = call.bound.entry.parameters[i].name;
+      if ((placement.fitsRange && placement.fitsIndices) ||
+          !std::ranges::count(variant.bindings, name))
+        continue;
+      if (!placement.fitsIndices)
+        return lose("binds ", name, ", which spans more than ", INT32_MAX,
+                    " elements, the limit of 32-bit indexing");
+      return lose("binds ", name, ", which spans ", placement.binding.size(),
+                  " bytes, past the device's maxStorageBufferRange of ",
+                  device.limit("maxStorageBufferRange"));
+    }
+    return true;
+  }
+
+  bool rulesHold() const {
+    for (const Expression &rule : variant.rules) {
+      for (int64_t slice = 0, count = call.slicesFor(rule); slice < count; ++slice) {
+        SliceScope scope(call, slice, variant.usesAddresses());
+        if (!rule.evaluate(scope))
+          return reason && lose(whyBroken(rule, scope));
+      }
+    }
+    return true;
+  }
+
+  bool escapesVeto() const {
+    std::string objection = veto ? veto(variant) : "";
+    return objection.empty() || lose(objection);
+  }
+
+  const PlacedCall &call;
+  const DeviceDescription &device;
+  const Variant &variant;
+  const Requirements &needs;
+  const Veto &veto;
+  std::string *reason;
+};
+
+std::string showConstants(const ValueMap &constants) {
+  return join(constants, ", ",
+              [](const auto &pair) { return concat(pair.first, "=", toText(pair.second)); });
+}
+
+/// For a call that no variant was built for.
+std::string explainConstants(const BoundCall &call) {
+  ValueMap passed;
+  std::set<std::string> built;
+  for (const Variant &variant : call.entry.variants) {
+    built.insert(showConstants(variant.constants));
+    for (const auto &constant : variant.constants)
+      if (const Value *value = call.constant(constant.first))
+        passed[constant.first] = *value;
+  }
+  if (built.empty())
+    return "\n  the entry has no variants";
+  return concat("\n  the call has ", showConstants(passed), ", but the bundle has only ",
+                join(built, "; "));
+}
+
+} // namespace
+
+size_t selectVariant(const PlacedCall &call, const Veto &veto, Standings standings) {
+  const std::vector<Variant> &variants = call.bound.entry.variants;
+  auto holds = [&](const Variant &variant) {
+    Judge judge(call, variant, veto);
+    if (standings.empty())
+      return call.bound.constantsMatch(variant) && judge.holds();
+    std::atomic<Standing> &known = standings[&variant - variants.data()];
+    return known != Standing::Unfit && call.bound.constantsMatch(variant) && judge.holds(known);
+  };
+  auto chosen = std::ranges::find_if(variants, holds);
+  if (chosen == variants.end())
+    throw Error(IRON_ERROR_NO_VARIANT, explainSelection(call, std::nullopt, veto));
+  uint32_t width = chosen->requirements.subgroupSize, preferred = call.device.preferredSubgroupSize;
+  if (width != 0 && width != preferred) {
+    auto better = std::find_if(chosen, variants.end(), [&](const Variant &variant) {
+      return variant.tier == chosen->tier && variant.requirements.subgroupSize == preferred &&
+             holds(variant);
+    });
+    if (better != variants.end())
+      chosen = better;
+  }
+  call.enforceOwnChecks(*chosen);
+  return chosen - variants.begin();
+}
+
+std::string explainSelection(const PlacedCall &call, std::optional<size_t> chosen,
+                             const Veto &veto) {
+  const std::vector<Variant> &variants = call.bound.entry.variants;
+  std::string text = concat(call.bound.title(), " on ", call.device.name, ": ",
+                            chosen ? "chose " + variants[*chosen].tier : "no variant fits");
+  std::set<std::string> seen;
+  for (const Variant &variant : std::span(variants).first(chosen.value_or(variants.size()))) {
+    std::string reason;
+    if (!call.bound.constantsMatch(variant))
+      continue;
+    if (Judge(call, variant, veto, &reason).holds())
+      reason = concat("has subgroup width ", variant.requirements.subgroupSize,
+                      "; the device prefers ", call.device.preferredSubgroupSize);
+    std::string line = "\n  " + variant.tier;
+    line.resize(std::max<size_t>(line.size() + 1, 14), ' ');
+    if (seen.insert(line + reason).second)
+      text += line + reason;
+  }
+  return chosen || !seen.empty() ? text : text + explainConstants(call.bound);
+}
+
+} // namespace iron::rt

@@ -1,0 +1,23 @@
+// Every call to the operating system.
+
+#ifndef IRON_RUNTIME_SUPPORT_PLATFORM_H
+#define IRON_RUNTIME_SUPPORT_PLATFORM_H
+
+#include <string>
+
+namespace iron::rt {
+
+/// "" if it is not set.
+std::string readEnvironment(const char *name);
+bool isEnvironmentSet(const char *name);
+
+/// From now on, `function` runs in each child that fork() makes, where there is such a thing.
+void callInForkedChildren(void (*function)());
+
+/// The loader's vkGetInstanceProcAddr, or throws Error. The loader is never unloaded, since drivers
+/// leave threads and exit handlers behind.
+void *openVulkanLoader();
+
+} // namespace iron::rt
+
+#endif // IRON_RUNTIME_SUPPORT_PLATFORM_H
