@@ -41,7 +41,7 @@ function(iron_add_module name prefix library)
   iron_ship(${name})
 endfunction()
 
-iron_add_module(_runtime Runtime ironrt_static)
+iron_add_module(_ironrt Runtime ironrt_static)
 iron_add_module(_compiler Compiler IronCompiler)
 
 # The build tree's iron-run links libironrt and the environment's libstdc++; the wheel's cannot.

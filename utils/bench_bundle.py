@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 from checkout import BUILD, ROOT
-from iron._frontend.packing import Contents, pack, unpack
+from iron._jit.packing import Contents, pack, unpack
 
 
 def grown(seed: Contents, count: int) -> Contents:

@@ -15,8 +15,8 @@ from collections.abc import Callable
 import numpy as np
 
 import iron
-from iron import _runtime
-from iron._device import Device
+from iron import _ironrt
+from iron._runtime.device import Device
 
 type Rates = dict[str, float]
 
@@ -35,7 +35,7 @@ def rate(copy: Callable[[], object], finish: Callable[[], object], size: int) ->
 def iron_rates(device: Device, size: int) -> Rates:
     data = np.frombuffer(np.random.default_rng(0).bytes(size), np.uint8)
     result = np.zeros_like(data)
-    buffer, host = device.new_buffer(size), _runtime.HostBuffer(device.handle, size)
+    buffer, host = device.new_buffer(size), _ironrt.HostBuffer(device.handle, size)
     rates = {}
 
     # Each kind of memory reads back what the other kind wrote.

@@ -13,17 +13,17 @@ import numpy as np
 
 import benchmarking
 import iron
-from iron._array import Array, upload
-from iron._bench.row import ROTATED_BYTES, copies_for
-from iron._cases.arguments import poisoned, random_array
-from iron._cases.check import WrongResult, check_written, error_shares, sample_indices
-from iron._cli import sources
-from iron._cli.bench import amount
-from iron._cli.tables import Cell, figure, print_table, progress
-from iron._device import Device
-from iron._formats import TOTAL, Format
-from iron._interpreter.no_device import NO_DEVICE
-from iron._timing import measure
+from iron._core.formats import TOTAL, Format
+from iron._runtime.array import Array, upload
+from iron._runtime.device import Device
+from iron._runtime.no_device import NO_DEVICE
+from iron._runtime.timing import measure
+from iron._tools.bench.row import ROTATED_BYTES, copies_for
+from iron._tools.cli import sources
+from iron._tools.cli.bench import amount
+from iron._tools.cli.tables import Cell, figure, print_table, progress
+from iron._tools.testing.arguments import poisoned, random_array
+from iron._tools.testing.check import WrongResult, check_written, error_shares, sample_indices
 from iron.ops import linear
 from iron.quant import QuantizedArray, format_names, get_format
 from peers.on_cuda import cuda_torch

@@ -21,8 +21,8 @@ import numpy as np
 
 import iron
 from checkout import ROOT
-from iron import _runtime
-from iron._device import Device
+from iron import _ironrt
+from iron._runtime.device import Device
 
 BURST = 200
 ROUNDS = 25
@@ -61,7 +61,7 @@ class Bench:
         subprocess.run([os.environ.get("CC", "gcc"), *flags, source, "-o", library], check=True)
         self.loop = ctypes.CDLL(str(library)).bench_launch
         buffers = [self.x._buffer, self.y._buffer]
-        addresses = _runtime.c_addresses(device.handle, self.bundle.handle, buffers)
+        addresses = _ironrt.c_addresses(device.handle, self.bundle.handle, buffers)
         self.handles = (ctypes.c_void_p * len(addresses))(*addresses)
 
     def from_c(self, count: int, first: int = 1, period: int = 1) -> Seconds:

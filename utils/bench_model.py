@@ -19,13 +19,13 @@ sys.path.append(str(Path(__file__).parents[1] / "examples" / "models"))
 
 import benchmarking
 import iron
-from iron._array import Array
-from iron._cases.check import WrongResult
-from iron._cli.bench import amount
-from iron._cli.tables import figure, print_table
-from iron._device import Device
-from iron._launch import Batch, BoundCall
-from iron._timing import seconds_of
+from iron._runtime.array import Array
+from iron._runtime.device import Device
+from iron._runtime.launch import Batch, BoundCall
+from iron._runtime.timing import seconds_of
+from iron._tools.cli.bench import amount
+from iron._tools.cli.tables import figure, print_table
+from iron._tools.testing.check import WrongResult
 from llama import Layer, Llama, positions_of
 
 type Record = dict[str, Any]

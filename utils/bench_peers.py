@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import Any
 
 import benchmarking
-from iron._bench.row import ROTATED_BYTES
-from iron._cli import sources
-from iron._cli.bench import amount
-from iron._cli.files import check_writable, write_atomically
-from iron._cli.tables import Cell, figure, print_table, progress
-from iron._device import DeviceInfo
+from iron._runtime.device import DeviceInfo
+from iron._tools.bench.row import ROTATED_BYTES
+from iron._tools.cli import sources
+from iron._tools.cli.bench import amount
+from iron._tools.cli.files import check_writable, write_atomically
+from iron._tools.cli.tables import Cell, figure, print_table, progress
 from peers import cliffs, on_cuda, on_iron
 from peers.chart import ratios_svg
 from peers.ggml import find_libraries

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NoReturn
 
 import iron
-from iron._device import TIERS, Device
+from iron._runtime.device import TIERS, Device
 
 
 def parse(parser: argparse.ArgumentParser) -> argparse.Namespace:

@@ -9,7 +9,7 @@ import sys
 import numpy as np
 
 import iron
-from iron._device import current_device
+from iron._runtime.device import current_device
 
 COLUMNS = 1 << 16
 M, N = iron.dims("M N")

@@ -7,8 +7,8 @@ one it stands alone, since the system may have an older copy that the loader wou
 import os
 import sys
 
-from iron._device import Device, list_devices
-from iron._errors import Error
+from iron._core.errors import Error
+from iron._runtime.device import Device, list_devices
 
 
 def has_gpu() -> bool:

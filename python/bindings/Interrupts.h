@@ -14,7 +14,7 @@ namespace iron::python {
 /// Python ends is unwound from where it stands.
 inline bool isMainThread() { return PyThread_get_thread_native_id() == unsigned(getpid()); }
 
-/// Reads without the GIL the byte by which iron._pool stops its threads. Python keeps it alive.
+/// Reads without the GIL the byte by which iron._jit.pool stops its threads. Python keeps it alive.
 class StopFlag {
 public:
   StopFlag() = default;

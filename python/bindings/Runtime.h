@@ -1,4 +1,4 @@
-// What the parts of the iron._runtime module share. They reach the runtime through its C API alone.
+// What the parts of the iron._ironrt module share. They reach the runtime through its C API alone.
 #ifndef IRON_PYTHON_BINDINGS_RUNTIME_H
 #define IRON_PYTHON_BINDINGS_RUNTIME_H
 
@@ -38,7 +38,7 @@ public:
 
 using Buffer = Handle<iron_buffer, iron_buffer_release>;
 
-/// Raises the class of that name in iron._errors.
+/// Raises the class of that name in iron._core.errors.
 [[noreturn]] void raiseError(const char *className, const std::string &message);
 
 /// Raises the runtime's latest failure. `otherwise` is the class for a status that implies none.

@@ -1,4 +1,4 @@
-// The iron._runtime module, and its errors. python/iron/_runtime.pyi describes it.
+// The iron._ironrt module, and its errors. python/iron/_ironrt.pyi describes it.
 #include "Runtime.h"
 
 namespace iron::python {
@@ -6,7 +6,7 @@ namespace iron::python {
 void raiseError(const char *className, const std::string &message) {
   // A message may quote a path or a damaged bundle, which need not be UTF-8.
   py::object text = py::bytes(message).attr("decode")("utf-8", "backslashreplace");
-  py::set_error(py::module_::import("iron._errors").attr(className), text);
+  py::set_error(py::module_::import("iron._core.errors").attr(className), text);
   throw py::error_already_set();
 }
 
@@ -27,7 +27,7 @@ const char *cString(const std::string &text) {
 
 } // namespace iron::python
 
-PYBIND11_MODULE(_runtime, module) {
+PYBIND11_MODULE(_ironrt, module) {
   iron::python::bindDevices(module);
   iron::python::bindInterrupts(module);
   iron::python::bindCalls(module);

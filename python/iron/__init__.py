@@ -3,16 +3,15 @@
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from . import _advice
-from ._annotations import Const, In, InOut, Out, Tune, dtype_var
-from ._array import Array, asarray
-from ._axes import batch, dim, dims
-from ._cases import cases
-from ._dtypes import DType, bf16, bool, f16, f32, i8, i16, i32, i64, u8, u16, u32, u64
-from ._errors import ArgumentError, BundleError, CompileError, DeviceError, Error
-from ._export import export
-from ._frontend.function import func
-from ._kernel import kernel
+from ._core import advice as _advice
+from ._core.annotations import Const, In, InOut, Out, Tune, dtype_var
+from ._core.axes import batch, dim, dims
+from ._core.dtypes import DType, bf16, bool, f16, f32, i8, i16, i32, i64, u8, u16, u32, u64
+from ._core.errors import ArgumentError, BundleError, CompileError, DeviceError, Error
+from ._core.function import func
+from ._jit.cases import cases
+from ._jit.export import export
+from ._jit.kernel import kernel
 from ._language.arrays import private_alloc, threadgroup_alloc
 from ._language.atomics import (
     atomic_add,
@@ -96,6 +95,7 @@ from ._language.threads import (
 )
 from ._op.op import op
 from ._op.scratch import scratch
+from ._runtime.array import Array, asarray
 
 __version__ = "0.1.0"
 

@@ -5,9 +5,13 @@ from collections.abc import Callable as _Callable
 
 import pytest as _pytest
 
-from . import _cases, _device, _errors, _kernel
-from ._cases import lanes as _lanes
-from ._cases import trial as _trial
+from ._core import errors as _errors
+from ._jit import case as _case
+from ._jit import cases as _cases
+from ._jit import kernel as _kernel
+from ._runtime import device as _device
+from ._tools.testing import lanes as _lanes
+from ._tools.testing import trial as _trial
 
 __all__ = ["make_test"]
 
@@ -26,11 +30,11 @@ def make_test(*kernels: _kernel.Kernel) -> _Callable[..., None]:
         if (declared := _cases.cases_of(kernel)) is None or not declared.tests:
             raise _errors.ArgumentError(f"{kernel._name} has no tests; add them with @iron.cases")
         for case in declared.tests:
-            rows.append(_pytest.param(kernel, case, id=f"{kernel._name}-{_cases.label(case)}"))
+            rows.append(_pytest.param(kernel, case, id=f"{kernel._name}-{_case.label(case)}"))
 
     @_pytest.mark.parametrize("tier", [_lanes.FLOOR, *_device.TIERS])
     @_pytest.mark.parametrize(("kernel", "case"), rows)
-    def test(kernel: _kernel.Kernel, case: _cases.Case, tier: str) -> None:
+    def test(kernel: _kernel.Kernel, case: _case.Case, tier: str) -> None:
         lane = next((lane for lane in _open_lanes() if lane.name == tier), None)
         if lane is None:
             _pytest.skip(f"the device has no {tier} tier")

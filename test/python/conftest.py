@@ -6,7 +6,7 @@ import os
 import numpy as np
 import pytest
 
-from iron._device import Device
+from iron._runtime.device import Device
 
 # IRON_VALIDATE=0 is for a machine that has no layer.
 os.environ.setdefault("IRON_VALIDATE", "1")

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import pytest
 
 import processes
-from iron._device import Device, current_device
-from iron._launch import last_variant
+from iron._runtime.device import Device, current_device
+from iron._runtime.launch import last_variant
 
 _TIERS = ("plain", "subgroup", "coopmat", "coopmat2")
 

@@ -5,8 +5,8 @@ import ml_dtypes
 import numpy as np
 
 import iron
-from iron._cases.check import error_shares
-from iron._launch import last_variant
+from iron._runtime.launch import last_variant
+from iron._tools.testing.check import error_shares
 
 F16, BF16, F32 = np.float16, ml_dtypes.bfloat16, np.float32
 # Where each block keeps its f16 scales, which random bytes would make huge or NaN.

@@ -9,8 +9,8 @@ import pytest
 
 import iron
 import processes
-from iron._cli import main
-from iron._launch import Bundle
+from iron._runtime.launch import Bundle
+from iron._tools.cli import main
 from manifest_schema import violations
 
 _IS_WHEEL = any(Path(iron.__file__).parents[1].glob("iron_vulkan-*.dist-info"))

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, basic_indices
 
 import iron
-from iron._dtypes import BY_NAME
+from iron._core.dtypes import BY_NAME
 
 LAYOUTS = {
     "dense": lambda a: a,

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import iron
-from iron._launch import BoundCall, last_variant
+from iron._runtime.launch import BoundCall, last_variant
 from iron.ops import attention, cache_write
 from lanes import COOPMAT, COOPMAT2, FLOOR, PLAIN, SUBGROUP, on, spread
 from library import BF16, F16, F32, normal, steps

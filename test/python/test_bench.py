@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 import processes
-from iron import _cli
+from iron._tools import cli
 
 FILE = """
 import iron
@@ -31,7 +31,7 @@ def wrong(x: iron.In[iron.f32, N], y: iron.Out[iron.f32, N]):
 def bench(*arguments):
     flags = ["--warm-up", "0", "--rotate", "1", "--device", "llvmpipe"]
     with contextlib.redirect_stdout(io.StringIO()) as text:
-        return _cli.main(["bench", *map(str, arguments), *flags]), text.getvalue()
+        return cli.main(["bench", *map(str, arguments), *flags]), text.getvalue()
 
 
 @pytest.fixture(scope="module")

@@ -14,9 +14,9 @@ import pytest
 import lanes
 import processes
 from iron import bf16, f16, f32
-from iron._cli import main
-from iron._frontend.packing import unpack
-from iron._launch import Bundle
+from iron._jit.packing import unpack
+from iron._runtime.launch import Bundle
+from iron._tools.cli import main
 from oracle import assert_product, random
 from programs import build, checkout_tool, tool
 
@@ -273,7 +273,7 @@ def test_the_c_example_runs_it(lane, everywhere):
 
 
 def test_a_large_build_tells_a_log_its_size_and_progress(source, capsys, monkeypatch):
-    monkeypatch.setattr("iron._cli.build_size._MOST_QUIET_COMPILES", 4)
+    monkeypatch.setattr("iron._tools.cli.build_size._MOST_QUIET_COMPILES", 4)
     (path := source.with_name("k.py")).write_text(OPS + "iron.export(both, a=[0, 1, 2], b=0)")
     assert main(["build", str(path), "-o", os.devnull, "--target=floor", "--target=mali"]) == 0
     assert capsys.readouterr().err.splitlines() == [
@@ -296,7 +296,7 @@ def test_a_large_build_tells_a_log_its_size_and_progress(source, capsys, monkeyp
 def test_a_huge_build_is_refused_before_any_kernel_is_traced(
     exports, flags, told, tmp_path, capsys, monkeypatch
 ):
-    monkeypatch.setattr("iron._frontend.instance.trace", None)
+    monkeypatch.setattr("iron._ir.instance.trace", None)
     (path := tmp_path / "k.py").write_text(OPS + exports)
     assert main(["build", str(path), "-o", os.devnull, *flags]) == 2
     assert told in capsys.readouterr().err

@@ -11,8 +11,8 @@ import pytest
 
 import iron
 import processes
-from iron._frontend.packing import Contents, merge, pack, unpack
-from iron._launch import Bundle
+from iron._jit.packing import Contents, merge, pack, unpack
+from iron._runtime.launch import Bundle
 from manifest_schema import violations
 from programs import tool
 

@@ -10,8 +10,7 @@ import pytest
 
 import iron
 import processes
-from iron import _cache
-from iron._frontend import cached, compile
+from iron._jit import cache, cached, compile
 
 SCRIPT = """\
 import sys
@@ -129,15 +128,15 @@ def test_the_default_folder(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(("limit", "value"), [("_MAX_FILES", 3), ("_MAX_BYTES", 3500)])
 def test_the_files_used_longest_ago_go_first(limit, value, folder, monkeypatch):
-    monkeypatch.setattr(_cache, limit, value)
+    monkeypatch.setattr(cache, limit, value)
     keys = [hashlib.sha256(bytes([number])).digest() for number in range(4)]
     for age, key in enumerate(keys[:3]):
-        _cache.store(key, bytes(1000))
+        cache.store(key, bytes(1000))
         os.utime(folder / key.hex(), (age, age))
     (folder / "notes.txt").write_text("Not the cache's to delete.")
-    _cache.load(keys[0])
-    _cache.store(keys[3], bytes(1000))
-    assert [_cache.load(key) is not None for key in keys] == [True, False, True, True]
+    cache.load(keys[0])
+    cache.store(keys[3], bytes(1000))
+    assert [cache.load(key) is not None for key in keys] == [True, False, True, True]
     assert (folder / "notes.txt").exists()
 
 

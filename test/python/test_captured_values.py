@@ -13,10 +13,11 @@ import numpy as np
 import pytest
 
 import iron
-from iron._frontend import cached, instance
-from iron._frontend.frozen import is_frozen
+from iron._core.signature import combinations
+from iron._ir import instance
+from iron._jit import cached
+from iron._language.captured.frozen import is_frozen
 from iron._op.linker import Linker
-from iron._signature import combinations
 from iron.quant import Format, Parts, Plane
 
 N, K = iron.dims("N K")

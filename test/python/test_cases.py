@@ -7,11 +7,14 @@ import pytest
 import iron
 import iron.testing
 import processes
-from iron import _cli
-from iron._cases import cases_of, label, lanes, make_arguments, parse_case
-from iron._cases.check import Expected, WrongResult
-from iron._cases.trial import Trial
-from iron._launch import Bundle
+from iron._jit.case import label, parse_case
+from iron._jit.cases import cases_of
+from iron._runtime.launch import Bundle
+from iron._tools import cli
+from iron._tools.testing import lanes
+from iron._tools.testing.arguments import make_arguments
+from iron._tools.testing.check import Expected, WrongResult
+from iron._tools.testing.trial import Trial
 
 EXAMPLES = processes.ROOT / "examples"
 linear = runpy.run_path(str(EXAMPLES / "01_matmul.py"))["linear"]
@@ -66,7 +69,7 @@ def iron_test(tmp_path, capsys):
         defaults = dict(reference="lambda x: 2 * x", count="iron.cdiv(N, 8)")
         path = tmp_path / f"k{len([*tmp_path.iterdir()])}.py"
         path.write_text(FILE.format(**dict(options="", workgroup="") | defaults | parts))
-        status = _cli.main(["test", str(path), "--tier", "plain", *flags])
+        status = cli.main(["test", str(path), "--tier", "plain", *flags])
         return status, "".join(capsys.readouterr())
 
     return run
@@ -75,7 +78,7 @@ def iron_test(tmp_path, capsys):
 def test_each_tier_shows_the_variant_that_ran(capsys):
     files = [str(path) for path in sorted(EXAMPLES.glob("0[12]*.py"))]
     flags = ["-k", "lin", "--shape", "M=9,N=8,K=8", "--device", "llvmpipe", "--json"]
-    assert _cli.main(["test", *files, *flags]) == 0
+    assert cli.main(["test", *files, *flags]) == 0
     (row,) = json.loads(capsys.readouterr().out)["results"]
     assert [*row["tiers"]] == ["floor", "plain", "subgroup", "coopmat", "coopmat2"]
     ran = [outcome["tier"] for outcome in row["tiers"].values()]

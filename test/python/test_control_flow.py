@@ -7,8 +7,8 @@ import pytest
 
 import iron
 import lanes
-from iron._frontend.compile import emit_ir
-from iron._frontend.instance import every_instance
+from iron._ir.instance import every_instance
+from iron._jit.compile import emit_ir
 
 (N,) = iron.dims("N")
 

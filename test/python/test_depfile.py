@@ -9,7 +9,7 @@ import pytest
 
 import iron
 import processes
-from iron._cli.depfile import depfile
+from iron._tools.cli.depfile import depfile
 from programs import build
 
 ANYWHERE = ["a b", "a#b", "a$b", "a$(b)c", "a:b", "a: b", "a?b", "a[b]", "a(b", "a~", "a\\b"]

@@ -9,7 +9,7 @@ import pytest
 
 import iron
 import processes
-from iron._device import Device
+from iron._runtime.device import Device
 
 
 def report_of(*arguments, **settings):

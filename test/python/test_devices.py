@@ -5,7 +5,7 @@ import pytest
 
 import iron
 import processes
-from iron._device import Device, current_device
+from iron._runtime.device import Device, current_device
 
 NO_DRIVER = {"VK_DRIVER_FILES": "/nonexistent.json", "VK_ADD_DRIVER_FILES": None}
 LAVAPIPE = {"IRON_DEVICE": "llvmpipe"}

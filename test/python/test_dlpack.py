@@ -10,8 +10,8 @@ import pytest
 
 import iron
 import processes
-from iron._array import as_host_array
-from iron._dtypes import BY_NAME
+from iron._core.dtypes import BY_NAME
+from iron._runtime.array import as_host_array
 
 T = iron.dtype_var("T", iron.f32, iron.bf16)
 M, N = iron.dims("M N")

@@ -5,7 +5,7 @@ import pytest
 
 import iron
 from iron import f16, f32, i32, i64, u32, u64
-from iron._dtypes import BY_NAME
+from iron._core.dtypes import BY_NAME
 from lanes import FLOOR, PLAIN, SUBGROUP, TIERS, on, spread
 from oracle import random
 from twins import check_twins, small, whole

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import iron
-from iron._launch import Bundle
+from iron._runtime.launch import Bundle
 from iron.ops import linear
 from lanes import COOPMAT, FLOOR, SUBGROUP, spread
 from library import BF16, F16, F32, assert_close, normal, random_weights, steps

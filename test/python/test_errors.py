@@ -6,8 +6,8 @@ import textwrap
 import pytest
 
 import iron
-from iron._frontend.compile import compile_bundle
-from iron._frontend.instance import every_instance
+from iron._ir.instance import every_instance
+from iron._jit.compile import compile_bundle
 
 HEADER = """\
 import math

@@ -12,10 +12,10 @@ import numpy as np
 import pytest
 
 import iron
-from iron._device import current_device
-from iron._launch import Bundle, last_variant
-from iron._tuning.families import members
-from iron._tuning.file import read_tables
+from iron._jit.tuning.families import members
+from iron._jit.tuning.file import read_tables
+from iron._runtime.device import current_device
+from iron._runtime.launch import Bundle, last_variant
 from manifest_schema import violations
 
 BUNDLE = Path(__file__).with_name("first_release.vkpack")

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 import iron
-from iron._dtypes import BY_NAME
-from iron._frontend.compile import emit_ir
-from iron._frontend.instance import every_instance
+from iron._core.dtypes import BY_NAME
+from iron._ir.instance import every_instance
+from iron._jit.compile import emit_ir
 
 (N,) = iron.dims("N")
 DTYPES = [dtype for dtype in BY_NAME.values() if dtype.bits < 64]

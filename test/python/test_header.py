@@ -6,8 +6,8 @@ import pytest
 
 import iron
 import processes
-from iron._cli.header import c_header
-from iron._launch import Bundle
+from iron._runtime.launch import Bundle
+from iron._tools.cli.header import c_header
 from manifest_schema import violations
 from programs import link_main
 

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import iron
-from iron._cli import main
-from iron._cli.loading import load_kernels
+from iron._tools.cli import main
+from iron._tools.cli.loading import load_kernels
 from processes import run
 
 SOURCE = """

@@ -20,7 +20,7 @@ BOTH = (lanes.FLOOR, lanes.PLAIN)
 
 def apply(helper, a, b, result_dtype, count):
     """Each of the `count` results of `helper(a, b)`, converted to `result_dtype`."""
-    a_dtype, b_dtype = (iron._dtypes.from_numpy(array.dtype) for array in (a, b))
+    a_dtype, b_dtype = (iron._core.dtypes.from_numpy(array.dtype) for array in (a, b))
 
     @iron.kernel
     def run(a: iron.In[a_dtype, N], b: iron.In[b_dtype, N], y: iron.Out[result_dtype, count, N]):

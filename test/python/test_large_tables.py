@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import iron
-from iron._device import current_device
-from iron._frontend.module_packs import with_packs
-from iron._frontend.packing import pack, unpack
-from iron._launch import Bundle
+from iron._jit.module_packs import with_packs
+from iron._jit.packing import pack, unpack
+from iron._runtime.device import current_device
+from iron._runtime.launch import Bundle
 from lanes import spread
 
 N = iron.dim("N")

@@ -8,8 +8,8 @@ import pytest
 
 import iron
 import processes
-from iron._array import empty
-from iron._device import Device, current_device
+from iron._runtime.array import empty
+from iron._runtime.device import Device, current_device
 
 M, N = iron.dims("M N")
 

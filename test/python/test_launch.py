@@ -11,10 +11,10 @@ from numpy.lib.stride_tricks import as_strided
 
 import iron
 import processes
-from iron._device import current_device
-from iron._launch import Batch, BoundCall, Bundle, last_variant
-from iron._staging import stage
-from iron._timing import measure
+from iron._runtime.device import current_device
+from iron._runtime.launch import Batch, BoundCall, Bundle, last_variant
+from iron._runtime.staging import stage
+from iron._runtime.timing import measure
 
 # y = ±scale * x except where x is 0, which leaves y alone; count[0] counts launches.
 SHADER = """

@@ -11,8 +11,8 @@ from hypothesis.extra.numpy import mutually_broadcastable_shapes
 
 import iron
 import processes
-from iron._dtypes import BY_NAME
-from iron._launch import Bundle, Cost
+from iron._core.dtypes import BY_NAME
+from iron._runtime.launch import Bundle, Cost
 
 # y = x + z by rows, and total, if it is there, counts the rows.
 ADD = """

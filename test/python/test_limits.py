@@ -12,9 +12,9 @@ import pytest
 
 import iron
 import processes
-from iron._frontend.compile import compile_bundle
-from iron._frontend.instance import Instance
-from iron._launch import Bundle
+from iron._ir.instance import Instance
+from iron._jit.compile import compile_bundle
+from iron._runtime.launch import Bundle
 
 M, N = iron.dims("M N")
 

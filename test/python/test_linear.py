@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import iron
-from iron._launch import BoundCall
+from iron._runtime.launch import BoundCall
 from iron.ops import linear, matmul
 from lanes import COOPMAT, on, spread
 from library import BF16, F16, F32, assert_close, normal, steps

@@ -21,7 +21,7 @@ COUNT = 5000
 
 def apply(functions, *operands, result_dtype=None):
     """A row for each of the functions, all from one kernel."""
-    dtype, arity = iron._dtypes.from_numpy(operands[0].dtype), len(operands)
+    dtype, arity = iron._core.dtypes.from_numpy(operands[0].dtype), len(operands)
     result_dtype, functions = result_dtype or dtype, tuple(functions)
     rows = len(functions)
 

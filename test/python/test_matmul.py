@@ -14,10 +14,10 @@ import kernels
 import lanes
 import processes
 from iron import bf16, f16, f32, i8
-from iron._device import current_device
-from iron._frontend.compile import compile_bundle
-from iron._frontend.instance import Instance
-from iron._launch import Bundle
+from iron._ir.instance import Instance
+from iron._jit.compile import compile_bundle
+from iron._runtime.device import current_device
+from iron._runtime.launch import Bundle
 from oracle import assert_close, assert_product, check_ringed_linear, random, summing_error
 
 DTYPES = (f16, bf16, f32, i8)

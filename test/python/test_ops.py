@@ -12,7 +12,7 @@ import pytest
 import iron
 import ops
 import processes
-from iron._launch import Batch, BoundCall, Bundle, last_variant
+from iron._runtime.launch import Batch, BoundCall, Bundle, last_variant
 from manifest_schema import violations
 from ops import M, N
 
@@ -194,7 +194,7 @@ def test_a_later_call_sees_a_changed_global_or_kernel(rng):
 def test_a_new_op_takes_its_kernels_from_the_disk_cache(rng, monkeypatch):
     x = normal(rng, 10)
     ops.total._override()(x, factor=1.0)
-    monkeypatch.setattr("iron._frontend.compile.compile_bundle", None)
+    monkeypatch.setattr("iron._jit.compile.compile_bundle", None)
     assert_close(ops.total._override()(x, factor=1.0), [x.sum()])
 
 

@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-from iron._device import current_device
+from iron._runtime.device import current_device
 
 SCRIPT = """
 import resource

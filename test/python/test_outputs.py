@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import processes
-from iron._cli import files, main
+from iron._tools.cli import files, main
 from programs import checkout_tool, tool
 
 SOURCE = """\

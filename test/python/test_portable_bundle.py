@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 import processes
-from iron._device import current_device
-from iron._launch import Bundle
+from iron._runtime.device import current_device
+from iron._runtime.launch import Bundle
 
 SOURCE = """
 import iron

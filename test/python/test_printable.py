@@ -9,10 +9,10 @@ import pytest
 
 import iron
 import processes
-from iron._cli import main
-from iron._frontend.packing import pack, unpack
-from iron._launch import Bundle
-from iron._printable import printable
+from iron._core.printable import printable
+from iron._jit.packing import pack, unpack
+from iron._runtime.launch import Bundle
+from iron._tools.cli import main
 from programs import checkout_tool, tool
 
 HOSTILE = "[red]é日本\x1b[2J\r\x07\x7f\x9b\u202e\u2066"

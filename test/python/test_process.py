@@ -13,7 +13,7 @@ import pytest
 
 import iron
 import processes
-from iron._pool import Pool
+from iron._jit.pool import Pool
 
 N = iron.dim("N")
 PROMPT = 10
@@ -75,7 +75,7 @@ def fork_before_and_after():
             lambda: arrays[0].numpy(),
             lambda: copy.copy(arrays[0]),
             lambda: iron.asarray([9], iron.f32),
-            iron._device.Device,
+            iron._runtime.device.Device,
         ):
             with pytest.raises(iron.DeviceError, match='"spawn" start method'):
                 action()

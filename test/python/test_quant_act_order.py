@@ -9,7 +9,7 @@ import iron
 import lanes
 import quantised_oracles as oracles
 from iron import quant
-from iron._device import Device
+from iron._runtime.device import Device
 from quantised_oracles import act_order_weights
 
 

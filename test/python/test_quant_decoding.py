@@ -8,7 +8,7 @@ import iron
 import lanes
 import quantised_oracles as oracles
 from iron import quant
-from iron._interpreter.no_device import NO_DEVICE
+from iron._runtime.no_device import NO_DEVICE
 from iron.quant import _upload
 from quantised_oracles import BF16, assert_same, decoded
 

@@ -9,9 +9,9 @@ import pytest
 
 import iron
 import processes
-from iron._cli import main
-from iron._inspect.reports import open_archive
-from iron._launch import Bundle
+from iron._runtime.launch import Bundle
+from iron._tools.cli import main
+from iron._tools.inspect.reports import open_archive
 from programs import build_source, link_main, tool
 
 ROWS, LENGTH = 21, 96

@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 
 import iron
-from iron._cli import main
-from iron._device import current_device
-from iron._launch import last_variant
-from iron._tuner import problems
-from iron._tuning.families import members
-from iron._tuning.file import read_tables, text_of
-from iron._tuning.table import Config, FormatTraits, Table, Tuned
+from iron._jit.tuning.families import members
+from iron._jit.tuning.file import read_tables, text_of
+from iron._jit.tuning.table import Config, FormatTraits, Table, Tuned
+from iron._runtime.device import current_device
+from iron._runtime.launch import last_variant
+from iron._tools.cli import main
+from iron._tools.tuner import problems
 
 SOURCE = """
 import iron

@@ -5,7 +5,7 @@ import pytest
 
 import iron
 import iron.quant
-from iron._launch import last_variant
+from iron._runtime.launch import last_variant
 from iron.ops import embedding, expert_linear, linear
 from lanes import COOPMAT, FLOOR, PLAIN, SUBGROUP, on, spread
 from library import BF16, F16, F32, assert_close, normal, random_weights, steps

@@ -5,10 +5,10 @@ import pytest
 
 import iron
 import lanes
-from iron._array import upload
-from iron._device import current_device
-from iron._formats import Format, Plane
-from iron._quantised_array import QuantizedArray
+from iron._core.formats import Format, Plane
+from iron._runtime.array import upload
+from iron._runtime.device import current_device
+from iron._runtime.quantised_array import QuantizedArray
 
 E, M, N, K = iron.dims("E M N K")
 T = iron.dtype_var("T", iron.f16, iron.f32)

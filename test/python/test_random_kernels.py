@@ -6,7 +6,7 @@ import pytest
 
 import lanes
 import processes
-from iron._launch import last_variant
+from iron._runtime.launch import last_variant
 from random_kernels.compare import Case
 from random_kernels.kernels import generate
 

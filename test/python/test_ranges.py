@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import iron
-from iron._dtypes import from_numpy
+from iron._core.dtypes import from_numpy
 from lanes import PLAIN, on
 
 N = iron.dim("N")

@@ -8,8 +8,8 @@ import pytest
 
 import iron
 import processes
-from iron._device import Device
-from iron._launch import Bundle, last_variant
+from iron._runtime.device import Device
+from iron._runtime.launch import Bundle, last_variant
 
 N = iron.dim("N")
 WIDTH = iron.dim("WIDTH", values=(4, 8))

@@ -7,7 +7,7 @@ import pytest
 
 import iron
 from iron import ops
-from iron._launch import Bundle
+from iron._runtime.launch import Bundle
 from lanes import FLOOR, PLAIN, SUBGROUP, UNROLLED, on, spread
 from library import BF16, F16, F32, check, normal, steps, unit, wide
 from programs import build_source

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 import iron
-from iron._kernel import Kernel
-from iron._launch import last_variant
-from iron._tuning.file import read_tables
-from iron._tuning.lookup import SHIPPED, mismatch, table_name
+from iron._jit.kernel import Kernel
+from iron._jit.tuning.file import read_tables
+from iron._jit.tuning.lookup import SHIPPED, mismatch, table_name
+from iron._runtime.launch import last_variant
 from iron.ops._splitting import BY_ROWS, BY_SHAPE
 from library import F16, assert_close, normal
 
@@ -43,7 +43,7 @@ def test_one_row_goes_to_the_vector_kernels_at_any_width():
 
 
 def test_nvidias_variants_are_right_on_this_device_too(tmp_path, monkeypatch, rng):
-    if "llvmpipe" not in iron._device.current_device().info.name:
+    if "llvmpipe" not in iron._runtime.device.current_device().info.name:
         pytest.skip("the tables are relabelled for lavapipe")
     path = tmp_path / "tuning.json"
     path.write_text(SHIPPED.read_text().replace('"nvidia"', '"lavapipe"'))

@@ -10,13 +10,13 @@ import numpy as np
 import pytest
 
 import iron
-from iron._cli import main
-from iron._device import current_device
-from iron._launch import Bundle, last_variant
-from iron._tuner import problems, stopwatch
-from iron._tuning import lookup
-from iron._tuning.families import members
-from iron._tuning.file import read_tables, text_of
+from iron._jit.tuning import lookup
+from iron._jit.tuning.families import members
+from iron._jit.tuning.file import read_tables, text_of
+from iron._runtime.device import current_device
+from iron._runtime.launch import Bundle, last_variant
+from iron._tools.cli import main
+from iron._tools.tuner import problems, stopwatch
 
 VERSION_1 = Path(__file__).with_name("format_v1.tuning.json")
 
@@ -141,7 +141,7 @@ def test_an_ops_fast_table_serves_only_fast_calls(source, tuned):
 
 def test_tuned_variants_come_from_the_disk_cache(source, tuned, monkeypatch):
     run(load(source, "product"), 16)
-    monkeypatch.setattr("iron._frontend.compile.compile_bundle", None)
+    monkeypatch.setattr("iron._jit.compile.compile_bundle", None)
     assert run(load(source, "product"), 16).tuning == {"B": 8}
 
 
@@ -277,7 +277,7 @@ def test_an_op_is_tuned_after_its_kernels_at_the_shapes_that_they_get(source, ca
     # As on a GPU, the weights move through a pool and the clock is kept up.
     monkeypatch.setitem(problems._POOL_BYTES, "cpu", 1 << 20)
     monkeypatch.setattr(stopwatch, "_STEADY_CLOCKS", ())
-    monkeypatch.setattr("iron._tuner.tuner._WORTH_TUNING", 1e9)
+    monkeypatch.setattr("iron._tools.tuner.tuner._WORTH_TUNING", 1e9)
     kernel, op = tune(capsys, source, "--shape=M=32,N=16,K=16", "--choices=")
     assert (kernel["kernel"], op["kernel"]) == ("product", "by_halves")
     assert sorted(row["shape"]["M"] for row in kernel["shapes"]) == [16, 32]
@@ -285,7 +285,7 @@ def test_an_op_is_tuned_after_its_kernels_at_the_shapes_that_they_get(source, ca
     assert run(load(source, "by_halves"), 32).tuning == op["variants"][0]["tuning"]
 
     # Now that its kernel is tuned, only the tunings near the fastest count.
-    monkeypatch.setattr("iron._tuner.tuner._WORTH_RETUNING", 1.0)
+    monkeypatch.setattr("iron._tools.tuner.tuner._WORTH_RETUNING", 1.0)
     kernel, _ = tune(capsys, source, "--shape=M=32,N=16,K=16", "--choices=", "--budget=0")
     assert len(kernel["shapes"]) == 1
 
@@ -324,6 +324,6 @@ def test_inspect_shows_the_remarks_of_a_tuned_variant(source, tuned, capsys):
 
 
 def test_a_cpu_refuses_a_shape_that_would_outlast_any_budget(source, capsys, monkeypatch):
-    monkeypatch.setattr("iron._bench.row._MAX_CPU_SECONDS", 0)
+    monkeypatch.setattr("iron._tools.bench.row._MAX_CPU_SECONDS", 0)
     assert main(["tune", str(source), "--shape=M=1024,N=1024,K=1024"]) == 1
     assert "give a smaller --shape" in capsys.readouterr().err

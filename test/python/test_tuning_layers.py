@@ -11,9 +11,9 @@ import pytest
 
 import iron
 import iron.ops
-from iron._cli import main
-from iron._tuning.file import read_tables
-from iron._tuning.lookup import SHIPPED, Tunings
+from iron._jit.tuning.file import read_tables
+from iron._jit.tuning.lookup import SHIPPED, Tunings
+from iron._tools.cli import main
 
 SOURCE = """\
 import iron

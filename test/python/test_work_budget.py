@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import iron
-from iron._device import Device
+from iron._runtime.device import Device
 
 M, N = iron.dims("M N")
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 import iron
-from iron._dtypes import from_numpy
+from iron._core.dtypes import from_numpy
 
 
 @iron.func

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import ml_dtypes
 import numpy as np
 
-from iron._array import HostArray
+from iron._runtime.array import HostArray
 
 _POOL = 65_521
 """Large weights repeat this many blocks. It is prime, so that rows still differ."""

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 import iron
-from iron._bench.row import copies_for
-from iron._cases.arguments import poisoned, random_array
-from iron._cases.check import WrongResult, check_written, error_shares, sample_indices
-from iron._timing import measure
+from iron._runtime.timing import measure
+from iron._tools.bench.row import copies_for
+from iron._tools.testing.arguments import poisoned, random_array
+from iron._tools.testing.check import WrongResult, check_written, error_shares, sample_indices
 
 LIMIT = 0.15
 SIZES = (4096, 14336, 4096)

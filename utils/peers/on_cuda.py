@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from iron._array import HostArray
+from iron._runtime.array import HostArray
 
 from .problem import EPSILON, PEER_TOLERANCE, Problem
 from .rows import Row

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 import iron
-from iron._array import HostArray
+from iron._runtime.array import HostArray
 
 from .blocks import FORMATS
 from .ggml import F32_SUMS, TYPES, Ggml, InitParams, LogCallback

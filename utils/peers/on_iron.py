@@ -1,9 +1,9 @@
 """A row through `iron.ops`."""
 
 import iron
-from iron._annotations import Out
-from iron._cases.arguments import poisoned
-from iron._timing import Timing, measure
+from iron._core.annotations import Out
+from iron._runtime.timing import Timing, measure
+from iron._tools.testing.arguments import poisoned
 
 from .problem import Problem
 from .timing import SUBMISSIONS

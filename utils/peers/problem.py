@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from iron._array import HostArray
-from iron._bench.row import ROTATED_BYTES, copies_for
-from iron._cases.arguments import random_array
-from iron._cases.check import WrongResult, check_written, error_shares, sample_indices
-from iron._dtypes import BY_NAME
+from iron._core.dtypes import BY_NAME
+from iron._runtime.array import HostArray
+from iron._tools.bench.row import ROTATED_BYTES, copies_for
+from iron._tools.testing.arguments import random_array
+from iron._tools.testing.check import WrongResult, check_written, error_shares, sample_indices
 
 from .blocks import FORMATS
 from .rows import HEAD_SIZE, KEY_HEADS, QUERY_HEADS, Row

@@ -1,4 +1,4 @@
-"""Times a peer, as `iron._timing` does Iron."""
+"""Times a peer, as `iron._runtime.timing` does Iron."""
 
 import statistics
 import time

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+from .._ir.builder import IRBuilder
+from .._language.captured.frozen import are_alike
 from .._language.promotion import common_dtype, convert, fits
 from .._language.shapes import full
 from .._language.values import Tile, describe, is_run_time
 from .exits import DEAD, FLAGS, Variables
-from .frozen import are_alike
-from .ir_builder import IRBuilder
 from .scope import Unavailable
 
 _UNSET = object()

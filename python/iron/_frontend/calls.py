@@ -9,17 +9,18 @@ from collections.abc import Callable, Mapping, Sequence
 from types import FunctionType
 from typing import Any
 
-from .. import _advice, _language
-from .._dtypes import DType
-from .._errors import CompileError
+from .. import _language
+from .._core import advice
+from .._core.dtypes import DType
+from .._core.errors import CompileError
+from .._core.function import Function
 from .._language import maths
 from .._language.builder import builder, is_in_kernel
+from .._language.captured.frozen import is_frozen
+from .._language.captured.reads import current_guards
 from .._language.values import Tensor, Tile, describe, is_run_time
 from . import limits
-from .frozen import is_frozen
-from .function import Function
 from .ranges import Range, make_range
-from .reads import current_guards
 
 ITERATORS: tuple[object, ...] = (enumerate, zip, reversed)
 _LIBRARIES = ("numpy", "scipy", "torch", "triton", "jax")
@@ -77,7 +78,7 @@ def counterpart(name: str) -> list[str]:
     """A note of what Iron has for another library's function."""
     if name in sys.modules["iron"].__all__:
         return [f"write iron.{name}"]
-    return _advice.for_function(name)
+    return advice.for_function(name)
 
 
 def at_compile_time(function: Callable[..., object], /, *args: Any, **kwargs: Any) -> object:
@@ -118,7 +119,7 @@ def bind(
         raise CompileError(
             f"wrong call of {name}: {error}",
             f"it takes ({', '.join(signature.parameters)})",
-            *_advice.for_keywords(key for key in kwargs if key not in signature.parameters),
+            *advice.for_keywords(key for key in kwargs if key not in signature.parameters),
         ) from None
     bound.apply_defaults()
     return dict(bound.arguments)

@@ -10,24 +10,24 @@ from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
-from .. import _advice
-from .._annotations import MAX_RANK, DTypeVar
-from .._axes import Axis
-from .._dtypes import DType
-from .._errors import CompileError
+from .._core import advice
+from .._core.annotations import MAX_RANK, DTypeVar
+from .._core.axes import Axis
+from .._core.dtypes import DType
+from .._core.errors import CompileError
+from .._core.function import Func
+from .._core.source import Source
+from .._ir.builder import IRBuilder
+from .._ir.operations import Place
+from .._language.captured.frozen import MISSING
+from .._language.captured.reads import current_guards
 from .._language.operators import truth
 from .._language.promotion import as_operand, dtype_of
 from .._language.values import LocalArray, Table, Tensor, Tile, describe, is_run_time, load_advice
-from .._source import Source
 from . import calls, limits
 from .branches import Branch
 from .exits import RESULT
-from .frozen import MISSING
-from .function import Func
-from .ir import Place
-from .ir_builder import IRBuilder
 from .observer import Observer
-from .reads import current_guards
 from .scope import Scope, Unavailable
 
 _UNROLL_ADVICE = "write the tuple out, or add to one in a loop over a tuple: parts += (part,)"
@@ -315,15 +315,15 @@ def _no_attribute(owner: object, name: str) -> CompileError:
     if isinstance(owner, Tensor) and hasattr(Tile, name):
         notes = [load_advice(owner)]
     elif isinstance(owner, Tile | Tensor):
-        notes = _advice.for_method(name) or calls.counterpart(name)
+        notes = advice.for_method(name) or calls.counterpart(name)
     elif isinstance(owner, tuple) and name in ("append", "extend"):
         notes = [f"a list in a kernel is a tuple; {_UNROLL_ADVICE}"]
     elif isinstance(owner, int | float):
         notes = ["iron.full((), number, dtype) makes a scalar of a Python number"]
     elif owner is sys.modules["iron"]:
-        notes = _advice.for_function(name)
+        notes = advice.for_function(name)
     holder = owner.__name__ if isinstance(owner, ModuleType) else describe(owner)
-    notes = notes or _advice.suggestion(name, dir(owner))
+    notes = notes or advice.suggestion(name, dir(owner))
     return CompileError(f"{holder} has no attribute {name}", *notes)
 
 

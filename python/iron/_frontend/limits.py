@@ -4,7 +4,7 @@ import ast
 import itertools
 from collections.abc import Callable, Iterable, Sequence
 
-from .._errors import CompileError
+from .._core.errors import CompileError
 
 MAX_STEPS = 200_000
 MAX_LENGTH = 65_536

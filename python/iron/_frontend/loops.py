@@ -7,15 +7,15 @@ it can give out values whose types are known only once the body is traced.
 
 from collections.abc import Callable, Collection, Sequence
 
-from .._axes import MAX_INDEX
-from .._dtypes import i32, u32
-from .._errors import CompileError
+from .._core.axes import MAX_INDEX
+from .._core.dtypes import i32, u32
+from .._core.errors import CompileError
+from .._ir.builder import IRBuilder
 from .._language.promotion import as_tile, convert
 from .._language.values import Tile, describe, is_run_time
 from . import exits
 from .branches import Branch, as_type_of, can_become, cannot_leave, leaves, replaced
 from .exits import BROKE, DEAD, RESULT, RETURNED, Variables
-from .ir_builder import IRBuilder
 from .ranges import Range
 from .scope import Unavailable
 

@@ -4,8 +4,8 @@ import ast
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 
+from .._ir.builder import IRBuilder
 from .._language.values import Tile
-from .ir_builder import IRBuilder
 
 
 class Observer:

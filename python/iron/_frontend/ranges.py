@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from .._axes import MAX_INDEX
-from .._dtypes import DType, i32, i64, u32, u64
-from .._errors import CompileError
+from .._core.axes import MAX_INDEX
+from .._core.dtypes import DType, i32, i64, u32, u64
+from .._core.errors import CompileError
 from .._language.maths import maximum, minimum, where
 from .._language.promotion import as_index, as_operand, convert, dtype_of, fits
 from .._language.values import Tile

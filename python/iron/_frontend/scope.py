@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from types import FunctionType
 
-from .._advice import suggestion
-from .._errors import CompileError
-from .frozen import MISSING
-from .reads import current_guards
+from .._core.advice import suggestion
+from .._core.errors import CompileError
+from .._language.captured.frozen import MISSING
+from .._language.captured.reads import current_guards
 
 
 @dataclass(frozen=True)

@@ -5,16 +5,16 @@ from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from .._errors import CompileError
+from .._core.errors import CompileError
+from .._core.function import Func
+from .._language.captured.reads import current_guards
 from .._language.values import LocalArray, OldValue, Table, Tensor, Tile, describe
 from . import exits
 from .branches import Branch
 from .exits import BROKE, CONTINUED, RESULT, RETURNED, Variables
 from .expressions import ExpressionWalk
-from .function import Func
 from .loops import Loop, never_ends
 from .ranges import Range
-from .reads import current_guards
 from .scope import Unavailable, assigned_names
 
 _MAX_CALL_DEPTH = 32

@@ -7,15 +7,15 @@ from collections.abc import Callable, Iterator
 from types import FunctionType
 from typing import Any
 
-from .._annotations import DTypeVar, dtype_of_option
-from .._axes import Axis
+from .._core.annotations import DTypeVar, dtype_of_option
+from .._core.axes import Axis
+from .._core.function import Func
+from .._core.signature import Settings
+from .._core.source import Source
 from .._frontend import calls
-from .._frontend.function import Func
 from .._frontend.ranges import Range
 from .._language.promotion import as_operand, convert
 from .._language.values import Tile
-from .._signature import Settings
-from .._source import Source
 from .outline import Type, Types
 from .rewrite import program_of
 from .values import KnownTile, known

@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from .._annotations import TensorAnnotation
-from .._axes import MAX_INDEX, value_of
-from .._conversion import overflows
-from .._dtypes import DType, from_numpy
-from .._errors import ArgumentError
-from .._formats import Format, length_fault
-from .._frontend.definition import Definition
-from .._quantised_array import QuantizedArray
-from .._signature import Settings
+from .._core.annotations import TensorAnnotation
+from .._core.axes import MAX_INDEX, value_of
+from .._core.definition import Definition
+from .._core.dtypes import DType, from_numpy
+from .._core.errors import ArgumentError
+from .._core.formats import Format, length_fault
+from .._core.signature import Settings
+from .._runtime.conversion import overflows
+from .._runtime.quantised_array import QuantizedArray
 from .numerics import Values
 from .tensors import Memory, View
 

@@ -7,18 +7,18 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from .._array import Array, upload
-from .._dtypes import i32
-from .._errors import ArgumentError, CompileError
-from .._frontend.definition import Definition
-from .._frontend.instance import Instance
+from .._core.definition import Definition
+from .._core.dtypes import i32
+from .._core.errors import ArgumentError, CompileError
+from .._core.signature import Settings
+from .._ir.instance import Instance
 from .._language.values import Tensor, Tile
-from .._launch import Arguments
-from .._quantised_array import QuantizedArray
-from .._signature import Settings
+from .._runtime.array import Array, upload
+from .._runtime.launch import Arguments
+from .._runtime.no_device import NO_DEVICE
+from .._runtime.quantised_array import QuantizedArray
 from .activation import Activation
 from .calls import Call, check_size
-from .no_device import NO_DEVICE
 from .numerics import Values
 from .numpy_builder import Left, NumpyBuilder
 from .outline import Outline

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from .._dtypes import DType
+from .._core.dtypes import DType
 from .._language.values import Shape, Space
 from .numerics import Values
 from .reports import element, fault

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._dtypes import DType
+from .._core.dtypes import DType
 
 type Values = NDArray[Any]
 

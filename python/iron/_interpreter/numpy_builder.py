@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import _dtypes
-from .._dtypes import DType, i32
+from .._core import dtypes
+from .._core.dtypes import DType, i32
 from .._language.builder import Builder, Combiner
 from .._language.values import LocalArray, Number, Shape, Space, Table, Tensor, Tile
 from . import numerics
@@ -150,10 +150,10 @@ class NumpyBuilder(Builder):
     def elementwise(self, function: str, *operands: Tile) -> Tile:
         dtype = operands[0].dtype
         values = numerics.elementwise(function, dtype, *_arrays(operands))
-        return known(values, _dtypes.bool if function in ("isnan", "isinf") else dtype)
+        return known(values, dtypes.bool if function in ("isnan", "isinf") else dtype)
 
     def compare(self, function: str, left: Tile, right: Tile) -> Tile:
-        return known(getattr(np, function)(left._handle, right._handle), _dtypes.bool)
+        return known(getattr(np, function)(left._handle, right._handle), dtypes.bool)
 
     def select(self, condition: Tile, if_true: Tile, if_false: Tile) -> Tile:
         return known(np.where(condition._handle, if_true._handle, if_false._handle), if_true.dtype)

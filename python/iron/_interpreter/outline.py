@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from .._dtypes import DType
-from .._errors import CompileError
-from .._frontend.ir_builder import IRBuilder
+from .._core.dtypes import DType
+from .._core.errors import CompileError
 from .._frontend.observer import Observer
+from .._ir.builder import IRBuilder
 from .._language.values import Number, Tensor, Tile
 from .rewrite import is_debugging
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from .._errors import CompileError
+from .._core.errors import CompileError
 from .rewrite import Place, current_place, spans_of
 
 

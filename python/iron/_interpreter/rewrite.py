@@ -19,7 +19,7 @@ from types import CellType, CodeType, FrameType, FunctionType, TracebackType
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from .._source import Source, Span
+from .._core.source import Source, Span
 
 _HOOK = "_iron_"
 _VALUES = (

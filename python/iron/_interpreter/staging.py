@@ -8,10 +8,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from .._array import Array
-from .._quantised_array import stored
-from .._staging import is_same_view, stage
-from .no_device import NO_DEVICE
+from .._runtime.array import Array
+from .._runtime.no_device import NO_DEVICE
+from .._runtime.quantised_array import stored
+from .._runtime.staging import is_same_view, stage
 from .numerics import Values
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._dtypes import DType
+from .._core.dtypes import DType
 from .._language.values import LocalArray, Tensor, Tile
 from .numerics import Values
 

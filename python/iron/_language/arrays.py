@@ -2,9 +2,9 @@
 
 import math
 
-from .._annotations import checked_dtype
-from .._dtypes import DType, f32
-from .._errors import CompileError
+from .._core.annotations import checked_dtype
+from .._core.dtypes import DType, f32
+from .._core.errors import CompileError
 from .builder import builder
 from .grid import check_outermost
 from .memory import as_elements, broadcast_indices

@@ -3,7 +3,7 @@
 With scalars, in a kernel with `threads`, each returns the old value. Otherwise each returns None.
 """
 
-from .._errors import CompileError
+from .._core.errors import CompileError
 from .arrays import scalar_indices
 from .builder import Combiner, builder
 from .memory import Indices, as_elements, broadcast_indices

@@ -1,7 +1,7 @@
 """The values of a signature's dimensions and axes, inside the kernel."""
 
-from .._axes import OPERATIONS, Arithmetic, Axis, Batch, Dim
-from .._errors import CompileError
+from .._core.axes import OPERATIONS, Arithmetic, Axis, Batch, Dim
+from .._core.errors import CompileError
 from .builder import builder
 from .operators import binary
 from .promotion import as_index

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Literal
 
-from .._dtypes import DType
-from .._errors import CompileError
+from .._core.dtypes import DType
+from .._core.errors import CompileError
 from .values import LocalArray, Number, Shape, Space, Table, Tensor, Tile
 
 type Combiner = (

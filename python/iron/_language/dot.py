@@ -1,7 +1,7 @@
 """The matrix product."""
 
-from .._dtypes import f32, i8, i32
-from .._errors import CompileError
+from .._core.dtypes import f32, i8, i32
+from .._core.errors import CompileError
 from .builder import builder
 from .promotion import as_tile, convert, promote
 from .rearrange import concatenate

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from .._errors import CompileError
+from .._core.errors import CompileError
 from .builder import builder
 from .promotion import as_constant_int, as_host_int
 from .values import Tile

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._dtypes import u32
-from .._errors import CompileError
+from .._core.dtypes import u32
+from .._core.errors import CompileError
 from .builder import builder
 from .promotion import as_constant_int, as_indices, as_operand
 from .shapes import arange, as_shape, broadcast_to, common_shape, with_unit_axes

@@ -1,6 +1,6 @@
 """What a kernel tells the host about its calls."""
 
-from .._errors import CompileError
+from .._core.errors import CompileError
 from .builder import builder
 from .grid import check_outermost
 from .operators import truth

@@ -4,7 +4,7 @@ from typing import overload
 
 import numpy as np
 
-from .. import _dtypes
+from .._core import dtypes
 from .builder import builder
 from .operators import binary
 from .promotion import as_operand, as_tile, common_dtype, convert, float_dtype
@@ -16,7 +16,7 @@ def where(condition: Operand, x: Operand, y: Operand) -> Tile:
     """`x` where the condition holds, and `y` elsewhere."""
     condition, x, y = as_tile(condition), as_operand(x), as_operand(y)
     shape, dtype = common_shape(condition, x, y), common_dtype(x, y)
-    tiles = convert(condition, _dtypes.bool), convert(x, dtype), convert(y, dtype)
+    tiles = convert(condition, dtypes.bool), convert(x, dtype), convert(y, dtype)
     return builder().select(*(broadcast_to(tile, shape) for tile in tiles))
 
 

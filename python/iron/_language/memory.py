@@ -4,10 +4,10 @@ import dataclasses
 import math
 from collections.abc import Sequence
 
-from .._annotations import checked_dtype
-from .._dtypes import DType, f32
-from .._errors import CompileError
-from .._formats import Format
+from .._core.annotations import checked_dtype
+from .._core.dtypes import DType, f32
+from .._core.errors import CompileError
+from .._core.formats import Format
 from .builder import builder
 from .indexing import expanded_key
 from .promotion import as_index, as_indices, as_operand, convert, fits

@@ -2,10 +2,10 @@
 
 from typing import cast
 
-from .. import _dtypes
-from .._axes import Axis, combine
-from .._dtypes import f32, i32
-from .._errors import CompileError
+from .._core import dtypes
+from .._core.axes import Axis, combine
+from .._core.dtypes import f32, i32
+from .._core.errors import CompileError
 from .builder import builder, is_in_kernel
 from .dot import dot
 from .promotion import as_operand, as_tile, common_dtype, convert, fits, float_dtype
@@ -97,7 +97,7 @@ def truth(value: Tile) -> Tile:
             f"a condition must be a scalar, but this is {describe(value)}",
             "choose element by element with iron.where, and combine masks with &, | and ~",
         )
-    return convert(value, _dtypes.bool)
+    return convert(value, dtypes.bool)
 
 
 def _compare(function: str, left: Operand, right: Operand) -> Tile:

@@ -8,11 +8,11 @@ import functools
 
 import numpy as np
 
-from .. import _dtypes
-from .._annotations import checked_dtype
-from .._axes import MAX_INDEX, Axis
-from .._dtypes import DType, f32, i16, i32, i64, u64
-from .._errors import CompileError
+from .._core import dtypes
+from .._core.annotations import checked_dtype
+from .._core.axes import MAX_INDEX, Axis
+from .._core.dtypes import DType, f32, i16, i32, i64, u64
+from .._core.errors import CompileError
 from .builder import builder
 from .values import LocalArray, Number, Operand, Table, Tensor, Tile, describe, load_advice
 
@@ -23,7 +23,7 @@ def as_operand(value: object) -> Operand:
     if isinstance(value, np.generic):
         plain = value.item()
         if isinstance(plain, bool | int | float) and value.itemsize < 8:
-            return builder().constant(plain, _dtypes.from_numpy(value.dtype))
+            return builder().constant(plain, dtypes.from_numpy(value.dtype))
         value = plain
     if isinstance(value, Tile | bool | int | float):
         return value
@@ -48,7 +48,7 @@ def dtype_of(operand: Operand) -> DType:
     if isinstance(operand, Tile):
         return operand.dtype
     if isinstance(operand, bool):
-        return _dtypes.bool
+        return dtypes.bool
     return i32 if isinstance(operand, int) else f32
 
 
@@ -70,7 +70,7 @@ def promote(first: DType, second: DType) -> DType:
 
 def common_dtype(*operands: Operand) -> DType:
     strong = (operand.dtype for operand in operands if isinstance(operand, Tile))
-    dtype = functools.reduce(promote, strong, _dtypes.bool)
+    dtype = functools.reduce(promote, strong, dtypes.bool)
     for operand in operands:
         if _GENERALITY[dtype_of(operand).kind] > _GENERALITY[dtype.kind]:
             dtype = dtype_of(operand)

@@ -1,15 +1,15 @@
-"""Reading quantised tensors. _formats.py has their layout."""
+"""Reading quantised tensors. _core/formats.py has their layout."""
 
 import dataclasses
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from .._dtypes import DType, f16, f32, u32
-from .._errors import CompileError
-from .._formats import WORD_BITS, Format, Parts, Slice, SmallParts
-from .._frontend.function import run_directly
-from .._frontend.reads import current_guards
+from .._core.dtypes import DType, f16, f32, u32
+from .._core.errors import CompileError
+from .._core.formats import WORD_BITS, Format, Parts, Slice, SmallParts
+from .._core.function import run_directly
 from .builder import builder
+from .captured.reads import current_guards
 from .maths import where
 from .promotion import as_tile
 from .shapes import arange, broadcast_to, common_shape, unify

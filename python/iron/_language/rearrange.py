@@ -5,9 +5,9 @@ import math
 import operator
 from collections.abc import Sequence
 
-from .._annotations import checked_dtype
-from .._dtypes import BY_NAME, DType
-from .._errors import CompileError
+from .._core.annotations import checked_dtype
+from .._core.dtypes import BY_NAME, DType
+from .._core.errors import CompileError
 from .builder import builder
 from .promotion import as_constant_int, as_tile, common_dtype, convert
 from .shapes import ShapeLike, arange, as_axis, as_sequence, as_shape, with_unit_axes

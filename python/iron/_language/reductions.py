@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from .. import _dtypes
-from .._errors import CompileError
+from .._core import dtypes
+from .._core.errors import CompileError
 from .builder import Combiner, builder
 from .maths import where
 from .promotion import as_tile, convert, widened
@@ -43,12 +43,12 @@ def min(x: Tile, axis: Axes = None, *, keepdims: bool = False) -> Tile:
 
 def any(x: Tile, axis: Axes = None, *, keepdims: bool = False) -> Tile:
     """Whether any element is other than zero."""
-    return max(convert(as_tile(x), _dtypes.bool), axis, keepdims=keepdims)
+    return max(convert(as_tile(x), dtypes.bool), axis, keepdims=keepdims)
 
 
 def all(x: Tile, axis: Axes = None, *, keepdims: bool = False) -> Tile:
     """Whether every element is other than zero."""
-    return min(convert(as_tile(x), _dtypes.bool), axis, keepdims=keepdims)
+    return min(convert(as_tile(x), dtypes.bool), axis, keepdims=keepdims)
 
 
 def argmax(x: Tile, axis: int | None = None, *, keepdims: bool = False) -> Tile:

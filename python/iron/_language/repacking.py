@@ -1,12 +1,12 @@
-"""Running a format's repack function. _formats.py has the layout that it fills."""
+"""Running a format's repack function. _core/formats.py has the layout that it fills."""
 
 from collections.abc import Mapping, Sequence
 
-from .._dtypes import f32, u32
-from .._errors import CompileError
-from .._formats import TOTAL, Format, Slice
-from .._frontend.function import run_directly
-from .._frontend.reads import current_guards
+from .._core.dtypes import f32, u32
+from .._core.errors import CompileError
+from .._core.formats import TOTAL, Format, Slice
+from .._core.function import run_directly
+from .captured.reads import current_guards
 from .maths import where
 from .promotion import as_tile
 from .quantised import parts_of, slices_of, weights_of

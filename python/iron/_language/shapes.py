@@ -3,9 +3,9 @@
 import math
 from collections.abc import Iterable, Sequence
 
-from .._annotations import checked_dtype
-from .._dtypes import DType, f32, i32
-from .._errors import CompileError
+from .._core.annotations import checked_dtype
+from .._core.dtypes import DType, f32, i32
+from .._core.errors import CompileError
 from .builder import builder
 from .promotion import as_constant_int, as_operand, convert, dtype_of
 from .values import Operand, Shape, Tensor, Tile, describe, format_shape

@@ -1,7 +1,7 @@
 """`<<` and `>>`, which as in NumPy shift every bit out if the count is too large or negative."""
 
-from .._dtypes import BY_NAME, DType
-from .._errors import CompileError
+from .._core.dtypes import BY_NAME, DType
+from .._core.errors import CompileError
 from .builder import builder
 from .promotion import common_dtype, convert, dtype_of
 from .shapes import broadcast_to, common_shape, unify

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from .. import _dtypes
-from .._annotations import checked_dtype
-from .._dtypes import DType, f32, i32
-from .._errors import CompileError
+from .._core import dtypes
+from .._core.annotations import checked_dtype
+from .._core.dtypes import DType, f32, i32
+from .._core.errors import CompileError
 from .promotion import fits
 from .values import Table, describe, is_run_time
 
@@ -48,4 +48,4 @@ def _own_dtype(array: np.ndarray) -> DType | None:
     """NumPy's defaults of 64 bits stand for the language's, as they do in its scalars."""
     if array.dtype.kind in "if" and array.itemsize >= 8:
         return f32 if array.dtype.kind == "f" else i32
-    return next((t for t in _dtypes.BY_NAME.values() if t.numpy == array.dtype), None)
+    return next((t for t in dtypes.BY_NAME.values() if t.numpy == array.dtype), None)

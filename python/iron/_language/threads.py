@@ -4,9 +4,9 @@ import functools
 import operator
 from collections.abc import Callable
 
-from .._axes import MAX_INDEX
-from .._dtypes import i32, u32
-from .._errors import CompileError
+from .._core.axes import MAX_INDEX
+from .._core.dtypes import i32, u32
+from .._core.errors import CompileError
 from .builder import Builder, Combiner, builder
 from .grid import as_extents
 from .maths import cdiv, maximum

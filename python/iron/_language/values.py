@@ -6,9 +6,9 @@ from typing import Any, Literal, NoReturn
 
 import numpy as np
 
-from .._axes import Axis
-from .._dtypes import DType
-from .._errors import CompileError
+from .._core.axes import Axis
+from .._core.dtypes import DType
+from .._core.errors import CompileError
 
 type Shape = tuple[int, ...]
 type Number = bool | int | float

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._axes import MAX_INDEX
-from .._dtypes import u32
-from .._errors import CompileError
-from .._formats import Format, last_axis_fault
+from .._core.axes import MAX_INDEX
+from .._core.dtypes import u32
+from .._core.errors import CompileError
+from .._core.formats import Format, last_axis_fault
 from .builder import builder
 from .indexing import expanded_key
 from .maths import cdiv, maximum, minimum, where

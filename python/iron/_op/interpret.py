@@ -6,20 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from .._array import Array, upload
-from .._errors import ArgumentError, CompileError
-from .._formats import Format
-from .._frontend.definition import Definition
-from .._frontend.reads import Reads
+from .._core.definition import Definition
+from .._core.errors import ArgumentError, CompileError
+from .._core.formats import Format
+from .._core.signature import Settings, combinations
 from .._interpreter.calls import Call, check_size
 from .._interpreter.launch import made_outputs, stage_tensors
-from .._interpreter.no_device import NO_DEVICE
 from .._interpreter.numerics import Values
 from .._interpreter.tensors import Memory
 from .._interpreter.tensors import View as Slice
-from .._launch import Arguments
-from .._quantised_array import QuantizedArray
-from .._signature import Settings, combinations
+from .._language.captured.reads import Reads
+from .._runtime.array import Array, upload
+from .._runtime.launch import Arguments
+from .._runtime.no_device import NO_DEVICE
+from .._runtime.quantised_array import QuantizedArray
 from .paths import Path
 from .sizes import Int, Size, evaluate
 from .steps import Argument, FloatScalar

@@ -3,20 +3,20 @@
 import dataclasses
 from collections.abc import Callable, Iterable, Sequence
 
-from .._annotations import Const, DTypeVar, TensorAnnotation, setting_of
-from .._device import TIERS
-from .._dtypes import DType
-from .._errors import CompileError
-from .._format_names import FormatNames
-from .._frontend.definition import Definition
-from .._frontend.function import Func
-from .._frontend.instance import Instance
-from .._frontend.packing import Contents, Json, merge, unpack
-from .._frontend.reads import Reads
-from .._precision import only_for_fast_calls, precision_in, without_precision
-from .._signature import Settings, combinations
-from .._tuning.lookup import Tunings, tuning_of
-from .._tuning.table import spelt
+from .._core.annotations import Const, DTypeVar, TensorAnnotation, setting_of
+from .._core.definition import Definition
+from .._core.dtypes import DType
+from .._core.errors import CompileError
+from .._core.format_names import FormatNames
+from .._core.function import Func
+from .._core.precision import only_for_fast_calls, precision_in, without_precision
+from .._core.signature import Settings, combinations
+from .._ir.instance import Instance
+from .._jit.packing import Contents, Json, merge, unpack
+from .._jit.tuning.lookup import Tunings, tuning_of
+from .._jit.tuning.table import spelt
+from .._language.captured.reads import Reads
+from .._runtime.device import TIERS
 from .paths import Path
 from .sizes import Size
 from .steps import Argument, FloatScalar, Step

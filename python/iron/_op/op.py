@@ -6,14 +6,14 @@ import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from .._errors import CompileError
-from .._frontend.cached import compile_cached
-from .._frontend.reads import Reads
-from .._kernel import Kernel
-from .._launch import Arguments
-from .._signature import Settings, combinations
-from .._source import Source, running_span
-from .._tuning.lookup import Tunings
+from .._core.errors import CompileError
+from .._core.signature import Settings, combinations
+from .._core.source import Source, running_span
+from .._jit.cached import compile_cached
+from .._jit.kernel import Kernel
+from .._jit.tuning.lookup import Tunings
+from .._language.captured.reads import Reads
+from .._runtime.launch import Arguments
 
 
 class Op(Kernel):
@@ -41,7 +41,7 @@ class Op(Kernel):
     def _compile_at(
         self, constants: Settings, tuning: Settings, target: str
     ) -> tuple[bytes, Reads]:
-        from .._frontend.packing import pack  # Imported late, as most programs have no ops.
+        from .._jit.packing import pack  # Imported late, as most programs have no ops.
         from .linker import Linker
 
         def link(linker: Linker) -> tuple[bytes, Reads]:

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from .._annotations import MAX_RANK, checked_dtype
-from .._axes import MAX_INDEX
-from .._dtypes import DType
-from .._errors import CompileError, shown
-from .._frontend.ir import Place
-from .._kernel import Kernel
+from .._core.annotations import MAX_RANK, checked_dtype
+from .._core.axes import MAX_INDEX
+from .._core.dtypes import DType
+from .._core.errors import CompileError, shown
+from .._ir.operations import Place
+from .._jit.kernel import Kernel
 from .sizes import Int, Size, as_int, fold, negated
 from .steps import Argument, Step, make_step
 from .views import View, row_major

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from .._dtypes import DType
-from .._errors import CompileError
-from .._source import blames_caller
+from .._core.dtypes import DType
+from .._core.errors import CompileError
+from .._core.source import blames_caller
 
 
 @blames_caller

@@ -8,8 +8,8 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from .._axes import value_of
-from .._errors import CompileError, shown
+from .._core.axes import value_of
+from .._core.errors import CompileError, shown
 
 type Int = Size | int
 

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._annotations import Choice, Const, DTypeVar, TensorAnnotation, option_of, setting_of
-from .._arguments import choose, name_arguments
-from .._axes import Dim
-from .._dtypes import DType
-from .._errors import ArgumentError, CompileError, shown
-from .._formats import Format
-from .._frontend.ir import Place
-from .._kernel import Kernel
-from .._precision import PRECISION, checked_precision
-from .._signature import Settings, combinations
+from .._core.annotations import Choice, Const, DTypeVar, TensorAnnotation, option_of, setting_of
+from .._core.axes import Dim
+from .._core.dtypes import DType
+from .._core.errors import ArgumentError, CompileError, shown
+from .._core.formats import Format
+from .._core.precision import PRECISION, checked_precision
+from .._core.signature import Settings, combinations
+from .._ir.operations import Place
+from .._jit.arguments import choose, name_arguments
+from .._jit.kernel import Kernel
 from .sizes import Size, as_int
 from .views import View
 

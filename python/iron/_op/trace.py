@@ -6,17 +6,17 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import cast
 
-from .._annotations import setting_of
-from .._axes import Batch
-from .._dtypes import DType
-from .._errors import CompileError
-from .._frontend.definition import Definition
+from .._core.annotations import setting_of
+from .._core.axes import Batch
+from .._core.definition import Definition
+from .._core.dtypes import DType
+from .._core.errors import CompileError
+from .._core.signature import Settings
 from .._frontend.expressions import Trace
-from .._frontend.ir import Place
-from .._frontend.ir_builder import IRBuilder
 from .._frontend.observer import Observer
-from .._frontend.reads import Reads
-from .._signature import Settings
+from .._ir.builder import IRBuilder
+from .._ir.operations import Place
+from .._language.captured.reads import Reads
 from .paths import Path, Refused
 from .sizes import Size
 from .steps import FloatScalar

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NoReturn
 
-from .._annotations import MAX_RANK
-from .._dtypes import DType
-from .._errors import CompileError, shown
-from .._formats import Format, last_axis_fault
+from .._core.annotations import MAX_RANK
+from .._core.dtypes import DType
+from .._core.errors import CompileError, shown
+from .._core.formats import Format, last_axis_fault
 from .._language.views import far_bound
 from .sizes import Int, Size, as_int, combine, fold
 

@@ -9,17 +9,17 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import FunctionType, UnionType
 from typing import Any
 
-from .._annotations import DTypeVar
-from .._axes import AXIS_FUNCTIONS, Arithmetic, Axis, Dim
-from .._errors import CompileError, shown
+from .._core.annotations import DTypeVar
+from .._core.axes import AXIS_FUNCTIONS, Arithmetic, Axis, Dim
+from .._core.errors import CompileError, shown
+from .._core.function import Func
+from .._core.source import Source
 from .._frontend import calls, limits
 from .._frontend.expressions import Trace
-from .._frontend.function import Func
-from .._frontend.ir import Place
 from .._frontend.statements import FunctionWalk
-from .._kernel import Kernel
+from .._ir.operations import Place
+from .._jit.kernel import Kernel
 from .._language import launch, maths
-from .._source import Source
 from .paths import Path
 from .scratch import scratch
 from .sizes import Int, Size, as_int, combine, is_truth, negated

@@ -3,8 +3,8 @@
 from numbers import Integral
 from typing import Any
 
-from .._adapting import Call, adapted_op, as_array
-from .._errors import ArgumentError, shown
+from .._core.errors import ArgumentError, shown
+from .._jit.adapting import Call, adapted_op, as_array
 
 
 def _moves_axis_last(

@@ -7,7 +7,7 @@ from typing import Any
 
 import iron
 
-from .._adapting import adapted_op
+from .._jit.adapting import adapted_op
 from . import _attention_references as references
 from ._attention_arguments import LENGTHS, takes_any_mask
 from ._common import FLOATS, OnRequest, T, Tensor, Tile, defaults

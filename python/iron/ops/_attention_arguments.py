@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from .._adapting import Call, as_array, shape_of
-from .._array import Array
-from .._host_indices import Indices, Shapes, bounds_in, lengths_in
+from .._jit.adapting import Call, as_array, shape_of
+from .._jit.host_indices import Indices, Shapes, bounds_in, lengths_in
+from .._runtime.array import Array
 
 
 def _query_bounds(shapes: Shapes) -> tuple[range, str]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._array import HostArray
+from .._runtime.array import HostArray
 
 
 def attention(

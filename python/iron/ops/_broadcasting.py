@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from .._adapting import Call, as_array, shape_of
-from .._array import Array
-from .._axes import MAX_INDEX
-from .._errors import ArgumentError
+from .._core.axes import MAX_INDEX
+from .._core.errors import ArgumentError
+from .._jit.adapting import Call, as_array, shape_of
+from .._runtime.array import Array
 
 type _Shape = tuple[int, ...]
 

@@ -2,8 +2,8 @@
 
 import iron
 
-from .._adapting import adapted_kernel
-from .._host_indices import Indices, Shapes
+from .._jit.adapting import adapted_kernel
+from .._jit.host_indices import Indices, Shapes
 from . import _attention_references as references
 from ._common import T
 

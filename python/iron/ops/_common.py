@@ -6,10 +6,10 @@ from collections.abc import Callable
 
 import iron
 
-from .._annotations import OnRequest
-from .._kernel import Kernel
+from .._core.annotations import OnRequest
+from .._core.signature import Default
+from .._jit.kernel import Kernel
 from .._language.values import Tensor, Tile
-from .._signature import Default
 
 __all__ = [
     "FLOATS",

@@ -2,8 +2,8 @@
 
 import iron
 
-from .._adapting import adapted_op
-from .._host_indices import bounds_in
+from .._jit.adapting import adapted_op
+from .._jit.host_indices import bounds_in
 from . import _sequence_references
 from ._activations import silu
 from ._common import T, Tensor, Tile, retuned

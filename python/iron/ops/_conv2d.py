@@ -2,7 +2,7 @@
 
 import iron
 
-from .._adapting import adapted_op
+from .._jit.adapting import adapted_op
 from . import _references
 from ._common import T, Tensor, Tile, defaults, retuned
 from ._conv2d_arguments import takes_pytorchs_arguments

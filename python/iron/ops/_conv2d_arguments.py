@@ -3,8 +3,8 @@
 from numbers import Integral
 from typing import Any
 
-from .._adapting import Call, shape_of
-from .._errors import ArgumentError, shown
+from .._core.errors import ArgumentError, shown
+from .._jit.adapting import Call, shape_of
 from ._elementwise import cast
 
 _PAIRS = "stride", "padding", "dilation"

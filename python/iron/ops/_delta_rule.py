@@ -10,8 +10,8 @@ import math
 
 import iron
 
-from .._adapting import adapted_op
-from .._host_indices import bounds_in
+from .._jit.adapting import adapted_op
+from .._jit.host_indices import bounds_in
 from . import _sequence_references
 from ._common import T, Tensor, Tile, defaults, is_finite
 from ._cost import state_cost

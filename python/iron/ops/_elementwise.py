@@ -5,7 +5,7 @@ from typing import Any
 
 import iron
 
-from .._adapting import adapted_op
+from .._jit.adapting import adapted_op
 from .._op.op import Op
 from . import _activations, _references, _row_references
 from ._broadcasting import joins_last_axes

@@ -4,8 +4,8 @@ from typing import Any
 
 import iron
 
-from .._adapting import Call, adapted_op, shape_of
-from .._host_indices import rows_of
+from .._jit.adapting import Call, adapted_op, shape_of
+from .._jit.host_indices import rows_of
 from . import _references
 from ._activations import Activation
 from ._common import OUT, O, T, Tensor, Tile, W

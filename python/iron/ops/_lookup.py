@@ -2,8 +2,8 @@
 
 import iron
 
-from .._adapting import adapted_kernel
-from .._host_indices import rows_of
+from .._jit.adapting import adapted_kernel
+from .._jit.host_indices import rows_of
 from ._common import FLOATS
 from ._indices import INDEX, as_row
 

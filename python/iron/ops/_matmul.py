@@ -6,7 +6,7 @@ import numpy as np
 
 import iron
 
-from .._adapting import Call, adapted_op, shape_of
+from .._jit.adapting import Call, adapted_op, shape_of
 from ._common import OUT, O, T, retuned
 from ._cost import state_cost
 from ._splitting import FEW_ROWS, Splits, add_parts, goes_by_rows, part_count, part_of_sum

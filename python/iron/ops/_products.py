@@ -2,7 +2,7 @@
 
 import iron
 
-from .._formats import Format
+from .._core.formats import Format
 from .._language.memory import load_parts
 from ._common import Tensor, Tile
 

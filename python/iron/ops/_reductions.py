@@ -4,8 +4,8 @@ import math
 
 import iron
 
-from .._axes import MAX_INDEX
-from .._dtypes import DType
+from .._core.axes import MAX_INDEX
+from .._core.dtypes import DType
 from ._along import op_along_axis
 from ._common import FLOATS, T, Tile
 from ._rows import NUMBER, in_place, read, tile_of, width_for, write

@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._array import HostArray
-from .._dtypes import DType
-from .._formats import TOTAL, Format
+from .._core.dtypes import DType
+from .._core.formats import TOTAL, Format
+from .._runtime.array import HostArray
 
 
 def _sigmoid(x: HostArray) -> HostArray:

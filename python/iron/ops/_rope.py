@@ -2,8 +2,8 @@
 
 import iron
 
-from .._adapting import adapted_op
-from .._host_indices import ANY_I32, Indices, Shapes, rows_of
+from .._jit.adapting import adapted_op
+from .._jit.host_indices import ANY_I32, Indices, Shapes, rows_of
 from . import _row_references
 from ._angles import angles_at, geometric_rates, given_rates
 from ._common import OnRequest, T, Tensor, Tile, defaults

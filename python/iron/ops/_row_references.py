@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._array import HostArray
-from .._dtypes import DType
+from .._core.dtypes import DType
+from .._runtime.array import HostArray
 from ._references import ACTIVATIONS
 
 type Optional = HostArray | None

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from .._array import HostArray
+from .._runtime.array import HostArray
 from ._references import ACTIVATIONS
 
 

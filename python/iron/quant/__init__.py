@@ -1,8 +1,8 @@
 """Quantised weights. docs/quantised.md describes the formats, and how to add one."""
 
-from .._formats import Format, Parts, Plane
+from .._core.formats import Format, Parts, Plane
 from .._language.memory import load_parts
-from .._quantised_array import QuantizedArray
+from .._runtime.quantised_array import QuantizedArray
 from ._executorch import from_q4gsw
 from ._gguf import from_gguf
 from ._gptq import from_awq, from_gptq

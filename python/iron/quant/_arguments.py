@@ -7,12 +7,12 @@ from typing import TypeGuard
 
 import numpy as np
 
-from .._annotations import MAX_RANK
-from .._array import Array, HostArray, as_host_array
-from .._axes import MAX_INDEX
-from .._dtypes import DType, bf16, f16, f32
-from .._errors import ArgumentError, shown
-from .._formats import Format
+from .._core.annotations import MAX_RANK
+from .._core.axes import MAX_INDEX
+from .._core.dtypes import DType, bf16, f16, f32
+from .._core.errors import ArgumentError, shown
+from .._core.formats import Format
+from .._runtime.array import Array, HostArray, as_host_array
 
 
 def folded(name: object) -> str:

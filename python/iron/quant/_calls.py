@@ -5,13 +5,13 @@ from typing import Any
 
 import iron
 
-from .._arguments import name_arguments
-from .._array import Array, HostArray, as_host_array, empty
-from .._dtypes import f16, f32, from_numpy
-from .._errors import ArgumentError
-from .._kernel import Kernel
-from .._precision import FAST, PRECISION
-from .._quantised_array import QuantizedArray, ReorderedArray, WideArray, reordered_fault
+from .._core.dtypes import f16, f32, from_numpy
+from .._core.errors import ArgumentError
+from .._core.precision import FAST, PRECISION
+from .._jit.arguments import name_arguments
+from .._jit.kernel import Kernel
+from .._runtime.array import Array, HostArray, as_host_array, empty
+from .._runtime.quantised_array import QuantizedArray, ReorderedArray, WideArray, reordered_fault
 from ._reordering import take_columns
 
 

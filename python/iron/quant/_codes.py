@@ -6,7 +6,7 @@ both two at a time.
 
 import iron
 
-from .._axes import Axis, combine
+from .._core.axes import Axis, combine
 from .._language.values import Tensor, Tile
 
 N, K = iron.dims("N K")

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from .._array import HostArray
-from .._dtypes import DType
-from .._errors import ArgumentError
+from .._core.dtypes import DType
+from .._core.errors import ArgumentError
+from .._runtime.array import HostArray
 
 
 def in_blocks(weights: HostArray, block: int) -> HostArray:

@@ -6,11 +6,11 @@ import numpy as np
 
 import iron
 
-from .._array import HostArray
-from .._dtypes import DType
-from .._formats import PADDED_N, TOTAL, Format, Parts, Plane, SmallParts
+from .._core.dtypes import DType
+from .._core.formats import PADDED_N, TOTAL, Format, Parts, Plane, SmallParts
 from .._language.values import Tensor, Tile
-from .._quantised_array import QuantizedArray
+from .._runtime.array import HostArray
+from .._runtime.quantised_array import QuantizedArray
 from ._arguments import as_matrices, float_dtype, scale_suffix
 from ._codes import K, N, bits_at, from_stream, group_count, integer, scale_of, source
 from ._encoding import as_scales, in_blocks, in_rows, packed_stream, quotient, rounded_away

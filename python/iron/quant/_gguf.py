@@ -9,11 +9,11 @@ import numpy as np
 
 import iron
 
-from .._array import HostArray
-from .._errors import ArgumentError
-from .._formats import Format, Parts, Plane, SmallParts
+from .._core.errors import ArgumentError
+from .._core.formats import Format, Parts, Plane, SmallParts
 from .._language.values import Tensor, Tile
-from .._quantised_array import QuantizedArray
+from .._runtime.array import HostArray
+from .._runtime.quantised_array import QuantizedArray
 from ._arguments import as_host, checked_shape, folded, unknown_name
 from ._codes import (
     E2M1_IN_F16,

@@ -8,12 +8,12 @@ import numpy as np
 
 import iron
 
-from .._array import HostArray, upload
-from .._dtypes import DType
-from .._errors import ArgumentError, shown
-from .._formats import Format, Parts, Plane
+from .._core.dtypes import DType
+from .._core.errors import ArgumentError, shown
+from .._core.formats import Format, Parts, Plane
 from .._language.values import Tensor, Tile
-from .._quantised_array import QuantizedArray, ReorderedArray
+from .._runtime.array import HostArray, upload
+from .._runtime.quantised_array import QuantizedArray, ReorderedArray
 from ._arguments import as_host, as_matrices, float_dtype, is_integer, scale_suffix
 from ._codes import K, N, bits_at, field, group_count, integer, scale_of, source
 from ._groups import block_of, fitted, grouped_plane, inferred_group, stated_group

@@ -3,8 +3,8 @@
 import functools
 import math
 
-from .._errors import ArgumentError, shown
-from .._formats import Format, Plane
+from .._core.errors import ArgumentError, shown
+from .._core.formats import Format, Plane
 from .._language.quantised import LONGEST_GROUP
 from ._arguments import is_integer
 

@@ -6,12 +6,12 @@ import numpy as np
 
 import iron
 
-from .._array import HostArray
-from .._dtypes import DType
-from .._errors import ArgumentError, shown
-from .._formats import Format, Parts, Plane
+from .._core.dtypes import DType
+from .._core.errors import ArgumentError, shown
+from .._core.formats import Format, Parts, Plane
 from .._language.values import Tensor, Tile
-from .._quantised_array import QuantizedArray
+from .._runtime.array import HostArray
+from .._runtime.quantised_array import QuantizedArray
 from ._arguments import as_matrices, check_among, float_dtype, folded, scale_suffix, unknown_name
 from ._codes import K, N, bits_at, from_stream, integer, scale_of, source
 from ._encoding import as_scales, in_blocks, packed_stream, quotient

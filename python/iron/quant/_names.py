@@ -2,8 +2,8 @@
 
 import re
 
-from .._dtypes import BY_NAME
-from .._formats import Format
+from .._core.dtypes import BY_NAME
+from .._core.formats import Format
 from . import _executorch, _gguf, _gptq, _mlx
 from ._arguments import folded, unknown_name
 from ._groups import RAGGED_SUFFIX, ragged

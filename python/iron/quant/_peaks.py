@@ -6,7 +6,7 @@ import numpy as np
 
 import iron
 
-from .._array import Array
+from .._runtime.array import Array
 from ._codes import K, N
 
 W = iron.dtype_var("W", formats=True)

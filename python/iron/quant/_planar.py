@@ -10,11 +10,11 @@ import numpy as np
 
 import iron
 
-from .._array import Array, HostArray
-from .._errors import ArgumentError, shown
-from .._formats import Format, Parts, Plane, SmallParts
+from .._core.errors import ArgumentError, shown
+from .._core.formats import Format, Parts, Plane, SmallParts
 from .._language.values import Tensor, Tile
-from .._quantised_array import QuantizedArray
+from .._runtime.array import Array, HostArray
+from .._runtime.quantised_array import QuantizedArray
 from ._arguments import as_matrices, folded, unknown_name
 from ._codes import (
     E2M1_IN_F16,

@@ -5,11 +5,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._array import HostArray
-from .._dtypes import bf16
-from .._errors import ArgumentError
-from .._formats import Format
-from .._quantised_array import QuantizedArray
+from .._core.dtypes import bf16
+from .._core.errors import ArgumentError
+from .._core.formats import Format
+from .._runtime.array import HostArray
+from .._runtime.quantised_array import QuantizedArray
 from . import _executorch, _gguf, _mlx
 from ._arguments import as_host, checked_shape
 from ._groups import RAGGED_SUFFIX

@@ -8,16 +8,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._array import HostArray
-from .._dtypes import f32, u32
-from .._errors import ArgumentError
-from .._formats import TOTAL, Format, Slice
+from .._core.dtypes import f32, u32
+from .._core.errors import ArgumentError
+from .._core.formats import TOTAL, Format, Slice
 from .._interpreter.numpy_builder import NumpyBuilder
 from .._interpreter.values import known
 from .._interpreter.workgroup import Thread, Workgroup
 from .._language.promotion import as_tile
 from .._language.quantised import parts_of, weights_of
-from .._quantised_array import QuantizedArray
+from .._runtime.array import HostArray
+from .._runtime.quantised_array import QuantizedArray
 from ._arguments import checked_shape
 from ._upload import empty_weights
 

@@ -2,8 +2,8 @@
 
 import iron
 
-from .._adapting import adapted_kernel
-from .._host_indices import rows_of
+from .._jit.adapting import adapted_kernel
+from .._jit.host_indices import rows_of
 
 M, K = iron.dims("M K")
 T = iron.dtype_var("T", iron.f16, iron.bf16, iron.f32)

@@ -6,8 +6,8 @@ from types import FunctionType
 
 import iron
 
-from .._formats import PADDED_N, PADDINGS, TOTAL, Format, Slice
-from .._kernel import Kernel
+from .._core.formats import PADDED_N, PADDINGS, TOTAL, Format, Slice
+from .._jit.kernel import Kernel
 from .._language.repacking import Sources, all_slices, packed_words, source_weights
 from .._language.values import Tensor, Tile
 from ._codes import K, N

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from .._array import Array, HostArray, device_for_new_arrays
-from .._errors import ArgumentError, shown
-from .._formats import PADDINGS, Format
-from .._quantised_array import QuantizedArray, WideArray
+from .._core.errors import ArgumentError, shown
+from .._core.formats import PADDINGS, Format
+from .._runtime.array import Array, HostArray, device_for_new_arrays
+from .._runtime.quantised_array import QuantizedArray, WideArray
 from ._arguments import as_host, check_among, checked_shape
 from ._peaks import row_peaks, suit_f16
 

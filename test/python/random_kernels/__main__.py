@@ -12,8 +12,8 @@ import traceback
 from pathlib import Path
 
 import iron
-from iron._device import current_device
-from iron._launch import last_variant
+from iron._runtime.device import current_device
+from iron._runtime.launch import last_variant
 
 from .compare import Case
 from .kernels import generate

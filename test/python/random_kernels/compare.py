@@ -7,8 +7,8 @@ import warnings
 import numpy as np
 
 import iron
-from iron._device import current_device
-from iron._dtypes import BY_NAME
+from iron._core.dtypes import BY_NAME
+from iron._runtime.device import current_device
 
 from .writer import INPUT_BOUND
 

@@ -1,0 +1,1 @@
+"""What every layer speaks of: dtypes, dimensions, signatures, formats and errors."""

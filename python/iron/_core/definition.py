@@ -1,0 +1,32 @@
+"""All that the compiler needs to know of a kernel."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from .annotations import Choice
+from .signature import Settings, Signature
+from .source import Source
+
+
+@dataclass(frozen=True)
+class Definition:
+    name: str
+    source: Source
+    signature: Signature
+    tunes: Mapping[str, tuple[Choice, ...]]
+    """The signature's, unless a test or a benchmark has overridden them."""
+    choices: Mapping[str, int] = field(default_factory=dict)
+    """Overrides of the compiler's own choices."""
+    threads: int | None = None
+    simd: int | None = None
+    is_op: bool = False
+    tuned_as: str | None = None
+    """Its name in tuning files, which exports and the linker keep. None if they do not apply."""
+
+    def writes_all(self, constants: Settings) -> bool:
+        """Whether each call is known to write all its outputs, and all the scratch that it reads.
+
+        The library's do, unless the bounds of packed sequences decide what is written.
+        """
+        is_packed = any(given for name, given in constants.items() if name.startswith("cu_seqlens"))
+        return self.source.function.__globals__.get("__package__") == "iron.ops" and not is_packed

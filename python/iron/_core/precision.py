@@ -1,0 +1,37 @@
+"""`precision`, the const that every kernel and op takes without declaring it.
+
+Settings hold it only where it is "fast". What is compiled for those serves exact calls too.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from .errors import ArgumentError, shown
+
+PRECISION = "precision"
+EXACT, FAST = "exact", "fast"
+FAST_CHOICES = {"fast": 2}
+"""Asks the compiler for variants with narrow operands, and with narrow sums as well."""
+
+
+def checked_precision(value: object) -> str:
+    """None is the same as leaving it out."""
+    if value is None:
+        return EXACT
+    if not isinstance(value, str) or value not in (EXACT, FAST):
+        raise ArgumentError(f"precision is {shown(value)}, but must be one of 'exact', 'fast'")
+    return value
+
+
+def precision_in(values: Mapping[str, object]) -> dict[str, str]:
+    """What some arguments or settings add to other settings."""
+    return {PRECISION: FAST} if checked_precision(values.get(PRECISION)) == FAST else {}
+
+
+def without_precision[T](settings: Mapping[str, T]) -> dict[str, T]:
+    return {name: value for name, value in settings.items() if name != PRECISION}
+
+
+def only_for_fast_calls(variant: dict[str, Any]) -> dict[str, Any]:
+    """Takes and returns a variant as a manifest has it."""
+    return variant | {"constants": variant.get("constants", {}) | {PRECISION: FAST}}

@@ -1,0 +1,1 @@
+"""Kernels and ops as Python calls them: binding arguments, compiling, caching and exports."""

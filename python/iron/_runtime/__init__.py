@@ -1,0 +1,1 @@
+"""Devices, arrays, bundles and launches: the C runtime, as Python sees it."""

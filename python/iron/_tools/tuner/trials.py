@@ -1,0 +1,326 @@
+"""Builds configs, checks their answers and times them, on a device."""
+
+import contextlib
+import dataclasses
+import functools
+import json
+import math
+import re
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ... import _ironrt
+from ..._core.annotations import setting_of
+from ..._core.errors import ArgumentError, CompileError, DeviceError, Error
+from ..._core.precision import without_precision
+from ..._core.signature import combinations
+from ..._ir.instance import Instance
+from ..._jit.case import Case, label
+from ..._jit.cases import cases_of
+from ..._jit.compile import compile_bundle
+from ..._jit.packing import Json, pack, unpack
+from ..._jit.tuning.lookup import Tunings
+from ..._jit.tuning.table import Config, spelt
+from ..._jit.tuning.variants import adding_tuned, compile_config, entry_of
+from ..._language.captured.reads import Reads
+from ..._op.linker import Linker
+from ..._op.trace import trace_paths
+from ..._runtime.array import Array
+from ..._runtime.device import TIERS, Device
+from ..._runtime.launch import Bundle
+from ..testing.arguments import make_arguments, on_device
+from ..testing.check import Expected, WrongResult
+from .problems import Problem, Sample
+from .steps import Steps
+from .stopwatch import Stopwatch
+
+WRONG, FAILED, MISFIT, SPILLS, DUPLICATE = "wrong", "failed", "too large", "spills", "duplicate"
+
+_SPILL_FIGURE = re.compile(r"local memory|spill|scratch", re.IGNORECASE)
+_SPILL_ALLOWANCE = 128
+"""How far past the default's figures a candidate may go."""
+_MAX_REGISTERS = 240
+"""Tiles that take more spill on any GPU, and its driver is slow to say so."""
+_MAX_SCRATCH_BYTES = 1 << 30
+_MAX_REFERENCE_CASES = 6
+
+
+@dataclass(frozen=True)
+class Rig:
+    """What all the trials of a run share."""
+
+    device: Device
+    target: str
+    pool: Executor
+    jobs: int
+    stopwatch: Stopwatch
+    tunings: Tunings
+
+
+@dataclass(frozen=True)
+class Rejection:
+    kind: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Built:
+    bundle: Bundle
+    entry: str
+    tier: str | None = None
+    spilled: int = 0
+
+
+class DeviceTrials:
+    """For one kernel or op, at one setting of its constants."""
+
+    default: Config
+
+    def __init__(self, rig: Rig, problems: Sequence[Problem]) -> None:
+        self.problems = problems
+        self.kernel, self.constants = problems[0].kernel, problems[0].constants
+        self.built: dict[Config, Built] = {}
+        self.rejected: dict[Config, Rejection] = {}
+        self.originals: dict[Config, Config] = {}
+        """For each duplicate, the first config that gave its code."""
+        self._rig = rig
+        self._expected: dict[int, Sample] = {}
+        self._checked: set[Config] = set()
+        self._verified: set[tuple[Config, int]] = set()
+
+    def prepare(self, configs: Sequence[Config], deadline: float) -> None:
+        raise NotImplementedError
+
+    def is_prepared(self, config: Config) -> bool:
+        return config in self.built or config in self.rejected
+
+    def is_valid(self, config: Config) -> bool:
+        return config not in self.rejected
+
+    def time(self, config: Config, shape: int, best: float, precise: bool) -> float:
+        built, problem = self.built[config], self.problems[shape]
+        if not self._accepts(config, shape):
+            return math.inf
+        if config not in self._checked and not self.verify(config, shape):
+            return math.inf
+        return self._rig.stopwatch.time(problem, built.bundle, built.entry, best, precise)
+
+    def verify(self, config: Config, shape: int) -> bool:
+        if (config, shape) in self._verified:
+            return True
+        fault = None if config in self._checked else self._against_reference(config)
+        if fault is None and config != self.default:
+            fault = self._against_default(config, shape)
+        if fault and config == self.default:
+            raise WrongResult(f"{self.kernel._name} is wrong before any tuning: {fault}")
+        if fault:
+            self.rejected[config] = Rejection(WRONG, fault)
+            return False
+        self._checked.add(config)
+        self._verified.add((config, shape))
+        return True
+
+    def _accepts(self, config: Config, shape: int) -> bool:
+        built = self.built[config]
+        try:
+            self.problems[shape].call(built.bundle, built.entry).select(self._rig.device.handle)
+        except (ArgumentError, DeviceError):
+            if config == self.default:
+                raise
+            return False
+        return True
+
+    def _against_default(self, config: Config, shape: int) -> str | None:
+        problem, built, default = self.problems[shape], self.built[config], self.built[self.default]
+        if shape not in self._expected:
+            self._expected[shape] = problem.sample(default.bundle, default.entry)
+        fault = problem.difference(problem.sample(built.bundle, built.entry), self._expected[shape])
+        return fault and f"at {label(problem.shape)}, {fault}"
+
+    def _against_reference(self, config: Config) -> str | None:
+        built = self.built[config]
+        for case, given, expected in self._references:
+            arguments = given | {
+                name: on_device(value, self._rig.device)
+                for name, value in given.items()
+                if isinstance(value, np.ndarray | Array)
+            }
+            try:
+                built.bundle.launch(built.entry, arguments)
+            except (ArgumentError, DeviceError):
+                continue  # Such a call falls to the default variants.
+            try:
+                expected.check({name: arguments[name].numpy() for name in expected.outputs})
+            except WrongResult as error:
+                return f"at {label(case)}, {error}"
+        return None
+
+    @functools.cached_property
+    def _references(self) -> list[tuple[Case, dict[str, Any], Expected]]:
+        """The sizes of the kernel's tests, at these constants."""
+        declared = cases_of(self.kernel)
+        found: list[tuple[Case, dict[str, Any], Expected]] = []
+        consts = {
+            n: setting_of(self.constants[n]) for n in self.kernel._definition.signature.consts
+        }
+        for test in declared.tests[:_MAX_REFERENCE_CASES] if declared else ():
+            case = {**without_precision(test), **self.constants}
+            with contextlib.suppress(ArgumentError):  # Its sizes may not suit these constants.
+                arguments = make_arguments(self.kernel, case, np.random.default_rng(0))
+                found.append((case, arguments | consts, Expected(self.kernel, case, arguments)))
+        return found
+
+    def _in_parallel[T](
+        self, work: Callable[[Config], T], configs: Sequence[Config], deadline: float = math.inf
+    ) -> dict[Config, T]:
+        """Rejects the configs for which `work` fails."""
+        futures = {config: self._rig.pool.submit(work, config) for config in configs}
+        self._rig.stopwatch.wait(futures.values(), deadline)
+        results = {}
+        for config, future in futures.items():
+            try:
+                if not future.cancelled():
+                    results[config] = future.result()
+            except Error as error:
+                if config == self.default:
+                    raise
+                self.rejected[config] = _rejection(error)
+        return results
+
+    def _load_pipelines(self, built: Built) -> _ironrt.Selection | None:
+        """Has the driver compile what the first call that it accepts needs."""
+        device = self._rig.device.handle
+        for problem in self.problems:
+            call = problem.call(built.bundle, built.entry)
+            with contextlib.suppress(ArgumentError, DeviceError):
+                return call.select(device)
+        return None
+
+
+class KernelTrials(DeviceTrials):
+    def __init__(self, rig: Rig, problems: Sequence[Problem]) -> None:
+        super().__init__(rig, problems)
+        self._codes: dict[str, Config] = {}
+        name = self.kernel._name
+        self.instance = Instance(self.kernel._definition, self.constants)
+        data = compile_bundle([self.instance], [rig.target], tier=TIERS[-1])
+        self.variant = entry_of(unpack(data), name)["variants"][0]
+        """The default one, as a manifest has it."""
+        bundle, is_ragged = Bundle(data), False
+        try:
+            for problem in problems:
+                problem.call(bundle, name).select(rig.device.handle)
+        except DeviceError:
+            is_ragged = True
+        tuning = tuple(sorted(self.variant.get("tuning", {}).items()))
+        self.default = Config(tuning, any_alignment=is_ragged)
+        self._limit: tuple[tuple[str, int], ...] = (("registers", _MAX_REGISTERS),)
+        try:
+            self._compile(self.default)
+        except CompileError:
+            self._limit = ()
+        self.prepare([self.default], math.inf)
+
+    def prepare(self, configs: Sequence[Config], deadline: float) -> None:
+        new = [config for config in dict.fromkeys(configs) if not self.is_prepared(config)]
+        distinct = {}
+        for config, (code, built) in self._in_parallel(self._compile, new, deadline).items():
+            if (original := self._codes.setdefault(code, config)) == config:
+                distinct[config] = built
+            else:
+                self.originals[config] = original
+                self.rejected[config] = Rejection(DUPLICATE, f"the same code as {original}")
+        loaded = self._in_parallel(lambda c: self._load(distinct[c]), list(distinct), deadline)
+        for config, built in loaded.items():
+            allowed = (self.built.get(self.default) or built).spilled + _SPILL_ALLOWANCE
+            if built.spilled > allowed:
+                self.rejected[config] = Rejection(SPILLS, f"the driver reports {built.spilled}")
+            else:
+                self.built[config] = built
+
+    def _compile(self, config: Config) -> tuple[str, Built]:
+        name = self.kernel._name
+        held = dataclasses.replace(config, choices=(*config.choices, *self._limit))
+        contents = compile_config(self.kernel._definition, self.constants, held, self._rig.target)
+        variants = entry_of(contents, name)["variants"]
+        code = json.dumps([variant | {"tuning": None} for variant in variants], sort_keys=True)
+        return code, Built(Bundle(pack(contents)), name, variants[0]["tier"])
+
+    def _load(self, built: Built) -> Built:
+        selection = self._load_pipelines(built)
+        figures = json.loads(selection.statistics()) if selection else {}
+        spills = [v for name, v in figures.items() if _SPILL_FIGURE.search(name) and type(v) is int]
+        return dataclasses.replace(built, spilled=sum(spills))
+
+
+class OpTrials(DeviceTrials):
+    """Each tuning is an entry of one bundle, whose kernels have the tables known at the start."""
+
+    def __init__(self, rig: Rig, problems: Sequence[Problem]) -> None:
+        super().__init__(rig, problems)
+        op = self.kernel._definition
+        self.configs: list[Config] = []
+        self._paths = {}
+        linker, entries, failure = Linker([rig.target], rig.tunings), {}, None
+        for index, tuning in enumerate(combinations(op.tunes)):
+            self.configs.append(config := Config(tuple(sorted(spelt(tuning).items()))))
+            renamed = dataclasses.replace(op, name=f"{op.name}.tuning{index}", tuned_as=None)
+            try:
+                self._paths[config] = trace_paths(op, self.constants, tuning, Reads())
+                linker.add(renamed, self.constants, [tuning])
+                entries[config] = renamed.name
+            except CompileError as error:
+                self.rejected[config], failure = _rejection(error), failure or error
+
+        finish = adding_tuned(rig.tunings, [rig.target])
+
+        def compile_part(instance: Instance) -> list[bytes]:
+            with contextlib.suppress(CompileError):
+                return [finish(compile_bundle([instance], [rig.target], str), instance)]
+            return []
+
+        futures = [rig.pool.submit(compile_part, instance) for instance in linker.instances]
+        rig.stopwatch.wait(futures)
+        contents = linker.link(part for future in futures for part in future.result())
+        contents.manifest["entries"] = _linkable(contents.manifest["entries"])
+        names = {entry["name"] for entry in contents.manifest["entries"]}
+        for config in [config for config, name in entries.items() if name not in names]:
+            self.rejected[config] = Rejection(FAILED, "a kernel that it calls does not build")
+            del entries[config]
+        if not entries:
+            raise failure or CompileError(f"a kernel that {op.name} calls does not build")
+        self.default, bundle = next(iter(entries)), Bundle(pack(contents))
+        self.built = {config: Built(bundle, name) for config, name in entries.items()}
+        self._in_parallel(lambda config: self._load_pipelines(self.built[config]), list(entries))
+
+    def prepare(self, configs: Sequence[Config], deadline: float) -> None:
+        """All are built at the start."""
+
+    def steps(self, config: Config, shape: int) -> Steps:
+        return Steps(self.problems[shape], self._paths[config])
+
+    def _accepts(self, config: Config, shape: int) -> bool:
+        return super()._accepts(config, shape) and (
+            config == self.default
+            or self.steps(config, shape).scratch_bytes() <= _MAX_SCRATCH_BYTES
+        )
+
+
+def _linkable(entries: list[Json]) -> list[Json]:
+    """Without the ops that call an entry that is not there."""
+    names = {entry["name"] for entry in entries}
+    kept = [
+        entry
+        for entry in entries
+        if all(step["entry"] in names for v in entry["variants"] for step in v.get("steps", ()))
+    ]
+    return kept if len(kept) == len(entries) else _linkable(kept)
+
+
+def _rejection(error: Error) -> Rejection:
+    text = error._message if isinstance(error, CompileError) else str(error)
+    return Rejection(MISFIT if "does not fit the target" in text else FAILED, text)
