@@ -20,7 +20,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-TESTS = Path(__file__).resolve().parent.parent / "test" / "python"
+TESTS = Path(__file__).resolve().parent.parent / "test" / "python" / "support"
 
 LANES = {
     "plain": {"IRON_TIER": "plain"},

@@ -53,7 +53,7 @@ def module_seed(bundle: zipfile.ZipFile, variant: dict[str, Any]) -> bytes:
 def seeds() -> list[bytes]:
     """Small inputs of each kind that the readers accept."""
     manifest = json.loads((ROOT / "test" / "runtime" / "shaders" / "manifest.json").read_bytes())
-    with zipfile.ZipFile(ROOT / "test" / "python" / "format_v1.vkpack") as real:
+    with zipfile.ZipFile(ROOT / "test" / "python" / "data" / "format_v1.vkpack") as real:
         compiled = json.loads(real.read("manifest.json"))["entries"]
         modules = [module_seed(real, variant) for variant in compiled[0]["variants"]]
     entries = manifest["entries"] + compiled

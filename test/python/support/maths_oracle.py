@@ -37,7 +37,7 @@ def exactly(name, *operands):
 
 
 def _read_bounds():
-    manual = (Path(__file__).parents[2] / "docs/maths.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[3] / "docs/maths.md").read_text(encoding="utf-8")
     table = manual.split("## Error bounds")[1].split("\n## ")[0]
     rows = re.findall(r"^\| (`.*?`) \| `(.*?)` \|", table, re.MULTILINE)
     return {name: bound for names, bound in rows for name in re.findall(r"\w+", names)}

@@ -227,7 +227,7 @@ def test_other_values_and_other_uses_of_the_name_are_refused(rng):
 
 SOURCE = f"""
 import sys
-sys.path.insert(0, {str(Path(__file__).parent)!r})
+sys.path[:0] = {[str(Path(__file__).parent), str(Path(processes.__file__).parent)]!r}
 import iron
 from test_precision import by_halves, product
 

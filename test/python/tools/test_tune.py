@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import iron
+import processes
 from iron._jit.tuning import lookup
 from iron._jit.tuning.families import members
 from iron._jit.tuning.file import read_tables, text_of
@@ -18,10 +19,11 @@ from iron._runtime.launch import Bundle, last_variant
 from iron._tools.cli import main
 from iron._tools.tuner import problems, stopwatch
 
-VERSION_1 = Path(__file__).with_name("format_v1.tuning.json")
+VERSION_1 = processes.DATA / "format_v1.tuning.json"
 
 SOURCE = """
 import iron
+import processes
 
 M, N, K = iron.dims("M N K")
 T = iron.dtype_var("T", iron.f16, iron.bf16, iron.f32)

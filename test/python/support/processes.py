@@ -7,12 +7,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[3]
+DATA = ROOT / "test" / "python" / "data"
+"""Files that releases wrote, which every later one must read."""
 
 _CALL = """
 import pathlib, pickle, sys
-sys.path.insert(0, sys.argv[1])
-exchange = pathlib.Path(sys.argv[2])
+exchange = pathlib.Path(sys.argv[1])
+sys.path[:0] = sys.argv[2:]
 function, arguments = pickle.loads(exchange.read_bytes())
 exchange.write_bytes(pickle.dumps(function(*arguments)))
 """
@@ -42,6 +44,6 @@ def call(function, *arguments, **settings):
     with tempfile.TemporaryDirectory() as folder:
         exchange = Path(folder, "exchange")
         exchange.write_bytes(pickle.dumps((function, arguments)))
-        result = run(sys.executable, "-c", _CALL, Path(__file__).parent, exchange, **settings)
+        result = run(sys.executable, "-c", _CALL, exchange, *sys.path, **settings)
         assert result.returncode == 0, f"exit status {result.returncode}\n{result.stderr}"
         return pickle.loads(exchange.read_bytes())

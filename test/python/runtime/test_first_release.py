@@ -5,24 +5,25 @@ The bundle is SOURCE, built for lavapipe and the floor with that tuning file and
 
 import runpy
 import zipfile
-from pathlib import Path
 
 import gguf
 import numpy as np
 import pytest
 
 import iron
+import processes
 from iron._jit.tuning.families import members
 from iron._jit.tuning.file import read_tables
 from iron._runtime.device import current_device
 from iron._runtime.launch import Bundle, last_variant
 from manifest_schema import violations
 
-BUNDLE = Path(__file__).with_name("first_release.vkpack")
-TUNING = Path(__file__).with_name("first_release.tuning.json")
+BUNDLE = processes.DATA / "first_release.vkpack"
+TUNING = processes.DATA / "first_release.tuning.json"
 
 SOURCE = """
 import iron
+import processes
 
 M, N, K, S = iron.dims("M N K S")
 W = iron.dtype_var("W", iron.f32, formats=True)

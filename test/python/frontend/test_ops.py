@@ -26,7 +26,7 @@ def anywhere(request, monkeypatch):
 def built(tmp_path_factory):
     folder = tmp_path_factory.mktemp("ops")
     (folder / "shipped.py").write_text(
-        f"import sys\nsys.path.insert(0, {str(processes.ROOT / 'test/python')!r})\n"
+        f"import sys\nsys.path.insert(0, {str(processes.ROOT / 'test/python/support')!r})\n"
         "import iron, ops\n"
         "iron.export(ops.matmul, name='product', T=iron.f32)\n"
         "iron.export(ops.difference_of_totals)\n"

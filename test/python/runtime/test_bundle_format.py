@@ -18,7 +18,7 @@ from programs import tool
 
 # Built for `floor` by Iron 0.1, and never to be rebuilt: every later runtime must run it. Its
 # entry is scale(x: T[M, K], y: f32[M, K], by: f32, mode: "keep" or "negate"), with T f32 or f16.
-VERSION_1 = Path(__file__).with_name("format_v1.vkpack")
+VERSION_1 = processes.DATA / "format_v1.vkpack"
 
 
 def assert_scales(bundle, rng):

@@ -5,17 +5,18 @@ Running this file writes public_names.txt afresh.
 
 import inspect
 import re
+from pathlib import Path
 
 import pytest
 
 import iron
 import iron.testing
-import processes
 from iron._language.values import LocalArray, Table, Tensor, Tile
 from iron.ops import _conv2d_arguments
 
-HEADERS = processes.ROOT / "runtime" / "include" / "iron"
-LISTING = processes.ROOT / "test" / "python" / "public_names.txt"
+ROOT = Path(__file__).parents[3]
+HEADERS = ROOT / "runtime" / "include" / "iron"
+LISTING = Path(__file__).with_name("public_names.txt")
 
 N = iron.dim("N")
 MADE_BY_USERS = (iron.quant.Format, iron.quant.Parts, iron.quant.Plane)
@@ -116,7 +117,7 @@ def test_a_module_shows_only_what_it_exports(module):
 
 
 def test_the_manual_names_all_that_python_has():
-    pages = (processes.ROOT / "docs").glob("*.md")
+    pages = (ROOT / "docs").glob("*.md")
     code = " ".join(re.findall(r"`+[^`]+`+", " ".join(p.read_text() for p in pages)))
     names = {line.partition("(")[0].rpartition(".")[2] for line in python_names()}
     assert names - set(re.findall(r"\w+", code)) == set()
