@@ -68,6 +68,8 @@ foreach(library ironrt ironrt_static)
   target_link_libraries(${library} PRIVATE iron_manifest Threads::Threads ${CMAKE_DL_LIBS})
 endforeach()
 target_compile_definitions(ironrt_static INTERFACE IRON_STATIC)
+# Python's bindings include api/PartialBundles.h.
+target_include_directories(ironrt_static INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/src>)
 set_target_properties(ironrt PROPERTIES SOVERSION 1)
 if(CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF")
   # Hidden visibility alone would still export the standard library's templates.

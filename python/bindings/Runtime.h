@@ -75,6 +75,9 @@ void checked(Function function, const char *otherwise = "DeviceError") {
 /// Raises what the handler of a signal has raised, or KeyboardInterrupt in a pool that is stopping.
 void raiseIfInterrupted();
 
+/// Raises PendingVariant if one made the runtime's latest failure.
+void raiseIfPending();
+
 inline iron_status createBuffer(Device &device, uint64_t size, bool zeroed, Buffer &buffer) {
   return (zeroed ? iron_buffer_create : iron_buffer_create_uninitialized)(device.raw, size,
                                                                           &buffer.raw);

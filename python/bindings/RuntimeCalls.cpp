@@ -1,5 +1,6 @@
 // Bundles, and the calls that are made on their entries.
 #include "Runtime.h"
+#include "api/PartialBundles.h"
 
 #include <array>
 #include <cstring>
@@ -13,6 +14,9 @@ namespace {
 using Bundle = Handle<iron_bundle, iron_bundle_release>;
 using Batch = Handle<iron_batch, iron_batch_release>;
 using Selection = Handle<iron_selection, iron_selection_release>;
+
+/// The exception's class, which is never freed.
+py::handle pendingVariant;
 
 struct Tensor {
   std::shared_ptr<Buffer> buffer;
@@ -248,6 +252,13 @@ std::shared_ptr<Bundle> loadMemory(const py::bytes &data) {
   return bundle;
 }
 
+std::shared_ptr<Bundle> loadPartial(const py::bytes &data) {
+  std::string_view bytes = data;
+  auto bundle = std::make_shared<Bundle>();
+  checked([&] { return rt::loadPartialBundle(bytes, &bundle->raw); }, "BundleError");
+  return bundle;
+}
+
 const char *kindOf(const iron_parameter_info &parameter) {
   switch (parameter.kind) {
   case IRON_PARAMETER_IN:
@@ -350,7 +361,15 @@ std::vector<uintptr_t> cAddresses(Device &device, Bundle &bundle,
 
 } // namespace
 
+void raiseIfPending() {
+  if (auto pending = rt::lastPendingVariant()) {
+    py::set_error(pendingVariant, py::cast(*pending));
+    throw py::error_already_set();
+  }
+}
+
 void bindCalls(py::module_ &module) {
+  pendingVariant = py::exception<void>(module, "PendingVariant").release();
   module.def("c_addresses", &cAddresses);
   py::class_<Tensor>(module, "Tensor")
       .def(py::init(&makeTensor))
@@ -367,6 +386,7 @@ void bindCalls(py::module_ &module) {
   py::class_<Bundle, std::shared_ptr<Bundle>>(module, "Bundle")
       .def_static("load_file", &loadFile)
       .def_static("load_memory", &loadMemory)
+      .def_static("load_partial", &loadPartial)
       .def("manifest", [](Bundle &bundle) { return iron_bundle_manifest(bundle.raw); })
       .def("parameter_kinds", &parameterKinds);
 

@@ -13,6 +13,7 @@ void raiseError(const char *className, const std::string &message) {
 void raiseStatus(iron_status status, const char *otherwise) {
   if (status == IRON_ERROR_INTERRUPTED)
     raiseIfInterrupted();
+  raiseIfPending();
   const char *className = status == IRON_ERROR_INVALID_ARGUMENT ? "ArgumentError"
                           : status == IRON_ERROR_BAD_BUNDLE     ? "BundleError"
                                                                 : otherwise;

@@ -73,11 +73,21 @@ class Launcher:
     def select(self, device: Device, values: list[Any], /) -> Selection:
         """For `values` as `launch` left them."""
 
+class PendingVariant(Exception):
+    """A call needs a variant of a partial bundle that is not compiled yet, and has run nothing."""
+
+    args: tuple[str, int]
+    """The entry, and the variant's index in it."""
+
 class Bundle:
     @staticmethod
     def load_file(path: bytes, /) -> Bundle: ...
     @staticmethod
     def load_memory(data: bytes, /) -> Bundle: ...
+    @staticmethod
+    def load_partial(data: bytes, /) -> Bundle:
+        """As `load_memory`, but it takes pending variants."""
+
     def manifest(self) -> str: ...
     def parameter_kinds(
         self, entry: str, /

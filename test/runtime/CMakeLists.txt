@@ -3,7 +3,7 @@ find_program(IRON_GLSLANG glslang REQUIRED)
 
 # Hand-written shaders, so that the runtime is tested apart from the compiler.
 set(modules)
-foreach(shader addressed axpy echo fragment lanes linear swap16 visit)
+foreach(shader addressed axpy echo fragment lanes linear pick swap16 visit)
   set(source ${CMAKE_CURRENT_SOURCE_DIR}/shaders/${shader}.comp)
   add_custom_command(OUTPUT modules/${shader}.spv DEPENDS ${source}
     COMMAND ${IRON_GLSLANG} --quiet --target-env vulkan1.1 ${source} -o modules/${shader}.spv)

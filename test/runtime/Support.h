@@ -29,6 +29,11 @@ testing::AssertionResult succeeded(iron_status result);
 
 /// The bundle of shaders/.
 const Bundle &testBundle();
+/// Gives a variant a copy of its module, and so a pipeline of its own.
+inline void renameModule(Bundle &bundle, Variant &variant, const std::string &name) {
+  bundle.modules[name] = bundle.modules.at(variant.module);
+  variant.module = name;
+}
 
 /// For host-only tests: a tensor in made-up buffer number `buffer`, of 1 TiB.
 Tensor fakeTensor(int buffer, const char *dtype, std::vector<int64_t> shape,

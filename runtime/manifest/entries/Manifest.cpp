@@ -170,9 +170,8 @@ private:
     const Parameter *parameter = entry.findParameter(name);
     if (!parameter || (parameter->kind != ParameterKind::Const && !parameter->optional))
       refuse("a variant specialises ", name, ", which is neither a const nor an optional tensor");
-    if (variant.constants.contains(name) ||
-        std::ranges::count(variant.specializations, name, &Specialization::name) > 1)
-      refuse("a variant has more than one constant or specialisation named ", name);
+    if (std::ranges::count(variant.specializations, name, &Specialization::name) > 1)
+      refuse("a variant has more than one specialisation named ", name);
     if (values.empty() || std::set(values.begin(), values.end()).size() != values.size())
       refuse("the specialisation of ", name, " must list values, each once");
     for (const Value &value : values)

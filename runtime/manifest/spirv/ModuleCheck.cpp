@@ -36,6 +36,7 @@ enum Opcode : uint16_t {
   OpAtomicFAddEXT = 6035,
 };
 enum Decoration : uint8_t {
+  SpecId = 1,
   BufferBlock = 3,
   ArrayStride = 6,
   BuiltIn = 11,
@@ -65,7 +66,7 @@ struct Facts {
   uint32_t set = 0;
   /// Of a storage buffer, and of each pointer into it.
   std::optional<uint32_t> binding;
-  bool isStruct = false, isBufferBlock = false, isWorkgroupSize = false;
+  bool isStruct = false, isBufferBlock = false, isWorkgroupSize = false, isSpecialized = false;
 };
 
 class ModuleChecker {
@@ -142,6 +143,8 @@ private:
       return;
     case OpConstant:
     case OpSpecConstant:
+      if (known(operand(1)).isSpecialized && known(operand(0)).bytes != 4)
+        refuse("has a specialisation constant that is not 32 bits wide");
       learn(operand(1)).value = operand(2);
       return;
     case OpDecorate:
@@ -172,6 +175,13 @@ private:
 
   void visitDecoration() {
     switch (operand(1)) {
+    case SpecId:
+      // With none listed, all keep their defaults.
+      if (size_t listed = variant.specializations.size(); listed && operand(2) >= listed)
+        refuse(concat("has specialisation constant ", operand(2), ", and the manifest lists ",
+                      listed));
+      learn(operand(0)).isSpecialized = !variant.specializations.empty();
+      return;
     case BufferBlock:
       learn(operand(0)).isBufferBlock = true;
       return;

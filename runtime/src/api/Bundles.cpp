@@ -1,6 +1,7 @@
 // The C API for bundles and their signatures.
 
 #include "api/Api.h"
+#include "api/PartialBundles.h"
 #include "iron/Manifest/Files.h"
 
 #include <algorithm>
@@ -28,10 +29,12 @@ static const iron_parameter_info &describe(iron_bundle &bundle, const Parameter 
   return bundle.parameters.back();
 }
 
-static std::unique_ptr<iron_bundle> load(std::string bytes) {
+static std::unique_ptr<iron_bundle> load(std::string bytes, bool isPartial = false) {
   auto bundle = std::make_unique<iron_bundle>();
   bundle->shared = std::make_shared<Bundle>(openBundle(std::move(bytes), &bundle->manifestText));
   for (const Entry &entry : bundle->shared->manifest.entries) {
+    if (!isPartial && std::ranges::any_of(entry.variants, &Variant::isPending))
+      fail(IRON_ERROR_BAD_BUNDLE, "entry ", entry.name, " has a variant that was never compiled");
     if (entry.isPrivate)
       continue;
     auto &parameters = bundle->parameterLists.emplace_back();
@@ -59,6 +62,10 @@ iron_status iron_bundle_load_memory(const void *data, size_t size, iron_bundle *
     checkBundleSize(size);
     return load({size ? requiredText(static_cast<const char *>(data), "data") : "", size});
   });
+}
+
+iron_status iron::rt::loadPartialBundle(std::string_view bytes, iron_bundle **bundle) {
+  return create(bundle, [&] { return load(std::string(bytes), /*isPartial=*/true); });
 }
 
 const iron_entry_info *iron_bundle_get_entry(const iron_bundle *bundle, size_t index) {

@@ -6,7 +6,7 @@
 #include "device/launch/VariantSearch.h"
 #include "iron/Manifest/Printable.h"
 #include "iron/Manifest/Targets.h"
-#include "plan/Op.h"
+#include "plan/Plan.h"
 
 #include <algorithm>
 #include <cmath>
@@ -17,7 +17,8 @@ struct iron_selection {
   /// Null for a profile.
   std::shared_ptr<Device> device;
   std::shared_ptr<const Bundle> bundle;
-  const Variant *variant = nullptr;
+  /// What the statistics are of. An op may run no kernel.
+  std::optional<SpecializedVariant> kernel;
   std::string target, tuning, explanation;
   iron_selection_info info{};
   std::mutex mutex;
@@ -27,151 +28,157 @@ struct iron_selection {
 
 namespace {
 
-/// An iron_call, checked and in C++ terms.
-class Call {
-public:
-  /// Without a device, buffers are ignored.
-  Call(const iron_call *given, const Device *device)
-      : Call(readStruct(given, "iron_call"), device) {}
+using Arguments = SmallVector<Argument, usualParameters>;
 
-  /// Gives each tensor that has no buffer one of its own, which is large enough and never followed.
-  void imagineBuffers() {
-    for (Argument &argument : arguments) {
-      if (auto *tensor = std::get_if<Tensor>(&argument.value); tensor && !tensor->buffer) {
-        tensor->buffer = reinterpret_cast<Buffer *>(tensor);
-        tensor->bufferSize = uint64_t{1} << 60;
-      }
-    }
-  }
-
-  const std::shared_ptr<const Bundle> &bundle;
-  const Entry &entry;
-  SmallVector<Argument, usualParameters> arguments;
-
-private:
-  Call(const iron_call &call, const Device *device)
-      : bundle(required(call.bundle, "the call's bundle").shared),
-        entry(bundle->manifest.entry(requiredText(call.entry, "the call's entry"))) {
-    const iron_argument *next = call.arguments;
-    for (size_t i = 0; i < call.argument_count; ++i) {
-      iron_argument argument = readStruct(next, "iron_argument");
-      add(argument, device);
-      next = reinterpret_cast<const iron_argument *>(reinterpret_cast<const char *>(next) +
-                                                     argument.struct_size);
-    }
-  }
-
-  void add(const iron_argument &argument, const Device *device) {
-    std::string_view name = requiredText(argument.name, "an argument's name");
-    switch (argument.kind) {
-    case IRON_ARGUMENT_TENSOR:
-      return arguments.push_back({name, readTensor(argument, device)});
-    case IRON_ARGUMENT_INT:
-      return arguments.push_back({name, Value(argument.int_value)});
-    case IRON_ARGUMENT_UINT:
-      if (argument.uint_value > INT64_MAX)
-        return arguments.push_back({name, LargeUnsigned{argument.uint_value}});
-      return arguments.push_back({name, Value(static_cast<int64_t>(argument.uint_value))});
-    case IRON_ARGUMENT_FLOAT:
-      return arguments.push_back({name, Value(argument.float_value)});
-    case IRON_ARGUMENT_BOOL:
-      return arguments.push_back({name, Value(argument.int_value != 0)});
-    case IRON_ARGUMENT_STRING:
-      if (!argument.string_value)
-        refuse(argument, " has no string_value");
-      return arguments.push_back({name, Value(std::string(argument.string_value))});
-    default:
-      refuse(argument, " has the unknown kind ", static_cast<int>(argument.kind));
-    }
-  }
-
-  Tensor readTensor(const iron_argument &argument, const Device *device) const {
-    Tensor tensor;
-    if (!argument.dtype)
-      refuse(argument, " has no dtype");
-    if (!tensor.setType(argument.dtype, entry.formats))
-      refuse(argument, " has the unknown dtype ", argument.dtype, "; ", entry.formats.listing());
-    if (argument.rank > IRON_MAX_RANK)
-      refuse(argument, " has ", argument.rank, " axes, past the limit of ", IRON_MAX_RANK);
-    if (argument.rank && !argument.shape)
-      refuse(argument, " has no shape");
-    tensor.rank = argument.rank;
-    std::copy_n(argument.shape, tensor.rank, tensor.shape.begin());
-    tensor.dense = !argument.strides;
-    if (argument.strides)
-      std::copy_n(argument.strides, tensor.rank, tensor.strides.begin());
-    if (device && argument.buffer) {
-      if (argument.buffer->shared->device.get() != device)
-        refuse(argument, " is in a buffer of another device");
-      tensor.buffer = argument.buffer->shared.get();
-      tensor.bufferSize = tensor.buffer->size;
-    }
-    tensor.byteOffset = argument.byte_offset;
-    return tensor;
-  }
-
-  template <typename... Parts>
-  [[noreturn]] void refuse(const iron_argument &argument, const Parts &...parts) const {
-    fail(IRON_ERROR_INVALID_ARGUMENT, entry.name, ": ", argument.name, parts...);
-  }
-};
-
-HeldCall prepare(Device &device, ScratchPool &pool, const iron_call *given, Streaming streaming) {
-  CallKey key(given);
-  auto [known, isFamiliar] = device.launches.find(key.bytes());
-  if (known) {
-    if (!known->scratchIdentity)
-      return {std::move(known), nullptr};
-    if (auto scratch = pool.find(known->scratchIdentity))
-      return {std::move(known), std::move(scratch)};
-  }
-  Call call(given, &device);
-  HeldCall made = prepareCall(device, pool, call.bundle, call.entry, call.arguments, streaming);
-  if (isFamiliar && made.isRepeatable && !key.bytes().empty())
-    device.launches.insert(key.bytes(), made.call);
-  return made;
+const Entry &entryOf(const iron_call &call) {
+  return required(call.bundle, "the call's bundle")
+      .shared->manifest.entry(requiredText(call.entry, "the call's entry"));
 }
 
-Tensor queryTensor(const Call &call, std::string_view name) {
-  BoundCall bound(call.entry, call.arguments);
-  if (name != IRON_SCRATCH)
+/// Without a device, its buffer is ignored.
+Tensor readTensor(const Entry &entry, const iron_argument &argument, const Device *device) {
+  auto refuse = [&](const auto &...parts) { refuseCall(entry, argument.name, parts...); };
+  Tensor tensor;
+  if (device && argument.buffer) {
+    if (argument.buffer->shared->device.get() != device)
+      refuse(" is in a buffer of another device");
+    tensor = argument.buffer->shared->tensor();
+  }
+  if (!argument.dtype)
+    refuse(" has no dtype");
+  if (!tensor.setType(argument.dtype, entry.formats))
+    refuse(" has the unknown dtype ", argument.dtype, "; ", entry.formats.listing());
+  if (argument.rank > IRON_MAX_RANK)
+    refuse(" has ", argument.rank, " axes, past the limit of ", IRON_MAX_RANK);
+  if (argument.rank && !argument.shape)
+    refuse(" has no shape");
+  tensor.rank = argument.rank;
+  std::copy_n(argument.shape, tensor.rank, tensor.shape.begin());
+  tensor.dense = !argument.strides;
+  if (argument.strides)
+    std::copy_n(argument.strides, tensor.rank, tensor.strides.begin());
+  tensor.byteOffset = argument.byte_offset;
+  return tensor;
+}
+
+Argument readArgument(const Entry &entry, const iron_argument &argument, const Device *device) {
+  std::string_view name = requiredText(argument.name, "an argument's name");
+  switch (argument.kind) {
+  case IRON_ARGUMENT_TENSOR:
+    return {name, readTensor(entry, argument, device)};
+  case IRON_ARGUMENT_INT:
+    return {name, Value(argument.int_value)};
+  case IRON_ARGUMENT_UINT:
+    if (argument.uint_value > INT64_MAX)
+      return {name, LargeUnsigned{argument.uint_value}};
+    return {name, Value(static_cast<int64_t>(argument.uint_value))};
+  case IRON_ARGUMENT_FLOAT:
+    return {name, Value(argument.float_value)};
+  case IRON_ARGUMENT_BOOL:
+    return {name, Value(argument.int_value != 0)};
+  case IRON_ARGUMENT_STRING:
+    if (!argument.string_value)
+      refuseCall(entry, name, " has no string_value");
+    return {name, Value(std::string(argument.string_value))};
+  default:
+    refuseCall(entry, name, " has the unknown kind ", static_cast<int>(argument.kind));
+  }
+}
+
+Arguments readArguments(const Entry &entry, const iron_call &call, const Device *device) {
+  Arguments arguments;
+  const iron_argument *next = call.arguments;
+  for (size_t i = 0; i < call.argument_count; ++i) {
+    iron_argument argument = readStruct(next, "iron_argument");
+    arguments.push_back(readArgument(entry, argument, device));
+    next = reinterpret_cast<const iron_argument *>(reinterpret_cast<const char *>(next) +
+                                                   argument.struct_size);
+  }
+  return arguments;
+}
+
+/// Adds a call's launches to a stream or a batch.
+void enqueue(auto &queue, Device &device, ScratchPool &pool, const iron_call *given,
+             Streaming streaming) {
+  CallKey key(given);
+  auto [list, isFamiliar] = device.launches.find(key.bytes());
+  std::shared_ptr<Buffer> scratch;
+  if (list && list->scratchIdentity)
+    scratch = pool.find(list->scratchIdentity);
+  if (!list || (list->scratchIdentity && !scratch)) {
+    iron_call call = readStruct(given, "iron_call");
+    const Entry &entry = entryOf(call);
+    Arguments arguments = readArguments(entry, call, &device);
+    device.context.checkAlive();
+    Request request(entry, arguments, device.context.description(), device.limits);
+    list = prepareLaunches(device, pool, call.bundle->shared, request, streaming, scratch);
+    if (isFamiliar && list->isRepeatable && !key.bytes().empty())
+      device.launches.insert(key.bytes(), list);
+  }
+  queue.add(*list);
+}
+
+Tensor queryTensor(const iron_call &call, const char *name) {
+  const Entry &entry = entryOf(call);
+  BoundArguments bound(entry, readArguments(entry, call, nullptr));
+  if (std::string_view(requiredText(name, "name")) != IRON_SCRATCH)
     return bound.expected(name);
-  auto bytes = static_cast<int64_t>(scratchBytesOf(call.bundle->manifest, bound));
+  auto bytes = static_cast<int64_t>(scratchBytesOf(call.bundle->shared->manifest, bound));
   return {.dtype = findDType("u8"), .rank = 1, .shape = {bytes}};
 }
 
-std::unique_ptr<iron_selection> describe(const Call &call, const std::shared_ptr<Device> &device,
-                                         const Entry &entry, const Expansion &chosen) {
+/// Its tier, target and statistics are those of the first step of the highest tier.
+std::unique_ptr<iron_selection> describe(const iron_call &call,
+                                         const std::shared_ptr<Device> &device, const Entry &entry,
+                                         const Plan &plan) {
   auto made = std::make_unique<iron_selection>();
-  const Variant &variant = entry.variants[chosen.index];
   made->device = device;
-  made->bundle = call.bundle;
-  made->variant = chosen.leading ? chosen.leading : &variant;
-  made->target = printable(made->variant->target);
-  made->tuning = printable(toJson(variant.tuning));
-  made->explanation = printable(chosen.explanation);
-  made->info = {sizeof made->info,         chosen.index,         made->variant->tier.c_str(),
-                made->target.c_str(),      made->tuning.c_str(), chosen.ruleCount,
-                made->explanation.c_str(), chosen.flops,         chosen.bytes,
+  made->bundle = call.bundle->shared;
+  for (const PlannedStep &step : plan.steps)
+    if (!made->kernel ||
+        parseTier(step.kernel.variant->tier) > parseTier(made->kernel->variant->tier))
+      made->kernel = step.kernel;
+  const Variant &own = entry.variants[plan.index];
+  const Variant &leading = made->kernel ? *made->kernel->variant : own;
+  made->target = printable(leading.target);
+  made->tuning = printable(toJson(own.tuning));
+  made->explanation = printable(plan.explanation);
+  made->info = {sizeof made->info,         plan.index,           leading.tier.c_str(),
+                made->target.c_str(),      made->tuning.c_str(), plan.ruleCount,
+                made->explanation.c_str(), plan.flops,           plan.bytes,
                 entry.name.c_str()};
   return made;
 }
 
-std::unique_ptr<iron_selection> choose(Call &call, const std::shared_ptr<Device> &device,
+/// With a device, it also makes the pipelines, which shows whether the driver refuses any.
+std::unique_ptr<iron_selection> choose(const iron_call &call, const std::shared_ptr<Device> &device,
                                        const DeviceDescription &description, const Veto &veto) {
-  call.imagineBuffers();
-  Expansion chosen = expandOp(call.bundle->manifest, call.entry, call.arguments, description,
-                              /*explain=*/true, veto);
-  std::unique_ptr<iron_selection> made = describe(call, device, call.entry, chosen);
-  for (const KernelCall &step : chosen.calls)
-    if (std::ranges::none_of(made->steps,
-                             [&](auto &seen) { return seen->variant == step.variant; }))
-      made->steps.push_back(
-          describe(call, device, *step.entry,
-                   {.index = static_cast<size_t>(step.variant - step.entry->variants.data()),
-                    .ruleCount = step.variant->rules.size(),
-                    .flops = NAN,
-                    .bytes = NAN}));
+  const Entry &entry = entryOf(call);
+  Arguments arguments = readArguments(entry, call, device.get());
+  // A tensor that has no buffer gets one of its own, which is large enough and never followed.
+  for (Argument &argument : arguments) {
+    if (auto *tensor = std::get_if<Tensor>(&argument.value); tensor && !tensor->buffer) {
+      tensor->buffer = reinterpret_cast<Buffer *>(tensor);
+      tensor->bufferSize = uint64_t{1} << 60;
+    }
+  }
+  Plan plan = makePlan(call.bundle->shared->manifest, Request(entry, arguments, description),
+                       /*explain=*/true, veto);
+  std::unique_ptr<iron_selection> made = describe(call, device, entry, plan);
+  std::set<SpecializedVariant> seen;
+  for (const PlannedStep &step : plan.steps) {
+    const auto &[callee, variant, indices] = step.kernel;
+    if (!seen.insert(step.kernel).second)
+      continue;
+    if (device)
+      device->pipelines.get(made->bundle, step.kernel);
+    made->steps.push_back(describe(call, device, *callee,
+                                   {.index = static_cast<size_t>(variant - callee->variants.data()),
+                                    .steps = {{step.kernel}},
+                                    .ruleCount = variant->rules.size(),
+                                    .flops = NAN,
+                                    .bytes = NAN}));
+  }
   return made;
 }
 
@@ -182,11 +189,10 @@ iron_status iron_entry_query(const iron_call *given, const char *name, iron_tens
     // Only the tag is read, since the rest is ours to write.
     if (required(info, "info").struct_size < sizeof *info)
       checkStructSize(info, sizeof *info, "iron_tensor_info");
-    Call call(given, nullptr);
-    Tensor tensor = queryTensor(call, requiredText(name, "name"));
+    Tensor tensor = queryTensor(readStruct(given, "iron_call"), name);
     std::optional<uint64_t> bytes = tensor.denseBytes();
     if (!bytes)
-      fail(IRON_ERROR_UNSUPPORTED, call.entry.name, ": the size of ", name, " overflows 64 bits");
+      fail(IRON_ERROR_UNSUPPORTED, given->entry, ": the size of ", name, " overflows 64 bits");
     info->dtype = tensor.typeName();
     info->rank = tensor.rank;
     std::ranges::copy(tensor.shape, info->shape);
@@ -225,7 +231,7 @@ iron_status iron_tensor_bytes(const iron_bundle *bundle, const char *dtype, size
 iron_status iron_launch(iron_device *device, const iron_call *call) {
   return guard([&] {
     Device &shared = *usable(device, "device").shared;
-    shared.stream.add(*prepare(shared, shared.scratch, call, Streaming::IfLong).call);
+    enqueue(shared.stream, shared, shared.scratch, call, Streaming::IfLong);
   });
 }
 
@@ -249,7 +255,7 @@ iron_status iron_batch_create(iron_device *device, iron_batch **batch) {
 iron_status iron_batch_add(iron_batch *batch, const iron_call *call) {
   return guard([&] {
     Batch &target = usable(batch, "batch");
-    target.add(*prepare(*target.device, target.scratch, call, Streaming::Never).call);
+    enqueue(target, *target.device, target.scratch, call, Streaming::Never);
   });
 }
 
@@ -270,14 +276,10 @@ void iron_batch_release(iron_batch *batch) { releaseFromDevice(batch); }
 iron_status iron_select(iron_device *device, const iron_call *given, iron_selection **selection) {
   return create(selection, [&] {
     const std::shared_ptr<Device> &shared = usable(device, "device").shared;
-    Call call(given, shared.get());
-    VariantSearch search(*shared, call.bundle);
-    return search.run([&] {
-      auto made = choose(call, shared, shared->context.description(), search.veto);
-      for (const auto &step : made->steps)
-        shared->pipelines.get(call.bundle, *step->variant);
-      return made;
-    });
+    iron_call call = readStruct(given, "iron_call");
+    VariantSearch search(*shared, required(call.bundle, "the call's bundle").shared);
+    return search.run(
+        [&] { return choose(call, shared, shared->context.description(), search.veto); });
   });
 }
 
@@ -288,8 +290,7 @@ iron_status iron_select_for_profile(const char *profile, const char *tier, const
     if (tier && *tier)
       description = limitToTier(description, readTier(tier, "the tier"),
                                 concat("is above the tier asked for, ", tier));
-    Call call(given, nullptr);
-    return choose(call, nullptr, description, {});
+    return choose(readStruct(given, "iron_call"), nullptr, description, {});
   });
 }
 
@@ -306,13 +307,13 @@ iron_status iron_selection_statistics(iron_selection *selection, const char **js
     required(json, "json") = nullptr;
     std::lock_guard lock(usable(selection, "selection").mutex);
     // A profile has no driver, and an op may run no kernel.
-    if (!selection->device || selection->variant->recipe)
+    if (!selection->device || !selection->kernel)
       selection->statistics = "{}";
     if (selection->statistics.empty()) {
       Context &context = selection->device->context;
       selection->statistics = context.interrupts.run(
-          [&context, bundle = selection->bundle, variant = selection->variant] {
-            return pipelineStatistics(context, *bundle, *variant);
+          [&context, bundle = selection->bundle, kernel = *selection->kernel] {
+            return pipelineStatistics(context, *bundle, kernel);
           });
     }
     *json = selection->statistics.c_str();

@@ -1,4 +1,5 @@
 #include "api/Api.h"
+#include "api/PartialBundles.h"
 #include "iron/Manifest/Printable.h"
 
 #include <algorithm>
@@ -8,8 +9,12 @@ namespace iron::rt {
 
 static thread_local std::string lastMessage;
 static thread_local const char *lastError = "";
+static thread_local std::optional<std::pair<std::string, size_t>> lastPending;
+
+std::optional<std::pair<std::string, size_t>> lastPendingVariant() { return lastPending; }
 
 iron_status noteFailure() noexcept {
+  lastPending.reset();
   try {
     takeValidationMessages(); // They must not fail the next call.
     iron_status status = IRON_ERROR_INTERNAL;
@@ -18,6 +23,10 @@ iron_status noteFailure() noexcept {
     } catch (const Error &error) {
       status = error.status();
       lastMessage = printable(error.what());
+    } catch (const PendingVariant &pending) {
+      status = IRON_ERROR_NO_VARIANT;
+      lastMessage = printable(concat(pending.entry, ": variant ", pending.index, " is pending"));
+      lastPending.emplace(pending.entry, pending.index);
     } catch (const Interrupted &) {
       status = IRON_ERROR_INTERRUPTED;
       lastMessage = "interrupted";

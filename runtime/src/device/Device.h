@@ -25,7 +25,7 @@ public:
   PipelineCache pipelines;
   DescriptorPools descriptors;
   const LaunchLimits limits{context.description()};
-  Eligibility eligibility;
+  PerBundle<const Entry *, std::vector<std::atomic<Standing>>> standings;
   LaunchCache launches;
   ReleasedMemory released;
   AdoptedBuffers adopted;
@@ -43,6 +43,8 @@ public:
       : device(std::move(owner)), size(size), storage(std::move(adopted)), isAdopted(true) {}
   ~Buffer();
 
+  /// A tensor of no type or shape yet, that lies in this buffer.
+  Tensor tensor() { return {.buffer = this, .bufferSize = size, .bufferAddress = memory.address}; }
   void upload(uint64_t offset, const void *data, size_t bytes);
   void download(uint64_t offset, void *data, size_t bytes);
   void checkRange(const char *action, uint64_t offset, const void *data, uint64_t bytes) const;

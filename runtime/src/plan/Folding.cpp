@@ -6,7 +6,7 @@ namespace iron::rt {
 namespace {
 
 /// Why running the kernel once a slice would change its meaning; "" if it would not.
-std::string obstacleToSlices(const BoundCall &call) {
+std::string obstacleToSlices(const BoundArguments &call) {
   for (size_t i = 0; i < call.entry.parameters.size(); ++i) {
     const Parameter &parameter = call.entry.parameters[i];
     if (!call.tensor(i))
@@ -21,13 +21,13 @@ std::string obstacleToSlices(const BoundCall &call) {
   return "";
 }
 
-bool isFolded(const BoundCall &call, size_t parameter) {
+bool isFolded(const BoundArguments &call, size_t parameter) {
   return call.tensor(parameter) && isBatched(call.entry.parameters[parameter]);
 }
 
 } // namespace
 
-Folding::Folding(const BoundCall &call, std::span<const Placement> placements)
+Folding::Folding(const BoundArguments &call, std::span<const Placement> placements)
     : views(placements.size()), rank(call.batchShape.size()) {
   const std::vector<Parameter> &parameters = call.entry.parameters;
   for (size_t i = 0; i < views.size(); ++i) {
@@ -74,7 +74,7 @@ bool Folding::extend(Run &run, size_t axis, int64_t size) const {
   return true;
 }
 
-void Folding::foldTrailing(const BoundCall &call) {
+void Folding::foldTrailing(const BoundArguments &call) {
   std::span<const int64_t> shape = call.batchShape;
   Run run;
   if (std::ranges::count(shape, 0))
@@ -85,7 +85,7 @@ void Folding::foldTrailing(const BoundCall &call) {
   fold(call, run);
 }
 
-void Folding::foldLongest(const BoundCall &call) {
+void Folding::foldLongest(const BoundArguments &call) {
   std::span<const int64_t> shape = call.batchShape;
   for (size_t first = rank; first-- > 0;) {
     Run run;
@@ -101,7 +101,7 @@ void Folding::foldLongest(const BoundCall &call) {
   }
 }
 
-void Folding::fold(const BoundCall &call, const Run &run) {
+void Folding::fold(const BoundArguments &call, const Run &run) {
   extent = run.extent;
   slices = 1;
   for (size_t axis = 0; axis < rank; ++axis)

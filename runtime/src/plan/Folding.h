@@ -22,11 +22,11 @@ struct Slices {
 class Folding {
 public:
   /// Folds the trailing axes. Refuses a call that its kernel cannot serve in slices.
-  Folding(const BoundCall &call, std::span<const Placement> placements);
+  Folding(const BoundArguments &call, std::span<const Placement> placements);
 
-  void foldTrailing(const BoundCall &call);
+  void foldTrailing(const BoundArguments &call);
   /// Folds whichever axes leave the fewest slices, and changes nothing unless they leave fewer.
-  void foldLongest(const BoundCall &call);
+  void foldLongest(const BoundArguments &call);
 
   int64_t stride(size_t parameter, unsigned kernelAxis) const {
     return views[parameter].strides[kernelAxis];
@@ -56,7 +56,7 @@ private:
 
   /// Adds an axis outside those that `run` has, if its strides allow that.
   bool extend(Run &run, size_t axis, int64_t size) const;
-  void fold(const BoundCall &call, const Run &run);
+  void fold(const BoundArguments &call, const Run &run);
 
   SmallVector<View, usualParameters> views;
   /// The batch axes, with 1 for each that folded.

@@ -16,7 +16,7 @@ public:
     if (reference.kind == Reference::Kind::GridBase)
       return gridBase[reference.axis];
     // Arguments keep only low bits, which are right for a u64 of any size.
-    return reference.kind == Reference::Kind::Name ? call.bound.lookUpBits(reference)
+    return reference.kind == Reference::Kind::Name ? call.lookUpBits(reference)
                                                    : SliceScope::lookUp(reference);
   }
 
@@ -33,7 +33,7 @@ static bool passesGridBase(const Variant &variant, unsigned axis) {
 }
 
 /// Whether every slice may write the same bytes.
-static bool slicesShareAnOutput(const BoundCall &call) {
+static bool slicesShareAnOutput(const BoundArguments &call) {
   for (size_t i = 0; i < call.entry.parameters.size(); ++i)
     if (const Parameter &parameter = call.entry.parameters[i];
         call.tensor(i) && parameter.role != Role::In && !isBatched(parameter))
@@ -42,14 +42,14 @@ static bool slicesShareAnOutput(const BoundCall &call) {
 }
 
 /// A slice's work. A kernel with no cost formula is taken to touch each byte of its tensors once.
-static double estimateWork(const PlacedCall &call, const Variant &variant) {
+static double estimateWork(const Request &call, const Variant &variant) {
   double work = NAN;
   if (variant.cost)
     work = call.total(variant.cost->flops) + flopsPerByte * call.total(variant.cost->bytes);
   if (std::isnan(work) || work <= 0) {
     work = 0;
     for (size_t i = 0; i < call.placements.size(); ++i) {
-      if (const Tensor *tensor = call.bound.tensor(i)) {
+      if (const Tensor *tensor = call.tensor(i)) {
         double bytes = tensor->dtype->bytes;
         for (size_t axis = 0; axis < tensor->rank; ++axis)
           bytes *= static_cast<double>(tensor->storedExtent(axis));
@@ -79,7 +79,7 @@ static void shrinkPiece(std::array<int64_t, 3> &piece, double groups, const Vari
 }
 
 /// Adds a slice's dispatches.
-static void cutGrid(const PlacedCall &call, const Variant &variant, int64_t slice, double work,
+static void cutGrid(const Request &call, const Variant &variant, int64_t slice, double work,
                     double budget, Dispatches &dispatches) {
   bool byAddress = variant.usesAddresses();
   std::array<int64_t, 3> grid = {1, 1, 1}, step{};
@@ -89,8 +89,7 @@ static void cutGrid(const PlacedCall &call, const Variant &variant, int64_t slic
     return;
 
   auto refuse = [&](const auto &...parts) {
-    fail(IRON_ERROR_UNSUPPORTED, call.bound.entry.name, ": a grid of ", join(grid, " x "),
-         parts...);
+    fail(IRON_ERROR_UNSUPPORTED, call.entry.name, ": a grid of ", join(grid, " x "), parts...);
   };
   for (unsigned axis = 0; axis < 3; ++axis) {
     if (grid[axis] > INT32_MAX)
@@ -117,7 +116,7 @@ static void cutGrid(const PlacedCall &call, const Variant &variant, int64_t slic
   std::array<int64_t, 3> &base = scope.gridBase;
   for (int64_t i = 0; i < count; ++i) {
     Dispatch &dispatch = dispatches.emplace_back();
-    dispatch.followsBarrier = slice > 0 && i == 0 && slicesShareAnOutput(call.bound);
+    dispatch.followsBarrier = slice > 0 && i == 0 && slicesShareAnOutput(call);
     for (unsigned axis = 0; axis < 3; ++axis)
       dispatch.groups[axis] = static_cast<uint32_t>(std::min(step[axis], grid[axis] - base[axis]));
     dispatch.work = groupWork * volume(dispatch.groups);
@@ -129,22 +128,22 @@ static void cutGrid(const PlacedCall &call, const Variant &variant, int64_t slic
   }
 }
 
-LaunchPlan planLaunch(const PlacedCall &call, const Variant &variant, double budget,
+LaunchPlan planLaunch(const Request &call, const Variant &variant, double budget,
                       std::optional<Slices> part) {
   LaunchPlan plan;
   plan.bindings.reserve(variant.bindings.size());
   for (const std::string &name : variant.bindings) {
-    size_t index = call.bound.indexOf(name);
+    size_t index = call.indexOf(name);
     const Placement &placement = call.placements[index];
     plan.bindings.push_back(
-        {placement.bytes.size() ? call.bound.tensor(index)->buffer : nullptr, placement.binding});
+        {placement.bytes.size() ? call.tensor(index)->buffer : nullptr, placement.binding});
   }
   plan.accesses.reserve(call.placements.size());
   for (size_t i = 0; i < call.placements.size(); ++i)
     if (const ByteRange &bytes = call.placements[i].bytes; bytes.size())
-      plan.accesses.push_back({call.bound.tensor(i)->buffer,
+      plan.accesses.push_back({call.tensor(i)->buffer,
                                {bytes.begin / 4 * 4, (bytes.end + 3) / 4 * 4},
-                               call.bound.entry.parameters[i].role != Role::In});
+                               call.entry.parameters[i].role != Role::In});
   double work = estimateWork(call, variant);
   auto [begin, end] = part.value_or(Slices{0, call.folding.slices});
   for (int64_t slice = begin; slice < end; ++slice)

@@ -55,7 +55,7 @@ struct LaunchPlan {
 };
 
 /// Of all the call's slices, unless it is given some.
-LaunchPlan planLaunch(const PlacedCall &call, const Variant &variant, double budget = INFINITY,
+LaunchPlan planLaunch(const Request &call, const Variant &variant, double budget = INFINITY,
                       std::optional<Slices> part = std::nullopt);
 
 /// Finds where a sequence of launches needs barriers.

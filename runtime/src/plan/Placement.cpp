@@ -181,16 +181,19 @@ LaunchLimits::LaunchLimits(const DeviceDescription &device)
         static_cast<int64_t>(std::min<uint64_t>(device.limit(groupCountNames[axis]), INT32_MAX));
 }
 
-Placements placeTensors(const BoundCall &call, const LaunchLimits &limits) {
+Placements placeTensors(const BoundArguments &call, const LaunchLimits &limits) {
+  call.requireAll();
   const std::vector<Parameter> &parameters = call.entry.parameters;
   Placements placements(parameters.size());
   for (size_t i = 0; i < parameters.size(); ++i)
     if (const Tensor *tensor = call.tensor(i))
       placements[i] = place(call.entry, parameters[i].name, *tensor, limits);
+    else if (!parameters[i].shape.empty()) // As an empty tensor, it passes a rule of unit strides.
+      placements[i].strides[parameters[i].shape.size() - 1] = 1;
   return placements;
 }
 
-void refuseOverlaps(const BoundCall &call, std::span<const Placement> placements,
+void refuseOverlaps(const BoundArguments &call, std::span<const Placement> placements,
                     const Variant &variant) {
   const std::vector<Parameter> &parameters = call.entry.parameters;
   for (size_t i = 0; i < parameters.size(); ++i) {

@@ -4,9 +4,12 @@
 #define IRON_RUNTIME_PLAN_PLACEMENT_H
 
 #include "iron/Manifest/DeviceDescription.h"
-#include "plan/Call.h"
+#include "plan/Arguments.h"
 
 namespace iron::rt {
+
+/// Of every device address that a kernel is given.
+inline constexpr uint64_t addressAlignment = 16;
 
 /// The limits that every launch needs, so that it need not look them up by name.
 struct LaunchLimits {
@@ -39,11 +42,11 @@ struct Placement {
 /// One a parameter.
 using Placements = SmallVector<Placement, usualParameters>;
 
-/// Refuses a tensor that leaves its buffer or passes a limit.
-Placements placeTensors(const BoundCall &call, const LaunchLimits &limits);
+/// Refuses a missing argument, and a tensor that leaves its buffer or passes a limit.
+Placements placeTensors(const BoundArguments &call, const LaunchLimits &limits);
 
 /// Refuses an output that overlaps itself, or another tensor but for `variant`'s aliases.
-void refuseOverlaps(const BoundCall &call, std::span<const Placement> placements,
+void refuseOverlaps(const BoundArguments &call, std::span<const Placement> placements,
                     const Variant &variant);
 
 } // namespace iron::rt

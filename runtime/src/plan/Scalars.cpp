@@ -1,5 +1,5 @@
 #include "plan/Scalars.h"
-#include "plan/Call.h"
+#include "plan/Arguments.h"
 
 #include <algorithm>
 #include <bit>

@@ -9,13 +9,13 @@ namespace {
 /// Judges one variant. Words are put together only for a caller that wants the reason.
 class Judge {
 public:
-  Judge(const PlacedCall &call, const Variant &variant, const Veto &veto,
+  Judge(const Request &call, const Variant &variant, const Veto &veto,
         std::string *reason = nullptr)
       : call(call), device(call.device), variant(variant), needs(variant.requirements), veto(veto),
         reason(reason) {}
 
   bool holds() const {
-    return tierHolds() && widthHolds() && fragmentsHold() && featuresHold() &&
+    return tierHolds() && shapesHold() && widthHolds() && fragmentsHold() && featuresHold() &&
            tensorsAreInReach() && limitsHold() && rulesHold() && escapesVeto();
   }
 
@@ -26,7 +26,7 @@ public:
       bool fits = tierHolds() && widthHolds() && fragmentsHold() && featuresHold() && limitsHold();
       known = standing = fits ? Standing::Fits : Standing::Unfit;
     }
-    if (standing == Standing::Unfit || !tensorsAreInReach() || !rulesHold())
+    if (standing == Standing::Unfit || !shapesHold() || !tensorsAreInReach() || !rulesHold())
       return false;
     if (standing == Standing::Cleared)
       return true;
@@ -58,6 +58,8 @@ private:
       return lose("needs Vulkan ", needs.vulkan.text(), "; the device has ", device.vulkan.text());
     return true;
   }
+
+  bool shapesHold() const { return call.shapesMatch(variant) || lose("is tuned for other shapes"); }
 
   bool widthHolds() const {
     uint32_t width = needs.subgroupSize, low = device.minSubgroupSize,
@@ -113,6 +115,8 @@ private:
     for (const auto &[name, needed] : needs.limits)
       if (!limitHolds(name, needed))
         return false;
+    if (variant.recipe)
+      return true;
     // What the variant's own fields imply, whether or not its requirements repeat it.
     auto [x, y, z] = variant.workgroupSize;
     size_t words = variant.arguments.size();
@@ -131,7 +135,7 @@ private:
       return device.has("bufferDeviceAddress") || lose("needs bufferDeviceAddress");
     for (size_t i = 0; i < call.placements.size(); ++i) {
       const Placement &placement = call.placements[i];
-      const std::string &name = call.bound.entry.parameters[i].name;
+      const std::string &name = call.entry.parameters[i].name;
       if ((placement.fitsRange && placement.fitsIndices) ||
           !std::ranges::count(variant.bindings, name))
         continue;
@@ -161,7 +165,7 @@ private:
     return objection.empty() || lose(objection);
   }
 
-  const PlacedCall &call;
+  const Request &call;
   const DeviceDescription &device;
   const Variant &variant;
   const Requirements &needs;
@@ -175,12 +179,15 @@ std::string showConstants(const ValueMap &constants) {
 }
 
 /// For a call that no variant was built for.
-std::string explainConstants(const BoundCall &call) {
+std::string explainConstants(const BoundArguments &call) {
   ValueMap passed;
   std::set<std::string> built;
   for (const Variant &variant : call.entry.variants) {
-    built.insert(showConstants(variant.constants));
-    for (const auto &constant : variant.constants)
+    ValueMap served = variant.constants;
+    for (const auto &[name, values] : variant.specializations)
+      served.emplace(name, join(values, "|", toText));
+    built.insert(showConstants(served));
+    for (const auto &constant : served)
       if (const Value *value = call.constant(constant.first))
         passed[constant.first] = *value;
   }
@@ -192,40 +199,43 @@ std::string explainConstants(const BoundCall &call) {
 
 } // namespace
 
-size_t selectVariant(const PlacedCall &call, const Veto &veto, Standings standings) {
-  const std::vector<Variant> &variants = call.bound.entry.variants;
-  auto holds = [&](const Variant &variant) {
+bool holds(const Request &call, const Variant &variant, std::string *reason) {
+  return Judge(call, variant, {}, reason).holds();
+}
+
+size_t selectVariant(const Request &call, const Veto &veto, Standings standings) {
+  const std::vector<Variant> &variants = call.entry.variants;
+  auto serves = [&](const Variant &variant) {
     Judge judge(call, variant, veto);
     if (standings.empty())
-      return call.bound.constantsMatch(variant) && judge.holds();
+      return call.constantsMatch(variant) && judge.holds();
     std::atomic<Standing> &known = standings[&variant - variants.data()];
-    return known != Standing::Unfit && call.bound.constantsMatch(variant) && judge.holds(known);
+    return known != Standing::Unfit && call.constantsMatch(variant) && judge.holds(known);
   };
-  auto chosen = std::ranges::find_if(variants, holds);
+  auto chosen = std::ranges::find_if(variants, serves);
   if (chosen == variants.end())
     throw Error(IRON_ERROR_NO_VARIANT, explainSelection(call, std::nullopt, veto));
   uint32_t width = chosen->requirements.subgroupSize, preferred = call.device.preferredSubgroupSize;
   if (width != 0 && width != preferred) {
     auto better = std::find_if(chosen, variants.end(), [&](const Variant &variant) {
       return variant.tier == chosen->tier && variant.requirements.subgroupSize == preferred &&
-             holds(variant);
+             serves(variant);
     });
     if (better != variants.end())
       chosen = better;
   }
-  call.enforceOwnChecks(*chosen);
+  call.commitTo(*chosen);
   return chosen - variants.begin();
 }
 
-std::string explainSelection(const PlacedCall &call, std::optional<size_t> chosen,
-                             const Veto &veto) {
-  const std::vector<Variant> &variants = call.bound.entry.variants;
-  std::string text = concat(call.bound.title(), " on ", call.device.name, ": ",
+std::string explainSelection(const Request &call, std::optional<size_t> chosen, const Veto &veto) {
+  const std::vector<Variant> &variants = call.entry.variants;
+  std::string text = concat(call.title(), " on ", call.device.name, ": ",
                             chosen ? "chose " + variants[*chosen].tier : "no variant fits");
   std::set<std::string> seen;
   for (const Variant &variant : std::span(variants).first(chosen.value_or(variants.size()))) {
     std::string reason;
-    if (!call.bound.constantsMatch(variant))
+    if (!call.constantsMatch(variant))
       continue;
     if (Judge(call, variant, veto, &reason).holds())
       reason = concat("has subgroup width ", variant.requirements.subgroupSize,
@@ -235,7 +245,7 @@ std::string explainSelection(const PlacedCall &call, std::optional<size_t> chose
     if (seen.insert(line + reason).second)
       text += line + reason;
   }
-  return chosen || !seen.empty() ? text : text + explainConstants(call.bound);
+  return chosen || !seen.empty() ? text : text + explainConstants(call);
 }
 
 } // namespace iron::rt

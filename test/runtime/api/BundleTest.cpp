@@ -26,7 +26,7 @@ TEST(Manifest, RoundTrips) {
 
 TEST(Manifest, SaysWhatIsWrongAndWhere) {
   std::array<const char *, 3> cases[] = {
-      {"\"format_version\": 1", "\"format_version\": 3", "format version 3"},
+      {"\"format_version\": 2", "\"format_version\": 3", "format version 3"},
       {"{", "[", "not valid JSON"},
       {"\"in\"", "\"up\"", "entries[0].parameters[0].role: expected one of in, out, inout"},
       {"\"grid\"", "\"grit\"", "entries[0].variants[0]: \"grid\" is missing"},

@@ -110,6 +110,7 @@ protected:
     check.name = fragmentCheckEntry;
     check.isPrivate = true;
     check.variants = {claimed};
+    renameModule(made, check.variants[0], "modules/check.spv");
     linear.variants.insert(linear.variants.begin(), claimed);
     made.manifest.entries.push_back(check);
     return made;
@@ -168,8 +169,7 @@ TEST_F(FragmentHazards, OneBundlesFaultyCheckDoesNotSpoilAnothers) {
   restartListingTheShape();
   Bundle faulty = withACheck();
   Variant &check = faulty.manifest.entries.back().variants[0];
-  faulty.modules["modules/faulty.spv"] = faulty.modules.at(check.module);
-  check.module = "modules/faulty.spv";
+  renameModule(faulty, check, "modules/faulty.spv");
   check.arguments[2] = Expression("K - 1");
   load(faulty);
   EXPECT_TRUE(contains(explain(linear()), "failed the known-answer check"));

@@ -17,9 +17,12 @@ protected:
     Entry &axpy = *std::ranges::find(entries, "axpy", &Entry::name);
     axpy.variants.push_back(axpy.variants[0]);
     axpy.variants[0].arguments.back() = Expression("1073741824"); // The bits of 2.0.
+    // Variants of one module would share a pipeline.
+    renameModule(made, axpy.variants[1], "modules/second.spv");
     Entry firstOnly = axpy;
     firstOnly.name = "first_only";
     firstOnly.variants.pop_back();
+    renameModule(made, firstOnly.variants[0], "modules/first.spv");
     Entry op = {.name = "twice", .parameters = axpy.parameters};
     op.variants = {pathThrough("axpy", "first_only"), pathThrough("axpy", "axpy")};
     entries.insert(entries.end(), {firstOnly, op});

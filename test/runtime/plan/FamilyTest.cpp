@@ -43,7 +43,7 @@ protected:
   /// uses nothing of coopmat2, so its variants stop at coopmat.
   static void expectASuitedVariant(const DeviceDescription &device) {
     for (int64_t k : {64, 63}) {
-      PlacedCall call(linear(), linearCall(k), device);
+      Request call(linear(), linearCall(k), device);
       size_t index = selectVariant(call);
       const Variant &variant = linear().variants[index];
       SCOPED_TRACE(explainSelection(call, index));
@@ -71,7 +71,7 @@ TEST_F(Families, IntelKeepsItsTierWith32KiBOfSharedMemory) {
 TEST_F(Families, EveryProfileHeldToPlainStillHasAVariant) {
   for (const DeviceDescription &profile : builtInProfiles()) {
     DeviceDescription device = Settings{.tier = Tier::Plain}.restrict(profile);
-    EXPECT_EQ(linear().variants[selectVariant(PlacedCall(linear(), linearCall(63), device))].tier,
+    EXPECT_EQ(linear().variants[selectVariant(Request(linear(), linearCall(63), device))].tier,
               "plain");
   }
 }
@@ -131,7 +131,7 @@ TEST(Hazard, ListedButSlow) {
     entry.variants[0].requirements.fragments = {reported.fragments.back()};
     auto explain = [&](const Settings &settings) {
       DeviceDescription device = settings.restrict(reported);
-      PlacedCall call(entry, linearCall(64, row.dtype), device);
+      Request call(entry, linearCall(64, row.dtype), device);
       return explainSelection(call, selectVariant(call));
     };
     EXPECT_TRUE(

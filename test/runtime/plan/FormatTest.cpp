@@ -3,7 +3,7 @@
 #include "Support.h"
 #include "iron/Manifest/Targets.h"
 #include "iron/runtime.hpp"
-#include "plan/Op.h"
+#include "plan/Plan.h"
 #include "plan/Selection.h"
 
 namespace iron::rt::test {
@@ -48,7 +48,7 @@ Tensor quantised(int buffer, const char *format, std::vector<int64_t> shape,
 LaunchPlan plan(const Tensor &x, const Tensor &w) {
   const Entry &entry = manifest().entry("repack.q4_0");
   std::vector<Argument> arguments = {{"x", x}, {"w", w}};
-  PlacedCall call(entry, arguments, builtInProfiles().front());
+  Request call(entry, arguments, builtInProfiles().front());
   return planLaunch(call, entry.variants[selectVariant(call)]);
 }
 
@@ -96,9 +96,9 @@ TEST(Formats, WrongTensorsAreRefused) {
 
 TEST(Formats, AnOpsViewKeepsItsFormat) {
   std::vector<Argument> arguments = {{"w", quantised(1, "q4_0", {5, 64})}};
-  Expansion expansion = expandOp(manifest(), manifest().entry("last_row"), arguments,
-                                 builtInProfiles().front(), false, {});
-  const auto &view = std::get<Tensor>(expansion.calls.at(0).arguments.at(1).value);
+  Request request(manifest().entry("last_row"), arguments, builtInProfiles().front());
+  Plan made = makePlan(manifest(), request, /*explain=*/false);
+  const auto &view = std::get<Tensor>(made.steps.at(0).arguments.at(1).value);
   EXPECT_STREQ(view.typeName(), "q4_0");
   EXPECT_EQ(view.byteOffset, 4u * 12 * 4);
 }

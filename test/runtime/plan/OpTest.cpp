@@ -1,6 +1,6 @@
 // Ops with no device. test/python/test_ops.py runs them.
 
-#include "plan/Op.h"
+#include "plan/Plan.h"
 
 #include <gtest/gtest.h>
 
@@ -31,7 +31,7 @@ constexpr const char *manifestText = R"json({"format_version": 1, "entries": [
 
 uint64_t scratchFor(const Manifest &manifest, int64_t n) {
   Argument arguments[] = {{"n", Value(n)}};
-  return scratchBytesOf(manifest, BoundCall(manifest.entry("outer"), arguments));
+  return scratchBytesOf(manifest, BoundArguments(manifest.entry("outer"), arguments));
 }
 
 TEST(Op, AQueryNeedsNoOutputOrFloatAndCoversEveryTuning) {

@@ -14,8 +14,8 @@ LaunchPlan plan(const char *name, const std::vector<Argument> &arguments,
                 const char *profile = "floor") {
   const Entry &entry = testBundle().manifest.entry(name);
   DeviceDescription device = resolveProfile(profile);
-  PlacedCall call(entry, arguments, device);
-  return planLaunch(call, entry.variants[call.bound.instance() ? selectVariant(call) : 0]);
+  Request call(entry, arguments, device);
+  return planLaunch(call, entry.variants[call.instance() ? selectVariant(call) : 0]);
 }
 
 LaunchPlan planAxpy(const Tensor &x, const Tensor &y, const char *profile = "floor") {
@@ -65,7 +65,7 @@ TEST(Plan, RefusesOffsetsThatWouldWrap) {
     std::vector<Argument> arguments = {{"x", fakeTensor(0, "i8", {count, 1})},
                                        {"w", fakeTensor(1, "i8", {16, 1})},
                                        {"y", fakeTensor(2, "i8", {count, 16}, {65536, 1})}};
-    selectVariant(PlacedCall(entry, arguments, resolveProfile("nvidia")));
+    selectVariant(Request(entry, arguments, resolveProfile("nvidia")));
   };
   EXPECT_NO_THROW(rows(32768));
   EXPECT_ERROR(rows(32769), NO_VARIANT, "y, which spans more than 2147483647 elements");

@@ -40,7 +40,7 @@ Entry familyEntry() {
 }
 
 std::string explain(const Entry &entry, const DeviceDescription &device, const Arguments &call) {
-  PlacedCall placed(entry, call, device);
+  Request placed(entry, call, device);
   return explainSelection(placed, selectVariant(placed));
 }
 
@@ -72,7 +72,7 @@ TEST(Selection, PrefersTheDevicesWidthWithinATier) {
   entry.variants[0].requirements.limits.clear();
   DeviceDescription xe2 = limitToTier(resolveProfile("intel-xe2"), Tier::Subgroup, "is off");
   auto chosen = [&] {
-    return entry.variants[selectVariant(PlacedCall(entry, linearCall(), xe2))].target;
+    return entry.variants[selectVariant(Request(entry, linearCall(), xe2))].target;
   };
   EXPECT_EQ(chosen(), "lavapipe-16");
   EXPECT_TRUE(
@@ -112,7 +112,7 @@ TEST(Call, NamesEachMismatch) {
   auto bindWith = [&](Argument second) {
     Arguments call = linearCall();
     call[1] = second;
-    BoundCall(entry, call).requireAll();
+    BoundArguments(entry, call).requireAll();
   };
   EXPECT_ERROR(bindWith({"w", fakeTensor(1, "f16", {6, 65})}), INVALID_ARGUMENT,
                "linear: K is 64 in x and 65 in w");
@@ -130,7 +130,7 @@ TEST(Call, NamesEachMismatch) {
 
 TEST(Call, ChecksScalarsConstsAndFixedAxes) {
   auto bind = [](const char *entry, const Arguments &call) {
-    return BoundCall(testBundle().manifest.entry(entry), call);
+    return BoundArguments(testBundle().manifest.entry(entry), call);
   };
   EXPECT_ERROR(bind("echo", {{"n", Value(int64_t{1} << 31)}}), INVALID_ARGUMENT,
                "does not fit i32");
@@ -149,13 +149,13 @@ TEST(Call, WorksOutAnOutput) {
   Entry entry = testBundle().manifest.entry("linear");
   entry.parameters[2].shape[1] = Expression("N // 2 - 1");
   Arguments call = linearCall();
-  EXPECT_ERROR(BoundCall(entry, call), INVALID_ARGUMENT, "must be N // 2 - 1 = 2, but is 6");
+  EXPECT_ERROR(BoundArguments(entry, call), INVALID_ARGUMENT, "must be N // 2 - 1 = 2, but is 6");
   call.pop_back();
-  Tensor output = BoundCall(entry, call).expected("y");
+  Tensor output = BoundArguments(entry, call).expected("y");
   EXPECT_STREQ(output.dtype->name, "f16");
   EXPECT_EQ(output.shape, (decltype(output.shape){4, 2}));
   call.pop_back();
-  EXPECT_ERROR(BoundCall(entry, call).expected("y"), INVALID_ARGUMENT, "no argument gives N");
+  EXPECT_ERROR(BoundArguments(entry, call).expected("y"), INVALID_ARGUMENT, "no argument gives N");
 }
 
 } // namespace

@@ -36,12 +36,12 @@ Entry makeEntry(const std::vector<std::string> &parameters,
   return readManifest(writeManifest(readManifest(json))).entries[0];
 }
 
-PlacedCall place(const Entry &entry, const Arguments &arguments) {
+Request place(const Entry &entry, const Arguments &arguments) {
   return {entry, arguments, builtInProfiles().front()};
 }
 
 LaunchPlan plan(const Entry &entry, const Arguments &arguments) {
-  PlacedCall call = place(entry, arguments);
+  Request call = place(entry, arguments);
   return planLaunch(call, entry.variants[selectVariant(call)]);
 }
 
@@ -51,7 +51,7 @@ Tensor f32(int buffer, std::vector<int64_t> shape, std::vector<int64_t> strides 
 }
 
 std::vector<int64_t> shapeOf(const Entry &entry, const Arguments &arguments) {
-  Tensor y = BoundCall(entry, arguments).expected("y");
+  Tensor y = BoundArguments(entry, arguments).expected("y");
   return {y.shape.begin(), y.shape.begin() + static_cast<ptrdiff_t>(y.rank)};
 }
 

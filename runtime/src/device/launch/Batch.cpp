@@ -5,7 +5,7 @@ namespace iron::rt {
 /// Even a dispatch of no work takes the device some microseconds.
 static constexpr size_t maxDispatchesInSubmission = 8192;
 
-void Batch::add(const PreparedCall &call) {
+void Batch::add(const LaunchList &call) {
   device->context.checkAlive();
   std::lock_guard lock(mutex);
   for (const auto &launch : call.launches)

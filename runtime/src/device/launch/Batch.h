@@ -13,7 +13,7 @@ class Batch {
 public:
   explicit Batch(std::shared_ptr<Device> owner) : device(std::move(owner)) {}
 
-  void add(const PreparedCall &call);
+  void add(const LaunchList &call);
   /// Waits for the run before, if there is one, but not for this one.
   void submit();
   /// For the latest run.

@@ -65,7 +65,8 @@ struct Matrix {
             .bufferSize = buffer->size,
             .dtype = &dtype,
             .rank = 2,
-            .shape = {height, width}};
+            .shape = {height, width},
+            .bufferAddress = buffer->memory.address};
   }
 
   const DType &dtype;
@@ -98,11 +99,12 @@ std::string runCheck(Device &device, const std::shared_ptr<const Bundle> &bundle
         y.values[i * columns + j] += x.values[i * depth + k] * w.values[j * depth + k];
 
   const Argument arguments[] = {{"x", x.tensor()}, {"w", w.tensor()}, {"y", y.tensor()}};
-  PlacedCall call(entry, arguments, device.context.description());
+  Request call(entry, arguments, device.context.description());
   // The ordinary choice, with every other variant out of the running.
   selectVariant(call, [&](const Variant &other) { return &other == &variant ? "" : "is not due"; });
-  PreparedCall prepared;
-  prepared.add(device, bundle, call, variant, {0, 1});
+  LaunchList prepared;
+  prepared.launches.push_back(
+      std::make_shared<Launch>(device, bundle, call, call.specialize(variant), Slices{0, 1}));
   device.stream.add(prepared);
   size_t wrong = y.countWrong();
   return wrong ? concat(wrong, " of ", y.values.size(), " results were wrong") : "";

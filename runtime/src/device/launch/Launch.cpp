@@ -5,12 +5,12 @@
 
 namespace iron::rt {
 
-Launch::Launch(Device &device, const std::shared_ptr<const Bundle> &bundle, const PlacedCall &call,
-               const Variant &variant, Slices slices)
-    : plan(planLaunch(call, variant, device.stream.budget, slices)) {
+Launch::Launch(Device &device, const std::shared_ptr<const Bundle> &bundle, const Request &call,
+               const SpecializedVariant &kernel, Slices slices)
+    : plan(planLaunch(call, *kernel.variant, device.stream.budget, slices)) {
   if (plan.dispatches.empty())
     return;
-  pipeline = device.pipelines.get(bundle, variant);
+  pipeline = device.pipelines.get(bundle, kernel);
   for (const Access &access : plan.accesses)
     storages.emplace_back(access.buffer->storage);
   for (const Binding &binding : plan.bindings) {
@@ -53,16 +53,23 @@ void Launch::spillArguments(Device &device) {
   }
 }
 
-void Launch::zeroFirst(const Buffer &scratch, uint64_t bytes) {
-  zeroed = {scratch.memory.buffer, 0, bytes};
+void Launch::zeroFirst(const Buffer &scratch, std::vector<ByteRange> ranges) {
+  // Fills that overlap would need a barrier between them.
+  std::ranges::sort(ranges, {}, &ByteRange::begin);
+  for (auto [begin, end] : ranges) {
+    if (zeroed.empty() || begin > zeroed.back().offset + zeroed.back().range)
+      zeroed.push_back({scratch.memory.buffer, begin, 0});
+    zeroed.back().range = std::max(zeroed.back().range, end - zeroed.back().offset);
+  }
   storages.emplace_back(scratch.storage);
 }
 
 void Launch::record(const DeviceFunctions &vk, VkCommandBuffer commands, size_t index,
                     const Pipeline *&bound, const GridPart *part) const {
-  if (zeroed.range && index == 0 && (!part || part->isFirst())) {
+  if (!zeroed.empty() && index == 0 && (!part || part->isFirst())) {
     orderKernelsAndFills(vk, commands);
-    vk.vkCmdFillBuffer(commands, zeroed.buffer, zeroed.offset, zeroed.range, 0);
+    for (const VkDescriptorBufferInfo &fill : zeroed)
+      vk.vkCmdFillBuffer(commands, fill.buffer, fill.offset, fill.range, 0);
     orderKernelsAndFills(vk, commands);
   }
   if (std::exchange(bound, pipeline.get()) != pipeline.get())
@@ -84,16 +91,6 @@ void Launch::record(const DeviceFunctions &vk, VkCommandBuffer commands, size_t 
                          part->counts[1], part->counts[2]);
   else
     vk.vkCmdDispatch(commands, dispatch.groups[0], dispatch.groups[1], dispatch.groups[2]);
-}
-
-void PreparedCall::add(Device &device, const std::shared_ptr<const Bundle> &bundle,
-                       const PlacedCall &call, const Variant &variant, Slices slices) {
-  auto launch = std::make_shared<Launch>(device, bundle, call, variant, slices);
-  if (launch->plan.dispatches.empty())
-    return;
-  if (auto [scratch, bytes] = std::exchange(toZero, {}); bytes)
-    launch->zeroFirst(*scratch, bytes);
-  launches.push_back(std::move(launch));
 }
 
 } // namespace iron::rt

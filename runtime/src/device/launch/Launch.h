@@ -19,14 +19,14 @@ class Device;
 class Launch {
 public:
   /// One with an empty grid has no dispatches, and makes no pipeline.
-  Launch(Device &device, const std::shared_ptr<const Bundle> &bundle, const PlacedCall &call,
-         const Variant &variant, Slices slices);
+  Launch(Device &device, const std::shared_ptr<const Bundle> &bundle, const Request &call,
+         const SpecializedVariant &kernel, Slices slices);
 
-  /// Makes it start by zeroing that many bytes of an op's scratch.
-  void zeroFirst(const Buffer &scratch, uint64_t bytes);
+  /// Makes it start by zeroing those ranges of an op's scratch.
+  void zeroFirst(const Buffer &scratch, std::vector<ByteRange> ranges);
 
   /// Whether a dispatch may be recorded in parts.
-  bool isDivisible() const { return pipeline->isDivisible; }
+  bool isDivisible() const { return pipeline && pipeline->isDivisible; }
   /// Records one dispatch, or a part. `bound` is the pipeline that `commands` has, and is updated.
   void record(const DeviceFunctions &vk, VkCommandBuffer commands, size_t dispatch,
               const Pipeline *&bound, const GridPart *part = nullptr) const;
@@ -40,7 +40,7 @@ private:
 
   std::shared_ptr<const Pipeline> pipeline;
   SmallVector<VkDescriptorBufferInfo, usualTensors> tensors;
-  VkDescriptorBufferInfo zeroed{};
+  std::vector<VkDescriptorBufferInfo> zeroed;
   std::unique_ptr<Memory> spilled;
   /// Each dispatch's part of `spilled`.
   std::vector<VkDescriptorBufferInfo> spills;
@@ -49,16 +49,12 @@ private:
 };
 
 /// All that one call runs, in order.
-struct PreparedCall {
-  /// Plans those slices of a kernel's call, and adds them unless their grid is empty.
-  void add(Device &device, const std::shared_ptr<const Bundle> &bundle, const PlacedCall &call,
-           const Variant &variant, Slices slices);
-
+struct LaunchList {
   SmallVector<std::shared_ptr<const Launch>, 1> launches;
-  /// Of the buffer that holds an op's scratch, or 0. The call is of no use once that has gone.
+  /// Of the buffer that holds an op's scratch, or 0. The list is of no use once that has gone.
   uint64_t scratchIdentity = 0;
-  /// The next launch that is added starts by zeroing that many bytes of the scratch.
-  std::pair<const Buffer *, uint64_t> toZero{};
+  /// Whether the same arguments should get this list again.
+  bool isRepeatable = true;
 };
 
 } // namespace iron::rt

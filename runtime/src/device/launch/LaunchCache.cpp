@@ -40,7 +40,7 @@ void LaunchCache::forget(std::list<Item>::iterator item) {
   items.erase(item);
 }
 
-void LaunchCache::insert(std::string_view key, std::shared_ptr<const PreparedCall> call) {
+void LaunchCache::insert(std::string_view key, std::shared_ptr<const LaunchList> call) {
   size_t dispatches = call->launches.empty();
   for (const auto &launch : call->launches)
     dispatches += launch->plan.dispatches.size();

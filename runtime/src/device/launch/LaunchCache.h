@@ -20,21 +20,21 @@ class LaunchCache {
 public:
   struct Found {
     /// Null if there is none.
-    std::shared_ptr<const PreparedCall> call;
+    std::shared_ptr<const LaunchList> call;
     /// Whether the key has probably come before. One that has not is not worth inserting.
     bool isFamiliar;
   };
 
   Found find(std::string_view key);
   /// Forgets the call that was used longest ago, if it is full.
-  void insert(std::string_view key, std::shared_ptr<const PreparedCall> call);
+  void insert(std::string_view key, std::shared_ptr<const LaunchList> call);
 
   static constexpr size_t maxDispatchesHeld = 2048;
 
 private:
   struct Item {
     std::string key;
-    std::shared_ptr<const PreparedCall> call;
+    std::shared_ptr<const LaunchList> call;
     size_t weight;
   };
 

@@ -21,17 +21,24 @@ void keepLoopsRolled(std::span<uint32_t> module) {
 
 namespace {
 
+/// Names all that the driver's compiler is given.
+std::string contentKey(std::span<const uint32_t> code, const SpecializedVariant &kernel) {
+  return concat("pipeline ",
+                fingerprint({reinterpret_cast<const char *>(code.data()), code.size_bytes()}),
+                " at width ", kernel.variant->requirements.subgroupSize, " with constants [",
+                join(kernel.indices, ", "), "]");
+}
+
 /// The driver's cache for one pipeline. With a file each, a process reads only what it launches,
 /// and processes never undo each other's work.
 class StoredPipeline {
 public:
-  StoredPipeline(Context &context, std::span<const uint32_t> code, uint32_t width, bool wanted)
+  StoredPipeline(Context &context, std::span<const uint32_t> code, const SpecializedVariant &kernel,
+                 bool wanted)
       : handle(context.handle, context.vk.vkDestroyPipelineCache), context(context) {
     if (!wanted || !context.cache->isOn())
       return;
-    key = concat("pipeline ",
-                 fingerprint({reinterpret_cast<const char *>(code.data()), code.size_bytes()}),
-                 " at width ", width);
+    key = contentKey(code, kernel);
     loaded = context.cache->load(key).value_or("");
     VkPipelineCacheCreateInfo info = {.sType = VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO,
                                       .initialDataSize = loaded.size(),
@@ -64,16 +71,14 @@ private:
 /// Such a kernel does not depend on how many workgroups a dispatch has.
 bool takesGridBase(const Variant &variant) {
   return std::ranges::any_of(variant.arguments, [](const Expression &argument) {
-    return std::ranges::count(argument.references(), Reference::Kind::GridBase, &Reference::kind);
+    return argument.reads(Reference::Kind::GridBase);
   });
 }
 
-const Entry &entryOf(const Bundle &bundle, const Variant &variant) {
-  for (const Entry &entry : bundle.manifest.entries)
-    for (const Variant &candidate : entry.variants)
-      if (&candidate == &variant)
-        return entry;
-  fail(IRON_ERROR_INTERNAL, "a variant of ", variant.module, " is not in its bundle");
+std::vector<uint32_t> checkedCode(const Bundle &bundle, const SpecializedVariant &kernel) {
+  std::vector<uint32_t> code = bundle.code(kernel.variant->module);
+  checkModule(code, *kernel.entry, *kernel.variant);
+  return code;
 }
 
 } // namespace
@@ -114,14 +119,13 @@ void Pipeline::createLayout(Context &context, const Variant &variant) {
                 "create a pipeline layout");
 }
 
-Pipeline::Pipeline(Context &context, const Bundle &bundle, const Variant &variant,
+Pipeline::Pipeline(Context &context, std::vector<uint32_t> code, const SpecializedVariant &kernel,
                    VkPipelineCreateFlags flags)
     : setLayout(context.handle, context.vk.vkDestroyDescriptorSetLayout),
       layout(context.handle, context.vk.vkDestroyPipelineLayout),
       handle(context.handle, context.vk.vkDestroyPipeline) {
   context.checkAlive();
-  std::vector<uint32_t> code = bundle.code(variant.module);
-  checkModule(code, entryOf(bundle, variant), variant);
+  const Variant &variant = *kernel.variant;
   if (std::vector<uint32_t> words = takeTable(code); !words.empty()) {
     size_t bytes = std::span(words).size_bytes();
     table.emplace(context, Memory::Use::Arguments, bytes).write(0, words.data(), bytes);
@@ -136,13 +140,19 @@ Pipeline::Pipeline(Context &context, const Bundle &bundle, const Variant &varian
                                          .pCode = code.data()},
                 ("load " + variant.module).c_str());
 
+  std::vector<VkSpecializationMapEntry> places;
+  for (uint32_t id = 0; id < kernel.indices.size(); ++id)
+    places.push_back({id, id * 4, 4});
+  VkSpecializationInfo constants = {static_cast<uint32_t>(places.size()), places.data(),
+                                    places.size() * 4, kernel.indices.data()};
   VkComputePipelineCreateInfo info = {
       .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
       .flags = flags,
       .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
                 .stage = VK_SHADER_STAGE_COMPUTE_BIT,
                 .module = *module,
-                .pName = "main"},
+                .pName = "main",
+                .pSpecializationInfo = places.empty() ? nullptr : &constants},
       .layout = *layout};
   isDivisible = context.description().type == "cpu" && flags == 0 && takesGridBase(variant);
   if (isDivisible)
@@ -156,7 +166,7 @@ Pipeline::Pipeline(Context &context, const Bundle &bundle, const Variant &varian
       chain(info.stage, width);
   }
   // One that keeps statistics must really be compiled.
-  StoredPipeline stored(context, code, width.requiredSubgroupSize, /*wanted=*/flags == 0);
+  StoredPipeline stored(context, code, kernel, /*wanted=*/flags == 0);
   VkPipeline made = VK_NULL_HANDLE;
   VkResult result =
       context.vk.vkCreateComputePipelines(context.handle, *stored.handle, 1, &info, nullptr, &made);
@@ -186,11 +196,13 @@ Value readStatistic(const DeviceDescription &device,
   }
 }
 
-std::string pipelineStatistics(Context &context, const Bundle &bundle, const Variant &variant) {
+std::string pipelineStatistics(Context &context, const Bundle &bundle,
+                               const SpecializedVariant &kernel) {
   ValueMap figures;
   if (!context.physical.hasStatistics)
     return toJson(figures);
-  Pipeline pipeline(context, bundle, variant, VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR);
+  Pipeline pipeline(context, checkedCode(bundle, kernel), kernel,
+                    VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR);
   VkPipelineInfoKHR whole = {VK_STRUCTURE_TYPE_PIPELINE_INFO_KHR, nullptr, *pipeline.handle};
   auto executables = enumerate<VkPipelineExecutablePropertiesKHR>(
       "read pipeline statistics",
@@ -216,42 +228,47 @@ std::string pipelineStatistics(Context &context, const Bundle &bundle, const Var
 }
 
 std::shared_ptr<const Pipeline> PipelineCache::get(const std::shared_ptr<const Bundle> &bundle,
-                                                   const Variant &variant) {
-  std::shared_ptr<Slot> slot;
-  {
-    std::lock_guard lock(mutex);
-    auto found = slots.find(&variant);
-    // A new bundle's variant may have the address of a released one's.
-    if (found == slots.end() || found->second->bundle.expired()) {
-      std::erase_if(slots, [](const auto &pair) { return pair.second->bundle.expired(); });
-      found = slots.emplace(&variant, std::make_shared<Slot>()).first;
-      found->second->bundle = bundle;
-    }
-    slot = found->second;
-  }
-  std::lock_guard lock(slot->mutex);
-  if (!slot->pipeline)
-    compile(*slot, bundle, variant);
-  return slot->pipeline;
-}
-
-void PipelineCache::compile(Slot &slot, const std::shared_ptr<const Bundle> &bundle,
-                            const Variant &variant) {
+                                                   const SpecializedVariant &kernel) {
+  Slot &slot = slots.at(bundle, kernel);
+  std::lock_guard lock(slot.mutex);
+  if (slot.pipeline)
+    return slot.pipeline;
   if (uint64_t now = round; std::exchange(slot.round, now) != now)
     slot.requests = 0;
   bool isDue = std::has_single_bit(++slot.requests);
   if (slot.refusal && !(slot.refusal->mayPass && isDue))
     throw *slot.refusal;
   try {
-    slot.pipeline = context.interrupts.run([&context = context, bundle, &variant] {
-      return std::make_shared<Pipeline>(context, *bundle, variant);
-    });
+    return slot.pipeline = findOrCompile(bundle, kernel);
   } catch (const Error &error) {
     // A faulty bundle, a lost device and the validation layer's findings are not the variant's.
     if (error.status() != IRON_ERROR_INTERNAL && error.status() != IRON_ERROR_OUT_OF_MEMORY)
       throw;
-    throw slot.refusal.emplace(variant, error.what(), error.status() == IRON_ERROR_OUT_OF_MEMORY);
+    throw slot.refusal.emplace(*kernel.variant, error.what(),
+                               error.status() == IRON_ERROR_OUT_OF_MEMORY);
   }
+}
+
+std::shared_ptr<const Pipeline>
+PipelineCache::findOrCompile(const std::shared_ptr<const Bundle> &bundle,
+                             const SpecializedVariant &kernel) {
+  const Variant &variant = *kernel.variant;
+  std::vector<uint32_t> code = checkedCode(*bundle, kernel);
+  // With all that the layout and the flags depend on.
+  std::string key = concat(variant.module, " ", contentKey(code, kernel), variant.bindings.size(),
+                           " ", variant.arguments.size(), " ", takesGridBase(variant));
+  if (std::lock_guard lock(mutex); byContent.contains(key))
+    return byContent[key];
+  auto made = context.interrupts.run([&context = context, bundle, kernel, code = std::move(code)] {
+    return std::make_shared<Pipeline>(context, code, kernel);
+  });
+
+  constexpr ptrdiff_t maxUnused = 256;
+  auto isUnused = [](const auto &pair) { return pair.second.use_count() == 1; };
+  std::lock_guard lock(mutex);
+  if (std::ranges::count_if(byContent, isUnused) > maxUnused)
+    std::erase_if(byContent, isUnused);
+  return byContent[key] = made;
 }
 
 } // namespace iron::rt

@@ -3,8 +3,9 @@
 #ifndef IRON_RUNTIME_DEVICE_LAUNCH_PIPELINE_H
 #define IRON_RUNTIME_DEVICE_LAUNCH_PIPELINE_H
 
+#include "device/launch/PerBundle.h"
 #include "device/memory/Memory.h"
-#include "iron/Manifest/Bundle.h"
+#include "plan/Arguments.h"
 
 namespace iron::rt {
 
@@ -13,7 +14,7 @@ void keepLoopsRolled(std::span<uint32_t> module);
 
 class Pipeline {
 public:
-  Pipeline(Context &context, const Bundle &bundle, const Variant &variant,
+  Pipeline(Context &context, std::vector<uint32_t> code, const SpecializedVariant &kernel,
            VkPipelineCreateFlags flags = 0);
 
   Owned<VkDescriptorSetLayout> setLayout;
@@ -36,7 +37,8 @@ Value readStatistic(const DeviceDescription &device,
 
 /// The driver's figures for a variant, as a JSON object. It compiles a pipeline of its own, since
 /// drivers may make slower ones when asked to keep statistics.
-std::string pipelineStatistics(Context &context, const Bundle &bundle, const Variant &variant);
+std::string pipelineStatistics(Context &context, const Bundle &bundle,
+                               const SpecializedVariant &kernel);
 
 /// The driver would not compile a variant. It is no Error, since a later variant may serve.
 class PipelineRefusal : public std::runtime_error {
@@ -49,20 +51,20 @@ public:
   bool mayPass;
 };
 
-/// Keeps a pipeline, or the driver's refusal of it, for as long as its bundle lives.
+/// Keeps a pipeline, or the driver's refusal of it, for as long as its bundle lives. Equal code
+/// shares a pipeline, which so outlasts a bundle that is linked and loaded again.
 class PipelineCache {
 public:
   explicit PipelineCache(Context &context) : context(context) {}
   /// Throws PipelineRefusal. One that may pass is put to the driver again, at doubling intervals,
   /// since some drivers report every failure to compile as a lack of memory.
   std::shared_ptr<const Pipeline> get(const std::shared_ptr<const Bundle> &bundle,
-                                      const Variant &variant);
+                                      const SpecializedVariant &kernel);
   /// Ends those intervals.
   void retryAtOnce() { ++round; }
 
 private:
   struct Slot {
-    std::weak_ptr<const Bundle> bundle;
     /// Held while compiling, so that only users of this variant wait.
     std::mutex mutex;
     std::shared_ptr<const Pipeline> pipeline;
@@ -71,11 +73,13 @@ private:
     uint64_t requests = 0, round = 0;
   };
 
-  void compile(Slot &slot, const std::shared_ptr<const Bundle> &bundle, const Variant &variant);
+  std::shared_ptr<const Pipeline> findOrCompile(const std::shared_ptr<const Bundle> &bundle,
+                                                const SpecializedVariant &kernel);
 
   Context &context;
+  PerBundle<SpecializedVariant, Slot> slots;
   std::mutex mutex;
-  std::map<const Variant *, std::shared_ptr<Slot>> slots;
+  std::map<std::string, std::shared_ptr<const Pipeline>> byContent;
   std::atomic<uint64_t> round = 0;
 };
 

@@ -1,7 +1,7 @@
 #include "device/launch/Preparation.h"
 #include "device/Device.h"
 #include "device/launch/VariantSearch.h"
-#include "plan/Op.h"
+#include "plan/Plan.h"
 
 #include <algorithm>
 
@@ -9,101 +9,95 @@ namespace iron::rt {
 namespace {
 
 /// One try at preparing a call, with the variants that `search` has left.
-class Preparation {
-public:
-  Preparation(Device &device, const std::shared_ptr<const Bundle> &bundle,
-              const VariantSearch &search, const Entry &entry, std::span<const Argument> arguments)
-      : device(device), bundle(bundle), search(search), entry(entry), arguments(arguments) {}
-
-  HeldCall prepare(ScratchPool &pool, Streaming streaming) {
-    if (!entry.isOp())
-      if (PlacedCall call = place(entry, arguments); call.folding.slices <= maxSlicesAtOnce) {
-        size_t chosen = selectVariant(call, search.veto, search.standingsOf(entry));
-        prepared->add(device, bundle, call, entry.variants[chosen], {0, call.folding.slices});
-        return finish();
-      }
-
-    Expansion whole = expandOp(bundle->manifest, entry, arguments, device.context.description(),
-                               /*explain=*/false, search.veto);
-    if (whole.isLong())
-      return prepareLong(whole, streaming);
-    reserveScratch(pool, whole);
-    for (const KernelCall &step : whole.calls) {
-      PlacedCall call = place(*step.entry, step.arguments);
-      prepared->add(device, bundle, call, *step.variant, {0, call.folding.slices});
+struct Preparation {
+  void prepare(const Request &request, ScratchPool &pool, Streaming streaming) {
+    const Entry &entry = request.entry;
+    if (!entry.isOp() && request.folding.slices <= maxSlicesAtOnce) {
+      size_t chosen = selectVariant(request, search.veto, search.standingsOf(entry));
+      return add(request, request.specialize(entry.variants[chosen]), {0, request.folding.slices});
     }
-    return finish();
-  }
 
-private:
-  PlacedCall place(const Entry &kernel, std::span<const Argument> given) const {
-    return {kernel, given, device.context.description(), device.limits};
-  }
-
-  void reserveScratch(ScratchPool &pool, Expansion &whole) {
-    if (!whole.scratchBytes)
+    Plan plan = makePlan(bundle->manifest, request, /*explain=*/false, search.veto);
+    if (!plan.isLong()) {
+      reserveScratch(pool, plan);
+      for (const PlannedStep &step : plan.steps)
+        addInParts(step, Streaming::Never);
       return;
-    scratch = pool.reserve(whole.scratchBytes);
-    whole.placeScratch(scratch.get());
-    prepared->scratchIdentity = scratch->identity;
-    prepared->toZero = {scratch.get(), whole.zeroedBytes};
-  }
+    }
 
-  HeldCall prepareLong(Expansion &whole, Streaming streaming) {
     // Another thread's op may come between two parts, so they share no scratch with it.
     ScratchPool own(device);
-    reserveScratch(own, whole);
+    reserveScratch(own, plan);
     // Whatever can refuse the call does so before any part of it runs.
-    for (const KernelCall &sample : whole.calls) {
-      device.pipelines.get(bundle, *sample.variant);
-      planLaunch(place(*sample.entry, sample.arguments), *sample.variant, device.stream.budget,
-                 Slices{0, 1});
+    for (const PlannedStep &sample : plan.steps) {
+      device.pipelines.get(bundle, sample.kernel);
+      planLaunch(requestOf(sample), *sample.kernel.variant, device.stream.budget, Slices{0, 1});
     }
-    forEachKernelCall(bundle->manifest, entry, arguments, device.context.description(), search.veto,
-                      whole, scratch.get(),
-                      [&](const KernelCall &step) { addInParts(step, streaming); });
-    HeldCall held = finish();
-    held.isRepeatable = false;
-    return held;
+    forEachStep(bundle->manifest, request, search.veto, plan,
+                scratch ? scratch->tensor() : Tensor(),
+                [&](const PlannedStep &step) { addInParts(step, streaming); });
+    list->isRepeatable = false;
   }
 
-  void addInParts(const KernelCall &step, Streaming streaming) {
-    PlacedCall call = place(*step.entry, step.arguments);
-    for (int64_t first = 0; first < call.folding.slices; first += maxSlicesAtOnce) {
+  Request requestOf(const PlannedStep &step) const {
+    return {*step.kernel.entry, step.arguments, device.context.description(), device.limits};
+  }
+
+  void reserveScratch(ScratchPool &pool, Plan &plan) {
+    if (!plan.scratchBytes)
+      return;
+    scratch = pool.reserve(plan.scratchBytes);
+    plan.placeScratch(scratch->tensor());
+    list->scratchIdentity = scratch->identity;
+  }
+
+  void addInParts(const PlannedStep &step, Streaming streaming) {
+    Request request = requestOf(step);
+    toZero.insert(toZero.end(), step.zeroed.begin(), step.zeroed.end());
+    for (int64_t first = 0; first < request.folding.slices; first += maxSlicesAtOnce) {
       if (streaming == Streaming::IfLong && slicesHeld >= maxSlicesAtOnce) {
         checkValidation();
-        device.stream.add(*std::exchange(prepared, std::make_shared<PreparedCall>()));
+        device.stream.add(*std::exchange(list, std::make_shared<LaunchList>()));
         slicesHeld = 0;
       }
-      Slices part = {first, std::min(first + maxSlicesAtOnce, call.folding.slices)};
-      prepared->add(device, bundle, call, *step.variant, part);
-      slicesHeld += part.end - part.begin;
+      add(request, step.kernel, {first, std::min(first + maxSlicesAtOnce, request.folding.slices)});
     }
   }
 
-  HeldCall finish() {
-    checkValidation();
-    return {std::move(prepared), std::move(scratch), !search.isProvisional()};
+  void add(const Request &request, const SpecializedVariant &kernel, Slices slices) {
+    slicesHeld += slices.end - slices.begin;
+    auto launch = std::make_shared<Launch>(device, bundle, request, kernel, slices);
+    if (launch->plan.dispatches.empty())
+      return;
+    if (!toZero.empty())
+      launch->zeroFirst(*scratch, std::exchange(toZero, {}));
+    list->launches.push_back(std::move(launch));
   }
 
   Device &device;
   const std::shared_ptr<const Bundle> &bundle;
   const VariantSearch &search;
-  const Entry &entry;
-  std::span<const Argument> arguments;
-  std::shared_ptr<PreparedCall> prepared = std::make_shared<PreparedCall>();
-  std::shared_ptr<Buffer> scratch;
+  std::shared_ptr<Buffer> &scratch;
+  std::shared_ptr<LaunchList> list = std::make_shared<LaunchList>();
+  /// For the next launch whose grid is not empty.
+  std::vector<ByteRange> toZero;
   int64_t slicesHeld = 0;
 };
 
 } // namespace
 
-HeldCall prepareCall(Device &device, ScratchPool &pool, const std::shared_ptr<const Bundle> &bundle,
-                     const Entry &entry, std::span<const Argument> arguments, Streaming streaming) {
-  device.context.checkAlive();
+std::shared_ptr<const LaunchList> prepareLaunches(Device &device, ScratchPool &pool,
+                                                  const std::shared_ptr<const Bundle> &bundle,
+                                                  const Request &request, Streaming streaming,
+                                                  std::shared_ptr<Buffer> &scratch) {
   VariantSearch search(device, bundle);
   return search.run([&] {
-    return Preparation(device, bundle, search, entry, arguments).prepare(pool, streaming);
+    scratch.reset(); // An earlier try's may be too small, and must not stay beside a larger one.
+    Preparation attempt{device, bundle, search, scratch};
+    attempt.prepare(request, pool, streaming);
+    checkValidation();
+    attempt.list->isRepeatable &= !search.isProvisional();
+    return std::move(attempt.list);
   });
 }
 

@@ -192,7 +192,7 @@ void Stream::waitForCopiesOf(const Storage &storage) {
   copies.wait(storage.lastCopy);
 }
 
-void Stream::add(const PreparedCall &call) {
+void Stream::add(const LaunchList &call) {
   if (!copies.isIdle())
     for (const auto &launch : call.launches)
       for (const std::weak_ptr<Storage> &storage : launch->storages)

@@ -23,7 +23,7 @@ public:
 
   /// Blocks only while the device is several submissions behind, a copy of a buffer is running, or
   /// a large launch needs a Pacer.
-  void add(const PreparedCall &call);
+  void add(const LaunchList &call);
   /// Submits a finished recording that uses `storages`, after all that was added. Returns a ticket.
   uint64_t submit(const std::shared_ptr<Recording> &recording,
                   std::span<const std::shared_ptr<Storage>> storages);

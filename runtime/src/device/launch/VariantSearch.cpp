@@ -10,7 +10,8 @@ VariantSearch::VariantSearch(Device &device, const std::shared_ptr<const Bundle>
       bundle(bundle) {}
 
 Standings VariantSearch::standingsOf(const Entry &entry) const {
-  return refusals.empty() ? device.eligibility.of(bundle, entry) : Standings();
+  return refusals.empty() ? device.standings.at(bundle, &entry, entry.variants.size())
+                          : Standings();
 }
 
 bool VariantSearch::isProvisional() const {

@@ -1,5 +1,6 @@
 #include "device/memory/Memory.h"
 #include "iron/Manifest/Text.h"
+#include "plan/Placement.h"
 
 #include <algorithm>
 #include <vk_mem_alloc.h>

@@ -9,9 +9,6 @@ VK_DEFINE_HANDLE(VmaAllocation)
 
 namespace iron::rt {
 
-/// Of every device address that a kernel is given.
-inline constexpr uint64_t addressAlignment = 16;
-
 class Memory {
 public:
   /// Tensors go to the device's own heaps. The rest are mapped, and Host prefers cached memory.

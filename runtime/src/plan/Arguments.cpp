@@ -1,4 +1,4 @@
-#include "plan/Call.h"
+#include "plan/Arguments.h"
 #include "iron/Manifest/Precision.h"
 
 #include <algorithm>
@@ -85,7 +85,7 @@ void enforce(const Entry &entry, const Check &check, const Scope &scope) {
   refuseCall(entry, check.message, values.empty() ? "" : concat(" (", values, ")"));
 }
 
-BoundCall::BoundCall(const Entry &entry, std::span<const Argument> arguments)
+BoundArguments::BoundArguments(const Entry &entry, std::span<const Argument> arguments)
     : entry(entry), slots(entry.parameters.size()) {
   for (const Argument &argument : arguments)
     take(argument);
@@ -109,7 +109,7 @@ BoundCall::BoundCall(const Entry &entry, std::span<const Argument> arguments)
       checkExtents(entry.parameters[i], *tensor(i));
 }
 
-void BoundCall::take(const Argument &argument) {
+void BoundArguments::take(const Argument &argument) {
   const auto *value = std::get_if<Value>(&argument.value);
   const auto *large = std::get_if<LargeUnsigned>(&argument.value);
   size_t index = find(argument.name);
@@ -149,25 +149,25 @@ void BoundCall::take(const Argument &argument) {
   }
 }
 
-void BoundCall::requireAll() const {
+void BoundArguments::requireAll() const {
   for (size_t i = 0; i < slots.size(); ++i)
     if (std::holds_alternative<std::monostate>(slots[i]) && !entry.parameters[i].optional)
       refuseCall(entry, "the argument ", entry.parameters[i].name, " is missing");
 }
 
-void BoundCall::refuseName(std::string_view name) const {
+void BoundArguments::refuseName(std::string_view name) const {
   refuseCall(entry, "no parameter is named ", name, "; there are ",
              join(entry.parameters, ", ", &Parameter::name));
 }
 
-const BoundCall::Symbol *BoundCall::findSymbol(std::string_view name) const {
+const BoundArguments::Symbol *BoundArguments::findSymbol(std::string_view name) const {
   for (const Symbol &symbol : symbols)
     if (areSame(symbol.name, name))
       return &symbol;
   return nullptr;
 }
 
-void BoundCall::bindTensor(const Parameter &parameter, const Tensor &tensor) {
+void BoundArguments::bindTensor(const Parameter &parameter, const Tensor &tensor) {
   if (!isType(entry, parameter.dtype))
     bindSymbol(parameter.dtype, std::string(tensor.typeName()), parameter.name);
   else if (parameter.dtype != tensor.typeName())
@@ -190,14 +190,14 @@ void BoundCall::bindTensor(const Parameter &parameter, const Tensor &tensor) {
   }
 }
 
-void BoundCall::checkRows(const Parameter &parameter, const Tensor &tensor) const {
+void BoundArguments::checkRows(const Parameter &parameter, const Tensor &tensor) const {
   if (std::string fault = tensor.rowFault(); !fault.empty())
     refuseCall(entry, parameter.name, " ", fault);
   if (tensor.format && fixedAxes(parameter).empty())
     refuseCall(entry, parameter.name, " has only batch axes, so it cannot be ", tensor.typeName());
 }
 
-void BoundCall::bindBatch() {
+void BoundArguments::bindBatch() {
   SmallVector<size_t, usualParameters> batched;
   for (size_t i = 0; i < slots.size(); ++i)
     if (tensor(i) && isBatched(entry.parameters[i]))
@@ -236,7 +236,7 @@ void BoundCall::bindBatch() {
   }
 }
 
-bool BoundCall::isBatchDimension(std::string_view name) const {
+bool BoundArguments::isBatchDimension(std::string_view name) const {
   for (size_t i = 0; i < slots.size(); ++i)
     if (tensor(i) && isBatched(entry.parameters[i]) &&
         entry.parameters[i].shape[0].bareName() == name)
@@ -244,13 +244,13 @@ bool BoundCall::isBatchDimension(std::string_view name) const {
   return false;
 }
 
-void BoundCall::setBatchDimensions(int64_t extent) {
+void BoundArguments::setBatchDimensions(int64_t extent) {
   for (Symbol &symbol : symbols)
     if (isBatchDimension(symbol.name))
       symbol.value = extent;
 }
 
-void BoundCall::bindSymbol(std::string_view name, Value value, std::string_view source) {
+void BoundArguments::bindSymbol(std::string_view name, Value value, std::string_view source) {
   const Symbol *bound = findSymbol(name);
   if (!bound)
     symbols.push_back({name, std::move(value), source});
@@ -259,7 +259,7 @@ void BoundCall::bindSymbol(std::string_view name, Value value, std::string_view 
                toText(value), " in ", source);
 }
 
-void BoundCall::checkExtents(const Parameter &parameter, const Tensor &tensor) const {
+void BoundArguments::checkExtents(const Parameter &parameter, const Tensor &tensor) const {
   std::span<const Expression> fixed = fixedAxes(parameter);
   for (size_t i = 0, axis = tensor.rank - fixed.size(); i < fixed.size(); ++i, ++axis) {
     const Expression &extent = fixed[i];
@@ -273,7 +273,7 @@ void BoundCall::checkExtents(const Parameter &parameter, const Tensor &tensor) c
   }
 }
 
-void BoundCall::checkListedSize(const Symbol &dimension) const {
+void BoundArguments::checkListedSize(const Symbol &dimension) const {
   std::set<Value> listed;
   for (const Variant &variant : entry.variants) {
     auto fixed = variant.constants.find(dimension.name);
@@ -286,53 +286,92 @@ void BoundCall::checkListedSize(const Symbol &dimension) const {
                ", but the bundle has only ", join(listed, ", ", toText));
 }
 
-const Value *BoundCall::constant(std::string_view name) const {
+const Value *BoundArguments::constant(std::string_view name) const {
   if (const Symbol *bound = findSymbol(name))
     return &bound->value;
   size_t index = find(name);
   return index < slots.size() ? std::get_if<Value>(&slots[index]) : nullptr;
 }
 
-bool BoundCall::constantsMatch(const Variant &variant) const {
-  return std::ranges::all_of(variant.constants, [&](const auto &pair) {
+uint32_t BoundArguments::indexIn(const Specialization &specialization) const {
+  const std::vector<Value> &values = specialization.values;
+  const Value *value = constant(specialization.name);
+  return (value ? std::ranges::find(values, *value) : values.end()) - values.begin();
+}
+
+bool BoundArguments::constantsMatch(const Variant &variant) const {
+  auto matches = [&](const auto &pair) {
     if (const Value *value = constant(pair.first))
       return *value == pair.second;
     // Only an absent tensor would have bound it, so any value will do.
     return std::ranges::any_of(entry.parameters, [&](const Parameter &parameter) {
       return mentions(parameter, pair.first);
     });
-  });
+  };
+  return std::ranges::all_of(variant.constants, matches) &&
+         std::ranges::all_of(variant.specializations, [&](const Specialization &specialization) {
+           return indexIn(specialization) < specialization.values.size();
+         });
 }
 
-const Variant *BoundCall::instance() const {
-  // A variant that this runtime does not know was only partly read.
-  auto found = std::ranges::find_if(entry.variants, [&](const Variant &variant) {
-    return constantsMatch(variant) && parseTier(variant.tier) &&
-           variant.requirements.unknown.empty();
-  });
-  return found == entry.variants.end() ? nullptr : &*found;
+bool BoundArguments::shapesMatch(const Variant &variant) const {
+  auto holds = [&](const SizeRange &range) {
+    int64_t size = range.size.evaluate(*this);
+    return size >= range.min.value_or(size) && size <= range.max.value_or(size);
+  };
+  return variant.shapes.empty() || std::ranges::any_of(variant.shapes, [&](const ShapeBox &box) {
+           return std::ranges::all_of(box, holds);
+         });
 }
 
-bool BoundCall::knows(const Expression &expression) const {
+SpecializedVariant BoundArguments::specialize(const Variant &variant) const {
+  SpecializedVariant result{&entry, &variant};
+  result.indices.reserve(variant.specializations.size());
+  for (const Specialization &specialization : variant.specializations)
+    result.indices.push_back(indexIn(specialization));
+  return result;
+}
+
+const Variant *BoundArguments::instance() const {
+  for (bool isTuned : {false, true})
+    for (const Variant &variant : entry.variants)
+      if (variant.shapes.empty() != isTuned && constantsMatch(variant) && variant.isKnown()) {
+        requireCompiled(variant);
+        return &variant;
+      }
+  return nullptr;
+}
+
+void BoundArguments::requireCompiled(const Variant &variant) const {
+  if (variant.isPending)
+    throw PendingVariant{entry.name, static_cast<size_t>(&variant - entry.variants.data())};
+}
+
+bool BoundArguments::knows(const Expression &expression) const {
   return std::ranges::all_of(expression.references(), [&](const Reference &reference) {
-    return reference.kind == Reference::Kind::Name && constant(reference.name);
+    return isKnownFromShapes(reference) && constant(reference.name);
   });
 }
 
-void BoundCall::enforceKnownChecks(const Variant &variant) const {
+void BoundArguments::enforceKnownChecks(const Variant &variant) const {
   for (const Check &check : variant.checks)
     if (knows(check.condition))
       enforce(entry, check, *this);
 }
 
-int64_t BoundCall::lookUpBits(const Reference &reference) const {
+int64_t BoundArguments::lookUpBits(const Reference &reference) const {
   const Value *value = constant(reference.name);
   if (std::optional<int64_t> integer = value ? asInteger(*value) : std::nullopt)
     return *integer;
-  refuseCall(entry, "no argument gives ", reference.text());
+  if (std::ranges::any_of(entry.parameters, [&](const Parameter &parameter) {
+        return !parameter.optional &&
+               (parameter.name == reference.name || mentions(parameter, reference.name));
+      }))
+    refuseCall(entry, "no argument gives ", reference.text());
+  return 0;
 }
 
-int64_t BoundCall::lookUp(const Reference &reference) const {
+int64_t BoundArguments::lookUp(const Reference &reference) const {
   int64_t value = lookUpBits(reference);
   const Parameter *parameter = value < 0 ? entry.findParameter(reference.name) : nullptr;
   if (parameter && parameter->dtype == "u64")
@@ -341,7 +380,7 @@ int64_t BoundCall::lookUp(const Reference &reference) const {
   return value;
 }
 
-std::string BoundCall::title() const {
+std::string BoundArguments::title() const {
   std::vector<std::string_view> dtypes;
   for (const Symbol &symbol : symbols)
     if (const auto *dtype = std::get_if<std::string>(&symbol.value))
@@ -349,7 +388,7 @@ std::string BoundCall::title() const {
   return dtypes.empty() ? entry.name : concat(entry.name, " (", join(dtypes, ", "), ")");
 }
 
-Tensor BoundCall::workOut(const Parameter &parameter) const {
+Tensor BoundArguments::workOut(const Parameter &parameter) const {
   const std::string &name = parameter.name;
   Tensor result;
   const Value *variable = constant(parameter.dtype);
@@ -362,6 +401,10 @@ Tensor BoundCall::workOut(const Parameter &parameter) const {
   if (std::string type = variable ? toText(*variable) : parameter.dtype;
       !isType(entry, type) || !result.setType(type, entry.formats))
     refuseCall(entry, "no argument gives ", parameter.dtype, ", the dtype of ", name);
+  for (const Expression &extent : parameter.shape)
+    for (const Reference &reference : extent.references())
+      if (!constant(reference.name))
+        refuseCall(entry, "no argument gives ", reference.text());
   if (isBatched(parameter)) {
     const Reference &dimension = parameter.shape[0].references()[0];
     if (size_t rank = batchShape.size() + parameter.shape.size() - 1; rank > IRON_MAX_RANK)
@@ -383,7 +426,7 @@ Tensor BoundCall::workOut(const Parameter &parameter) const {
   return result;
 }
 
-Tensor BoundCall::expected(std::string_view name) const {
+Tensor BoundArguments::expected(std::string_view name) const {
   const Parameter &parameter = entry.parameters[indexOf(name)];
   if (parameter.kind != ParameterKind::Tensor)
     refuseCall(entry, name, " is not a tensor");

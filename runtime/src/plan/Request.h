@@ -1,31 +1,31 @@
-// A whole call, checked and with its tensors placed for one device.
+// A whole call, checked and with its tensors placed within one device's limits.
 
-#ifndef IRON_RUNTIME_PLAN_PLACEDCALL_H
-#define IRON_RUNTIME_PLAN_PLACEDCALL_H
+#ifndef IRON_RUNTIME_PLAN_REQUEST_H
+#define IRON_RUNTIME_PLAN_REQUEST_H
 
 #include "plan/Folding.h"
 
 namespace iron::rt {
 
-class PlacedCall {
+class Request : public BoundArguments {
 public:
-  PlacedCall(const Entry &entry, std::span<const Argument> arguments,
-             const DeviceDescription &device, const LaunchLimits &limits);
-  PlacedCall(const Entry &entry, std::span<const Argument> arguments,
-             const DeviceDescription &device)
-      : PlacedCall(entry, arguments, device, LaunchLimits(device)) {}
+  /// `arguments` must outlive it.
+  Request(const Entry &entry, std::span<const Argument> arguments, const DeviceDescription &device,
+          const LaunchLimits &limits);
+  Request(const Entry &entry, std::span<const Argument> arguments, const DeviceDescription &device)
+      : Request(entry, arguments, device, LaunchLimits(device)) {}
 
-  /// Construction enforced the checks of the first variant with the call's constants. One of other
-  /// tuning values may have more, which this enforces.
-  void enforceOwnChecks(const Variant &chosen) const;
+  /// Throws if the chosen variant is pending, or refuses the call. Construction enforced the checks
+  /// of the instance, but a variant of other tuning values may have more.
+  void commitTo(const Variant &chosen) const;
   /// How many slices can give `expression` different values: all of them, or one.
   int64_t slicesFor(const Expression &expression) const;
   /// The sum over all slices; NaN if it cannot be worked out.
   double total(const Expression &expression) const;
 
+  std::span<const Argument> given;
   const DeviceDescription &device;
   LaunchLimits limits;
-  BoundCall bound;
   Placements placements;
   Folding folding;
 
@@ -33,7 +33,7 @@ private:
   /// Folds other axes than the trailing ones if that saves many slices, and the entry takes them.
   void chooseFolding();
   bool passesChecks() const;
-  void enforceInEachSlice(const Check &check) const;
+  void enforceChecks(const Variant &variant) const;
 
   std::span<const Check> enforced;
 };
@@ -42,16 +42,16 @@ private:
 class SliceScope : public Scope {
 public:
   /// With `byAddress`, offsets count from address(t), and not from the start of a binding.
-  SliceScope(const PlacedCall &call, int64_t slice, bool byAddress = false)
+  SliceScope(const Request &call, int64_t slice, bool byAddress = false)
       : call(call), slice(slice), byAddress(byAddress) {}
   int64_t lookUp(const Reference &reference) const override;
 
 protected:
-  const PlacedCall &call;
+  const Request &call;
   int64_t slice;
   bool byAddress;
 };
 
 } // namespace iron::rt
 
-#endif // IRON_RUNTIME_PLAN_PLACEDCALL_H
+#endif // IRON_RUNTIME_PLAN_REQUEST_H

@@ -1,7 +1,7 @@
 // A call's arguments, checked against an entry's signature. No device is involved.
 
-#ifndef IRON_RUNTIME_PLAN_CALL_H
-#define IRON_RUNTIME_PLAN_CALL_H
+#ifndef IRON_RUNTIME_PLAN_ARGUMENTS_H
+#define IRON_RUNTIME_PLAN_ARGUMENTS_H
 
 #include "iron/Manifest/Text.h"
 #include "iron/runtime.h"
@@ -28,6 +28,8 @@ struct Tensor {
   bool dense = true;
   /// If it is quantised, `dtype` is that of its words, which strides count.
   const Format *format = nullptr;
+  /// The device address of its buffer, or 0 if that has none.
+  uint64_t bufferAddress = 0;
 
   /// False if `name` is neither a dtype nor one of `formats`.
   bool setType(std::string_view name, const Formats &formats);
@@ -62,15 +64,35 @@ inline std::span<const int64_t> leadingAxes(const Parameter &parameter, const Te
   return std::span(tensor.shape).first(tensor.rank + 1 - parameter.shape.size());
 }
 
+/// Whether it has a value before any tensor is placed.
+inline bool isKnownFromShapes(const Reference &reference) {
+  return reference.kind == Reference::Kind::Name || reference.kind == Reference::Kind::Present;
+}
+
 /// "needs K % 8 == 0; K is 63".
 std::string whyBroken(const Expression &rule, const Scope &scope);
 /// Throws Error with the check's message, and the values that it read, unless it holds.
 void enforce(const Entry &entry, const Check &check, const Scope &scope);
 
+/// A call needs a variant that is not compiled yet. It is no Error, since the caller can mend that.
+struct PendingVariant {
+  std::string entry;
+  size_t index;
+};
+
+/// A kernel's variant, and the index of a value for each of its specialisations.
+struct SpecializedVariant {
+  const Entry *entry;
+  const Variant *variant;
+  std::vector<uint32_t> indices;
+
+  auto operator<=>(const SpecializedVariant &) const = default;
+};
+
 /// Binds dimensions and dtype variables. Arguments may be missing until requireAll().
-class BoundCall : public Scope {
+class BoundArguments : public Scope {
 public:
-  BoundCall(const Entry &entry, std::span<const Argument> arguments);
+  BoundArguments(const Entry &entry, std::span<const Argument> arguments);
   void requireAll() const;
 
   /// By the parameter's position; null unless it is a tensor that was passed.
@@ -84,9 +106,16 @@ public:
   /// The value of a const, dtype variable or dimension, or whether an optional tensor is there.
   /// Null if there is none of that name.
   const Value *constant(std::string_view name) const;
+  /// Whether the variant's constants and specialisations have the call's values.
   bool constantsMatch(const Variant &variant) const;
-  /// A variant with the call's constants, for what all of those share. Null if there is none.
+  bool shapesMatch(const Variant &variant) const;
+  /// For a variant whose constants match.
+  SpecializedVariant specialize(const Variant &variant) const;
+  /// A variant with the call's constants, for what all of those share: the first untuned one, or
+  /// else the first. Null if there is none. Throws PendingVariant.
   const Variant *instance() const;
+  /// Throws PendingVariant if it is one.
+  void requireCompiled(const Variant &variant) const;
   /// Enforces those of the variant's checks that the arguments so far are enough for.
   void enforceKnownChecks(const Variant &variant) const;
   /// "linear (f16)".
@@ -98,7 +127,8 @@ public:
   /// A batch dimension starts as the product of `batchShape`.
   void setBatchDimensions(int64_t extent);
 
-  /// Names only. A float scalar gives its f32 bits.
+  /// Names and presence only. A float scalar gives its f32 bits, and a dimension that only absent
+  /// tensors would bind is 0.
   int64_t lookUp(const Reference &reference) const override;
   /// As lookUp, but a u64 past 2^63-1 gives its bits and is no error.
   int64_t lookUpBits(const Reference &reference) const;
@@ -126,6 +156,8 @@ private:
       ++index;
     return index;
   }
+  /// Where the call's value is among a specialisation's, or their count if it is not.
+  uint32_t indexIn(const Specialization &specialization) const;
   const Symbol *findSymbol(std::string_view name) const;
   [[noreturn]] void refuseName(std::string_view name) const;
   void take(const Argument &argument);
@@ -145,4 +177,4 @@ private:
 
 } // namespace iron::rt
 
-#endif // IRON_RUNTIME_PLAN_CALL_H
+#endif // IRON_RUNTIME_PLAN_ARGUMENTS_H
