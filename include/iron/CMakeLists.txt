@@ -6,6 +6,10 @@ mlir_tablegen(Dialect/Dialect.cpp.inc -gen-dialect-defs)
 mlir_tablegen(Dialect/Ops.h.inc -gen-op-decls)
 mlir_tablegen(Dialect/Ops.cpp.inc -gen-op-defs)
 
+set(LLVM_TARGET_DEFINITIONS Dialect/Interfaces.td)
+mlir_tablegen(Dialect/Interfaces.h.inc -gen-op-interface-decls)
+mlir_tablegen(Dialect/Interfaces.cpp.inc -gen-op-interface-defs)
+
 set(LLVM_TARGET_DEFINITIONS Dialect/Types.td)
 mlir_tablegen(Dialect/Types.h.inc -gen-typedef-decls -typedefs-dialect=iron)
 mlir_tablegen(Dialect/Types.cpp.inc -gen-typedef-defs -typedefs-dialect=iron)

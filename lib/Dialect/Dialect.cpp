@@ -3,9 +3,6 @@
 #include "iron/Dialect/Dialect.cpp.inc"
 #include "iron/Dialect/Enums.cpp.inc"
 
-#define GET_OP_CLASSES
-#include "iron/Dialect/Ops.cpp.inc"
-
 using namespace mlir;
 
 namespace iron {
@@ -28,7 +25,35 @@ struct AliasNames : OpAsmDialectInterface {
   }
 };
 
+/// An optional `i64`, for ops that otherwise count in i32.
+ParseResult parseWidth(OpAsmParser &parser, Type &type) {
+  type =
+      parser.getBuilder().getIntegerType(succeeded(parser.parseOptionalKeyword("i64")) ? 64 : 32);
+  return success();
+}
+
+void printWidth(OpAsmPrinter &printer, Operation *, Type type) {
+  if (type.isInteger(64))
+    printer << " i64";
+}
+
+/// Gives each of `operands` the type `common`, and takes no text.
+ParseResult parseSameTypes(OpAsmParser &, Type common,
+                           ArrayRef<OpAsmParser::UnresolvedOperand> operands,
+                           SmallVectorImpl<Type> &types) {
+  types.assign(operands.size(), common);
+  return success();
+}
+
+void printSameTypes(OpAsmPrinter &, Operation *, Type, OperandRange, TypeRange) {}
+
 } // namespace
+} // namespace iron
+
+#define GET_OP_CLASSES
+#include "iron/Dialect/Ops.cpp.inc"
+
+namespace iron {
 
 void IronDialect::initialize() {
   registerAttributes();

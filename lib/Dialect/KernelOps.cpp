@@ -1,44 +1,9 @@
-#include "iron/Dialect/Dialect.h"
-
-#include "llvm/ADT/StringSet.h"
+#include "Entries.h"
 
 using namespace mlir;
 
 namespace iron {
 namespace {
-
-/// Parses `in "x" %x: !iron.tensor<?xf16> ["N"] as "T"`.
-ParseResult parseParameter(OpAsmParser &parser, SmallVectorImpl<Attribute> &parameters,
-                           OpAsmParser::Argument &argument) {
-  SMLoc location = parser.getCurrentLocation();
-  StringRef keyword;
-  if (parser.parseKeyword(&keyword))
-    return failure();
-  std::optional<Role> role = symbolizeRole(keyword);
-  if (!role)
-    return parser.emitError(location, "a parameter starts with in, out, inout or scalar");
-
-  Builder &builder = parser.getBuilder();
-  std::string name, dtype;
-  ArrayAttr shape = builder.getArrayAttr({});
-  if (parser.parseString(&name) || parser.parseArgument(argument, /*allowType=*/true))
-    return failure();
-  if (role != Role::Scalar && parser.parseAttribute(shape))
-    return failure();
-  if (succeeded(parser.parseOptionalKeyword("as")) && parser.parseString(&dtype))
-    return failure();
-  parameters.push_back(ParameterAttr::get(builder.getContext(), *role, builder.getStringAttr(name),
-                                          shape, builder.getStringAttr(dtype)));
-  return success();
-}
-
-template <typename Attr>
-ParseResult parseClause(OpAsmParser &parser, OperationState &state, StringRef keyword) {
-  Attr value;
-  if (failed(parser.parseOptionalKeyword(keyword)))
-    return success();
-  return parser.parseAttribute(value, keyword, state.attributes);
-}
 
 template <typename Op>
 LogicalResult verifyView(Op view, Type sourceElement) {
@@ -49,90 +14,45 @@ LogicalResult verifyView(Op view, Type sourceElement) {
   return success();
 }
 
-LogicalResult verifyParameter(KernelOp kernel, ParameterAttr parameter, Type type) {
-  auto fail = [&] { return kernel.emitOpError("parameter ") << parameter.getName() << " "; };
-  if (parameter.getRole() == Role::Scalar)
-    return isScalar(type) ? success() : fail() << "must have a scalar type";
-  auto view = dyn_cast<ViewType>(type);
-  if (!view)
-    return fail() << "must be an !iron.tensor";
-  ArrayAttr shape = parameter.getShape();
-  if (std::cmp_not_equal(shape.size(), view.getRank()) ||
-      !llvm::all_of(shape, llvm::IsaPred<StringAttr>))
-    return fail() << "needs one string for each of its " << view.getRank() << " axes";
-  return success();
+/// Whether `op` stands in an `iron.op`, where the host runs it.
+bool isOnHost(Operation *op) {
+  auto entry = op->getParentOfType<EntryOp>();
+  return entry && !isa<KernelOp>(*entry);
+}
+
+LogicalResult verifyCounts(Operation *op, TypeRange counts) {
+  unsigned bits = isOnHost(op) ? 64 : 32;
+  if (llvm::all_of(counts, [&](Type type) { return type.isInteger(bits); }))
+    return success();
+  return op->emitOpError("counts in i32 in a kernel, and in i64 in an iron.op");
 }
 
 } // namespace
 
 ParseResult KernelOp::parse(OpAsmParser &parser, OperationState &state) {
-  StringAttr entry;
-  SmallVector<Attribute> parameters;
   SmallVector<OpAsmParser::Argument> arguments;
-  auto parseOne = [&] { return parseParameter(parser, parameters, arguments.emplace_back()); };
-  Region *body = state.addRegion();
-  if (parser.parseSymbolName(entry) ||
-      parser.parseCommaSeparatedList(AsmParser::Delimiter::Paren, parseOne) ||
-      parseClause<DictionaryAttr>(parser, state, "constants") ||
-      parseClause<DictionaryAttr>(parser, state, "tuning") ||
-      parseClause<IntegerAttr>(parser, state, "threads") ||
-      parseClause<IntegerAttr>(parser, state, "simd") ||
-      parser.parseOptionalAttrDictWithKeyword(state.attributes) ||
-      parser.parseRegion(*body, arguments))
-    return failure();
-  if (body->empty())
-    body->emplaceBlock();
-  state.addAttribute(getEntryAttrName(state.name), entry);
-  state.addAttribute(getParametersAttrName(state.name),
-                     parser.getBuilder().getArrayAttr(parameters));
-  return success();
+  return failure(parseEntryHead(parser, state, arguments) ||
+                 parseClause<IntegerAttr>(parser, state, "threads") ||
+                 parseClause<IntegerAttr>(parser, state, "simd") ||
+                 parseEntryBody(parser, state, arguments));
 }
 
 void KernelOp::print(OpAsmPrinter &printer) {
-  printer << ' ';
-  printer.printSymbolName(getEntry());
-  printer << '(';
-  llvm::interleaveComma(getBody()->getArguments(), printer, [&](BlockArgument argument) {
-    ParameterAttr parameter = getParameter(argument.getArgNumber());
-    printer << stringifyRole(parameter.getRole()) << ' ' << parameter.getName() << ' ';
-    printer.printRegionArgument(argument);
-    if (parameter.getRole() != Role::Scalar)
-      printer << ' ' << parameter.getShape();
-    if (!parameter.getDtype().empty())
-      printer << " as " << parameter.getDtype();
-  });
-  printer << ')';
-  if (getConstants())
-    printer << " constants " << getConstantsAttr();
-  if (getTuning())
-    printer << " tuning " << getTuningAttr();
+  printEntryHead(printer, *this);
   if (std::optional<uint64_t> threads = getThreads())
     printer << " threads " << *threads;
   if (std::optional<uint64_t> simd = getSimd())
     printer << " simd " << *simd;
-  printer.printOptionalAttrDictWithKeyword(
-      (*this)->getAttrs(), {"entry", "parameters", "constants", "tuning", "threads", "simd"});
-  printer << ' ';
-  printer.printRegion(getBodyRegion(), /*printEntryBlockArgs=*/false);
+  printEntryBody(printer, *this, {"threads", "simd"});
 }
 
 void KernelOp::getAsmBlockArgumentNames(Region &region, OpAsmSetValueNameFn setName) {
-  for (auto [argument, parameter] : llvm::zip(region.getArguments(), getParameters()))
-    if (auto known = dyn_cast<ParameterAttr>(parameter))
-      setName(argument, known.getName());
+  nameArguments(region, getParameters(), setName);
 }
 
 LogicalResult KernelOp::verify() {
-  if (getBody()->getNumArguments() != getParameters().size())
-    return emitOpError("needs one parameter for each argument");
-  llvm::StringSet<> names;
-  for (BlockArgument argument : getBody()->getArguments()) {
-    ParameterAttr parameter = getParameter(argument.getArgNumber());
-    if (!names.insert(parameter.getName()).second)
-      return emitOpError("has two parameters named ") << parameter.getName();
-    if (failed(verifyParameter(*this, parameter, argument.getType())))
-      return failure();
-  }
+  if (failed(verifyEntry(*this)))
+    return failure();
   if (llvm::hasNItemsOrMore(getBody()->getOps<GridOp>(), 2))
     return emitOpError("declares its grid twice");
   if (getSimd() &&
@@ -160,31 +80,35 @@ void KernelOp::describeLaunch(StringRef name, ArrayRef<std::string> strings) {
   setLaunchAttr(launch.getDictionary(getContext()));
 }
 
-StringRef withoutBatch(StringRef axis) {
-  return axis.consume_front("batch(") ? axis.drop_back() : axis;
-}
-
 LogicalResult DimOp::verify() {
-  if (auto kernel = (*this)->getParentOfType<KernelOp>())
-    for (auto parameter : kernel.getParameters().getAsRange<ParameterAttr>())
+  if (auto entry = (*this)->getParentOfType<EntryOp>())
+    for (auto parameter : entry.getParameters().getAsRange<ParameterAttr>())
       for (StringRef axis : parameter.getShape().getAsValueRange<StringAttr>())
         if (withoutBatch(axis) == getName())
-          return success();
+          return verifyCounts(*this, getType());
   return emitOpError() << getNameAttr() << " is not an axis of any parameter";
 }
 
 LogicalResult StrideOp::verify() {
   if (std::cmp_greater_equal(getAxis(), getTensor().getType().getRank()))
     return emitOpError("has no axis ") << getAxis();
+  if (isOnHost(*this) && !isa<BlockArgument>(getTensor()))
+    return emitOpError("needs a parameter in an iron.op, whose views state their own strides");
+  return verifyCounts(*this, getType());
+}
+
+LogicalResult RequireOp::verify() {
+  if (!isOnHost(*this) && !isa_and_present<KernelOp>((*this)->getParentOp()))
+    return emitOpError("expects parent op 'iron.kernel', or to be in an 'iron.op'");
   return success();
 }
 
 LogicalResult MayAliasOp::verify() {
-  auto parameters = getParentOp().getParameters().getAsRange<ParameterAttr>();
+  auto entry = dyn_cast_if_present<EntryOp>((*this)->getParentOp());
+  if (!entry)
+    return emitOpError("expects parent op 'iron.kernel' or 'iron.op'");
   for (StringAttr name : {getFirstAttr(), getSecondAttr()})
-    if (llvm::none_of(parameters, [&](ParameterAttr parameter) {
-          return parameter.getName() == name && parameter.getRole() != Role::Scalar;
-        }))
+    if (ParameterAttr named = entry.findParameter(name); !named || named.getRole() == Role::Scalar)
       return emitOpError() << name << " is not a tensor parameter";
   return success();
 }
@@ -204,6 +128,8 @@ LogicalResult BufferOp::verify() {
 LogicalResult ViewOp::verify() { return verifyView(*this, getBuffer().getType().getElementType()); }
 
 LogicalResult SubviewOp::verify() {
+  if (failed(verifyCounts(*this, getOperands().drop_front().getTypes())))
+    return failure();
   return verifyView(*this, getSource().getType().getElementType());
 }
 

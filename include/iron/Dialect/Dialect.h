@@ -41,6 +41,9 @@ bool isTile(mlir::Type type);
 /// The bytes that a scalar or vector takes in memory. An `i1` takes a word.
 int64_t bytesOf(mlir::Type type);
 
+/// The dtype that a signless type stands for, unless `as` names another: `f16`, `i32`, `bool`.
+std::string dtypeOf(mlir::Type element);
+
 /// A parameter's axis without the `batch(...)` that may enclose it.
 llvm::StringRef withoutBatch(llvm::StringRef axis);
 
@@ -54,6 +57,8 @@ llvm::StringRef withoutBatch(llvm::StringRef axis);
 
 #define GET_ATTRDEF_CLASSES
 #include "iron/Dialect/Attributes.h.inc"
+
+#include "iron/Dialect/Interfaces.h.inc"
 
 #define GET_OP_CLASSES
 #include "iron/Dialect/Ops.h.inc"

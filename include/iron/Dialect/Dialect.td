@@ -26,6 +26,7 @@ def Iron_Dialect : Dialect {
   let extraClassDeclaration = [{
     void registerAttributes();
     void registerTypes();
+    void registerHostOps();
   }];
 }
 

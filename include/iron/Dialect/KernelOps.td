@@ -2,6 +2,7 @@
 
 def Iron_KernelOp : Iron_Op<"kernel", [
     IsolatedFromAbove, NoTerminator, SingleBlock, HasParent<"::mlir::ModuleOp">,
+    Iron_EntryOpInterface,
     DeclareOpInterfaceMethods<OpAsmOpInterface, ["getAsmBlockArgumentNames"]>]> {
   let summary = "one instance of an entry";
   let description = [{
@@ -14,6 +15,10 @@ def Iron_KernelOp : Iron_Op<"kernel", [
     A constant may be named after a dtype variable, after a dimension, which it fixes, or after a
     tensor, which is then optional and present if it is `true`. The caller passes any other by name.
     A tensor's first axis may be `"batch(M)"`, which takes any number of leading axes as `M`.
+
+    With `specializations {bias = [true, false]}`, it serves each listed value of a const, or of an
+    optional tensor's presence. One that is `private` can be called only by an `iron.op`. One with
+    `writes_all` promises to write every element of its outputs, which then need no zeros.
 
     A kernel with `threads` is written at the thread level, where a tile is a short vector that each
     thread has for itself. `simd` fixes the width that its `iron.simd_*` ops see. Without `threads`,
@@ -32,17 +37,14 @@ def Iron_KernelOp : Iron_Op<"kernel", [
     fill in `workgroup_size`, `shared_bytes`, and in `launch` what the manifest needs: rules, grid,
     checks and cost.
   }];
-  let arguments = (ins StrAttr:$entry,
-                       TypedArrayAttrBase<Iron_ParameterAttr, "parameters">:$parameters,
-                       OptionalAttr<DictionaryAttr>:$constants,
-                       OptionalAttr<DictionaryAttr>:$tuning,
+  let arguments = !con(Iron_EntryArguments, (ins
                        OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$threads,
                        OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$simd,
                        OptionalAttr<Iron_TargetAttr>:$target,
                        OptionalAttr<DictionaryAttr>:$choices,
                        OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$workgroup_size,
                        OptionalAttr<DictionaryAttr>:$launch,
-                       OptionalAttr<I64Attr>:$shared_bytes);
+                       OptionalAttr<I64Attr>:$shared_bytes));
   let regions = (region SizedRegion<1>:$bodyRegion);
   let hasCustomAssemblyFormat = 1;
   let hasVerifier = 1;
@@ -58,18 +60,22 @@ def Iron_KernelOp : Iron_Op<"kernel", [
   }];
 }
 
+// A kernel counts in i32. An `iron.op` counts in i64, which follows the name of these ops there.
+def Iron_Count : AnyTypeOf<[I32, I64]>;
+
 def Iron_DimOp : Iron_Op<"dim", [Pure]> {
   let summary = "the size of a named dimension";
   let description = [{
-    The name must be a whole axis of some parameter.
-
     ```mlir
-    %m = iron.dim "M"
+    %m = iron.dim "M"        // In a kernel.
+    %m = iron.dim i64 "M"    // In an iron.op.
     ```
+
+    The name must be a whole axis of some parameter.
   }];
   let arguments = (ins StrAttr:$name);
-  let results = (outs I32:$result);
-  let assemblyFormat = "$name attr-dict";
+  let results = (outs Iron_Count:$result);
+  let assemblyFormat = "`` custom<Width>(type($result)) $name attr-dict";
   let hasVerifier = 1;
 }
 
@@ -79,10 +85,14 @@ def Iron_StrideOp : Iron_Op<"stride", [Pure]> {
     ```mlir
     %s = iron.stride %x, 0 : !iron.tensor<?x?xf16>
     ```
+
+    In an `iron.op` it is `iron.stride i64`, and the tensor must be a parameter.
   }];
   let arguments = (ins Iron_ViewType:$tensor, ConfinedAttr<I64Attr, [IntNonNegative]>:$axis);
-  let results = (outs I32:$result);
-  let assemblyFormat = "$tensor `,` $axis attr-dict `:` qualified(type($tensor))";
+  let results = (outs Iron_Count:$result);
+  let assemblyFormat = [{
+    `` custom<Width>(type($result)) $tensor `,` $axis attr-dict `:` qualified(type($tensor))
+  }];
   let hasVerifier = 1;
 }
 
@@ -96,28 +106,35 @@ def Iron_SubviewOp : Iron_Op<"subview", [Pure, SameVariadicOperandSize]> {
     %row = iron.subview %x[%offset] sizes [%k] strides [%one]
         : !iron.tensor<?x?xf16> -> !iron.tensor<?xf16>
     ```
+
+    In an `iron.op` it is `iron.subview i64`. A quantised tensor's sizes count weights there, and its
+    offset and strides count words.
   }];
-  let arguments = (ins Iron_ViewType:$source, I32:$offset, Variadic<I32>:$sizes,
-                       Variadic<I32>:$strides);
+  let arguments = (ins Iron_ViewType:$source, Iron_Count:$offset, Variadic<Iron_Count>:$sizes,
+                       Variadic<Iron_Count>:$strides);
   let results = (outs Iron_ViewType:$result);
   let assemblyFormat = [{
-    $source `[` $offset `]` `sizes` `[` $sizes `]` `strides` `[` $strides `]` attr-dict
+    `` custom<Width>(type($offset)) $source `[` $offset `]` `sizes` `[` $sizes `]`
+    `strides` `[` $strides `]` `` custom<SameTypes>(ref(type($offset)), ref($sizes), type($sizes))
+    `` custom<SameTypes>(ref(type($offset)), ref($strides), type($strides)) attr-dict
     `:` qualified(type($source)) `->` qualified(type($result))
   }];
   let hasVerifier = 1;
 }
 
-def Iron_RequireOp : Iron_Op<"require", [HasParent<"KernelOp">]> {
+def Iron_RequireOp : Iron_Op<"require"> {
   let summary = "refuses a launch unless a condition holds";
   let description = [{
-    The host works the condition out, as it does the grid, and may use strides too.
-
     ```mlir
     iron.require %divides, "HQ must be a multiple of HK"
     ```
+
+    The host works the condition out, as it does the grid, and may use strides too. A kernel has it
+    outside all loops and branches. In a branch of an `iron.op`, it applies to the calls that take it.
   }];
   let arguments = (ins I1:$condition, StrAttr:$message);
   let assemblyFormat = "$condition `,` $message attr-dict";
+  let hasVerifier = 1;
 }
 
 def Iron_CostOp : Iron_Op<"cost", [HasParent<"KernelOp">]> {
@@ -133,7 +150,7 @@ def Iron_CostOp : Iron_Op<"cost", [HasParent<"KernelOp">]> {
   let assemblyFormat = "`flops` $flops `bytes` $bytes attr-dict";
 }
 
-def Iron_MayAliasOp : Iron_Op<"may_alias", [HasParent<"KernelOp">]> {
+def Iron_MayAliasOp : Iron_Op<"may_alias"> {
   let summary = "lets two tensor parameters be the same view";
   let description = [{
     ```mlir

@@ -1,4 +1,5 @@
 include "iron/Dialect/Attributes.td"
+include "iron/Dialect/Interfaces.td"
 include "iron/Dialect/Types.td"
 include "mlir/IR/OpAsmInterface.td"
 include "mlir/Interfaces/ControlFlowInterfaces.td"
