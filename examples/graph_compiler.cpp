@@ -60,7 +60,7 @@ void buildKernel(mlir::ImplicitLocOpBuilder &builder, const Graph &graph) {
   auto tensors = declareKernel(builder, graph).getBodyRegion().getArguments();
 
   mlir::Value size = arith::ConstantOp::create(builder, builder.getI32IntegerAttr(tileSize));
-  mlir::Value length = iron::DimOp::create(builder, "N");
+  mlir::Value length = iron::DimOp::create(builder, builder.getI32Type(), "N");
   mlir::Value workgroups = arith::CeilDivSIOp::create(builder, length, size);
   iron::GridOp::create(builder, mlir::ValueRange(workgroups));
   mlir::Value place = iron::ProgramIdOp::create(builder, uint64_t{0});

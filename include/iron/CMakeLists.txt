@@ -18,6 +18,10 @@ set(LLVM_TARGET_DEFINITIONS Dialect/Attributes.td)
 mlir_tablegen(Dialect/Attributes.h.inc -gen-attrdef-decls -attrdefs-dialect=iron)
 mlir_tablegen(Dialect/Attributes.cpp.inc -gen-attrdef-defs -attrdefs-dialect=iron)
 
+set(LLVM_TARGET_DEFINITIONS Dialect/LayoutInterface.td)
+mlir_tablegen(Dialect/LayoutInterface.h.inc -gen-attr-interface-decls)
+mlir_tablegen(Dialect/LayoutInterface.cpp.inc -gen-attr-interface-defs)
+
 set(LLVM_TARGET_DEFINITIONS Dialect/Enums.td)
 mlir_tablegen(Dialect/Enums.h.inc -gen-enum-decls)
 mlir_tablegen(Dialect/Enums.cpp.inc -gen-enum-defs)

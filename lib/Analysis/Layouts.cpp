@@ -1,7 +1,5 @@
 #include "iron/Analysis/Layouts.h"
 
-#include "iron/Analysis/ControlFlow.h"
-#include "iron/Analysis/Regrouping.h"
 #include "iron/Manifest/Types.h"
 
 #include <bit>
@@ -68,28 +66,28 @@ Split splitAmong(int64_t workers, Split pieces, Split pieceSize, bool exact) {
   return best;
 }
 
-FragmentLayoutAttr fragmentDotLayout(DotOp dot, KernelOp kernel, int64_t threads) {
+FragmentLayoutAttr fragmentDotLayout(DotOp dot, KernelOp kernel, int64_t threads, bool isChained) {
   TargetAttr target = kernel.getTargetAttr();
   int64_t rows = dot.getType().getDimSize(0), columns = dot.getType().getDimSize(1);
   auto fitting = llvm::filter_to_vector(target.getFragments(), [&](FragmentShapeAttr shape) {
     return shape.getOperand() == dot.getOperandElementType() &&
-           shape.getSum() == dot.getType().getElementType() && rows % shape.getM() == 0 &&
+           shape.getAccumulator() == dot.getType().getElementType() && rows % shape.getM() == 0 &&
            columns % shape.getN() == 0 && dot.getDepth() % shape.getK() == 0;
   });
   if (fitting.empty())
     return nullptr;
   auto volume = [](FragmentShapeAttr s) { return s.getM() * s.getN() * s.getK(); };
   llvm::stable_sort(fitting, [&](auto a, auto b) { return volume(a) > volume(b); });
-  FragmentShapeAttr best = fitting[std::clamp<int64_t>(kernel.getChoice("fragment").value_or(0), 0,
-                                                       std::ssize(fitting) - 1)];
+  FragmentShapeAttr best =
+      fitting[std::min<size_t>(kernel.getSchedule().getFragment(), fitting.size() - 1)];
 
   int64_t subgroups = threads / target.getSubgroupSize();
   Split pieces{rows / best.getM(), columns / best.getN()};
   Split split = splitAmong(subgroups, pieces, {best.getM(), best.getN()}, /*exact=*/true);
-  if (std::optional<int64_t> chosen = kernel.getChoice("subgroup_rows")) {
+  if (std::optional<int64_t> chosen = kernel.getSchedule().getSubgroupRows()) {
     split.rows = std::gcd(std::gcd(*chosen, subgroups), pieces.rows);
     split.columns = std::gcd(subgroups / split.rows, pieces.columns);
-  } else if (pieces.rows % subgroups == 0 && isChained(dot)) {
+  } else if (pieces.rows % subgroups == 0 && isChained) {
     // With whole rows, the work between the dots needs nothing from other subgroups.
     split = {subgroups, 1};
   }
@@ -102,7 +100,7 @@ BlockedLayoutAttr blockedDotLayout(DotOp dot, KernelOp kernel, int64_t threads) 
   // that is contiguous along the sum needs neighbouring threads on neighbouring rows instead, to
   // keep them in different banks.
   int64_t rows = dot.getType().getDimSize(0), columns = dot.getType().getDimSize(1);
-  bool isWidened = kernel.getChoice("widen") != 0;
+  bool isWidened = kernel.getSchedule().getWidenOperands();
   int64_t perAccess =
       kMaxAccessBytes / (isWidened ? kWordBytes : bytesOf(dot.getOperandElementType()));
   perAccess =
@@ -125,25 +123,6 @@ BlockedLayoutAttr blockedDotLayout(DotOp dot, KernelOp kernel, int64_t threads) 
       context,
       {makeAxis(context, vector.rows, lanes.rows, 1, groups.rows, width * groups.columns),
        makeAxis(context, vector.columns, lanes.columns, lanes.rows, groups.columns, width)});
-}
-
-/// The dots whose left operands are made from `dot`'s sums.
-SetVector<Operation *> dotsFedBy(DotOp dot) {
-  SetVector<Operation *> fed;
-  SetVector<Value> tiles;
-  tiles.insert(dot);
-  for (size_t next = 0; next < tiles.size(); ++next) {
-    for (OpOperand &use : tiles[next].getUses()) {
-      Operation *user = use.getOwner();
-      if (isa<DotOp>(user) && use.getOperandNumber() == 0)
-        fed.insert(user);
-      else if (isElementwise(user))
-        tiles.insert(user->getResult(0));
-      else if (std::optional<Variable> variable = variableAssignedBy(use))
-        tiles.insert_range(variable->values);
-    }
-  }
-  return fed;
 }
 
 } // namespace
@@ -178,103 +157,45 @@ bool hasExactHalves(TargetAttr target) {
 }
 
 bool staysInRegisters(ConvertLayoutOp convert) {
-  FragmentLayoutAttr from = fragmentsOf(convert.getSource());
-  if (from || fragmentsOf(convert))
-    return from && fragmentsOf(convert) == from.withUse(FragmentUse::Lhs);
-  auto axesOf = [](Value tile) {
-    return cast<BlockedLayoutAttr>(tileType(tile).getEncoding()).getAxes();
-  };
-  return llvm::all_of(
-      llvm::zip(axesOf(convert.getSource()), axesOf(convert), convert.getType().getShape()),
-      [](auto axis) { return std::apply(dealAlike, axis); });
-}
-
-bool feedsDot(DotOp dot) { return !dotsFedBy(dot).empty(); }
-
-bool isChained(DotOp dot) {
-  WalkResult found = dot->getParentOfType<KernelOp>().walk([&](DotOp other) -> WalkResult {
-    SetVector<Operation *> fed = dotsFedBy(other);
-    return failure(other == dot ? !fed.empty() : fed.contains(dot));
-  });
-  return found.wasInterrupted();
+  return layoutOf(convert.getSource())
+      .convertsInRegisters(layoutOf(convert.getType()), convert.getType().getShape());
 }
 
 SmallVector<AxisShare, 3> sharesOf(RankedTensorType tile) {
+  LayoutAttr layout = layoutOf(tile);
   SmallVector<AxisShare, 3> shares;
-  auto add = [&](int64_t vector, int64_t coverage) {
-    int64_t size = tile.getDimSize(shares.size());
-    shares.push_back({size, vector, coverage, ceilDiv(size, coverage)});
-  };
-  if (auto fragments = dyn_cast<FragmentLayoutAttr>(tile.getEncoding())) {
-    for (unsigned axis = 0; axis < tile.getRank(); ++axis) {
-      unsigned side = fragments.getSide(axis);
-      add(1, fragments.getExtent(side) * fragments.getSubgroups(side));
-    }
-    return shares;
-  }
-  auto blocked = cast<BlockedLayoutAttr>(tile.getEncoding());
-  for (auto [axis, size] : llvm::zip_equal(blocked.getAxes(), tile.getShape())) {
-    int64_t vector = std::gcd(axis.getVector(), size);
-    add(vector, vector * axis.getThreads());
-  }
+  for (auto [axis, size] : llvm::enumerate(tile.getShape()))
+    shares.push_back(layout.getShare(axis, size));
   return shares;
 }
 
 int64_t registersFor(RankedTensorType tile, TargetAttr target) {
-  int64_t bytes = bytesOf(tile.getElementType());
-  for (const AxisShare &share : sharesOf(tile))
-    bytes *= share.repeats * share.vector;
-  if (auto fragments = dyn_cast<FragmentLayoutAttr>(tile.getEncoding()))
-    bytes *= fragments.getExtent(0) * fragments.getExtent(1) / target.getSubgroupSize();
-  return ceilDiv(bytes, kWordBytes);
+  int64_t elements = layoutOf(tile).getElementsPerThread(tile.getShape(), target.getSubgroupSize());
+  return ceilDiv(elements * bytesOf(tile.getElementType()), kWordBytes);
 }
 
 int64_t accessesFor(RankedTensorType tile) {
   SmallVector<AxisShare, 3> shares = sharesOf(tile);
   int64_t held = 1;
   for (const AxisShare &share : shares)
-    held *= share.repeats * share.vector;
+    held *= share.held();
   return held / std::min(shares.back().vector, kMaxAccessBytes / bytesOf(tile.getElementType()));
-}
-
-unsigned fastAxisOf(RankedTensorType tile) {
-  auto blocked = dyn_cast<BlockedLayoutAttr>(tile.getEncoding());
-  if (!blocked)
-    return tile.getRank() == 2 && tile.getDimSize(1) > 1 ? 1 : 0;
-  SmallVector<AxisShare, 3> shares = sharesOf(tile);
-  auto merit = [&](unsigned axis) {
-    AxisLayoutAttr layout = blocked.getAxes()[axis];
-    bool nearby = layout.getLanes() > 2 && layout.getLaneStride() <= 2;
-    return std::tuple(shares[axis].size > 1, shares[axis].vector, nearby);
-  };
-  unsigned best = 0;
-  for (unsigned axis = 1; axis < shares.size(); ++axis)
-    if (merit(axis) >= merit(best))
-      best = axis;
-  return best;
 }
 
 int64_t shuffleWidth(TargetAttr target) {
   return target.has("subgroupShuffle") ? std::max<int64_t>(target.getSubgroupSize(), 1) : 1;
 }
 
-AxisSplit splitAxis(AxisLayoutAttr axis, TargetAttr target) {
-  int64_t width = shuffleWidth(target), shuffledBits = 0;
-  auto remainder = [&](int64_t count, int64_t stride) {
-    shuffledBits |= ((count - 1) * stride) & (width - 1);
-    int64_t shuffled = std::clamp<int64_t>(width / stride, 1, count);
-    return std::pair(count / shuffled, stride * shuffled);
+AxisSplit splitAxis(RankedTensorType tile, unsigned axis, TargetAttr target) {
+  AxisShare share = sharesOf(tile)[axis];
+  int64_t width = shuffleWidth(target);
+  auto remainder = [&](Digit digit) {
+    int64_t shuffled = std::clamp<int64_t>(width / digit.stride, 1, digit.count);
+    return Digit{digit.count / shuffled, digit.stride * shuffled};
   };
-  auto [lanes, laneStride] = remainder(axis.getLanes(), axis.getLaneStride());
-  auto [groups, groupStride] = remainder(axis.getGroups(), axis.getGroupStride());
-  return {shuffledBits, makeAxis(axis.getContext(), 1, lanes, laneStride, groups, groupStride)};
-}
-
-BlockedLayoutAttr withAxis(BlockedLayoutAttr layout, size_t axis, AxisLayoutAttr replacement) {
-  SmallVector<AxisLayoutAttr> axes(layout.getAxes());
-  axes[axis] = replacement;
-  llvm::erase(axes, AxisLayoutAttr());
-  return BlockedLayoutAttr::get(layout.getContext(), axes);
+  Digit lanes = remainder(share.lanes), groups = remainder(share.groups);
+  return {(share.lanes.mask() | share.groups.mask()) & (width - 1),
+          makeAxis(tile.getContext(), 1, lanes.count, lanes.stride, groups.count, groups.stride)};
 }
 
 BlockedLayoutAttr shortVectorLayout(RankedTensorType tile) {
@@ -334,13 +255,12 @@ BlockedLayoutAttr spreadOverBanks(RankedTensorType tile, BlockedLayoutAttr layou
       rows.getLanes() < lanesAtOnce)
     return layout;
   int64_t apart = rows.getLanes() / units, stride = rows.getLaneStride();
-  return withAxis(
-      layout, 0,
-      units == 1 ? rows : makeAxis(tile.getContext(), 1, units, stride * apart, apart, stride));
+  return layout.withAxis(
+      0, units == 1 ? rows : makeAxis(tile.getContext(), 1, units, stride * apart, apart, stride));
 }
 
-bool suitsMemory(RankedTensorType tile, Attribute layout, int64_t threads) {
-  if (!isa<BlockedLayoutAttr>(layout))
+bool suitsMemory(RankedTensorType tile, LayoutAttr layout, int64_t threads) {
+  if (layout.isHeldBySubgroups())
     return false;
   RankedTensorType laidOut = tile.cloneWithEncoding(layout);
   return tile.getNumElements() <= threads || tile.getShape().back() == 1 ||
@@ -348,9 +268,9 @@ bool suitsMemory(RankedTensorType tile, Attribute layout, int64_t threads) {
           sharesOf(laidOut).back().vector * bytesOf(tile.getElementType()) >= kWordBytes);
 }
 
-Attribute dotLayout(DotOp dot, KernelOp kernel) {
+LayoutAttr dotLayout(DotOp dot, KernelOp kernel, bool isChained) {
   int64_t threads = kernel.getWorkgroupSizeAttr().getInt();
-  if (FragmentLayoutAttr fragments = fragmentDotLayout(dot, kernel, threads))
+  if (FragmentLayoutAttr fragments = fragmentDotLayout(dot, kernel, threads, isChained))
     return fragments;
   return blockedDotLayout(dot, kernel, threads);
 }

@@ -7,31 +7,14 @@ using namespace mlir;
 namespace iron {
 namespace {
 
-/// Runs of bits in a thread's number, each a count and a stride, in the order of their weight.
-using Digits = SmallVector<std::pair<int64_t, int64_t>, 4>;
-
-void append(Digits &digits, int64_t count, int64_t stride) {
-  if (count == 1)
-    return;
-  if (!digits.empty() && digits.back().first * digits.back().second == stride)
-    digits.back().first *= count;
-  else
-    digits.emplace_back(count, stride);
-}
-
-Digits digitsOf(ArrayRef<AxisLayoutAttr> innermostFirst) {
-  Digits digits;
-  for (AxisLayoutAttr axis : innermostFirst) {
-    append(digits, axis.getLanes(), axis.getLaneStride());
-    append(digits, axis.getGroups(), axis.getGroupStride());
-  }
-  return digits;
-}
+/// Lowest first.
+using Digits = SmallVector<Digit, 4>;
 
 AxisLayoutAttr axisOf(MLIRContext *context, int64_t vector, Digits digits) {
-  digits.resize(2, {1, 1});
-  return AxisLayoutAttr::get(context, vector, digits[0].first, digits[0].second, digits[1].first,
-                             digits[1].second);
+  llvm::erase_if(digits, [](Digit digit) { return digit.count == 1; });
+  digits.resize(2);
+  return AxisLayoutAttr::get(context, vector, digits[0].count, digits[0].stride, digits[1].count,
+                             digits[1].stride);
 }
 
 } // namespace
@@ -54,16 +37,19 @@ std::optional<Regrouping> Regrouping::of(Operation *op) {
   return Regrouping{axis, parted[axis], parted[axis + 1], splits};
 }
 
-BlockedLayoutAttr Regrouping::split(BlockedLayoutAttr merged) const {
-  SmallVector<AxisLayoutAttr> axes(merged.getAxes());
+BlockedLayoutAttr Regrouping::split(LayoutAttr merged) const {
+  auto blocked = dyn_cast<BlockedLayoutAttr>(merged);
+  if (!blocked)
+    return nullptr;
+  SmallVector<AxisLayoutAttr> axes(blocked.getAxes());
   int64_t vector = std::gcd(axes[axis].getVector(), outer * inner);
   int64_t innerVector = std::min(vector, inner), left = inner / innerVector;
   Digits innerDigits, outerDigits;
-  for (auto [count, stride] : digitsOf(axes[axis])) {
+  for (auto [count, stride] : AxisLayoutAttr::getDigits(axes[axis])) {
     int64_t taken = std::min(count, left);
     left /= taken;
-    append(innerDigits, taken, stride);
-    append(outerDigits, count / taken, stride * taken);
+    innerDigits.push_back({taken, stride});
+    outerDigits.push_back({count / taken, stride * taken});
   }
   MLIRContext *context = merged.getContext();
   axes[axis] = axisOf(context, vector / innerVector, outerDigits);
@@ -71,10 +57,13 @@ BlockedLayoutAttr Regrouping::split(BlockedLayoutAttr merged) const {
   return BlockedLayoutAttr::get(context, axes);
 }
 
-BlockedLayoutAttr Regrouping::merge(BlockedLayoutAttr parted) const {
-  SmallVector<AxisLayoutAttr> axes(parted.getAxes());
+BlockedLayoutAttr Regrouping::merge(LayoutAttr parted) const {
+  auto blocked = dyn_cast<BlockedLayoutAttr>(parted);
+  if (!blocked)
+    return nullptr;
+  SmallVector<AxisLayoutAttr> axes(blocked.getAxes());
   AxisLayoutAttr high = axes[axis], low = axes[axis + 1];
-  Digits digits = digitsOf({low, high});
+  Digits digits = AxisLayoutAttr::getDigits({low, high});
   if (digits.size() > 2)
     return nullptr;
   int64_t vector = std::gcd(high.getVector(), outer) * std::gcd(low.getVector(), inner);
@@ -82,13 +71,8 @@ BlockedLayoutAttr Regrouping::merge(BlockedLayoutAttr parted) const {
   axes.erase(axes.begin() + axis + 1);
   auto merged = BlockedLayoutAttr::get(parted.getContext(), axes);
   ArrayRef<AxisLayoutAttr> again = split(merged).getAxes();
-  return dealAlike(again[axis], high, outer) && dealAlike(again[axis + 1], low, inner) ? merged
-                                                                                       : nullptr;
-}
-
-bool dealAlike(AxisLayoutAttr a, AxisLayoutAttr b, int64_t size) {
-  return size == 1 || (std::gcd(a.getVector(), size) == std::gcd(b.getVector(), size) &&
-                       digitsOf(a) == digitsOf(b));
+  return again[axis].dealsLike(high, outer) && again[axis + 1].dealsLike(low, inner) ? merged
+                                                                                     : nullptr;
 }
 
 } // namespace iron

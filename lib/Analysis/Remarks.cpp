@@ -49,7 +49,7 @@ std::string whyNoFragments(DotOp dot, TargetAttr device) {
     return "the target has none";
   SmallVector<std::string> listed;
   for (FragmentShapeAttr shape : device.getFragments()) {
-    if (shape.getOperand() != operand || shape.getSum() != sum)
+    if (shape.getOperand() != operand || shape.getAccumulator() != sum)
       continue;
     if (dot.getType().getDimSize(0) % shape.getM() == 0 &&
         dot.getType().getDimSize(1) % shape.getN() == 0 && dot.getDepth() % shape.getK() == 0)
@@ -57,21 +57,21 @@ std::string whyNoFragments(DotOp dot, TargetAttr device) {
     listed.push_back(sizes(shape));
   }
   if (listed.empty())
-    return formatv("the target has none for {0} with {1} sums", operand, sum);
+    return formatv("the target has none for {0} with {1} accumulators", operand, sum);
   return "its sizes are not multiples of " + llvm::join(listed, " or ");
 }
 
 std::string describe(DotOp dot, TargetAttr device) {
-  RankedTensorType sums = dot.getType();
+  RankedTensorType result = dot.getType();
   std::string product =
-      formatv("{0}x{1} {2}", sizes(sums.getShape()), dot.getDepth(), writtenOperandType(dot));
+      formatv("{0}x{1} {2}", sizes(result.getShape()), dot.getDepth(), writtenOperandType(dot));
   if (FragmentLayoutAttr layout = fragmentsOf(dot))
-    return formatv("{0} runs on {1} fragments with {2} sums, over {3}x{4} subgroups", product,
-                   sizes(layout.getShape()), layout.getShape().getSum(), layout.getSubgroups(0),
-                   layout.getSubgroups(1));
-  auto held = llvm::map_to_vector(
-      sharesOf(sums), [](const AxisShare &share) { return share.repeats * share.vector; });
-  return formatv("{0} gets no fragments: {1}; a thread has {2} sums", product,
+    return formatv("{0} runs on {1} fragments with {2} accumulators, over {3}x{4} subgroups",
+                   product, sizes(layout.getShape()), layout.getShape().getAccumulator(),
+                   layout.getSubgroupRows(), layout.getSubgroupColumns());
+  auto held =
+      llvm::map_to_vector(sharesOf(result), [](const AxisShare &share) { return share.held(); });
+  return formatv("{0} gets no fragments: {1}; a thread has {2} accumulators", product,
                  whyNoFragments(dot, device), sizes(held));
 }
 

@@ -3,7 +3,7 @@
 
 #include "Signature.h"
 #include "VariantCompiler.h"
-#include "iron/Analysis/Layouts.h"
+#include "iron/Analysis/DotChains.h"
 #include "iron/Manifest/Precision.h"
 #include "iron/Target/Targets.h"
 
@@ -38,8 +38,7 @@ rt::Tier usefulTier(KernelOp kernel) {
                (isa<ReduceOp>(op) && !kernel.getThreads());
   });
   if (multiplies) {
-    bool isChain = kernel.walk([](DotOp dot) -> WalkResult { return failure(isChained(dot)); })
-                       .wasInterrupted();
+    bool isChain = !DotChains(kernel, CoordinateTiles(kernel)).empty();
     return reduces || hasCoordinates || isChain ? rt::Tier::Coopmat2 : rt::Tier::Coopmat;
   }
   return reduces ? rt::Tier::Subgroup : rt::Tier::Plain;
@@ -167,8 +166,8 @@ struct EntryCompiler {
   LogicalResult addFast(const rt::DeviceDescription &device, rt::Tier tier,
                         ArrayRef<Addressing> addressings, bool orLower = false) {
     KernelOp kernel = candidates(0);
-    for (Narrowing level : {Narrowing::Sums, Narrowing::Operands}) {
-      if (level > narrowingOf(kernel) ||
+    for (Narrowing level : {Narrowing::Accumulator, Narrowing::Operands}) {
+      if (level > kernel.getNarrowing() ||
           !mayNarrow(kernel, targetFor(kernel.getContext(), device, tier), level))
         continue;
       Coverage uncounted;
@@ -212,7 +211,7 @@ LogicalResult addFragmentCheck(rt::Bundle &bundle, FragmentShapeAttr shape, int6
   KernelOp kernel = *module->getOps<KernelOp>().begin();
   rt::Entry *entry = entryFor(bundle, kernel);
   auto outcome = compileVariant([&](size_t index) { return index == 0 ? kernel : nullptr; },
-                                kernel.getTargetAttr(), Addressing::Strided, narrowingOf(kernel));
+                                kernel.getTargetAttr(), Addressing::Strided, kernel.getNarrowing());
   if (!entry || failed(outcome))
     return failure();
   if (auto *misfit = std::get_if<Misfit>(&*outcome))

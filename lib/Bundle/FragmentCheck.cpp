@@ -1,7 +1,5 @@
 #include "FragmentCheck.h"
 
-#include "iron/Transforms/Narrowing.h"
-
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -15,7 +13,7 @@ constexpr const char *kSource = R"(
 iron.kernel @iron.fragment_check(in "x" %x: !iron.tensor<?x?x{0}> ["M", "K"] as "T",
                                  in "w" %w: !iron.tensor<?x?x{0}> ["N", "K"] as "T",
                                  out "y" %y: !iron.tensor<?x?x{1}> ["M", "N"] as "S")
-    constants {{T = "{0}", S = "{1}"} attributes {{choices = {{fast = {8}}} {{
+    constants {{T = "{0}", S = "{1}"} attributes {{narrowing = #iron.narrowing<{8}>} {{
   %first = arith.constant 0 : i32
   %bm = arith.constant {2} : i32
   %bn = arith.constant {3} : i32
@@ -50,14 +48,13 @@ constexpr int64_t kSharedBytes = 32L * 1024, kThreads = 128;
 
 OwningOpRef<ModuleOp> makeFragmentCheck(FragmentShapeAttr shape, int64_t subgroupSize) {
   MLIRContext *context = shape.getContext();
-  // f16 sums come about as they do in any kernel: by narrowing f32 ones.
-  bool narrows = shape.getSum().isF16();
-  std::string source =
-      llvm::formatv(kSource, shape.getOperand(), shape.getSum(), 2 * shape.getM(), 2 * shape.getN(),
-                    2 * shape.getK(), isa<FloatType>(shape.getSum()) ? "0.0" : "0",
-                    narrows ? Float32Type::get(context) : shape.getSum(),
-                    narrows ? "arith.truncf" : "arith.bitcast",
-                    static_cast<int>(narrows ? Narrowing::Sums : Narrowing::None));
+  // f16 accumulators come about as they do in any kernel: by narrowing f32 ones.
+  bool narrows = shape.getAccumulator().isF16();
+  std::string source = llvm::formatv(
+      kSource, shape.getOperand(), shape.getAccumulator(), 2 * shape.getM(), 2 * shape.getN(),
+      2 * shape.getK(), isa<FloatType>(shape.getAccumulator()) ? "0.0" : "0",
+      narrows ? Float32Type::get(context) : shape.getAccumulator(),
+      narrows ? "arith.truncf" : "arith.bitcast", narrows ? "accumulator" : "none");
   auto module = parseSourceString<ModuleOp>(source, context);
   if (module)
     for (KernelOp kernel : module->getOps<KernelOp>())

@@ -59,11 +59,11 @@ FailureOr<Plan> plan(KernelOp candidate, TargetAttr target, Addressing addressin
   module->push_back(candidate.clone());
   kernelIn(*module).setTargetAttr(target);
   if (addressing == Addressing::Unbound)
-    kernelIn(*module).setChoice("addresses", 1);
-  if (narrowingOf(candidate) != narrowing)
-    setNarrowing(kernelIn(*module), narrowing);
+    kernelIn(*module).setByAddress(true);
+  if (candidate.getNarrowing() != narrowing)
+    kernelIn(*module).setNarrowing(narrowing);
   if (frugal)
-    kernelIn(*module).setChoice("widen", 0);
+    kernelIn(*module).setScheduleAttr(candidate.getSchedule().withoutWidening());
   if (failed(run(*module, [&](OpPassManager &passes) {
         addSimplifyPasses(passes, addressing == Addressing::Aligned);
       })))
@@ -77,7 +77,7 @@ FailureOr<Plan> plan(KernelOp candidate, TargetAttr target, Addressing addressin
   if (failed(run(*module, addPlanPasses)))
     return result;
   result.registers = registersNeeded(kernelIn(*module));
-  int64_t limit = candidate.getChoice("registers").value_or(kMaxRegisters);
+  int64_t limit = static_cast<int64_t>(candidate.getMaxRegisters().value_or(kMaxRegisters));
   if (result.registers <= limit)
     result.module = std::move(module);
   else
@@ -180,7 +180,7 @@ FailureOr<Outcome> compileVariant(Candidates candidates, TargetAttr target, Addr
     return failure();
   if (!best->module)
     return Outcome(Misfit{best->misfit});
-  if (narrowingOf(kernelIn(*best->module)) != narrowing)
+  if (kernelIn(*best->module).getNarrowing() != narrowing)
     return Outcome(Misfit{"no dot can be narrowed"});
   FailureOr<CompiledVariant> compiled = lower(*best->module);
   if (failed(compiled))

@@ -1,4 +1,5 @@
 #include "iron/Dialect/Dialect.h"
+#include "iron/Dialect/ScheduleFields.h"
 
 #include "mlir/IR/DialectImplementation.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -9,6 +10,25 @@ namespace iron {
 namespace {
 
 using ErrorSource = function_ref<InFlightDiagnostic()>;
+
+FailureOr<int64_t> parseCount(AsmParser &parser) {
+  SMLoc location = parser.getCurrentLocation();
+  StringRef word;
+  APInt count;
+  // MLIR would read `true` as an integer.
+  if (succeeded(parser.parseOptionalKeyword(&word)) ||
+      !parser.parseOptionalInteger(count).has_value() || count.isNegative() ||
+      count.ugt(kMaxScheduleCount))
+    return parser.emitError(location, "expected a count from 0 to ") << kMaxScheduleCount;
+  return count.getSExtValue();
+}
+
+FailureOr<bool> parseFlag(AsmParser &parser) {
+  StringRef word;
+  if (parser.parseOptionalKeyword(&word, {"true", "false"}))
+    return parser.emitError(parser.getCurrentLocation(), "expected true or false");
+  return word == "true";
+}
 
 ParseResult parseTargetOptions(AsmParser &parser, int64_t &subgroupSize,
                                SmallVector<StringAttr> &features,
@@ -61,10 +81,18 @@ void printTargetOptions(AsmPrinter &printer, int64_t subgroupSize, ArrayRef<Stri
 #include "iron/Dialect/Attributes.cpp.inc"
 
 namespace iron {
+namespace {
+
+ScheduleAttr scheduleOf(MLIRContext *context, const detail::ScheduleAttrStorage &fields) {
+  return std::apply([&](auto... field) { return ScheduleAttr::get(context, field...); },
+                    fields.getAsKey());
+}
+
+} // namespace
 
 LogicalResult FragmentShapeAttr::verify(ErrorSource emitError, int64_t m, int64_t n, int64_t k,
-                                        Type operand, Type sum) {
-  if (m <= 0 || n <= 0 || k <= 0 || !isScalar(operand) || !isScalar(sum))
+                                        Type operand, Type accumulator) {
+  if (m <= 0 || n <= 0 || k <= 0 || !isScalar(operand) || !isScalar(accumulator))
     return emitError() << "a fragment shape needs positive sizes and scalar types";
   return success();
 }
@@ -83,53 +111,29 @@ LogicalResult TargetAttr::verify(ErrorSource emitError, int64_t sharedBytes, int
 
 bool TargetAttr::has(StringRef feature) const { return llvm::is_contained(getFeatures(), feature); }
 
-Attribute AxisLayoutAttr::parse(AsmParser &parser, Type type) {
-  int64_t vector = 1, lanes = 1, laneStride = 1, groups = 1, groupStride = 1;
-  auto parseDigit = [&](int64_t &count, int64_t &stride) {
-    return failure(parser.parseInteger(count) || parser.parseKeyword("by") ||
-                   parser.parseInteger(stride));
-  };
-  auto parsePart = [&]() -> ParseResult {
-    if (succeeded(parser.parseOptionalKeyword("vector")))
-      return parser.parseInteger(vector);
-    if (succeeded(parser.parseOptionalKeyword("lanes")))
-      return parseDigit(lanes, laneStride);
-    return failure(parser.parseKeyword("groups") || failed(parseDigit(groups, groupStride)));
-  };
-  if (parser.parseCommaSeparatedList(AsmParser::Delimiter::LessGreater, parsePart))
-    return {};
-  return parser.getChecked<AxisLayoutAttr>(parser.getContext(), vector, lanes, laneStride, groups,
-                                           groupStride);
-}
-
-void AxisLayoutAttr::print(AsmPrinter &printer) const {
-  llvm::ListSeparator comma;
-  printer << '<';
-  if (getVector() > 1)
-    printer << StringRef(comma) << "vector " << getVector();
-  if (getLanes() > 1)
-    printer << StringRef(comma) << "lanes " << getLanes() << " by " << getLaneStride();
-  if (getGroups() > 1)
-    printer << StringRef(comma) << "groups " << getGroups() << " by " << getGroupStride();
-  printer << '>';
-}
-
-LogicalResult AxisLayoutAttr::verify(ErrorSource emitError, int64_t vector, int64_t lanes,
-                                     int64_t laneStride, int64_t groups, int64_t groupStride) {
-  for (int64_t part : {vector, lanes, laneStride, groups, groupStride})
-    if (part <= 0 || !llvm::isPowerOf2_64(part))
-      return emitError() << "each part of an axis layout must be a power of two";
+LogicalResult ScheduleAttr::verify(ErrorSource emitError, std::optional<int64_t> threads, int64_t,
+                                   std::optional<int64_t> subgroupRows, int64_t,
+                                   int64_t vectorWidth, Prefetch, int64_t pipelineDepth,
+                                   std::optional<int64_t>, bool, std::optional<bool>,
+                                   std::optional<bool>, int64_t, int64_t, bool, bool, int64_t) {
+  if (threads.value_or(1) < 1 || subgroupRows.value_or(1) < 1 || vectorWidth < 1)
+    return emitError() << "threads, subgroup_rows and vector_width must be positive";
+  if (pipelineDepth != 1 && pipelineDepth != 2)
+    return emitError() << "pipeline_depth must be 1 or 2";
   return success();
 }
 
-LogicalResult FragmentLayoutAttr::verify(ErrorSource emitError, FragmentShapeAttr shape,
-                                         int64_t subgroupRows, int64_t subgroupColumns,
-                                         FragmentUse use, int64_t without) {
-  if (subgroupRows <= 0 || subgroupColumns <= 0)
-    return emitError() << "the grid of subgroups must have positive sizes";
-  if (use == FragmentUse::Rhs || without < -1 || without > 1)
-    return emitError() << "a tile is in lhs or acc fragments, and can be without axis 0 or 1";
-  return success();
+ScheduleAttr ScheduleAttr::withoutWidening() const {
+  detail::ScheduleAttrStorage fields = *getImpl();
+  fields.widen_operands = false;
+  return scheduleOf(getContext(), fields);
+}
+
+ScheduleAttr ScheduleAttr::forChainedDots() const {
+  detail::ScheduleAttrStorage fields = *getImpl();
+  fields.share_load_registers = fields.share_load_registers.value_or(true);
+  fields.separate_buffers = fields.separate_buffers.value_or(true);
+  return scheduleOf(getContext(), fields);
 }
 
 void IronDialect::registerAttributes() {

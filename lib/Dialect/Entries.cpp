@@ -137,6 +137,10 @@ void nameArguments(Region &body, ArrayAttr parameters, OpAsmSetValueNameFn setNa
 }
 
 LogicalResult verifyEntry(EntryOp entry) {
+  // A misspelt attribute would otherwise take its default.
+  for (NamedAttribute attribute : entry->getDiscardableAttrs())
+    if (!attribute.getName().strref().contains('.'))
+      return entry.emitOpError("has no attribute ") << attribute.getName();
   if (entry.getBody()->getNumArguments() != entry.getParameters().size())
     return entry.emitOpError("needs one parameter for each argument");
   llvm::StringSet<> names;

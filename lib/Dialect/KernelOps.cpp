@@ -61,19 +61,6 @@ LogicalResult KernelOp::verify() {
   return success();
 }
 
-std::optional<int64_t> KernelOp::getChoice(StringRef name) {
-  if (DictionaryAttr choices = getChoicesAttr())
-    if (auto value = choices.getAs<IntegerAttr>(name))
-      return value.getInt();
-  return std::nullopt;
-}
-
-void KernelOp::setChoice(StringRef name, int64_t value) {
-  NamedAttrList choices(getChoicesAttr());
-  choices.set(name, Builder(getContext()).getI64IntegerAttr(value));
-  setChoicesAttr(choices.getDictionary(getContext()));
-}
-
 void KernelOp::describeLaunch(StringRef name, ArrayRef<std::string> strings) {
   NamedAttrList launch(getLaunchAttr());
   launch.set(name, Builder(getContext()).getStrArrayAttr(SmallVector<StringRef>(strings)));
@@ -100,6 +87,33 @@ LogicalResult StrideOp::verify() {
 LogicalResult RequireOp::verify() {
   if (!isOnHost(*this) && !isa_and_present<KernelOp>((*this)->getParentOp()))
     return emitOpError("expects parent op 'iron.kernel', or to be in an 'iron.op'");
+  return success();
+}
+
+/// Fails unless the entry around `op` lists each of `values` for `name` in its `specializations`.
+static LogicalResult verifyDeferred(Operation *op, StringAttr name, ArrayRef<Attribute> values) {
+  auto entry = op->getParentOfType<EntryOp>();
+  DictionaryAttr deferred = entry ? entry.getSpecializationsAttr() : nullptr;
+  auto listed = deferred ? deferred.getAs<ArrayAttr>(name) : nullptr;
+  if (!listed)
+    return op->emitOpError() << name << " is not in 'specializations'";
+  for (Attribute value : values)
+    if (!llvm::is_contained(listed, value))
+      return op->emitOpError() << name << " is never " << value;
+  return success();
+}
+
+LogicalResult SettingInOp::verify() {
+  return verifyDeferred(*this, getNameAttr(), getValues().getValue());
+}
+
+LogicalResult PresentOp::verify() {
+  if (failed(verifyDeferred(*this, getNameAttr(), {})))
+    return failure();
+  // Once a kernel's parameters have become buffers, it has none to look among.
+  auto entry = (*this)->getParentOfType<EntryOp>();
+  if (!entry.getParameters().empty() && !entry.findParameter(getName()))
+    return emitOpError() << getNameAttr() << " is not a tensor parameter";
   return success();
 }
 

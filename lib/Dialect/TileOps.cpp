@@ -180,9 +180,10 @@ LogicalResult DotOp::verify() {
   Type operand = getOperandElementType(), sum = getType().getElementType();
   if (operand != elementOf(getRhs().getType()))
     return emitOpError("needs operands of one type");
-  // Only iron-narrow-dots makes f16 sums.
+  // Only iron-narrow-dots makes f16 accumulators.
   auto kernel = (*this)->getParentOfType<KernelOp>();
-  if (operand.isF16() && sum.isF16() && kernel && kernel.getTarget() && kernel.getChoice("fast"))
+  if (operand.isF16() && sum.isF16() && kernel && kernel.getTarget() &&
+      kernel.getNarrowing() == Narrowing::Accumulator)
     return success();
   bool integers = operand.isInteger(8) || operand.isInteger(32);
   if (isa<FloatType>(operand) ? !sum.isF32() : !(integers && sum.isInteger(32)))

@@ -9,7 +9,7 @@ using namespace mlir;
 namespace iron {
 namespace {
 
-/// Removes a loop of no trips, or of one.
+/// Removes a loop of no iterations, or of one.
 LogicalResult simplifyShortLoop(scf::ForOp loop, PatternRewriter &rewriter) {
   std::optional<int64_t> first = getConstantIntValue(loop.getLowerBound()),
                          end = getConstantIntValue(loop.getUpperBound());

@@ -46,7 +46,7 @@ void addPlanPasses(OpPassManager &module) {
   kernel.addPass(createLowerCollectivesPass());
   kernel.addPass(createSplitReductionsPass());
   kernel.addPass(createStagePass());
-  kernel.addPass(createPrefetchPass());
+  kernel.addPass(createPipelineLoopsPass());
   kernel.addPass(createPlanSharedPass());
 }
 

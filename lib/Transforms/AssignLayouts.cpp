@@ -9,6 +9,7 @@
 
 #include "FragmentRegion.h"
 #include "iron/Analysis/ControlFlow.h"
+#include "iron/Analysis/DotChains.h"
 #include "iron/Analysis/Layouts.h"
 #include "iron/Analysis/Memory.h"
 #include "iron/Analysis/Regrouping.h"
@@ -28,8 +29,7 @@ namespace iron {
 namespace {
 
 constexpr int64_t kMinThreads = 64, kMaxThreads = 256;
-constexpr int64_t kSumsAThread = 32, kElementsAThread = 8;
-constexpr int64_t kLongestVector = 32;
+constexpr int64_t kAccumulatorsAThread = 32, kElementsAThread = 8;
 
 SmallVector<Value> tilesOf(KernelOp kernel) {
   SmallVector<Value> tiles;
@@ -61,11 +61,12 @@ int64_t pickThreads(KernelOp kernel, ArrayRef<Value> tiles) {
     int64_t elements = tileType(tile).getNumElements();
     forTiles = std::max(forTiles, elements / kElementsAThread);
     if (tile.getDefiningOp<DotOp>())
-      forDots = std::max(forDots, elements / kSumsAThread);
+      forDots = std::max(forDots, elements / kAccumulatorsAThread);
   }
   TargetAttr target = kernel.getTargetAttr();
   int64_t wanted = std::clamp(forDots != 0 ? forDots : forTiles, kMinThreads, kMaxThreads);
-  wanted = std::max({kernel.getChoice("threads").value_or(wanted), target.getSubgroupSize(), 1L});
+  wanted =
+      std::max({kernel.getSchedule().getThreads().value_or(wanted), target.getSubgroupSize(), 1L});
   return static_cast<int64_t>(std::bit_floor<uint64_t>(std::min(wanted, target.getMaxThreads())));
 }
 
@@ -78,45 +79,28 @@ bool tiesLayouts(OpOperand &use) {
          isa<BroadcastOp, ExpandDimsOp, SqueezeOp, TransposeOp, GatherOp>(op) || Regrouping::of(op);
 }
 
-BlockedLayoutAttr withNewAxis(BlockedLayoutAttr layout, size_t axis) {
-  SmallVector<AxisLayoutAttr> axes(layout.getAxes());
-  axes.insert(axes.begin() + axis, AxisLayoutAttr::getWhole(layout.getContext()));
-  return BlockedLayoutAttr::get(layout.getContext(), axes);
-}
-
 /// What the tied operands of `op` need, for its result to have `layout`. Null if nothing would do.
-Attribute operandLayout(Operation *op, Attribute layout) {
-  if (auto fragments = dyn_cast<FragmentLayoutAttr>(layout)) {
-    auto expand = dyn_cast<ExpandDimsOp>(op);
-    return expand ? fragments.withoutAxis(expand.getAxisAttr().getInt()) : layout;
-  }
-  auto blocked = cast<BlockedLayoutAttr>(layout);
+LayoutAttr operandLayout(Operation *op, LayoutAttr layout) {
   if (auto transpose = dyn_cast<TransposeOp>(op))
-    return BlockedLayoutAttr::get(
-        op->getContext(),
-        applyPermutation(blocked.getAxes(), invertPermutationVector(transpose.getPermutation())));
+    return layout.transpose(invertPermutationVector(transpose.getPermutation()));
   if (auto expand = dyn_cast<ExpandDimsOp>(op))
-    return withAxis(blocked, expand.getAxis(), nullptr);
+    return layout.dropAxis(expand.getAxis());
   if (auto squeeze = dyn_cast<SqueezeOp>(op))
-    return withNewAxis(blocked, squeeze.getAxis());
+    return layout.insertAxis(squeeze.getAxis());
   if (std::optional<Regrouping> regrouping = Regrouping::of(op))
-    return regrouping->splits ? regrouping->merge(blocked) : regrouping->split(blocked);
+    return regrouping->splits ? regrouping->merge(layout) : regrouping->split(layout);
   return layout;
 }
 
-Attribute resultLayout(Operation *op, Attribute any) {
-  if (auto fragments = dyn_cast<FragmentLayoutAttr>(any))
-    return fragments.withoutAxis(cast<ReduceOp>(op).getAxisAttr().getInt());
-  auto layout = cast<BlockedLayoutAttr>(any);
+LayoutAttr resultLayout(Operation *op, LayoutAttr layout) {
   if (auto transpose = dyn_cast<TransposeOp>(op))
-    return BlockedLayoutAttr::get(op->getContext(),
-                                  applyPermutation(layout.getAxes(), transpose.getPermutation()));
+    return layout.transpose(transpose.getPermutation());
   if (auto expand = dyn_cast<ExpandDimsOp>(op))
-    return withNewAxis(layout, expand.getAxis());
+    return layout.insertAxis(expand.getAxis());
+  if (isa<SqueezeOp, ReduceOp>(op))
+    return layout.dropAxis(op->getAttrOfType<IntegerAttr>("axis").getInt());
   if (std::optional<Regrouping> regrouping = Regrouping::of(op))
     return regrouping->splits ? regrouping->split(layout) : regrouping->merge(layout);
-  if (isa<SqueezeOp, ReduceOp>(op))
-    return withAxis(layout, op->getAttrOfType<IntegerAttr>("axis").getInt(), nullptr);
   return layout;
 }
 
@@ -129,31 +113,21 @@ bool isDotOperand(Value tile) {
   });
 }
 
-/// Later passes cannot tell a chain of dots, once conversions stand between them.
-void setChainDefaults(KernelOp kernel) {
-  kernel.walk([&](DotOp dot) {
-    for (StringRef name : {"apart", "relay"})
-      if (!kernel.getChoice(name) && feedsDot(dot))
-        kernel.setChoice(name, 1);
-  });
-}
-
 class LayoutAssigner {
 public:
   LayoutAssigner(KernelOp kernel, SmallVector<Value> tiles)
       : kernel(kernel), threads(kernel.getWorkgroupSizeAttr().getInt()), tiles(std::move(tiles)),
-        recomputed(kernel), region(kernel) {}
+        recomputed(kernel), chains(kernel, recomputed), region(kernel) {}
 
   void solve() {
     kernel.walk([&](DotOp dot) {
       dots.push_back(dot);
-      layouts[dot] = dotLayout(dot, kernel);
+      layouts[dot] = dotLayout(dot, kernel, chains.isChained(dot));
     });
     // Fragments keep what they can of a softmax. A dot without them would spread each row thinly.
-    auto isOnFragments = [&](DotOp dot) { return isa<FragmentLayoutAttr>(layouts[dot]); };
     bool spreadsFirst = shuffleWidth(kernel.getTargetAttr()) > 1;
     for (DotOp dot : dots)
-      if (spreadsFirst || isOnFragments(dot))
+      if (spreadsFirst || layouts[dot].isHeldBySubgroups())
         flood(dot);
     for (Value tile : tiles)
       if (!layouts.contains(tile) && !recomputed.contains(tile) && isBetweenDots(tile))
@@ -174,10 +148,13 @@ public:
   }
 
   void rewrite() {
-    SmallVector<std::pair<OpOperand *, Attribute>> needs;
+    // Later passes cannot tell a chain of dots, once conversions stand between them.
+    if (!chains.empty())
+      kernel.setScheduleAttr(kernel.getSchedule().forChainedDots());
+    SmallVector<std::pair<OpOperand *, LayoutAttr>> needs;
     for (Value tile : tiles)
       for (OpOperand &use : tile.getUses())
-        if (Attribute needed = layoutNeededBy(use))
+        if (LayoutAttr needed = layoutNeededBy(use))
           needs.emplace_back(&use, needed);
     // These results lie where their operands leave them, whatever their users would like.
     for (auto [use, layout] : needs)
@@ -185,7 +162,7 @@ public:
           isa<ReduceOp, ReshapeOp>(op) && isTile(op->getResult(0).getType()))
         layouts[op->getResult(0)] = resultLayout(op, layout);
     for (Value tile : tiles)
-      if (Attribute layout = layouts.lookup(tile))
+      if (LayoutAttr layout = layouts.lookup(tile))
         tile.setType(tileType(tile).cloneWithEncoding(layout));
     for (auto [use, layout] : needs)
       use->set(inLayout(use->get(), layout));
@@ -195,30 +172,28 @@ public:
   }
 
 private:
-  /// The dots whose sums `tile` may have come from.
-  SmallVector<DotOp> dotsShapedLike(Value tile) const {
-    return llvm::filter_to_vector(dots, [&](DotOp dot) {
-      return !tile.getDefiningOp<LoadOp>() && dot.getType().getShape() == tileType(tile).getShape();
-    });
-  }
-
-  /// Such sums are mostly reduced along their rows, as in a softmax.
+  /// Whether `tile` is reduced on the way from one dot to another, as in a softmax.
   bool isBetweenDots(Value tile) const {
     return llvm::any_of(tile.getUsers(), llvm::IsaPred<ReduceOp>) &&
-           llvm::any_of(dotsShapedLike(tile), feedsDot);
+           llvm::any_of(dotsAround(tile), [&](DotOp dot) { return chains.feedsDot(dot); });
   }
 
-  /// Sums leave fragments in windows of whole repeats, which must fit in shared memory. If
-  /// subgroups span many rows, threads must then span few columns.
+  /// A loaded tile is laid out for its load, whatever it meets.
+  SmallVector<DotOp, 2> dotsAround(Value tile) const {
+    return tile.getDefiningOp<LoadOp>() ? SmallVector<DotOp, 2>() : chains.dotsAround(tile);
+  }
+
+  /// An accumulator leaves fragments in windows of whole repeats, which must fit in shared memory.
+  /// If subgroups span many rows, threads must then span few columns.
   BlockedLayoutAttr defaultLayout(Value tile, int64_t vector = 1) const {
     if (isBetweenDots(tile))
       return rowLayout(tileType(tile), threads, subgroupSize);
     SmallVector<int64_t> shape(tileType(tile).getShape());
     int64_t room = conversionBytes(kernel) / kWordBytes;
-    for (DotOp dot : dotsShapedLike(tile)) {
-      auto sums = dyn_cast<FragmentLayoutAttr>(layouts.lookup(dot));
-      while (sums && shape[1] % 32 == 0 &&
-             shape[1] * sums.getExtent(0) * sums.getSubgroupRows() > room)
+    for (DotOp dot : dotsAround(tile)) {
+      LayoutAttr layout = layouts.lookup(dot);
+      int64_t rows = layout.getShare(0, shape[0]).coverage;
+      while (layout.isHeldBySubgroups() && shape[1] % 32 == 0 && shape[1] * rows > room)
         shape = {shape[0] * 2, shape[1] / 2};
     }
     return memoryLayout(tileType(tile).clone(shape), threads, vector);
@@ -235,10 +210,10 @@ private:
   int64_t bestVector(Value tile) {
     if (!unpacks)
       return 1;
-    int64_t longest = std::min(kernel.getChoice("vector").value_or(kLongestVector),
+    int64_t longest = std::min(kernel.getSchedule().getVectorWidth(),
                                2 * (tileType(tile).getNumElements() - 1) / threads);
     std::pair<int64_t, int64_t> best{INT64_MAX, 1};
-    DenseMap<Value, Attribute> before = layouts;
+    DenseMap<Value, LayoutAttr> before = layouts;
     for (int64_t vector = 1; vector <= longest; vector *= 2) {
       anchor(tile, vector);
       int64_t accesses = 0;
@@ -252,14 +227,14 @@ private:
   }
 
   /// Gives `tile` its layout, unless it has one or needs none.
-  bool claim(Value tile, Attribute layout) {
+  bool claim(Value tile, LayoutAttr layout) {
     return layout && isTile(tile.getType()) && !recomputed.contains(tile) &&
            layouts.try_emplace(tile, layout).second;
   }
 
   void flood(Value start) {
     SmallVector<Value> pending{start};
-    auto reach = [&](Value tile, Attribute layout) {
+    auto reach = [&](Value tile, LayoutAttr layout) {
       if (claim(tile, layout))
         pending.push_back(tile);
     };
@@ -276,17 +251,17 @@ private:
     }
   }
 
-  using Reach = function_ref<void(Value, Attribute)>;
+  using Reach = function_ref<void(Value, LayoutAttr)>;
 
   /// The values of one variable take a layout together, so they cannot come to differ.
-  static void reachAll(const Variable &variable, Attribute layout, Reach reach) {
+  static void reachAll(const Variable &variable, LayoutAttr layout, Reach reach) {
     for (Value value : variable.values)
       reach(value, layout);
   }
 
   void spreadBlocked(Value tile, Reach reach) {
-    auto layout = cast<BlockedLayoutAttr>(layouts[tile]);
-    auto reachWhole = [&](Value other, Attribute otherLayout) {
+    LayoutAttr layout = layouts[tile];
+    auto reachWhole = [&](Value other, LayoutAttr otherLayout) {
       if (std::optional<Variable> variable = variableReadBy(other))
         reachAll(*variable, otherLayout, reach);
       else
@@ -319,16 +294,16 @@ private:
   }
 
   /// Null for a use by a tile that is to be computed again.
-  Attribute layoutNeededBy(OpOperand &use) {
+  LayoutAttr layoutNeededBy(OpOperand &use) {
     Operation *user = use.getOwner();
     Value tile = use.get();
     if (std::optional<Variable> variable = variableAssignedBy(use))
       return layouts[variable->values.front()];
     if (tiesLayouts(use)) {
-      Attribute result = layouts.lookup(user->getResult(0));
+      LayoutAttr result = layouts.lookup(user->getResult(0));
       if (!result)
         return nullptr;
-      if (Attribute needed = operandLayout(user, result))
+      if (LayoutAttr needed = operandLayout(user, result))
         return needed;
     }
     if (auto dot = dyn_cast<DotOp>(user); dot && &use == &dot.getAccMutable())
@@ -336,20 +311,23 @@ private:
     // Indices go with the values, and a store may be worth a conversion.
     if (isa<ScatterOp, UpdateOp>(user))
       tile = user->getOperand(0);
-    Attribute own = layouts.lookup(tile);
-    if (auto fragments = dyn_cast_or_null<FragmentLayoutAttr>(own))
-      if (Attribute kept = region.layoutKeptBy(use, fragments, layouts))
-        return kept;
+    LayoutAttr own = layouts.lookup(tile);
+    if (!own)
+      return defaultLayout(tile);
+    if (auto fragments = dyn_cast<FragmentLayoutAttr>(own)) {
+      LayoutAttr kept = region.layoutKeptBy(use, fragments, layouts);
+      return kept ? kept : defaultLayout(tile);
+    }
     // Two threads can write one word of a stage only by atomics.
-    bool isStagedNarrow = isa<DotOp>(user) && isa_and_nonnull<BlockedLayoutAttr>(own) &&
-                          kernel.getChoice("widen") == 0 && tile.getDefiningOp<arith::TruncFOp>();
-    if ((isa<StoreOp>(user) || isStagedNarrow) && own && !suitsMemory(tileType(tile), own, threads))
-      own = nullptr;
-    return isa_and_nonnull<BlockedLayoutAttr>(own) ? own : defaultLayout(tile);
+    bool isStagedNarrow = isa<DotOp>(user) && !kernel.getSchedule().getWidenOperands() &&
+                          tile.getDefiningOp<arith::TruncFOp>();
+    if ((isa<StoreOp>(user) || isStagedNarrow) && !suitsMemory(tileType(tile), own, threads))
+      return defaultLayout(tile);
+    return own;
   }
 
-  Value inLayout(Value tile, Attribute layout) {
-    if (!isTile(tile.getType()) || tileType(tile).getEncoding() == layout)
+  Value inLayout(Value tile, LayoutAttr layout) {
+    if (!isTile(tile.getType()) || layoutOf(tile) == layout)
       return tile;
     if (Value known = converted.lookup({tile, layout}))
       return known;
@@ -376,12 +354,13 @@ private:
   int64_t subgroupSize = kernel.getTargetAttr().getSubgroupSize();
   SmallVector<Value> tiles;
   CoordinateTiles recomputed;
+  DotChains chains;
   FragmentRegion region;
   SmallVector<DotOp> dots;
   bool unpacks = llvm::any_of(tiles, [](Value tile) { return tile.getDefiningOp<ReshapeOp>(); });
   SmallVector<ExpandDimsOp> expansions;
-  DenseMap<Value, Attribute> layouts;
-  DenseMap<std::pair<Value, Attribute>, Value> converted;
+  DenseMap<Value, LayoutAttr> layouts;
+  DenseMap<std::pair<Value, LayoutAttr>, Value> converted;
 };
 
 struct AssignLayoutsPass : impl::AssignLayoutsPassBase<AssignLayoutsPass> {
@@ -400,7 +379,6 @@ struct AssignLayoutsPass : impl::AssignLayoutsPassBase<AssignLayoutsPass> {
         tile.setType(tileType(tile).cloneWithEncoding(shortVectorLayout(tileType(tile))));
       return;
     }
-    setChainDefaults(kernel);
     LayoutAssigner assigner(kernel, std::move(tiles));
     assigner.solve();
     assigner.rewrite();

@@ -41,7 +41,7 @@ int64_t flopsOf(Operation *op) {
   return isElementwise(op) ? tileType(op->getResult(0)).getNumElements() : 1;
 }
 
-/// A loop whose end the host cannot tell counts as one trip, and a branch as all its arms.
+/// A loop whose end the host cannot tell counts as one iteration, and a branch as all its arms.
 std::string tripsOf(Operation *op) {
   auto loop = dyn_cast<scf::ForOp>(op);
   std::optional<std::string> end = loop ? hostExpression(loop.getUpperBound()) : std::nullopt;

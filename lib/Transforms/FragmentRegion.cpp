@@ -7,19 +7,19 @@ using namespace mlir;
 namespace iron {
 namespace {
 
-/// Whether `op` works on single elements that fit the bits of a sum.
+/// Whether `op` works on single elements that fit the bits of an accumulator.
 bool fitsElements(Operation *op, FragmentLayoutAttr layout) {
   auto fits = [](Type type) {
     return !isTile(type) || bytesOf(getElementTypeOrSelf(type)) <= kWordBytes;
   };
-  return bytesOf(layout.getShape().getSum()) == kWordBytes &&
+  return bytesOf(layout.getShape().getAccumulator()) == kWordBytes &&
          llvm::all_of(op->getOperandTypes(), fits) && fits(op->getResult(0).getType());
 }
 
 /// Whether each axis of `tile` is whole fragments, or is repeated across them.
-bool fitsShape(Value tile, FragmentLayoutAttr layout) {
+bool fitsShape(Value tile, LayoutAttr layout) {
   RankedTensorType type = tileType(tile);
-  return type.getRank() == (layout.getWithout() < 0 ? 2 : 1) &&
+  return type.getRank() == layout.getRank() &&
          llvm::all_of(sharesOf(type.cloneWithEncoding(layout)),
                       [](const AxisShare &share) { return share.size == 1 || !share.wraps(); });
 }
@@ -57,13 +57,13 @@ void FragmentRegion::want(Value start) {
 bool FragmentRegion::canReduce(ReduceOp reduce, FragmentLayoutAttr layout) const {
   RankedTensorType source = reduce.getSource().getType();
   return isFlexible && source.getRank() == 2 && source.getElementType().isF32() &&
-         layout.getShape().getSum().isF32() && source.getDimSize(reduce.getAxis()) > 1 &&
-         layout.getSubgroups(reduce.getAxis()) == 1;
+         layout.getShape().getAccumulator().isF32() && source.getDimSize(reduce.getAxis()) > 1 &&
+         layout.getSubgroups(reduce.getAxis()).count == 1;
 }
 
 void FragmentRegion::spread(Value tile, FragmentLayoutAttr layout, Reach reach) const {
-  auto offer = [&](Value other, FragmentLayoutAttr otherLayout) {
-    if (fitsShape(other, otherLayout))
+  auto offer = [&](Value other, LayoutAttr otherLayout) {
+    if (otherLayout && fitsShape(other, otherLayout))
       reach(other, otherLayout);
   };
   for (OpOperand &use : tile.getUses()) {
@@ -75,15 +75,14 @@ void FragmentRegion::spread(Value tile, FragmentLayoutAttr layout, Reach reach) 
           reach(value, layout);
     } else if (auto reduce = dyn_cast<ReduceOp>(user)) {
       if (canReduce(reduce, layout))
-        offer(reduce, layout.withoutAxis(reduce.getAxisAttr().getInt()));
+        offer(reduce, layout.dropAxis(reduce.getAxis()));
     } else if (user->getNumResults() != 1 || !wanted.contains(user->getResult(0)) ||
                !fitsElements(user, layout)) {
       continue;
     } else if (isElementwise(user) || isa<BroadcastOp>(user)) {
       offer(user->getResult(0), layout);
     } else if (auto expand = dyn_cast<ExpandDimsOp>(user)) {
-      if (expand.getAxisAttr().getInt() == layout.getWithout())
-        offer(expand, layout.withoutAxis(-1));
+      offer(expand, layout.insertAxis(expand.getAxis()));
     }
   }
 
@@ -95,26 +94,26 @@ void FragmentRegion::spread(Value tile, FragmentLayoutAttr layout, Reach reach) 
         offer(operand, layout);
 }
 
-Attribute FragmentRegion::layoutKeptBy(OpOperand &use, FragmentLayoutAttr own,
-                                       const DenseMap<Value, Attribute> &layouts) const {
+LayoutAttr FragmentRegion::layoutKeptBy(OpOperand &use, FragmentLayoutAttr own,
+                                        const DenseMap<Value, LayoutAttr> &layouts) const {
   if (auto reduce = dyn_cast<ReduceOp>(use.getOwner()))
     return canReduce(reduce, own) ? own : nullptr;
   auto dot = dyn_cast<DotOp>(use.getOwner());
   FragmentShapeAttr shape = own.getShape();
-  bool converts = isFlexible && dot && use.getOperandNumber() == 0 && layouts.lookup(dot) == own &&
-                  own.getSubgroupColumns() == 1 && shape.getN() == shape.getK() &&
-                  shape.getSum().isF32();
+  bool converts = isFlexible && dot && use.getOperandNumber() == 0 &&
+                  layouts.lookup(dot) == LayoutAttr(own) && own.getSubgroupColumns() == 1 &&
+                  shape.getN() == shape.getK() && shape.getAccumulator().isF32();
   return converts ? own.withUse(FragmentUse::Lhs) : nullptr;
 }
 
-bool FragmentRegion::canRecompute(Operation *op, Attribute layout) const {
+bool FragmentRegion::canRecompute(Operation *op, LayoutAttr layout) const {
   auto fragments = dyn_cast<FragmentLayoutAttr>(layout);
   if (!fragments || isa<SplatOp>(op))
     return true;
   if (isa<IotaOp>(op))
     return isFlexible && fitsElements(op, fragments);
   return fitsElements(op, fragments) && (isElementwise(op) || isa<BroadcastOp>(op) ||
-                                         (isa<ExpandDimsOp>(op) && fragments.getWithout() < 0));
+                                         (isa<ExpandDimsOp>(op) && layout.getRank() == 2));
 }
 
 } // namespace iron

@@ -1,8 +1,9 @@
 // Which tiles stay in a dot's fragments.
 //
-// Work on sums is done in place where a trip through shared memory would be repeated: on the way to
-// another dot, or round a loop. Flexible fragments also keep what leads to a reduction or to a left
-// operand. An epilogue leaves, and gets wide stores and ragged edges as every other tile does.
+// Work on an accumulator is done in place where a move through shared memory would be repeated: on
+// the way to another dot, or round a loop. Flexible fragments also keep what leads to a reduction
+// or to a left operand. An epilogue leaves, and gets wide stores and ragged edges as other tiles
+// do.
 
 #ifndef IRON_LIB_TRANSFORMS_FRAGMENTREGION_H
 #define IRON_LIB_TRANSFORMS_FRAGMENTREGION_H
@@ -13,7 +14,7 @@ namespace iron {
 
 class FragmentRegion {
 public:
-  using Reach = llvm::function_ref<void(mlir::Value, mlir::Attribute)>;
+  using Reach = llvm::function_ref<void(mlir::Value, LayoutAttr)>;
 
   explicit FragmentRegion(KernelOp kernel);
 
@@ -22,11 +23,11 @@ public:
 
   /// The layout in which a reduction or a dot can take a tile that has `own`, or null if the tile
   /// must leave the fragments.
-  mlir::Attribute layoutKeptBy(mlir::OpOperand &use, FragmentLayoutAttr own,
-                               const llvm::DenseMap<mlir::Value, mlir::Attribute> &layouts) const;
+  LayoutAttr layoutKeptBy(mlir::OpOperand &use, FragmentLayoutAttr own,
+                          const llvm::DenseMap<mlir::Value, LayoutAttr> &layouts) const;
 
   /// Whether `op`, which gives a function of coordinates, can be done again in `layout`.
-  bool canRecompute(mlir::Operation *op, mlir::Attribute layout) const;
+  bool canRecompute(mlir::Operation *op, LayoutAttr layout) const;
 
 private:
   void want(mlir::Value start);

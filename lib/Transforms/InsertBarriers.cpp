@@ -37,7 +37,7 @@ void merge(Accesses &into, const Accesses &from) {
       into.push_back(access);
 }
 
-/// Whether every trip of `loop` moves a store's window clear of where the others put it.
+/// Whether every iteration of `loop` moves a store's window clear of where the others put it.
 bool advancesPast(StoreOp store, scf::ForOp loop, Operation *outermost) {
   auto isFixed = [&](Value v) { return !outermost->isAncestor(v.getParentBlock()->getParentOp()); };
   std::optional<int64_t> step = getConstantIntValue(loop.getStep());
@@ -98,7 +98,8 @@ Operation *barrierPlace(Operation *op, bool global) {
   return op;
 }
 
-/// A loop's first trip may conflict with what came before it. One barrier there saves one a trip.
+/// A loop's first iteration may conflict with what came before it. One barrier there saves one in
+/// each.
 void settleBefore(Operation *loop, Accesses &pending) {
   WalkResult found = loop->walk([&](StageWriteOp write) -> WalkResult {
     Access access = accessesOf(write).front();

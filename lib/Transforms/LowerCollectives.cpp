@@ -1,5 +1,5 @@
 // Every collective is built from one exchange between lanes: a shuffle if both lanes lie in one
-// subgroup, and otherwise a trip through shared memory. Each use of that memory ends in a barrier,
+// subgroup, and otherwise a pass through shared memory. Each use of that memory ends in a barrier,
 // so the next can start without one.
 
 #include "iron/Analysis/Layouts.h"
@@ -128,8 +128,8 @@ private:
 
     auto fold = [&](Num first, int64_t stride) {
       int64_t others = llvm::divideCeilSigned(count, stride) - 1;
-      return emit.carry(others, get(type, first), [&](Num trip, Num sum) {
-        Num index = first + (trip + 1) * stride;
+      return emit.carry(others, get(type, first), [&](Num other, Num sum) {
+        Num index = first + (other + 1) * stride;
         Num present = count % stride == 0 ? emit.truth(true) : index.below(count);
         return emit.guarded(present, [&] { return sum.combine(kind, get(type, index)); }, sum);
       });

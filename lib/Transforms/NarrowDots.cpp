@@ -24,7 +24,7 @@ constexpr int kExponentBias = 127, kMantissaBits = 23, kExponentMask = 255;
 /// Whether `target` lists such fragments, and if there is a `dot`, in a shape that divides it.
 bool hasFragments(TargetAttr target, Type operand, Type sum, DotOp dot = nullptr) {
   return llvm::any_of(target.getFragments(), [&](FragmentShapeAttr shape) {
-    return shape.getOperand() == operand && shape.getSum() == sum &&
+    return shape.getOperand() == operand && shape.getAccumulator() == sum &&
            (!dot || (dot.getType().getDimSize(0) % shape.getM() == 0 &&
                      dot.getType().getDimSize(1) % shape.getN() == 0 &&
                      dot.getDepth() % shape.getK() == 0));
@@ -39,7 +39,7 @@ Narrowing levelFor(DotOp dot, TargetAttr target, bool fitting) {
     return Narrowing::None;
   DotOp shaped = fitting ? dot : nullptr;
   if (operand == half)
-    return hasFragments(target, half, half, shaped) ? Narrowing::Sums : Narrowing::None;
+    return hasFragments(target, half, half, shaped) ? Narrowing::Accumulator : Narrowing::None;
   return !hasFragments(target, operand, sum) && hasFragments(target, half, sum, shaped)
              ? Narrowing::Operands
              : Narrowing::None;
@@ -99,14 +99,15 @@ void narrowOperands(DotOp dot) {
 }
 
 /// The dots that lead from one of `loop`'s variables to its next value, if nothing else reads them.
-SmallVector<DotOp> dotsSummingInto(scf::ForOp loop, BlockArgument variable, TargetAttr target) {
+SmallVector<DotOp> dotsAccumulatingInto(scf::ForOp loop, BlockArgument variable,
+                                        TargetAttr target) {
   SmallVector<DotOp> dots;
-  for (Value sums = variable; sums.hasOneUse(); sums = dots.back()) {
-    OpOperand &use = *sums.use_begin();
+  for (Value acc = variable; acc.hasOneUse(); acc = dots.back()) {
+    OpOperand &use = *acc.use_begin();
     if (&use == loop.getTiedLoopYieldedValue(variable))
       return dots;
     auto dot = dyn_cast<DotOp>(use.getOwner());
-    if (!dot || dot->getParentOp() != loop || levelFor(dot, target, true) != Narrowing::Sums)
+    if (!dot || dot->getParentOp() != loop || levelFor(dot, target, true) != Narrowing::Accumulator)
       break;
     dots.push_back(dot);
   }
@@ -146,9 +147,9 @@ void addRule(KernelOp kernel, const std::string &rule) {
   kernel.describeLaunch("rules", rules);
 }
 
-/// The loop sums from zero in f16, and its first value is added afterwards, in f32.
-bool narrowSums(KernelOp kernel, scf::ForOp loop, BlockArgument variable) {
-  SmallVector<DotOp> dots = dotsSummingInto(loop, variable, kernel.getTargetAttr());
+/// The loop accumulates from zero in f16, and its first value is added afterwards, in f32.
+bool narrowAccumulator(KernelOp kernel, scf::ForOp loop, BlockArgument variable) {
+  SmallVector<DotOp> dots = dotsAccumulatingInto(loop, variable, kernel.getTargetAttr());
   OpOperand *first = loop.getTiedLoopInit(variable);
   Value start = first->get();
   std::optional<std::string> range = longestRange(loop.getLowerBound(), loop.getUpperBound());
@@ -177,17 +178,17 @@ bool narrowSums(KernelOp kernel, scf::ForOp loop, BlockArgument variable) {
 struct NarrowDotsPass : impl::NarrowDotsPassBase<NarrowDotsPass> {
   void runOnOperation() override {
     KernelOp kernel = getOperation();
-    Narrowing allowed = narrowingOf(kernel), used = Narrowing::None;
+    Narrowing allowed = kernel.getNarrowing(), used = Narrowing::None;
     if (allowed == Narrowing::None)
       return markAllAnalysesPreserved();
     TargetAttr target = requireTarget(kernel);
     if (!target)
       return signalPassFailure();
-    if (allowed == Narrowing::Sums)
+    if (allowed == Narrowing::Accumulator)
       kernel.walk([&](scf::ForOp loop) {
         for (BlockArgument variable : loop.getRegionIterArgs())
-          if (narrowSums(kernel, loop, variable))
-            used = Narrowing::Sums;
+          if (narrowAccumulator(kernel, loop, variable))
+            used = Narrowing::Accumulator;
       });
     kernel.walk([&](DotOp dot) {
       if (levelFor(dot, target, true) != Narrowing::Operands)
@@ -195,7 +196,7 @@ struct NarrowDotsPass : impl::NarrowDotsPassBase<NarrowDotsPass> {
       narrowOperands(dot);
       used = std::max(used, Narrowing::Operands);
     });
-    setNarrowing(kernel, used);
+    kernel.setNarrowing(used);
   }
 };
 

@@ -12,9 +12,9 @@ namespace {
 struct OrderWorkgroupsPass : impl::OrderWorkgroupsPassBase<OrderWorkgroupsPass> {
   void runOnOperation() override {
     KernelOp kernel = getOperation();
-    int64_t band = kernel.getChoice("band").value_or(0);
+    int64_t swizzle = kernel.getSchedule().getWorkgroupSwizzle();
     auto grids = kernel.getOps<GridOp>();
-    if (band <= 0 || grids.empty() || (*grids.begin()).getExtents().size() < 2)
+    if (swizzle == 0 || grids.empty() || (*grids.begin()).getExtents().size() < 2)
       return;
     GridOp grid = *grids.begin();
     SmallVector<ProgramIdOp> ids;
@@ -31,8 +31,8 @@ struct OrderWorkgroupsPass : impl::OrderWorkgroupsPassBase<OrderWorkgroupsPass> 
     Num rows = emit(grid.getExtents()[0]), columns = emit(grid.getExtents()[1]);
     Num turn = emit.make<ProgramIdOp>(1) * rows;
     turn = turn + emit.make<ProgramIdOp>(0);
-    Num firstRow = turn / (columns * band) * band;
-    Num height = (rows - firstRow).combine(Combine::Min, band);
+    Num firstRow = turn / (columns * swizzle) * swizzle;
+    Num height = (rows - firstRow).combine(Combine::Min, swizzle);
     Num within = turn - firstRow * columns;
     std::array<Value, 2> place{firstRow + within % height, within / height};
     for (ProgramIdOp id : ids) {

@@ -17,8 +17,9 @@ struct Allocation {
   int64_t offset = 0;
 };
 
-/// With `apart`, the stages of one loop all live at once, so none waits at a barrier for another.
-SmallVector<Allocation> findAllocations(KernelOp kernel, bool apart) {
+/// With `separate`, the stages of one loop all live at once, so none waits at a barrier for
+/// another.
+SmallVector<Allocation> findAllocations(KernelOp kernel, bool separate) {
   // In post-order a loop follows its body, so a use inside it keeps a stage alive to its end.
   DenseMap<Operation *, size_t> positions;
   kernel.walk([&](Operation *op) { positions.try_emplace(op, positions.size()); });
@@ -34,7 +35,7 @@ SmallVector<Allocation> findAllocations(KernelOp kernel, bool apart) {
     size_t dies = positions[op];
     for (Operation *user : op->getUsers())
       dies = std::max(dies, positions[op->getBlock()->findAncestorOpInBlock(*user)]);
-    if (apart && isa<LoopLikeOpInterface>(op->getParentOp()))
+    if (separate && isa<LoopLikeOpInterface>(op->getParentOp()))
       dies = positions[op->getParentOp()];
     allocations.push_back({op, bytes, positions[op], dies});
   });
@@ -55,8 +56,8 @@ int64_t firstFit(const Allocation &next, ArrayRef<Allocation> placed) {
 }
 
 /// Gives each allocation its offset, and returns the bytes that they take together.
-int64_t place(KernelOp kernel, bool apart) {
-  SmallVector<Allocation> allocations = findAllocations(kernel, apart);
+int64_t place(KernelOp kernel, bool separate) {
+  SmallVector<Allocation> allocations = findAllocations(kernel, separate);
   llvm::stable_sort(allocations, [](auto &a, auto &b) { return a.bytes > b.bytes; });
   int64_t total = 0;
   for (auto [index, allocation] : llvm::enumerate(allocations)) {
@@ -74,9 +75,9 @@ struct PlanSharedPass : impl::PlanSharedPassBase<PlanSharedPass> {
     if (!target)
       return signalPassFailure();
 
-    int64_t total = place(kernel, kernel.getChoice("apart") == 1);
+    int64_t total = place(kernel, kernel.getSchedule().getSeparateBuffers().value_or(false));
     if (total > target.getSharedBytes())
-      total = place(kernel, /*apart=*/false);
+      total = place(kernel, /*separate=*/false);
     kernel.setSharedBytes(total);
     if (total > target.getSharedBytes()) {
       kernel.emitError("the kernel needs ")

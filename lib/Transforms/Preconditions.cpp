@@ -1,3 +1,4 @@
+#include "iron/Analysis/Layouts.h"
 #include "iron/Analysis/Memory.h"
 #include "iron/Transforms/Passes.h"
 
@@ -8,12 +9,7 @@ namespace {
 
 bool hasLayout(Type type) {
   auto tile = dyn_cast<RankedTensorType>(type);
-  if (!tile)
-    return true;
-  if (auto blocked = dyn_cast_or_null<BlockedLayoutAttr>(tile.getEncoding()))
-    return std::cmp_equal(blocked.getAxes().size(), tile.getRank());
-  auto fragments = dyn_cast_or_null<FragmentLayoutAttr>(tile.getEncoding());
-  return fragments && tile.getRank() == (fragments.getWithout() < 0 ? 2 : 1);
+  return !tile || (layoutOf(tile) && layoutOf(tile).getRank() == tile.getRank());
 }
 
 LogicalResult requireOfEachOp(KernelOp kernel, function_ref<bool(Operation *)> holds,

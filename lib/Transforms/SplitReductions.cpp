@@ -26,16 +26,16 @@ void split(ReduceOp reduce, TargetAttr target) {
   Emitter emit(reduce);
   size_t axis = reduce.getAxis();
   while (auto layout = dyn_cast<BlockedLayoutAttr>(reduce.getSource().getType().getEncoding())) {
-    AxisLayoutAttr rest = splitAxis(layout.getAxes()[axis], target).rest;
+    AxisLayoutAttr rest = splitAxis(reduce.getSource().getType(), axis, target).rest;
     if (rest.getThreads() == 1 || hasNothingToCombine(reduce))
       return;
     SmallVector<int64_t> shape(reduce.getSource().getType().getShape());
     shape[axis] = rest.getThreads();
     auto parts = RankedTensorType::get(shape, getElementTypeOrSelf(reduce.getType()),
-                                       withAxis(layout, axis, rest));
+                                       layout.withAxis(axis, rest));
     Value partial = emit.create<PartialReduceOp>(parts, reduce.getKind(), reduce.getSource(), axis);
     reduce.getSourceMutable().assign(emit.create<ConvertLayoutOp>(
-        parts.cloneWithEncoding(withAxis(layout, axis, nextLevel(rest))), partial));
+        parts.cloneWithEncoding(layout.withAxis(axis, nextLevel(rest))), partial));
   }
 }
 

@@ -33,7 +33,7 @@ StageType paddedStage(ArrayRef<int64_t> shape, Type element, unsigned fastAxis) 
 
 /// Cuts the tile until it fits, in whole repeats of both layouts. The last window may overhang.
 StageType windowFor(RankedTensorType from, RankedTensorType to, int64_t budget) {
-  unsigned fastAxis = fastAxisOf(isa<BlockedLayoutAttr>(from.getEncoding()) ? from : to);
+  unsigned fastAxis = fastAxisOf(layoutOf(from).isHeldBySubgroups() ? to : from);
   SmallVector<int64_t> shape(from.getShape());
   auto stage = [&] { return paddedStage(shape, from.getElementType(), fastAxis); };
   for (auto [size, a, b] : llvm::zip(shape, sharesOf(from), sharesOf(to))) {
@@ -58,7 +58,7 @@ Type carrierFor(ConvertLayoutOp convert) {
       fragmentsOf(convert) ? fragmentsOf(convert) : fragmentsOf(convert.getSource());
   if (!fragments)
     return carrierFor(convert.getSource().getType());
-  return fragments.getUse() == FragmentUse::Acc ? fragments.getShape().getSum() : element;
+  return fragments.getUse() == FragmentUse::Acc ? fragments.getShape().getAccumulator() : element;
 }
 
 /// Builds a result from each window's visit to a stage. `window` is null if the tile fits whole.
@@ -143,21 +143,22 @@ void stageTake(TakeOp take, int64_t budget) {
   take.erase();
 }
 
+ScheduleAttr scheduleOf(DotOp dot) { return dot->getParentOfType<KernelOp>().getSchedule(); }
+
 /// The type in which a dot reads its operands. Without fragments it reads each one many times, so
 /// widening beforehand pays, except for bytes that a packed dot takes four at a time.
 Type stagedElementType(DotOp dot) {
   Type element = dot.getOperandElementType();
-  if (isa<FragmentLayoutAttr>(dot.getType().getEncoding()) ||
-      dot->getParentOfType<KernelOp>().getChoice("widen") == 0 ||
+  if (fragmentsOf(dot) || !scheduleOf(dot).getWidenOperands() ||
       (element.isInteger(8) && dot.getDepth() % kWordBytes == 0))
     return element;
   return dot.getType().getElementType();
 }
 
 /// A left operand that a loop does not change can wait in fragments. It then takes no shared
-/// memory, and is not loaded again on each trip.
+/// memory, and is not loaded again on each iteration.
 void keepInFragments(DotOp dot, TargetAttr target) {
-  int64_t maxRegisters = dot->getParentOfType<KernelOp>().getChoice("resident").value_or(64);
+  int64_t maxRegisters = scheduleOf(dot).getResidentRegisters();
   Value tile = dot.getLhs();
   Operation *loop = enclosingLoop(dot);
   if (!fragmentsOf(dot) || !isTile(tile.getType()) || fragmentsOf(tile) || !loop ||
@@ -176,7 +177,7 @@ void stageOperand(DotOp dot, OpOperand &operand, Type element) {
   Value tile = operand.get();
   Emitter emit(tile.getParentBlock()->findAncestorOpInBlock(*dot));
   // In a chain the author's order stands, since work after a barrier can overlap the next dot.
-  if (dot->getParentOfType<KernelOp>().getChoice("apart") == 1 && fragmentsOf(dot) &&
+  if (scheduleOf(dot).getSeparateBuffers() == true && fragmentsOf(dot) &&
       tile.getParentBlock() == dot->getBlock())
     emit.setInsertionPointAfterValue(tile);
   emit.setLoc(dot.getLoc());

@@ -24,10 +24,11 @@ iron.kernel @signature(in "x" %0: !iron.tensor<?x?xf16> ["M", "4"] as "T",
 }
 
 // CHECK-LABEL: iron.kernel @specialized() attributes {
-// CHECK-SAME: choices = {prefetch = 0 : i64}, launch = {grid = ["N"], rules = ["N % 4 == 0"]},
+// CHECK-SAME: launch = {grid = ["N"], rules = ["N % 4 == 0"]},
+// CHECK-SAME: schedule = #iron.schedule<prefetch = none>,
 // CHECK-SAME: shared_bytes = 16 : i64, target = #target, workgroup_size = 64 : i64}
 iron.kernel @specialized() attributes {
-    choices = {prefetch = 0}, launch = {grid = ["N"], rules = ["N % 4 == 0"]}, shared_bytes = 16,
+    schedule = #iron.schedule<prefetch = none>, launch = {grid = ["N"], rules = ["N % 4 == 0"]}, shared_bytes = 16,
     target = #iron.target<shared_bytes = 16384, max_threads = 128>, workgroup_size = 64} {
   // CHECK: iron.workgroup_id 1
   %id = iron.workgroup_id 1

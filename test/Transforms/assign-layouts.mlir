@@ -13,7 +13,7 @@ iron.kernel @own_threads() threads 48 attributes {target = #plain} {}
 
 // CHECK-LABEL: @chosen_threads
 // CHECK-SAME: workgroup_size = 512
-iron.kernel @chosen_threads() attributes {target = #coopmat, choices = {threads = 512}} {}
+iron.kernel @chosen_threads() attributes {target = #coopmat, schedule = #iron.schedule<threads = 512>} {}
 
 // Threads are capped by the target, and each moves 16 bytes beside its neighbour's.
 // CHECK-LABEL: @elementwise

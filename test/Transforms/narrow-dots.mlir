@@ -7,15 +7,15 @@
 
 // The loop sums from zero, and its first value is added in f32.
 // CHECK-LABEL: @half_sums
-// CHECK-SAME: fast = 2
 // CHECK-SAME: rules = ["K <= 8192"]
+// CHECK-SAME: #iron.narrowing<accumulator>
 // CHECK: %[[START:.*]] = iron.splat %s
 // CHECK: %[[LOOP:.*]] = scf.for {{.*}} -> (tensor<32x32xf16>)
 // CHECK-NEXT: iron.dot {{.*}} -> tensor<32x32xf16>
 // CHECK: %[[WIDE:.*]] = arith.extf %[[LOOP]]
 // CHECK-NEXT: arith.addf %[[WIDE]], %[[START]]
 iron.kernel @half_sums(scalar "h" %h: f16, scalar "s" %s: f32)
-    attributes {target = #halves, choices = {fast = 2}} {
+    attributes {target = #halves, narrowing = #iron.narrowing<accumulator>} {
   %depth = iron.argument "K" : i32
   %first = arith.constant 0 : i32
   %step = arith.constant 32 : i32
@@ -29,10 +29,10 @@ iron.kernel @half_sums(scalar "h" %h: f16, scalar "s" %s: f32)
 
 // A loop that does more than add to its sums keeps them in f32.
 // CHECK-LABEL: @rescaled_sums
-// CHECK-SAME: fast = 0
+// CHECK-NOT: #iron.narrowing<accumulator>
 // CHECK: iron.dot {{.*}} -> tensor<32x32xf32>
 iron.kernel @rescaled_sums(scalar "h" %h: f16, scalar "s" %s: f32)
-    attributes {target = #halves, choices = {fast = 2}} {
+    attributes {target = #halves, narrowing = #iron.narrowing<accumulator>} {
   %depth = iron.argument "K" : i32
   %first = arith.constant 0 : i32
   %step = arith.constant 32 : i32
@@ -46,7 +46,7 @@ iron.kernel @rescaled_sums(scalar "h" %h: f16, scalar "s" %s: f32)
 }
 
 // CHECK-LABEL: @scaled_operands
-// CHECK-SAME: fast = 1
+// CHECK-SAME: #iron.narrowing<operands>
 // CHECK: iron.reduce max {{.*}} along 1
 // CHECK: %[[LEFT:.*]] = arith.truncf
 // CHECK: iron.reduce max {{.*}} along 0
@@ -56,7 +56,7 @@ iron.kernel @rescaled_sums(scalar "h" %h: f16, scalar "s" %s: f32)
 // CHECK: %[[BY_BOTH:.*]] = arith.mulf %[[BY_ROWS]]
 // CHECK-NEXT: arith.addf %[[BY_BOTH]]
 iron.kernel @scaled_operands(scalar "s" %s: f32)
-    attributes {target = #halves, choices = {fast = 2}} {
+    attributes {target = #halves, narrowing = #iron.narrowing<accumulator>} {
   %a = iron.splat %s : !sums
   %product = iron.dot %a, %a, %a : !sums, !sums -> !sums
 }

@@ -21,7 +21,7 @@
 // CHECK: iron.grid %[[ROWS]], %[[COLUMNS]],
 // CHECK-NEXT: %[[K:.*]] = iron.program_id 2
 // CHECK-NEXT: iron.store %[[K]], %{{.*}}[%[[I]], %[[J]]]
-iron.kernel @bands(out "y" %y: !y ["M", "N"]) attributes {choices = {band = 8}} {
+iron.kernel @bands(out "y" %y: !y ["M", "N"]) attributes {schedule = #iron.schedule<workgroup_swizzle = 8>} {
   %m = iron.dim "M"
   %n = iron.dim "N"
   iron.grid %m, %n, %n
@@ -42,7 +42,7 @@ iron.kernel @not_chosen(out "y" %y: !y ["M", "N"]) {
 
 // CHECK-LABEL: @one_axis
 // CHECK-NOT: arith.
-iron.kernel @one_axis(out "y" %y: !y ["M", "N"]) attributes {choices = {band = 8}} {
+iron.kernel @one_axis(out "y" %y: !y ["M", "N"]) attributes {schedule = #iron.schedule<workgroup_swizzle = 8>} {
   %m = iron.dim "M"
   iron.grid %m
   %i = iron.program_id 0

@@ -42,7 +42,7 @@ iron.kernel @alive_through_a_loop(scalar "n" %n: i32) attributes {target = #targ
 // CHECK-SAME: shared_bytes = 768
 // CHECK: iron.stage at 512 :
 // CHECK: iron.stage at 0 :
-iron.kernel @apart(scalar "n" %n: i32) attributes {target = #target, choices = {apart = 1}} {
+iron.kernel @apart(scalar "n" %n: i32) attributes {target = #target, schedule = #iron.schedule<separate_buffers = true>} {
   scf.for %k = %n to %n step %n : i32 {
     %a = iron.stage : !small
     %0 = iron.stage_read %a : !small -> tensor<64xf32>
@@ -54,7 +54,7 @@ iron.kernel @apart(scalar "n" %n: i32) attributes {target = #target, choices = {
 // CHECK-SAME: shared_bytes = 512
 // CHECK-COUNT-2: iron.stage at 0 :
 iron.kernel @no_room_to_be_apart(scalar "n" %n: i32)
-    attributes {target = #target, choices = {apart = 1}} {
+    attributes {target = #target, schedule = #iron.schedule<separate_buffers = true>} {
   scf.for %k = %n to %n step %n : i32 {
     %a = iron.stage : !large
     %0 = iron.stage_read %a : !large -> tensor<128xf32>

@@ -15,7 +15,7 @@ iron.kernel @fragments(scalar "v" %v: f16, scalar "w" %w: f32)
   // expected-remark @+4 {{shared: 2560 bytes at 0 for 32x32 f16}}
   // expected-remark @+3 {{shared: 2560 bytes at 2560 for 32x32 f16}}
   // expected-remark @+2 {{barrier: for shared memory}}
-  // expected-remark @+1 {{dot: 32x32x32 f16 runs on 16x16x16 fragments with f32 sums, over 2x1 subgroups}}
+  // expected-remark @+1 {{dot: 32x32x32 f16 runs on 16x16x16 fragments with f32 accumulators, over 2x1 subgroups}}
   %d = iron.dot %a, %a, %c : tensor<32x32xf16, #rows>, tensor<32x32xf16, #rows> -> !fragments
   // expected-remark @+3 {{shared: 4608 bytes at 0 for 32x32 f32}}
   // expected-remark @+2 {{barrier: for shared memory}}
@@ -31,6 +31,6 @@ iron.kernel @too_shallow(scalar "v" %v: f16, scalar "w" %w: f32)
   // expected-remark @+4 {{shared: 1152 bytes at 0 for 32x8 f32}}
   // expected-remark @+3 {{shared: 1152 bytes at 1152 for 8x32 f32}}
   // expected-remark @+2 {{barrier: }}
-  // expected-remark @+1 {{dot: 32x32x8 f16 gets no fragments: its sizes are not multiples of 16x16x16; a thread has 4x4 sums}}
+  // expected-remark @+1 {{dot: 32x32x8 f16 gets no fragments: its sizes are not multiples of 16x16x16; a thread has 4x4 accumulators}}
   %d = iron.dot %a, %b, %c : tensor<32x8xf16, #columns>, tensor<8x32xf16, #rows> -> !sums
 }

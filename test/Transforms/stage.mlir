@@ -32,7 +32,7 @@ iron.kernel @fragment_dot(scalar "v" %v: f16, scalar "w" %w: f32)
 // CHECK-NEXT: iron.splat
 // CHECK-NEXT: iron.dot
 iron.kernel @apart(scalar "v" %v: f16, scalar "w" %w: f32)
-    attributes {target = #target, workgroup_size = 64, choices = {apart = 1}} {
+    attributes {target = #target, workgroup_size = 64, schedule = #iron.schedule<separate_buffers = true>} {
   %a = iron.splat %v : !a
   %b = iron.transpose %a [1, 0] : !a -> !b
   %c = iron.splat %w : !fragments
@@ -61,7 +61,7 @@ iron.kernel @blocked_dot(scalar "v" %v: f16, scalar "w" %w: f32, scalar "n" %n: 
 // CHECK-LABEL: @widening_turned_off
 // CHECK: iron.dot {{.*}} : !iron.stage<32x32xf16,
 iron.kernel @widening_turned_off(scalar "v" %v: f16, scalar "w" %w: f32)
-    attributes {target = #target, workgroup_size = 64, choices = {widen = 0}} {
+    attributes {target = #target, workgroup_size = 64, schedule = #iron.schedule<widen_operands = false>} {
   %a = iron.splat %v : !a
   %c = iron.splat %w : !sums
   %d = iron.dot %a, %a, %c : !a, !a -> !sums

@@ -11,6 +11,13 @@ inline mlir::RankedTensorType tileType(mlir::Value tile) {
   return llvm::cast<mlir::RankedTensorType>(tile.getType());
 }
 
+/// Null until layouts are assigned.
+inline LayoutAttr layoutOf(mlir::RankedTensorType tile) {
+  return llvm::dyn_cast_or_null<LayoutAttr>(tile.getEncoding());
+}
+
+inline LayoutAttr layoutOf(mlir::Value tile) { return layoutOf(tileType(tile)); }
+
 /// Whether `op` is `arith` or `math` work on tiles.
 bool isElementwise(mlir::Operation *op);
 
@@ -41,25 +48,6 @@ bool hasExactHalves(TargetAttr target);
 /// Whether a conversion needs no shared memory.
 bool staysInRegisters(ConvertLayoutOp convert);
 
-/// Whether its sums lead to the left operand of another.
-bool feedsDot(DotOp dot);
-
-/// Whether the sums of one dot lead to the left operand of another, and `dot` is either.
-bool isChained(DotOp dot);
-
-/// One thread's share of one axis of a tile. Under a fragment layout, a subgroup's.
-struct AxisShare {
-  int64_t size;
-  /// Adjacent elements held together.
-  int64_t vector;
-  /// Elements that the workgroup spans in one repeat.
-  int64_t coverage;
-  int64_t repeats;
-
-  /// Whether the last repeat runs past the end, and so holds copies.
-  bool wraps() const { return repeats * coverage != size; }
-};
-
 llvm::SmallVector<AxisShare, 3> sharesOf(mlir::RankedTensorType tile);
 
 /// The 32-bit registers that each thread needs for a tile.
@@ -69,7 +57,9 @@ int64_t registersFor(mlir::RankedTensorType tile, TargetAttr target);
 int64_t accessesFor(mlir::RankedTensorType tile);
 
 /// The axis along which a thread, or failing that its neighbour, holds adjacent elements.
-unsigned fastAxisOf(mlir::RankedTensorType tile);
+inline unsigned fastAxisOf(mlir::RankedTensorType tile) {
+  return layoutOf(tile).getFastAxis(tile.getShape());
+}
 
 /// The widest group of threads that can exchange values by shuffles: 1 if there are none.
 int64_t shuffleWidth(TargetAttr target);
@@ -82,15 +72,12 @@ struct AxisSplit {
   AxisLayoutAttr rest;
 };
 
-AxisSplit splitAxis(AxisLayoutAttr axis, TargetAttr target);
+AxisSplit splitAxis(mlir::RankedTensorType tile, unsigned axis, TargetAttr target);
 
 /// Whether the reduced axis has one element, which every thread along it then holds.
 inline bool hasNothingToCombine(ReduceOp reduce) {
   return reduce.getSource().getType().getDimSize(reduce.getAxis()) == 1;
 }
-
-/// `layout` with one axis replaced, or dropped if `replacement` is null.
-BlockedLayoutAttr withAxis(BlockedLayoutAttr layout, size_t axis, AxisLayoutAttr replacement);
 
 /// The layout of a thread-level kernel's tiles: each thread has all of its own.
 BlockedLayoutAttr shortVectorLayout(mlir::RankedTensorType tile);
@@ -106,10 +93,11 @@ BlockedLayoutAttr rowLayout(mlir::RankedTensorType tile, int64_t threads, int64_
 BlockedLayoutAttr spreadOverBanks(mlir::RankedTensorType tile, BlockedLayoutAttr layout);
 
 /// Whether a tile in `layout` is stored well enough that converting it first would not pay.
-bool suitsMemory(mlir::RankedTensorType tile, mlir::Attribute layout, int64_t threads);
+bool suitsMemory(mlir::RankedTensorType tile, LayoutAttr layout, int64_t threads);
 
-/// The layout of a dot's sums: fragments if the target lists a shape that divides the tiles.
-mlir::Attribute dotLayout(DotOp dot, KernelOp kernel);
+/// The layout of a dot's accumulator: fragments if the target lists a shape that divides the tiles.
+/// Those of a dot in a chain are dealt in whole rows, if they can be.
+LayoutAttr dotLayout(DotOp dot, KernelOp kernel, bool isChained);
 
 } // namespace iron
 

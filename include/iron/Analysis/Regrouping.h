@@ -20,13 +20,10 @@ struct Regrouping {
   /// None for any other op.
   static std::optional<Regrouping> of(mlir::Operation *op);
 
-  BlockedLayoutAttr split(BlockedLayoutAttr merged) const;
-  /// Null if no layout of the merged axis deals elements as `parted` does.
-  BlockedLayoutAttr merge(BlockedLayoutAttr parted) const;
+  /// Each gives the layout of the other shape that deals elements alike, or null if none does.
+  BlockedLayoutAttr split(LayoutAttr merged) const;
+  BlockedLayoutAttr merge(LayoutAttr parted) const;
 };
-
-/// Whether two layouts put each element of an axis in the same place of the same threads.
-bool dealAlike(AxisLayoutAttr a, AxisLayoutAttr b, int64_t size);
 
 } // namespace iron
 

@@ -3,6 +3,8 @@
 #ifndef IRON_DIALECT_DIALECT_H
 #define IRON_DIALECT_DIALECT_H
 
+#include "iron/Dialect/AxisShare.h"
+
 #include "mlir/Bytecode/BytecodeOpInterface.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -54,6 +56,8 @@ llvm::StringRef withoutBatch(llvm::StringRef axis);
 
 #define GET_TYPEDEF_CLASSES
 #include "iron/Dialect/Types.h.inc"
+
+#include "iron/Dialect/LayoutInterface.h.inc"
 
 #define GET_ATTRDEF_CLASSES
 #include "iron/Dialect/Attributes.h.inc"

@@ -99,11 +99,11 @@ public:
     return {*this, createOrFold<Op>(std::forward<Args>(args)...)};
   }
 
-  /// Runs `body` for 0 up to `count`, as a loop unless there is one trip.
+  /// Runs `body` for 0 up to `count`, as a loop unless there is one iteration.
   void repeat(int64_t count, llvm::function_ref<void(Num)> body, bool unroll = true);
   void repeat(mlir::Value count, llvm::function_ref<void(Num)> body, bool unroll = true);
 
-  /// As `repeat`, with one value that each trip takes and gives.
+  /// As `repeat`, with one value that each iteration takes and gives.
   Num carry(int64_t count, mlir::Value initial, llvm::function_ref<mlir::Value(Num, Num)> body,
             bool unroll = true);
 

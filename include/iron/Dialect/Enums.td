@@ -23,4 +23,13 @@ def Iron_FragmentUse : Iron_Enum<"FragmentUse", "a fragment's place in a multipl
 def Iron_Combine : Iron_Enum<"Combine", "how two values make one",
     ["Add", "Mul", "Min", "Max", "UMin", "UMax", "And", "Or", "Xor", "Exchange", "NanMax"]>;
 
+def Iron_Prefetch : Iron_Enum<"Prefetch", "which loads of a loop are pipelined",
+                              ["None", "Staged", "All"]>;
+
+// Each level allows what those before it do.
+def Iron_Narrowing : Iron_Enum<"Narrowing", "how much precision a kernel's dots may give up",
+                               ["None", "Operands", "Accumulator"]> {
+  let genSpecializedAttr = 0;
+}
+
 #endif

@@ -39,6 +39,7 @@ defvar Iron_EntryArguments = (ins StrAttr:$entry,
                                   OptionalAttr<DictionaryAttr>:$constants,
                                   OptionalAttr<DictionaryAttr>:$specializations,
                                   OptionalAttr<DictionaryAttr>:$tuning,
+                                  OptionalAttr<DictionaryAttr>:$formats,
                                   UnitAttr:$is_private, UnitAttr:$writes_all);
 
 #endif

@@ -33,15 +33,26 @@ def Iron_KernelOp : Iron_Op<"kernel", [
     }
     ```
 
-    The other attributes belong to the compiler. `target` and `choices` steer the passes, which
-    fill in `workgroup_size`, `shared_bytes`, and in `launch` what the manifest needs: rules, grid,
-    checks and cost.
+    The other attributes belong to the compiler:
+
+    | Attribute | Says |
+    |---|---|
+    | `formats` | how each quantised format that a constant names is stored |
+    | `target`, `schedule` | what the passes may use, and how they should use it |
+    | `narrowing` | how much precision the dots may give up |
+    | `by_address` | that offsets are 64-bit, and tensors are reached by their device addresses |
+    | `max_registers` | the most that a thread's tiles may take, past which the kernel does not fit |
+    | `workgroup_size`, `shared_bytes` | what the passes settled on |
+    | `launch` | what they found for the manifest: rules, grid, checks and cost |
   }];
   let arguments = !con(Iron_EntryArguments, (ins
                        OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$threads,
                        OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$simd,
                        OptionalAttr<Iron_TargetAttr>:$target,
-                       OptionalAttr<DictionaryAttr>:$choices,
+                       DefaultValuedOptionalAttr<Iron_ScheduleAttr, "{}">:$schedule,
+                       DefaultValuedOptionalAttr<Iron_NarrowingAttr, "Narrowing::None">:$narrowing,
+                       DefaultValuedOptionalAttr<BoolAttr, "false">:$by_address,
+                       OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$max_registers,
                        OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$workgroup_size,
                        OptionalAttr<DictionaryAttr>:$launch,
                        OptionalAttr<I64Attr>:$shared_bytes));
@@ -52,9 +63,6 @@ def Iron_KernelOp : Iron_Op<"kernel", [
     ParameterAttr getParameter(unsigned index) {
       return ::llvm::cast<ParameterAttr>(getParameters()[index]);
     }
-    /// The compiler's choice `name`, if something has overridden its default.
-    std::optional<int64_t> getChoice(::llvm::StringRef name);
-    void setChoice(::llvm::StringRef name, int64_t value);
     /// Sets one list of strings in `launch`.
     void describeLaunch(::llvm::StringRef name, ::llvm::ArrayRef<std::string> strings);
   }];
@@ -93,6 +101,40 @@ def Iron_StrideOp : Iron_Op<"stride", [Pure]> {
   let assemblyFormat = [{
     `` custom<Width>(type($result)) $tensor `,` $axis attr-dict `:` qualified(type($tensor))
   }];
+  let hasVerifier = 1;
+}
+
+def Iron_SettingInOp : Iron_Op<"setting_in", [Pure]> {
+  let summary = "whether a const has one of some values";
+  let description = [{
+    ```mlir
+    iron.kernel @k(...) specializations {activation = ["none", "relu", "gelu"]} {
+      %activates = iron.setting_in "activation" ["relu", "gelu"]
+    ```
+
+    The const and the values must be in `specializations`. In a kernel this tests a SPIR-V
+    specialisation constant, so the driver folds it, and the host cannot work it out.
+  }];
+  let arguments = (ins StrAttr:$name, ArrayAttr:$values);
+  let results = (outs I1:$result);
+  let assemblyFormat = "$name $values attr-dict";
+  let hasVerifier = 1;
+}
+
+def Iron_PresentOp : Iron_Op<"present", [Pure]> {
+  let summary = "whether the call passes an optional tensor";
+  let description = [{
+    ```mlir
+    iron.kernel @k(in "bias" %bias: ...) specializations {bias = [false, true]} {
+      %has_bias = iron.present "bias"
+    ```
+
+    The tensor must be in `specializations`. The host can work this out, and the driver folds it.
+    To a kernel, an absent tensor has no elements: loads give their fill, and stores do nothing.
+  }];
+  let arguments = (ins StrAttr:$name);
+  let results = (outs I1:$result);
+  let assemblyFormat = "$name attr-dict";
   let hasVerifier = 1;
 }
 

@@ -38,7 +38,7 @@ def Iron_AllocOp : Iron_Op<"alloc"> {
     Its contents start undefined. A shared array starts at a byte offset in the workgroup's arena.
 
     ```mlir
-    %sums = iron.alloc : !iron.array<64xf32, private>
+    %acc = iron.alloc : !iron.array<64xf32, private>
     %tile = iron.alloc at 0 : !iron.array<9216xf16, shared>
     ```
   }];
@@ -205,7 +205,7 @@ def Iron_FragmentGetOp : Iron_Op<"fragment_get"> {
     Which element that is, only the driver knows, but it is the same for all fragments of one type.
 
     ```mlir
-    %v = iron.fragment_get %sums[%i][%e] : !iron.array<4x!iron.fragment<16x16xf32, acc>, private> -> f32
+    %v = iron.fragment_get %acc[%i][%e] : !iron.array<4x!iron.fragment<16x16xf32, acc>, private> -> f32
     ```
   }];
   let arguments = (ins Arg<Iron_ArrayType, "", [MemRead]>:$array, I32:$index, I32:$element);
@@ -220,7 +220,7 @@ def Iron_FragmentSetOp : Iron_Op<"fragment_set"> {
   let summary = "writes the element that iron.fragment_get reads";
   let description = [{
     ```mlir
-    iron.fragment_set %v, %sums[%i][%e] : f32 -> !iron.array<4x!iron.fragment<16x16xf32, acc>, private>
+    iron.fragment_set %v, %acc[%i][%e] : f32 -> !iron.array<4x!iron.fragment<16x16xf32, acc>, private>
     ```
   }];
   let arguments = (ins AnyTypeOf<[I32, F32]>:$value, Arg<Iron_ArrayType, "", [MemWrite]>:$array,

@@ -217,8 +217,8 @@ def Iron_DotOp : Iron_Op<"dot", [
     AllTypesMatch<["acc", "result"]>, DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
   let summary = "a matrix product, added to `acc`";
   let description = [{
-    The operands share one type. `f16`, `bf16` and `f32` sum in `f32`; signed `i8` and `i32` sum in
-    `i32`, which wraps. Operands are never narrowed, and the order of the sum is not fixed.
+    The operands share one type. `f16`, `bf16` and `f32` accumulate in `f32`; signed `i8` and `i32`
+    in `i32`, which wraps. Operands are never narrowed, and the order of the sum is not fixed.
 
     Once staged, the operands are in shared memory, or the left one in fragments. The compiler may
     then sum just a `part` of the depth, from one index to before another.

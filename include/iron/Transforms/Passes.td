@@ -10,7 +10,7 @@ def CheckInputPass : KernelPass<"iron-check-input"> {
 }
 
 def OrderWorkgroupsPass : KernelPass<"iron-order-workgroups"> {
-  let summary = "Deal the first two axes of the grid out in bands";
+  let summary = "Swizzle the first two axes of the grid";
   let description = [{
     Devices start workgroups along axis 0 first. With the choice `band`, they go only that far along
     it before moving on along axis 1, so those that run together share more of what they read.
@@ -70,7 +70,7 @@ def FoldTilesPass : KernelPass<"iron-fold-tiles"> {
 }
 
 def NarrowDotsPass : KernelPass<"iron-narrow-dots"> {
-  let summary = "Trade the precision of dots for speed, as far as the choice `fast` allows";
+  let summary = "Trade the precision of dots for speed, as far as the kernel's `narrowing` allows";
   let description = [{
     At 1, `f32` and `bf16` operands that the target has no fragments for go on its `f16` ones. Each
     row of the left tile and each column of the right is scaled by a power of two into range, and
@@ -119,8 +119,8 @@ def StagePass : KernelPass<"iron-stage"> {
   }];
 }
 
-def PrefetchPass : KernelPass<"iron-prefetch"> {
-  let summary = "Load each trip's tiles during the trip before";
+def PipelineLoopsPass : KernelPass<"iron-pipeline-loops"> {
+  let summary = "Issue a loop's loads an iteration or two before their uses";
   let description = [{
     It applies to a load in an `scf.for` that feeds only stages, from a tensor that the kernel does
     not write. The tile waits in registers as it was loaded; any work on it is done on the way into

@@ -10,9 +10,6 @@ using namespace mlir;
 namespace iron {
 namespace {
 
-/// Past this many multiply-adds, unrolled code outgrows the instruction cache.
-constexpr int64_t kMaxUnrolledProducts = 2048;
-
 class DotEmitter {
 public:
   DotEmitter(Distributor &state, DotOp dot)
@@ -26,16 +23,15 @@ public:
       step = std::gcd(dot.getDepth(), kWordBytes);
   }
 
-  void accumulateInto(Value sums) {
+  void accumulateInto(Value accumulator) {
     auto [first, end] = dot.getSummedRange();
     int64_t steps = (end - first) / step, terms = termsAStep();
     int64_t products = steps * terms * held(0) * held(1);
-    bool unroll = share.fragments() ||
-                  products <= state.kernel.getChoice("unroll").value_or(kMaxUnrolledProducts);
+    bool unroll = share.fragments() || products <= state.kernel.getSchedule().getUnrollLimit();
     firstDepth = first;
     for (unsigned side : {0, 1})
       shared.emplace_back(state, dot, side, steps, terms);
-    emitRounds(sums, emit.i32(0), steps, unroll);
+    emitRounds(accumulator, emit.i32(0), steps, unroll);
   }
 
 private:
@@ -49,7 +45,7 @@ private:
     return operand(side).getType().getContiguousAxis() != side;
   }
   bool packsBytes() { return dot.getOperandElementType().isInteger(8) && step % kWordBytes == 0; }
-  int64_t held(unsigned side) const { return share.axis(side).repeats * share.axis(side).vector; }
+  int64_t held(unsigned side) const { return share.axis(side).held(); }
 
   int64_t termsAStep() {
     if (share.fragments())
@@ -128,7 +124,8 @@ private:
   }
 
   /// Emits `count` steps from `first`, in a loop for each length of round below `longest`.
-  void emitRounds(Value sums, Num first, int64_t count, bool unroll, int64_t longest = INT64_MAX) {
+  void emitRounds(Value accumulator, Num first, int64_t count, bool unroll,
+                  int64_t longest = INT64_MAX) {
     int64_t length = 1;
     for (const SharedOperand &operand : shared)
       if (operand.roundLength() < longest)
@@ -136,17 +133,17 @@ private:
     auto emitRound = [&](Num round) {
       Num start = first + round * length;
       if (length == 1)
-        return emitStep(sums, start);
+        return emitStep(accumulator, start);
       for (unsigned side : {0, 1})
         if (shared[side].roundLength() == length)
           shared[side].startRound(
               start, [&](Num repeat, Num index) { return readOperand(side, repeat, index); });
-      emitRounds(sums, start, length, unroll, length);
+      emitRounds(accumulator, start, length, unroll, length);
     };
     emit.repeat(count / length, emitRound, unroll);
   }
 
-  void emitStep(Value sums, Num index) {
+  void emitStep(Value accumulator, Num index) {
     int64_t terms = termsAStep(), vector = share.axis(0).vector;
     Type lhsType = termType(0);
     Value rows = emit.create<AllocOp>(
@@ -167,13 +164,13 @@ private:
       emit.repeat(share.axis(0).repeats, [&](Num rowRepeat) {
         for (int64_t row = 0; row < vector; ++row) {
           Run run{{{Index(rowRepeat), row}, {Index(columnRepeat)}}, 1, std::ssize(columns)};
-          Elements partial = share.read(sums, run);
+          Elements partial = share.read(accumulator, run);
           for (int64_t term = 0; term < terms; ++term) {
             Value lhs = emit.create<ReadOp>(lhsType, rows, slot(rowRepeat, row, term));
             for (auto [sum, column] : llvm::zip(partial, columns))
               sum = multiplyAdd(lhs, column[term], sum);
           }
-          share.write(sums, run, partial);
+          share.write(accumulator, run, partial);
         }
       });
     });
@@ -193,9 +190,9 @@ private:
 } // namespace
 
 void distribute(Distributor &state, DotOp op) {
-  Value sums = state.takeArray(op.getAccMutable());
-  DotEmitter(state, op).accumulateInto(sums);
-  state.define(op, sums);
+  Value accumulator = state.takeArray(op.getAccMutable());
+  DotEmitter(state, op).accumulateInto(accumulator);
+  state.define(op, accumulator);
 }
 
 } // namespace iron

@@ -79,7 +79,7 @@ void distribute(Distributor &state, IotaOp op) {
 void distribute(Distributor &state, ConvertLayoutOp op) {
   if (!fragmentsOf(op))
     return state.define(op, state.readerOf(op.getSource()));
-  // From sums to a left operand. The conversion of the fragment does the rounding, if it is exact.
+  // From an accumulator to a left operand. The fragment's conversion rounds, if it does so exactly.
   Emitter &emit = state.emit;
   Share from = state.shareOf(op.getSource()), to = state.shareOf(op);
   Reader wide = [&emit, narrow = state.readerOf(op.getSource())](const Run &run) {

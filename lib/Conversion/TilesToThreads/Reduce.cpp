@@ -59,8 +59,7 @@ Value reduceInto(Distributor &state, Combine kind, Value source, unsigned axis,
     to.write(results, target, partial);
   });
 
-  auto layout = cast<BlockedLayoutAttr>(tileType(source).getEncoding());
-  int64_t bits = splitAxis(layout.getAxes()[axis], state.kernel.getTargetAttr()).shuffledBits;
+  int64_t bits = splitAxis(tileType(source), axis, state.kernel.getTargetAttr()).shuffledBits;
   if (bits == 0)
     return results;
   to.fill(results, [&](const Run &run) {

@@ -6,16 +6,6 @@ using namespace mlir;
 
 namespace iron {
 
-Type Share::elementType() const {
-  FragmentLayoutAttr layout = fragments();
-  if (!layout)
-    return type.getElementType();
-  FragmentShapeAttr shape = layout.getShape();
-  return emit.getType<FragmentType>(
-      layout.getExtent(0), layout.getExtent(1),
-      layout.getUse() == FragmentUse::Acc ? shape.getSum() : shape.getOperand(), layout.getUse());
-}
-
 void Share::forEachRun(unsigned runAxis, function_ref<void(const Run &)> body) const {
   Run run{SmallVector<Place, 3>(axes.size()), runAxis, axes[runAxis].vector};
   SmallVector<int64_t> vectors = llvm::map_to_vector(axes, [](auto a) { return a.vector; });
@@ -36,42 +26,39 @@ void Share::forEachRun(unsigned runAxis, function_ref<void(const Run &)> body) c
   nest(0);
 }
 
-Num Share::digit(Num number, int64_t count, int64_t stride, int64_t numbers) const {
-  if (count == 1)
+int64_t Share::holders() const {
+  KernelOp owner = kernel;
+  int64_t threads = owner.getWorkgroupSizeAttr().getInt();
+  return layout.isHeldBySubgroups() ? threads / owner.getTargetAttr().getSubgroupSize() : threads;
+}
+
+Num Share::holder() const {
+  return layout.isHeldBySubgroups() ? emit.make<SubgroupIdOp>() : emit.make<ThreadIdOp>();
+}
+
+Num Share::digitOf(Num number, Digit digit) const {
+  if (digit.count == 1)
     return emit.i32(0);
-  Num shifted = number >> llvm::Log2_64(stride);
-  return count * stride >= numbers ? shifted : shifted & (count - 1);
+  Num shifted = number >> llvm::Log2_64(digit.stride);
+  return digit.count * digit.stride >= holders() ? shifted : shifted & (digit.count - 1);
 }
 
 Num Share::subgroupDigit(unsigned side) const {
-  KernelOp owner = kernel;
-  FragmentLayoutAttr layout = fragments();
-  int64_t subgroups =
-      owner.getWorkgroupSizeAttr().getInt() / owner.getTargetAttr().getSubgroupSize();
-  return digit(emit.make<SubgroupIdOp>(), layout.getSubgroups(side),
-               side == 0 ? layout.getSubgroupColumns() : 1, subgroups);
+  return digitOf(holder(), fragments().getSubgroups(side));
 }
 
-Num Share::threadDigit(unsigned axisIndex) const {
-  if (FragmentLayoutAttr layout = fragments())
-    return subgroupDigit(layout.getSide(axisIndex));
-  KernelOp owner = kernel;
-  int64_t threads = owner.getWorkgroupSizeAttr().getInt();
-  AxisLayoutAttr layout = cast<BlockedLayoutAttr>(type.getEncoding()).getAxes()[axisIndex];
-  Num thread = emit.make<ThreadIdOp>();
-  Num group = digit(thread, layout.getGroups(), layout.getGroupStride(), threads);
-  Num first = group * layout.getLanes();
-  return first + digit(thread, layout.getLanes(), layout.getLaneStride(), threads);
+Num Share::placeAmongHolders(const AxisShare &share) const {
+  Num number = holder();
+  Num first = digitOf(number, share.groups) * share.lanes.count;
+  return first + digitOf(number, share.lanes);
 }
 
 Index Share::coordinate(unsigned axisIndex, const Place &place) const {
   const AxisShare &share = axes[axisIndex];
-  int64_t step = share.vector;
+  int64_t step = share.step;
   if (share.size == 1)
     return 0;
-  if (FragmentLayoutAttr layout = fragments())
-    step = layout.getExtent(layout.getSide(axisIndex));
-  Index steps = Index(threadDigit(axisIndex)) + place.repeat * (share.coverage / step);
+  Index steps = Index(placeAmongHolders(share)) + place.repeat * (share.coverage / step);
   if (share.wraps())
     steps = Index(steps.emit(emit) % (share.size / step));
   return steps * step + place.offset;
@@ -81,36 +68,32 @@ Num Share::isWithin(unsigned axisIndex, const Place &place) const {
   const AxisShare &share = axes[axisIndex];
   if (!share.wraps())
     return emit.truth(true);
-  Index steps = Index(threadDigit(axisIndex)) + place.repeat * (share.coverage / share.vector);
-  return steps.emit(emit).below(share.size / share.vector);
+  Index steps = Index(placeAmongHolders(share)) + place.repeat * (share.coverage / share.step);
+  return steps.emit(emit).below(share.size / share.step);
 }
 
 Num Share::owns(const Run &run) const {
   KernelOp owner = kernel;
   if (owner.getThreads())
     return emit.truth(true);
-  int64_t threads = owner.getWorkgroupSizeAttr().getInt();
-  if (FragmentLayoutAttr layout = fragments()) {
-    int64_t used = layout.getSubgroupRows() * layout.getSubgroupColumns();
-    bool all = used * owner.getTargetAttr().getSubgroupSize() == threads;
-    return all ? emit.truth(true) : emit.make<SubgroupIdOp>().below(used);
+  if (FragmentLayoutAttr grid = fragments()) {
+    int64_t used = grid.getSubgroupRows() * grid.getSubgroupColumns();
+    return used == holders() ? emit.truth(true) : holder().below(used);
   }
 
-  int64_t unusedBits = threads - 1;
+  int64_t unusedBits = holders() - 1;
   Num owned = emit.truth(true);
-  for (auto [index, layout] :
-       llvm::enumerate(cast<BlockedLayoutAttr>(type.getEncoding()).getAxes())) {
-    unusedBits &= ~((layout.getLanes() - 1) * layout.getLaneStride());
-    unusedBits &= ~((layout.getGroups() - 1) * layout.getGroupStride());
+  for (auto [index, share] : llvm::enumerate(axes)) {
+    unusedBits &= ~(share.lanes.mask() | share.groups.mask());
     owned = owned & isWithin(index, run.start[index]);
   }
-  return owned & (emit.make<ThreadIdOp>() & unusedBits).equals(0);
+  return owned & (holder() & unusedBits).equals(0);
 }
 
 Value Share::allocate() const {
   int64_t length = 1;
   for (const AxisShare &share : axes)
-    length *= share.repeats * share.vector;
+    length *= share.held();
   return allocate(length);
 }
 
@@ -121,7 +104,6 @@ Value Share::allocate(int64_t length) const {
 
 /// Repeats are outermost, and the fast axis's vector innermost, so that its runs can stay packed.
 Index Share::arrayIndex(const Run &run) const {
-  unsigned fastAxis = fastAxisOf(type);
   Index index;
   for (auto [share, place] : llvm::zip(axes, run.start))
     index = index * share.repeats + place.repeat;
@@ -132,14 +114,15 @@ Index Share::arrayIndex(const Run &run) const {
 }
 
 int64_t Share::accessWidth(const Run &run) const {
-  if (fragments() || run.axis != fastAxisOf(type) || bytesOf(type.getElementType()) >= kWordBytes)
+  if (layout.isHeldBySubgroups() || run.axis != fastAxis ||
+      bytesOf(type.getElementType()) >= kWordBytes)
     return 1;
   return std::min(run.width, kMaxAccessBytes / bytesOf(type.getElementType()));
 }
 
 Elements Share::read(Value array, const Run &run) const {
   if (run.element) {
-    Type carrier = fragments().getShape().getSum();
+    Type carrier = fragments().getShape().getAccumulator();
     return {emit.make<FragmentGetOp>(carrier, array, arrayIndex(run).emit(emit), run.element)
                 .resized(type.getElementType())};
   }
@@ -168,7 +151,7 @@ void Share::forEachElement(const Run &run, function_ref<void(const Run &)> body)
 Value Share::assemble(const Run &run, const Reader &source) const {
   Value scratch = allocate(1), first = emit.i32(0);
   forEachElement(run, [&](const Run &one) {
-    Num carried = emit(source(one).front()).resized(fragments().getShape().getSum());
+    Num carried = emit(source(one).front()).resized(fragments().getShape().getAccumulator());
     emit.create<FragmentSetOp>(carried, scratch, first, one.element);
   });
   return emit.create<ReadOp>(elementType(), scratch, first);
@@ -177,12 +160,12 @@ Value Share::assemble(const Run &run, const Reader &source) const {
 Num Share::placeInFragment(unsigned side, Value element) const {
   Value scratch = allocate(1), first = emit.i32(0);
   emit.create<WriteOp>(emit.create<FragmentPlacesOp>(elementType(), side), scratch, first);
-  return emit.make<FragmentGetOp>(fragments().getShape().getSum(), scratch, first, element)
+  return emit.make<FragmentGetOp>(fragments().getShape().getAccumulator(), scratch, first, element)
       .as(emit.getI32Type());
 }
 
 void Share::fill(Value array, const Reader &source) const {
-  forEachRun(fastAxisOf(type), [&](const Run &run) { write(array, run, source(run)); });
+  forEachRun(fastAxis, [&](const Run &run) { write(array, run, source(run)); });
 }
 
 } // namespace iron

@@ -51,14 +51,13 @@ inline Reader everywhere(mlir::Value element) {
 class Share {
 public:
   Share(Emitter &emit, mlir::RankedTensorType type, KernelOp kernel)
-      : emit(emit), type(type), axes(sharesOf(type)), kernel(kernel) {}
+      : emit(emit), type(type), layout(layoutOf(type)), axes(sharesOf(type)),
+        fastAxis(fastAxisOf(type)), kernel(kernel) {}
 
   const AxisShare &axis(unsigned index) const { return axes[index]; }
-  FragmentLayoutAttr fragments() const {
-    return llvm::dyn_cast<FragmentLayoutAttr>(type.getEncoding());
-  }
+  FragmentLayoutAttr fragments() const { return llvm::dyn_cast<FragmentLayoutAttr>(layout); }
   /// A scalar type, or a fragment type.
-  mlir::Type elementType() const;
+  mlir::Type elementType() const { return layout.getHeldType(type.getElementType()); }
 
   /// Emits loops over the share, in runs of a whole vector along `runAxis`.
   void forEachRun(unsigned runAxis, llvm::function_ref<void(const Run &)> body) const;
@@ -92,16 +91,20 @@ public:
   }
 
 private:
-  Num digit(Num number, int64_t count, int64_t stride, int64_t numbers) const;
-  /// This thread's place among those that share an axis.
-  Num threadDigit(unsigned axisIndex) const;
+  /// How many threads or subgroups the layout deals to, and the number of this one.
+  int64_t holders() const;
+  Num holder() const;
+  Num digitOf(Num number, Digit digit) const;
+  Num placeAmongHolders(const AxisShare &share) const;
   Index arrayIndex(const Run &run) const;
   mlir::Value allocate(int64_t length) const;
   int64_t accessWidth(const Run &run) const;
 
   Emitter &emit;
   mlir::RankedTensorType type;
+  LayoutAttr layout;
   llvm::SmallVector<AxisShare, 3> axes;
+  unsigned fastAxis;
   KernelOp kernel;
 };
 

@@ -11,21 +11,19 @@ SharedOperand::SharedOperand(Distributor &state, DotOp dot, unsigned side, int64
     : emit(state.emit), share(sharesOf(dot.getType())[side]),
       termType(dot.getType().getElementType()), terms(terms),
       width(shuffleWidth(state.kernel.getTargetAttr())) {
-  auto layout = dyn_cast<BlockedLayoutAttr>(dot.getType().getEncoding());
-  if (!layout || state.kernel.getChoice("shuffle").value_or(0) == 0)
+  if (!state.kernel.getSchedule().getShuffleOperands())
     return;
-  // Lanes that differ only along the sums' other axis have the same lines.
-  AxisLayoutAttr across = layout.getAxes()[1 - side];
-  stride = across.getLaneStride();
-  lanes = std::gcd(std::clamp<int64_t>(width / stride, 1, across.getLanes()), steps);
+  // Lanes that differ only along the accumulator's other axis have the same lines.
+  Digit across = sharesOf(dot.getType())[1 - side].lanes;
+  stride = across.stride;
+  lanes = std::gcd(std::clamp<int64_t>(width / stride, 1, across.count), steps);
 }
 
 void SharedOperand::startRound(Num first, function_ref<Lines(Num, Num)> read) {
   if (lanes == 1)
     return;
   held = emit.create<AllocOp>(
-      emit.getType<ArrayType>(share.repeats * share.vector * terms, termType, Space::Private),
-      nullptr);
+      emit.getType<ArrayType>(share.held() * terms, termType, Space::Private), nullptr);
   Num step = first + ((emit.make<ThreadIdOp>() >> llvm::Log2_64(stride)) & (lanes - 1));
   emit.repeat(share.repeats, [&](Num repeat) {
     Lines lines = read(repeat, step);

@@ -8,12 +8,10 @@ using namespace mlir;
 
 namespace iron {
 
-constexpr int64_t kMostChecks = 2;
-
 TensorWindow::TensorWindow(Distributor &state, Value tensor, ArrayRef<Value> starts)
     : emit(state.emit), view(state.lookUpAll(tensor).front().getDefiningOp<ViewOp>()),
-      starts(starts), usesAddresses(state.kernel.getChoice("addresses") == 1),
-      mostChecks(state.kernel.getChoice("checks").value_or(kMostChecks)) {
+      starts(starts), usesAddresses(state.kernel.getByAddress()),
+      predicateLimit(state.kernel.getSchedule().getPredicateLimit()) {
   constexpr int maxDepth = 1024;
   SmallVector<Value> parts{view.getOffset()};
   llvm::append_range(parts, view.getStrides());
@@ -101,7 +99,7 @@ void TensorWindow::branch(RankedTensorType tile, function_ref<void(Path)> body) 
     return emit.branch(aligned, along({width, true}), along({1, true}));
 
   // A few checks cost less than a branch, which a driver cannot schedule across.
-  if (accessesFor(tile) <= mostChecks)
+  if (accessesFor(tile) <= predicateLimit)
     return body({width, true});
   Num interior = emit.truth(true);
   for (unsigned axis = 0; axis < starts.size(); ++axis)

@@ -48,7 +48,7 @@ private:
   llvm::SmallVector<mlir::Value> starts;
   bool usesAddresses;
   /// A tile of more accesses than this gets an unchecked path for the tensor's interior.
-  int64_t mostChecks;
+  int64_t predicateLimit;
   /// The view's offset and then its strides, in the type of offsets.
   llvm::SmallVector<Num> geometry;
   llvm::DenseMap<mlir::Value, mlir::Value> widened;

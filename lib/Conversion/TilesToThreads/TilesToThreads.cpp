@@ -53,10 +53,9 @@ LogicalResult checkInput(Operation *op) {
   if (isa<ReshapeOp>(op) && !Regrouping::of(op))
     return op->emitOpError("moves elements between threads; run iron-expand-tiles first");
   if (auto reduce = dyn_cast<ReduceOp>(op); reduce && !fragmentsOf(reduce.getSource())) {
-    auto layout = dyn_cast<BlockedLayoutAttr>(reduce.getSource().getType().getEncoding());
     TargetAttr target = op->getParentOfType<KernelOp>().getTargetAttr();
-    if (!layout || (splitAxis(layout.getAxes()[reduce.getAxis()], target).rest.getThreads() != 1 &&
-                    !hasNothingToCombine(reduce)))
+    if (splitAxis(reduce.getSource().getType(), reduce.getAxis(), target).rest.getThreads() != 1 &&
+        !hasNothingToCombine(reduce))
       return op->emitOpError("spans too many threads; run iron-split-reductions first");
   }
   return success();

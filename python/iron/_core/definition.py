@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from .annotations import Choice
+from .annotations import Choice, Setting
 from .signature import Settings, Signature
 from .source import Source
 
@@ -15,8 +15,9 @@ class Definition:
     signature: Signature
     tunes: Mapping[str, tuple[Choice, ...]]
     """The signature's, unless a test or a benchmark has overridden them."""
-    choices: Mapping[str, int] = field(default_factory=dict)
-    """Overrides of the compiler's own choices."""
+    schedule: Mapping[str, Setting] = field(default_factory=dict)
+    attributes: Mapping[str, int] = field(default_factory=dict)
+    """The kernel op's `by_address` and `max_registers`, for tests and the tuner."""
     threads: int | None = None
     simd: int | None = None
     is_op: bool = False

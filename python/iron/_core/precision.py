@@ -10,8 +10,6 @@ from .errors import ArgumentError, shown
 
 PRECISION = "precision"
 EXACT, FAST = "exact", "fast"
-FAST_CHOICES = {"fast": 2}
-"""Asks the compiler for variants with narrow operands, and with narrow sums as well."""
 
 
 def checked_precision(value: object) -> str:

@@ -58,6 +58,12 @@ def settings(values: Mapping[str, Setting]) -> str:
     return dictionary({name: _setting(value) for name, value in values.items()})
 
 
+def schedule(fields: Mapping[str, Setting]) -> str:
+    """The names and values are Iron's own, never an author's text."""
+    text = ", ".join(f"{name} = {str(value).lower()}" for name, value in fields.items())
+    return f"#iron.schedule<{text}>"
+
+
 def _setting(value: Setting) -> str:
     if isinstance(value, bool):
         return "true" if value else "false"

@@ -8,7 +8,7 @@ from .._core.definition import Definition
 from .._core.dtypes import DType
 from .._core.errors import CompileError
 from .._core.format_names import FormatNames
-from .._core.precision import FAST_CHOICES, PRECISION, without_precision
+from .._core.precision import PRECISION, without_precision
 from .._core.signature import Settings
 from .._frontend.expressions import Trace
 from .._frontend.observer import Observer
@@ -56,7 +56,8 @@ def trace(
             shared = Trace(builder, signature.dtypes(constants), observer)
             FunctionWalk(shared, kernel.source, arguments).run()
             builder.end_kernel()
-            refuse_overflow(builder, body, scalars, reads_grid=kernel.choices.get("band", 0) > 0)
+            is_swizzled = bool(kernel.schedule.get("workgroup_swizzle"))
+            refuse_overflow(builder, body, scalars, reads_grid=is_swizzled)
     except CompileError as error:
         raise error._at(*builder.place) from None
     except RecursionError:
@@ -69,9 +70,12 @@ def trace(
             _parameter(*item, signature.consts) for item in passed.items()
         ),
     }
-    choices = {**FAST_CHOICES, **kernel.choices} if PRECISION in constants else kernel.choices
-    groups = ("constants", without_precision(constants)), ("tuning", tuning), ("choices", choices)
-    for key, group in groups:
+    attributes |= {name: str(value).lower() for name, value in kernel.attributes.items()}
+    if kernel.schedule:
+        attributes["schedule"] = mlir_text.schedule(kernel.schedule)
+    if PRECISION in constants:
+        attributes["narrowing"] = "#iron.narrowing<accumulator>"
+    for key, group in ("constants", without_precision(constants)), ("tuning", tuning):
         if group:
             attributes[key] = mlir_text.settings({n: setting_of(v) for n, v in group.items()})
     if formats:

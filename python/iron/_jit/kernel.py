@@ -173,15 +173,18 @@ class Kernel(Function):
         return other
 
     def _override(
-        self, choices: Mapping[str, int] | None = None, /, **tunes: Setting | tuple[Setting, ...]
+        self,
+        schedule: Mapping[str, Setting] | None = None,
+        /,
+        **tunes: Setting | tuple[Setting, ...],
     ) -> Self:
-        """A copy with other `Tune` values or compiler `choices`, for tests and benchmarks."""
+        """A copy with other `Tune` values or another schedule, for tests and benchmarks."""
         old = self._definition
         if unknown := tunes.keys() - old.tunes.keys():
             raise ArgumentError(f"{self._name} has no Tune named {', '.join(sorted(unknown))}")
         listed = {name: Tune.__class_getitem__(values).values for name, values in tunes.items()}
-        choices = {**old.choices, **(choices or {})}
-        new = dataclasses.replace(old, tunes={**old.tunes, **listed}, choices=choices)
+        schedule = {**old.schedule, **(schedule or {})}
+        new = dataclasses.replace(old, tunes={**old.tunes, **listed}, schedule=schedule)
         return self._with(dataclasses.replace(new, tuned_as=None))
 
 

@@ -18,7 +18,7 @@
 // SPIRV: spirv.ConvertUToPtr
 // SPIRV: spirv.Store "PhysicalStorageBuffer" {{.*}} ["Aligned", 4]
 iron.kernel @row(out "x" %x: !iron.tensor<?x?xi32> ["M", "N"], scalar "i" %i: i32)
-    attributes {target = #target, choices = {addresses = 1}} {
+    attributes {target = #target, by_address = true} {
   %one = arith.constant 1 : i32
   %next = arith.addi %i, %one : i32
   %stride = iron.stride %x, 0 : !iron.tensor<?x?xi32>

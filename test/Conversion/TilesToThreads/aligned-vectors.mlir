@@ -21,7 +21,7 @@
 // CHECK: arith.cmpi ult
 // CHECK: scf.if
 // CHECK-NEXT: iron.read {{.*}} global> -> vector<4xf32>
-iron.kernel @aligned_load() attributes {target = #target, workgroup_size = 64, choices = {checks = 1}} {
+iron.kernel @aligned_load() attributes {target = #target, workgroup_size = 64, schedule = #iron.schedule<predicate_limit = 1>} {
   %c0 = arith.constant 0 : i32
   %c1 = arith.constant 1 : i32
   %n = iron.argument "N" multiple_of 4 : i32

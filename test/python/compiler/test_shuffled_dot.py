@@ -1,4 +1,4 @@
-"""The choice `shuffle`, by which a dot's lanes share its operands, against NumPy in f64."""
+"""`shuffle_operands`, by which a dot's lanes share its operands, against NumPy in f64."""
 
 import iron
 from kernels import make_matmul
@@ -19,7 +19,7 @@ from oracle import check_ringed_linear, random
     [SUBGROUP, NARROW, WIDE, Lane("subgroup", unrolled=True), PLAIN],
 )
 def test_a_shuffled_dot_at_ragged_sizes(lane, dtype, m, n, k, block, rng):
-    kernel = make_matmul(dtype)._override({"shuffle": 1}, BLOCK=block)
+    kernel = make_matmul(dtype)._override({"shuffle_operands": True}, BLOCK=block)
     x, w = random(rng, (m, k), dtype), random(rng, (n, k), dtype)
     check_ringed_linear(kernel, x, w)
     index = lane.assert_ran(dtype).index

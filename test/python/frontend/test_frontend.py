@@ -112,14 +112,17 @@ def test_a_constant_condition_leaves_only_its_branch():
     assert re.findall(r"math\.\w+|scf\.\w+", second) == ["math.tanh"]
 
 
-def test_choices_and_tuning_can_be_overridden():
+def test_the_schedule_and_tuning_can_be_overridden():
     @iron.kernel
     def k(A: iron.Tune[2, 1], B: iron.Tune[8]):
         pass
 
     text = ir_of(k._override({"threads": 64}, A=7))
     assert text.count("iron.kernel") == 1
-    assert "tuning {A = 7 : i64, B = 8 : i64} attributes {choices = {threads = 64 : i64}}" in text
+    assert (
+        "tuning {A = 7 : i64, B = 8 : i64} attributes {schedule = #iron.schedule<threads = 64>}"
+        in text
+    )
     assert ir_of(k).count("iron.kernel") == 2
 
 

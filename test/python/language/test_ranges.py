@@ -114,8 +114,8 @@ def test_constant_bounds(interpret, monkeypatch):
 
 
 @on(PLAIN)
-@pytest.mark.parametrize("ahead", [1, 2])
-def test_prefetched_loops(lane, ahead):
+@pytest.mark.parametrize("depth", [1, 2])
+def test_prefetched_loops(lane, depth):
     @iron.kernel
     def total(x: iron.In[iron.i32, N], start: iron.i32, stop: iron.i32, y: iron.Out[iron.i32, 4]):
         sums = iron.zeros(4, iron.i32)
@@ -125,7 +125,7 @@ def test_prefetched_loops(lane, ahead):
             sums += iron.load(x, k, 4, pad=100)
         iron.store(y, 0, sums)
 
-    kernel = total._override({"prefetch": 2, "ahead": ahead})
+    kernel = total._override({"prefetch": "all", "pipeline_depth": depth})
     assert kernel(np.full(4, 50, np.int32), LOW, HIGH).tolist() == [853, 803, 803, 803]
 
 

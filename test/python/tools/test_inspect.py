@@ -85,7 +85,7 @@ def remarks(report, kind):
         ("--target=nvidia --shape=BK=4", "its sizes are not multiples of 16x16x16 or"),
         ("--target=nvidia --shape=T=f32", "they would round f32 operands"),
         ("--target=nvidia --tier=plain", "f16 gets no fragments: this variant is of a lower tier"),
-        ("--target=amd-rdna3 --shape=T=bf16", "the target has none for bf16 with f32 sums"),
+        ("--target=amd-rdna3 --shape=T=bf16", "the target has none for bf16 with f32 accumulators"),
         ("--target=floor", "the target has none;"),
     ],
 )

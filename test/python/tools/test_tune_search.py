@@ -11,18 +11,22 @@ from iron._tools.tuner.space import Space
 
 TUNES = {"BK": (64, 32, 16, 128), "BM": (128, 64, 32, 16, 256), "BN": (128, 64, 32, 256)}
 DEFAULT = Config((("BK", 64), ("BM", 128), ("BN", 128)))
-SPACE = Space(TUNES, DEFAULT, ["threads", "band"])
+SPACE = Space(TUNES, DEFAULT, ["threads", "workgroup_swizzle"])
 
 
 def model(config, shape):
     """Waves of tiles over 132 cores. Large tiles are efficient if they have the right threads."""
-    given = {"band": 0} | dict(config.tuning) | dict(config.choices)
+    given = {"workgroup_swizzle": 0} | dict(config.tuning) | dict(config.schedule)
     rows, columns = given["BM"], given["BN"]
     waves = math.ceil(math.ceil(shape["M"] / rows) * math.ceil(shape["N"] / columns) / 132)
     threads = given.get("threads", min(max(rows * columns // 128, 64), 256))
     misfit = abs(math.log2(rows * columns / threads / 64))
     work = rows * columns + 48 * (rows + columns)
-    slowness = (1 + 0.2 * misfit) * (1 + 8 / given["BK"]) * (1 if given["band"] == 4 else 1.06)
+    slowness = (
+        (1 + 0.2 * misfit)
+        * (1 + 8 / given["BK"])
+        * (1 if given["workgroup_swizzle"] == 4 else 1.06)
+    )
     return 3e-6 + waves * work * shape["K"] * slowness * 4e-13
 
 

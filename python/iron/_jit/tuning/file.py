@@ -10,15 +10,16 @@ from typing import Any
 from ..._core.axes import MAX_INDEX
 from ..._core.errors import ArgumentError
 from ..._runtime.device import TIERS
-from .table import CHOICES, TOLERANCE, Box, Config, FormatTraits, Measured, Table, Tuned, factors
+from .schedule import SCHEDULE, VERSION_1_NAMES, check_schedule, from_version_1
+from .table import TOLERANCE, Box, Config, FormatTraits, Measured, Table, Tuned, factors
 
 type Json = dict[str, Any]
 
-VERSION = 1
+VERSION = 2
 
 _SETTINGS = (bool, int, float, str)
 _TABLE_FIELDS = "kernel", "family", "tier", "constants", "formats", "device", "variants", "measured"
-_VARIANT_FIELDS = ("tuning", "choices", "up_to", "any_alignment", "tier", "shapes")
+_VARIANT_FIELDS = ("up_to", "any_alignment", "tier", "shapes")
 _MEASURED_FIELDS = ("shape", "us", "tolerance")
 
 
@@ -26,9 +27,9 @@ def read_tables(path: Path) -> list[Table]:
     """There are none if there is no file. Raises ArgumentError if it cannot be understood."""
     try:
         document = json.loads(path.read_bytes())
-        if (version := _field(document, "tuning_version", int)) != VERSION:
-            raise ValueError(f"its version is {version}, and this Iron reads version {VERSION}")
-        return [_table(table) for table in _field(document, "tables", list)]
+        if (version := _field(document, "tuning_version", int)) not in (1, VERSION):
+            raise ValueError(f"its version is {version}, and this Iron reads 1 to {VERSION}")
+        return [_table(table, version) for table in _field(document, "tables", list)]
     except (FileNotFoundError, NotADirectoryError):
         return []
     except (OSError, ValueError, RecursionError) as error:
@@ -70,8 +71,8 @@ def table_json(table: Table) -> Json:
 
 def config_json(config: Config) -> Json:
     fields: Json = {"tuning": dict(config.tuning)}
-    if config.choices:
-        fields["choices"] = dict(config.choices)
+    if config.schedule:
+        fields["schedule"] = dict(config.schedule)
     if config.up_to != TIERS[-1]:
         fields["up_to"] = config.up_to
     if config.any_alignment:
@@ -79,26 +80,33 @@ def config_json(config: Config) -> Json:
     return fields
 
 
-def read_config(node: object) -> Config:
-    choices = _mapping(node, "choices", (int,), {})
-    _check_names(choices, tuple(CHOICES))
+def read_config(node: object, version: int = VERSION) -> Config:
+    if version == 1:
+        choices = _mapping(node, "choices", (int,), {})
+        _check_names(choices, tuple(VERSION_1_NAMES))
+        schedule = from_version_1(choices)
+    else:
+        schedule = _mapping(node, "schedule", _SETTINGS, {})
+        _check_names(schedule, tuple(SCHEDULE))
+    check_schedule(schedule)
     return Config(
         tuple(sorted(_mapping(node, "tuning", _SETTINGS).items())),
-        tuple(sorted(choices.items())),
+        tuple(sorted(schedule.items())),
         _tier(node, "up_to", TIERS[-1]),
         _field(node, "any_alignment", bool, False),
     )
 
 
-def _table(node: object) -> Table:
+def _table(node: object, version: int) -> Table:
     _check_names(node, _TABLE_FIELDS)
+    fields = "tuning", "choices" if version == 1 else "schedule", *_VARIANT_FIELDS
     variants = [
         Tuned(
-            read_config(variant),
+            read_config(variant, version),
             _tier(variant, "tier") if "tier" in variant else None,
             [_box(box) for box in _field(variant, "shapes", list)],
         )
-        for variant in _records(node, "variants", _VARIANT_FIELDS)
+        for variant in _records(node, "variants", fields)
     ]
     configs = {str(index): tuned.config for index, tuned in enumerate(variants)}
     measured = [

@@ -19,26 +19,6 @@ TOLERANCE = 0.03
 LIBRARY = "iron.ops"
 """The names of the library's tables start with this."""
 
-CHOICES: Mapping[str, tuple[int, ...]] = {
-    "threads": (128, 256, 64, 512, 32),
-    "subgroup_rows": (2, 4, 1, 8),
-    "fragment": (1, 2),
-    "band": (8, 4, 16),
-    "prefetch": (0, 2),
-    "ahead": (2,),
-    "stagger": (2, 1, 3),
-    "checks": (64, 0),
-    "hold": (1,),
-    "relay": (0, 1),
-    "apart": (1, 0),
-    "resident": (0,),
-    "vector": (8, 4, 16),
-    "widen": (0,),
-    "unroll": (64, 4096),
-    "shuffle": (1,),
-}
-"""The values to try besides the compiler's own. Users' files hold these names, so they stay."""
-
 _BOXES_A_RULE, _BOUNDS_A_RULE = 12, 144
 """Keep a rule within the manifest's limits on an expression."""
 
@@ -48,12 +28,12 @@ class Config:
     """One way to compile a kernel. An op's has only a tuning."""
 
     tuning: tuple[tuple[str, Setting], ...]
-    choices: tuple[tuple[str, int], ...] = ()
+    schedule: tuple[tuple[str, Setting], ...] = ()
     up_to: str = TIERS[-1]
     any_alignment: bool = False
 
     def __str__(self) -> str:
-        parts = [f"{name}={value}" for name, value in (*self.tuning, *self.choices)]
+        parts = [f"{name}={value}" for name, value in (*self.tuning, *self.schedule)]
         parts += [f"up to {self.up_to}"] * (self.up_to != TIERS[-1])
         return (" ".join(parts) or "defaults") + ", any alignment" * self.any_alignment
 

@@ -27,7 +27,7 @@ def compile_config(
     if (tuning := tuning_of(kernel, config)) is None:
         raise CompileError(f"{kernel.name} does not list {config}")
     tunes = {name: (value,) for name, value in tuning.items()}
-    fixed = dataclasses.replace(kernel, tunes=tunes, choices=dict(config.choices))
+    fixed = dataclasses.replace(kernel, tunes=tunes, schedule=dict(config.schedule))
     tier = None if config.any_alignment else config.up_to
     contents = unpack(compile_bundle([Instance(fixed, constants)], [target], _ignore, tier))
     entry = entry_of(contents, kernel.name)

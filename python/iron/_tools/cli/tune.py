@@ -18,7 +18,8 @@ from ..._jit.pool import Pool
 from ..._jit.tuning.families import members
 from ..._jit.tuning.file import read_tables, text_of
 from ..._jit.tuning.lookup import Tunings, home_of, supersedes
-from ..._jit.tuning.table import CHOICES, TOLERANCE, Table
+from ..._jit.tuning.schedule import SCHEDULE
+from ..._jit.tuning.table import TOLERANCE, Table
 from ..._runtime.device import Device
 from ..._runtime.launch import BoundCall
 from ..bench.ceilings import Ceilings
@@ -58,7 +59,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="PERCENT",
         help="how much slower than its best a shape may run, to save variants (default 3)",
     )
-    add("--choices", metavar="NAMES", help=f"vary only these of {','.join([*CHOICES, TIER])}")
+    add("--choices", metavar="NAMES", help=f"vary only these of {','.join([*SCHEDULE, TIER])}")
     add(
         "--exhaustive",
         action="store_true",
@@ -150,7 +151,7 @@ def _options(arguments: argparse.Namespace) -> "Options":
         text = _EXHAUSTIVE_CHOICES
     choices = None if text is None else text.replace(",", " ").split()
     for name in choices or ():
-        if name not in (known := [*CHOICES, TIER]):
+        if name not in (known := [*SCHEDULE, TIER]):
             raise ArgumentError(f"there is no choice {name}; there are {', '.join(known)}")
     tolerance = arguments.tolerance / 100
     return Options(

@@ -7,7 +7,8 @@ import random
 from collections.abc import Collection, Iterator, Mapping
 
 from ..._core.annotations import Setting
-from ..._jit.tuning.table import CHOICES, Config
+from ..._jit.tuning.schedule import SCHEDULE
+from ..._jit.tuning.table import Config
 from ..._runtime.device import TIERS
 
 type Options = Mapping[str, tuple[Setting, ...]]
@@ -15,26 +16,26 @@ type Options = Mapping[str, tuple[Setting, ...]]
 TIER = "tier"
 
 _NEED_A_DOT = (
-    *("subgroup_rows", "fragment", "stagger", "relay", "apart", "resident"),
-    *("widen", "unroll", "shuffle"),
+    *("subgroup_rows", "fragment", "interleave_from", "share_load_registers", "separate_buffers"),
+    *("resident_registers", "widen_operands", "unroll_limit", "shuffle_operands"),
 )
 _PROMISE = {
     "threads": 1.0,
     "subgroup_rows": 0.7,
-    "band": 0.7,
+    "workgroup_swizzle": 0.7,
     "prefetch": 0.7,
     "fragment": 0.5,
-    "ahead": 0.7,
-    "stagger": 0.7,
-    "checks": 0.7,
+    "pipeline_depth": 0.7,
+    "interleave_from": 0.7,
+    "predicate_limit": 0.7,
 }
 _LITTLE_PROMISE = 0.3
 
 
 def choices_for(*, has_dot: bool, has_tiles: bool, grid_axes: int) -> list[str]:
     """Those that could change a kernel's code."""
-    names = [name for name in CHOICES if has_tiles and (has_dot or name not in _NEED_A_DOT)]
-    return [*(name for name in names if name != "band"), *["band"] * (grid_axes > 1), TIER]
+    applies = dict.fromkeys(_NEED_A_DOT, has_dot) | {"workgroup_swizzle": grid_axes > 1}
+    return [*(name for name in SCHEDULE if applies.get(name, has_tiles)), TIER]
 
 
 class Space:
@@ -44,7 +45,7 @@ class Space:
         """`tier` is the highest that the device has."""
         self.default = default
         self._tunes = dict(sorted(tunes.items()))
-        self._choices = {name: CHOICES[name] for name in sorted(choices) if name != TIER}
+        self._choices = {name: SCHEDULE[name] for name in sorted(choices) if name != TIER}
         self._tiers = (default.up_to, *TIERS[: TIERS.index(tier) * (TIER in choices)])
         self.moves = functools.cache(self._moves)
 
@@ -56,7 +57,7 @@ class Space:
             choices = tuple(
                 (n, v) for n, v in zip(self._choices, row, strict=True) if v is not None
             )
-            yield dataclasses.replace(tuned, choices=choices, up_to=tier)
+            yield dataclasses.replace(tuned, schedule=choices, up_to=tier)
 
     def sample(self, count: int) -> list[Config]:
         """The author's best guesses, and as many others from all over."""
@@ -70,8 +71,8 @@ class Space:
 
     def crosses(self, leader: Config, other: Config) -> list[Config]:
         """Two changes that each did well often do better together."""
-        both = tuple(sorted((dict(leader.choices) | dict(other.choices)).items()))
-        return [dataclasses.replace(parent, choices=both) for parent in (leader, other)]
+        both = tuple(sorted((dict(leader.schedule) | dict(other.schedule)).items()))
+        return [dataclasses.replace(parent, schedule=both) for parent in (leader, other)]
 
     def _tunings(self) -> Iterator[Config]:
         for row in itertools.product(*self._tunes.values()):
@@ -82,13 +83,15 @@ class Space:
     def _moves(self, config: Config) -> dict[Config, float]:
         """Its neighbours, each with a guess at how likely it is to be faster."""
         found: dict[Config, float] = {}
-        tuning, choices = dict(config.tuning), dict(config.choices)
+        tuning, choices = dict(config.tuning), dict(config.schedule)
 
-        def add(promise: float, tuned: Mapping[str, Setting], chosen: Mapping[str, int]) -> None:
+        def add(
+            promise: float, tuned: Mapping[str, Setting], chosen: Mapping[str, Setting]
+        ) -> None:
             moved = dataclasses.replace(
                 config,
                 tuning=tuple({**tuning, **tuned}.items()),
-                choices=tuple(sorted(chosen.items())),
+                schedule=tuple(sorted(chosen.items())),
             )
             found.setdefault(moved, promise)
 
@@ -99,7 +102,7 @@ class Space:
             add(1.0, {name: value}, choices)
             add(0.6, {name: value}, unshared)
             for threads in self._choices.get("threads", ()):
-                if value * choices.get("threads", 0) == tuning[name] * threads:
+                if value * int(choices.get("threads", 0)) == tuning[name] * int(threads):
                     add(0.8, {name: value}, choices | {"threads": threads})
             # Fewer threads often gain only with a smaller tile, which keeps them from spilling.
             is_smaller = isinstance(value, int) and value * 2 == tuning[name]

@@ -218,11 +218,12 @@ class KernelTrials(DeviceTrials):
             is_ragged = True
         tuning = tuple(sorted(self.variant.get("tuning", {}).items()))
         self.default = Config(tuning, any_alignment=is_ragged)
-        self._limit: tuple[tuple[str, int], ...] = (("registers", _MAX_REGISTERS),)
+        limit = {"max_registers": _MAX_REGISTERS}
+        self._definition = dataclasses.replace(self.kernel._definition, attributes=limit)
         try:
             self._compile(self.default)
         except CompileError:
-            self._limit = ()
+            self._definition = self.kernel._definition
         self.prepare([self.default], math.inf)
 
     def prepare(self, configs: Sequence[Config], deadline: float) -> None:
@@ -244,8 +245,7 @@ class KernelTrials(DeviceTrials):
 
     def _compile(self, config: Config) -> tuple[str, Built]:
         name = self.kernel._name
-        held = dataclasses.replace(config, choices=(*config.choices, *self._limit))
-        contents = compile_config(self.kernel._definition, self.constants, held, self._rig.target)
+        contents = compile_config(self._definition, self.constants, config, self._rig.target)
         variants = entry_of(contents, name)["variants"]
         code = json.dumps([variant | {"tuning": None} for variant in variants], sort_keys=True)
         return code, Built(Bundle(pack(contents)), name, variants[0]["tier"])

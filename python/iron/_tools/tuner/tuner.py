@@ -36,7 +36,7 @@ class Options:
     budget: float
     tolerance: float
     choices: Collection[str] | None = None
-    """The compiler's choices to vary, if not all."""
+    """The fields of the schedule to vary, if not all."""
     exhaustive: bool = False
     resume: bool = False
     replace: bool = False

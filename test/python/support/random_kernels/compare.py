@@ -3,6 +3,7 @@
 import json
 import runpy
 import warnings
+from dataclasses import replace
 
 import numpy as np
 
@@ -41,7 +42,9 @@ class Case:
         backings = {name: iron.asarray(backing) for name, backing in self._backings.items()}
         features = json.loads(current_device().info.target_json)["features"]
         by_address = self._seed % 5 == 0 and {"bufferDeviceAddress", "shaderInt64"} <= {*features}
-        kernel = self.kernel._override({"addresses": 1}) if by_address else self.kernel
+        kernel = self.kernel
+        if by_address:
+            kernel = kernel._with(replace(kernel._definition, attributes={"by_address": True}))
         kernel(**self._arguments(backings))
         return {name: backing.numpy() for name, backing in backings.items()}
 

@@ -1,4 +1,4 @@
-// RUN: iron-opt %s --iron-specialize --iron-prefetch | FileCheck %s
+// RUN: iron-opt %s --iron-specialize --iron-pipeline-loops | FileCheck %s
 
 !x = !iron.tensor<?xf16>
 !tile = tensor<64xf16>
@@ -43,7 +43,7 @@ iron.kernel @one_trip_ahead(in "x" %x: !x ["N"], scalar "first" %first: i32,
 // CHECK-NEXT: iron.stage_read
 // CHECK-NEXT: scf.yield %[[NEXT]] :
 iron.kernel @relay(in "x" %x: !x ["N"], in "y" %y: !x ["N"], scalar "n" %n: i32)
-    attributes {choices = {relay = 1}} {
+    attributes {schedule = #iron.schedule<share_load_registers = true>} {
   %s = iron.stage : !stage
   %t = iron.stage : !stage
   scf.for %k = %n to %n step %n : i32 {
@@ -64,7 +64,7 @@ iron.kernel @relay(in "x" %x: !x ["N"], in "y" %y: !x ["N"], scalar "n" %n: i32)
 // CHECK-NEXT: %[[SCALES:.*]] = iron.load %{{.*}}[%[[K]]]
 // CHECK-NEXT: arith.mulf %[[CODES]], %[[SCALES]]
 iron.kernel @relay_back_to_back(in "x" %x: !x ["N"], in "y" %y: !x ["N"], in "z" %z: !x ["N"],
-                                scalar "n" %n: i32) attributes {choices = {relay = 1}} {
+                                scalar "n" %n: i32) attributes {schedule = #iron.schedule<share_load_registers = true>} {
   %s = iron.stage : !stage
   %t = iron.stage : !stage
   scf.for %k = %n to %n step %n : i32 {
@@ -124,7 +124,7 @@ iron.kernel @carried_offset(in "x" %x: !x ["N"], scalar "n" %n: i32) {
 // CHECK: scf.for
 // CHECK-NEXT: iron.load
 iron.kernel @turned_off(in "x" %x: !x ["N"], scalar "n" %n: i32)
-    attributes {choices = {prefetch = 0}} {
+    attributes {schedule = #iron.schedule<prefetch = none>} {
   %s = iron.stage : !stage
   scf.for %k = %n to %n step %n : i32 {
     %tile = iron.load %x[%k] : !x -> !tile
@@ -172,7 +172,7 @@ iron.kernel @thread_level(in "x" %x: !x ["N"], scalar "n" %n: i32) threads 64 {
 // CHECK: scf.for {{.*}} iter_args(%[[ODD:.*]] = %[[PAIRS]]#0, %{{.*}} = %[[PAIRS]]#1)
 // CHECK: iron.stage_write %[[ODD]]
 iron.kernel @two_trips_ahead(in "x" %x: !x ["N"], scalar "first" %first: i32,
-                             scalar "end" %end: i32) attributes {choices = {ahead = 2}} {
+                             scalar "end" %end: i32) attributes {schedule = #iron.schedule<pipeline_depth = 2>} {
   %step = arith.constant 64 : i32
   %s = iron.stage : !stage
   scf.for %k = %first to %end step %step : i32 {
@@ -195,7 +195,7 @@ iron.kernel @two_trips_ahead(in "x" %x: !x ["N"], scalar "first" %first: i32,
 // CHECK: iron.load
 // CHECK-NEXT: iron.dot %{{.*}}, %{{.*}}, %[[HEAD]] part [16, 64]
 iron.kernel @staggered(in "x" %x: !matrix ["M", "N"], scalar "n" %n: i32, scalar "v" %v: f32)
-    attributes {choices = {stagger = 1}} {
+    attributes {schedule = #iron.schedule<interleave_from = 0>} {
   %left = iron.stage : !square
   %right = iron.stage : !square
   %acc = iron.splat %v : !sums

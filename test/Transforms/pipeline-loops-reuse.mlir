@@ -1,4 +1,4 @@
-// RUN: iron-opt %s --iron-specialize --iron-prefetch | FileCheck %s
+// RUN: iron-opt %s --iron-specialize --iron-pipeline-loops | FileCheck %s
 
 !x = !iron.tensor<?xf16>
 !tile = tensor<64xf16>
@@ -14,7 +14,7 @@
 // CHECK-NEXT: scf.yield %[[TILE]]
 // CHECK: scf.yield %[[NEXT]]
 iron.kernel @held(in "x" %x: !x ["N"], scalar "n" %n: i32)
-    attributes {choices = {hold = 1}} {
+    attributes {schedule = #iron.schedule<reuse_loads = true>} {
   %c0 = arith.constant 0 : i32
   %c5 = arith.constant 5 : i32
   %step = arith.constant 8 : i32
@@ -31,7 +31,7 @@ iron.kernel @held(in "x" %x: !x ["N"], scalar "n" %n: i32)
 // CHECK: iter_args
 // CHECK-NOT: scf.if
 iron.kernel @moves_every_trip(in "x" %x: !x ["N"], scalar "n" %n: i32)
-    attributes {choices = {hold = 1}} {
+    attributes {schedule = #iron.schedule<reuse_loads = true>} {
   %c0 = arith.constant 0 : i32
   %c5 = arith.constant 5 : i32
   %step = arith.constant 32 : i32
