@@ -6,6 +6,10 @@ mlir_tablegen(Dialect/Dialect.cpp.inc -gen-dialect-defs)
 mlir_tablegen(Dialect/Ops.h.inc -gen-op-decls)
 mlir_tablegen(Dialect/Ops.cpp.inc -gen-op-defs)
 
+set(LLVM_TARGET_DEFINITIONS Dialect/HostOps.td)
+mlir_tablegen(Dialect/HostOps.h.inc -gen-op-decls)
+mlir_tablegen(Dialect/HostOps.cpp.inc -gen-op-defs)
+
 set(LLVM_TARGET_DEFINITIONS Dialect/Interfaces.td)
 mlir_tablegen(Dialect/Interfaces.h.inc -gen-op-interface-decls)
 mlir_tablegen(Dialect/Interfaces.cpp.inc -gen-op-interface-defs)
@@ -28,5 +32,8 @@ mlir_tablegen(Dialect/Enums.cpp.inc -gen-enum-defs)
 
 set(LLVM_TARGET_DEFINITIONS Transforms/Passes.td)
 mlir_tablegen(Transforms/Passes.h.inc -gen-pass-decls -name Iron)
+
+set(LLVM_TARGET_DEFINITIONS Transforms/OpPasses.td)
+mlir_tablegen(Transforms/OpPasses.h.inc -gen-pass-decls -name IronOp)
 
 add_public_tablegen_target(IronGenerated)

@@ -58,6 +58,7 @@ namespace iron {
 void IronDialect::initialize() {
   registerAttributes();
   registerTypes();
+  registerHostOps();
   addOperations<
 #define GET_OP_LIST
 #include "iron/Dialect/Ops.cpp.inc"

@@ -1,6 +1,7 @@
 #include "iron/Pipelines/Pipelines.h"
 
 #include "Canonicalizer.h"
+#include "iron/Transforms/OpPasses.h"
 #include "iron/Transforms/Passes.h"
 
 #include "mlir/Dialect/SPIRV/IR/SPIRVDialect.h"
@@ -67,6 +68,7 @@ void addLowerPasses(OpPassManager &module) {
 
 void registerPassesAndPipelines() {
   registerIronPasses();
+  registerIronOpPasses();
   registerCanonicalizerPass();
   registerPass(createCarefulCanonicalizerPass);
   registerCSEPass();
