@@ -13,7 +13,8 @@ import numpy as np
 
 import benchmarking
 import iron
-from iron._core.formats import TOTAL, Format
+from iron._core.formats import Format
+from iron._core.planes import TOTAL
 from iron._runtime.array import Array, upload
 from iron._runtime.device import Device
 from iron._runtime.no_device import NO_DEVICE
@@ -26,6 +27,7 @@ from iron._tools.testing.arguments import poisoned, random_array
 from iron._tools.testing.check import WrongResult, check_written, error_shares, sample_indices
 from iron.ops import linear
 from iron.quant import QuantizedArray, format_names, get_format
+from iron.quant._random import random_weights
 from peers.on_cuda import cuda_torch
 from peers.rows import Row
 from peers.timing import SUBMISSIONS
@@ -46,7 +48,9 @@ class Products:
     def __init__(self, format: Format, x: Array, columns: int) -> None:
         self._format, self._x = format, x
         with NO_DEVICE:
-            drawn, values = format._random((DISTINCT_ROWS, x.shape[1]), np.random.default_rng(0))
+            drawn, values = random_weights(
+                format, (DISTINCT_ROWS, x.shape[1]), np.random.default_rng(0)
+            )
         self._repeats = np.arange(columns) % DISTINCT_ROWS
         self._words, self._values = drawn._words.numpy(), values
         # An entry compiles one bundle at a time, so each format has its own copy.

@@ -6,6 +6,7 @@ from collections.abc import Callable as _Callable
 import pytest as _pytest
 
 from ._core import errors as _errors
+from ._core.cases import Case as _Case
 from ._jit import case as _case
 from ._jit import cases as _cases
 from ._jit import kernel as _kernel
@@ -34,7 +35,7 @@ def make_test(*kernels: _kernel.Kernel) -> _Callable[..., None]:
 
     @_pytest.mark.parametrize("tier", [_lanes.FLOOR, *_device.TIERS])
     @_pytest.mark.parametrize(("kernel", "case"), rows)
-    def test(kernel: _kernel.Kernel, case: _case.Case, tier: str) -> None:
+    def test(kernel: _kernel.Kernel, case: _Case, tier: str) -> None:
         lane = next((lane for lane in _open_lanes() if lane.name == tier), None)
         if lane is None:
             _pytest.skip(f"the device has no {tier} tier")

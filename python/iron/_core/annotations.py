@@ -9,9 +9,8 @@ from typing import ClassVar, Self
 import numpy as np
 
 from .axes import MAX_COMBINATIONS, MAX_INDEX, Axis, Batch, Dim, checked_name
-from .dtypes import BY_NAME, DType
+from .dtypes import BY_NAME, BlockDType, DType, length_fault
 from .errors import CompileError, shown
-from .formats import Format, length_fault
 from .function import Func
 from .source import blames_caller
 
@@ -38,7 +37,7 @@ class DTypeVar:
 
     @property
     def _may_be_quantised(self) -> bool:
-        return self._takes_formats or any(isinstance(dtype, Format) for dtype in self.dtypes)
+        return self._takes_formats or any(isinstance(dtype, BlockDType) for dtype in self.dtypes)
 
     def __repr__(self) -> str:
         return self.name
@@ -82,7 +81,7 @@ def dtype_var(
 
 def checked_dtype(dtype: object) -> DType:
     """`dtype`, if it is one of Iron's and is no format."""
-    if isinstance(dtype, Format):
+    if isinstance(dtype, BlockDType):
         raise CompileError(
             f"{dtype.name} is a quantised format, which only a tensor parameter can have",
             "use a dtype such as iron.f32; iron.load decodes to one",
@@ -100,11 +99,11 @@ def _checked_tensor_dtype(dtype: object) -> DType:
 
 def option_of(dtype: DType) -> Choice:
     """As a dtype variable's setting: a name, but a format itself, since two may share a name."""
-    return dtype if isinstance(dtype, Format) else dtype.name
+    return dtype if isinstance(dtype, BlockDType) else dtype.name
 
 
 def dtype_of_option(option: Choice) -> DType:
-    return option if isinstance(option, Format) else BY_NAME[str(option)]
+    return option if isinstance(option, BlockDType) else BY_NAME[str(option)]
 
 
 def _items(key: object) -> tuple[object, ...]:
@@ -130,7 +129,7 @@ class TensorAnnotation:
         if any(isinstance(axis, Batch) for axis in axes[1:]):
             raise CompileError("only a tensor's first axis can be iron.batch")
         checked = dtype if isinstance(dtype, DTypeVar) else _checked_tensor_dtype(dtype)
-        is_format = isinstance(checked, Format)
+        is_format = isinstance(checked, BlockDType)
         if is_format or (isinstance(checked, DTypeVar) and checked._may_be_quantised):
             _check_rows(checked, axes)
         return cls(checked, tuple(map(_checked_axis, axes)))
@@ -170,7 +169,11 @@ def _check_rows(dtype: DType | DTypeVar, axes: Sequence[object]) -> None:
         raise CompileError(
             "a tensor that may be quantised needs a last axis that is not iron.batch"
         )
-    if isinstance(dtype, Format) and isinstance(last, int) and (fault := length_fault(dtype, last)):
+    if (
+        isinstance(dtype, BlockDType)
+        and isinstance(last, int)
+        and (fault := length_fault(dtype, last))
+    ):
         raise CompileError(f"this tensor {fault}")
 
 
@@ -283,7 +286,7 @@ def distinct(choices: Sequence[Choice]) -> tuple[Choice, ...]:
     named: dict[Setting, Choice] = {}
     for choice in choices:
         if named.setdefault(setting_of(choice), choice) != choice:
-            kind = "format" if isinstance(choice, Format) else "helper"
+            kind = "format" if isinstance(choice, BlockDType) else "helper"
             raise CompileError(
                 f"two of these {kind}s are named {setting_of(choice)}",
                 f"a bundle knows a {kind} by its name, so rename one",
@@ -296,7 +299,7 @@ def find_choice(value: object, listed: Sequence[Choice], *, any_helper: bool = F
     plain = value.item() if isinstance(value, np.generic) else value
     if any_helper and isinstance(plain, Func | None):
         return plain
-    if isinstance(plain, Format):
+    if isinstance(plain, BlockDType):
         if plain in listed:
             return plain
     elif isinstance(plain, bool | int | float | str | DType):
@@ -304,6 +307,6 @@ def find_choice(value: object, listed: Sequence[Choice], *, any_helper: bool = F
         for option in listed:
             if wanted == setting_of(option) and isinstance(plain, bool) == isinstance(option, bool):
                 return option
-            if isinstance(option, Format) and str(wanted).lower() == option.name.lower():
+            if isinstance(option, BlockDType) and str(wanted).lower() == option.name.lower():
                 return option
     raise LookupError(value)

@@ -31,6 +31,20 @@ class DType:
         return self.name
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class BlockDType(DType):
+    """What a signature knows of a quantised format: its elements come in blocks."""
+
+    block: int
+
+
+def length_fault(dtype: BlockDType, length: int) -> str | None:
+    """Why a tensor cannot have such rows, in the runtime's words."""
+    if length % dtype.block == 0:
+        return None
+    return f"has rows of {length}, but {dtype.name} needs a multiple of {dtype.block}"
+
+
 f32 = DType("f32", np.dtype(np.float32), "float")
 f16 = DType("f16", np.dtype(np.float16), "float")
 bf16 = DType("bf16", np.dtype(ml_dtypes.bfloat16), "float")

@@ -2,12 +2,10 @@
 
 import reprlib
 from types import FunctionType
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from .printable import printable
-
-if TYPE_CHECKING:
-    from .source import Span
+from .span import Span
 
 
 class Error(Exception):
@@ -38,7 +36,7 @@ class CompileError(Error):
         self._notes = notes
         self._spans: tuple[Span, ...] = ()
 
-    def _at(self, *spans: "Span") -> Self:
+    def _at(self, *spans: Span) -> Self:
         """Sets the place, then the calls that led there, unless a closer place is known."""
         self._spans = self._spans or spans
         return self

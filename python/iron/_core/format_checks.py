@@ -9,7 +9,7 @@ from .annotations import In
 from .axes import MAX_INDEX, Axis, Batch, Dim
 from .dtypes import BY_NAME, DType
 from .errors import ArgumentError, shown
-from .formats import PADDED_N, TOTAL, Plane
+from .planes import PADDED_N, TOTAL, Plane
 from .precision import PRECISION
 
 _MAX_SOURCES = 7

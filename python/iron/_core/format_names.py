@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from . import library
 from .axes import Dim
 from .errors import CompileError
 from .formats import Format
@@ -11,9 +12,7 @@ from .formats import Format
 def as_format(value: object) -> Format | None:
     """The format that `value` is or names. Raises ArgumentError for a name that none has."""
     if isinstance(value, str):
-        from ..quant import get_format  # Imported late, since it defines kernels.
-
-        return get_format(value)
+        return library.get_format(value)
     return value if isinstance(value, Format) else None
 
 

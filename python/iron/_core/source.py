@@ -5,43 +5,13 @@ import functools
 import inspect
 import linecache
 import sys
-import unicodedata
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from types import FrameType, FunctionType
 
 from .errors import CompileError, shown
-
-
-@dataclass(frozen=True)
-class Span:
-    """Part of one line. Lines and columns count from 1, and `end` is the column after the last."""
-
-    file: str
-    line: int
-    column: int
-    end: int
-    text: str = field(compare=False)
-    """The whole line."""
-
-    def __str__(self) -> str:
-        return f"{self.file}:{self.line}:{self.column}"
-
-    def excerpt(self) -> str:
-        """The line, with carets under the span."""
-        before = self.text[: self.column - 1]
-        indent = "".join("\t" if char == "\t" else " " * _width(char) for char in before)
-        carets = "^" * max(1, sum(map(_width, self.text[self.column - 1 : self.end - 1])))
-        return f"{self.text}\n{indent}{carets}"
-
-
-def _width(char: str) -> int:
-    """The columns that a terminal gives a character."""
-    if unicodedata.combining(char):
-        return 0
-    return 2 if unicodedata.east_asian_width(char) in ("W", "F") else 1
+from .span import Span
 
 
 @lru_cache(maxsize=4096)

@@ -11,9 +11,9 @@ import numpy as np
 from .._core.annotations import TensorAnnotation
 from .._core.axes import MAX_INDEX, value_of
 from .._core.definition import Definition
-from .._core.dtypes import DType, from_numpy
+from .._core.dtypes import DType, from_numpy, length_fault
 from .._core.errors import ArgumentError
-from .._core.formats import Format, length_fault
+from .._core.formats import Format
 from .._core.signature import Settings
 from .._runtime.conversion import overflows
 from .._runtime.quantised_array import QuantizedArray

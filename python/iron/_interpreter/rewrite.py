@@ -19,7 +19,8 @@ from types import CellType, CodeType, FrameType, FunctionType, TracebackType
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from .._core.source import Source, Span
+from .._core.source import Source
+from .._core.span import Span
 
 _HOOK = "_iron_"
 _VALUES = (

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._core.annotations import Setting
 from .._core.dtypes import DType
-from .._core.source import Span
+from .._core.span import Span
 from .._language.builder import Combiner
 from .._language.values import Number, Shape, Space
 

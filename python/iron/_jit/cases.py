@@ -4,28 +4,16 @@ import contextlib
 import dataclasses
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from .._core.axes import Dim
+from .._core.cases import Case, Cases, Tolerance
 from .._core.dtypes import DType
 from .._core.errors import ArgumentError, CompileError, shown
 from .._core.precision import without_precision
 from .._core.source import running_span
-from .case import Case, completed, names_of
+from .case import completed, names_of
 from .kernel import Kernel
-
-type Tolerance = float | Mapping[DType, float] | None
-
-
-@dataclass(frozen=True)
-class Cases:
-    reference: Callable[..., Any]
-    tests: tuple[Case, ...]
-    benchmarks: tuple[Case, ...]
-    inputs: Callable[..., Mapping[str, object]] | None
-    tolerance: Tolerance | Callable[..., Tolerance]
-    independent: tuple[str, ...]
 
 
 def cases[K: Kernel](

@@ -5,28 +5,28 @@ import dataclasses
 import sys
 import threading
 from collections.abc import Callable, Hashable, Mapping
-from typing import TYPE_CHECKING, Any, NoReturn, Self, overload
+from typing import Any, NoReturn, Self, overload
 
 from .._core.annotations import Choice, Setting, Tune, setting_of
+from .._core.cases import Cases
 from .._core.definition import Definition
 from .._core.errors import ArgumentError, CompileError
 from .._core.function import Function
 from .._core.signature import Settings, Signature
 from .._core.source import running_span
+from .._interpreter.launch import launch as interpret
+from .._interpreter.rewrite import authors_frames
 from .._ir.instance import Instance
 from .._language.captured.reads import Reads
 from .._language.threads import checked_workgroup
 from .._runtime.array import Array
 from .._runtime.device import is_interpreting
 from .._runtime.launch import Arguments, Bundle, Launch, device_for
-from .._runtime.quantised_array import ADAPTED_TYPES, QuantizedArray
-from .arguments import bind, constants_of
+from .._runtime.quantised_array import ADAPTED_TYPES, QuantizedArray, unadapted
+from .arguments import bind, constants_of, name_arguments
 from .cached import compile_cached
 from .shortcut import Keys, Shortcut
 from .tuning.lookup import Tunings, note_defined
-
-if TYPE_CHECKING:
-    from .cases import Cases
 
 _MAX_BUNDLES = 1024
 _MAX_SHORTCUTS = 1024
@@ -35,7 +35,9 @@ _MAX_SHORTCUTS = 1024
 class Kernel(Function):
     """A kernel, made by `@iron.kernel`."""
 
-    _cases: "Cases | None" = None
+    _cases: Cases | None = None
+    _adapt_weights: Callable[["Kernel", dict[str, Any]], Any] | None = None
+    """How an entry of the library takes weights of the `ADAPTED_TYPES`."""
 
     def __init__(
         self,
@@ -72,9 +74,8 @@ class Kernel(Function):
         """
         values = (*args, *kwargs.values()) if kwargs else args
         if not ADAPTED_TYPES.isdisjoint(map(type, values)):
-            from ..quant._calls import call_adapted
-
-            return call_adapted(self, args, kwargs)
+            given = name_arguments(self._name, self._definition.signature, args, kwargs)
+            return (self._adapt_weights or Kernel._call_unadapted)(self, given)
         if is_interpreting():
             return self._interpret(*args, **kwargs)
         key = self._keys.of(values, args, kwargs)
@@ -99,10 +100,11 @@ class Kernel(Function):
     def __repr__(self) -> str:
         return f"<iron.kernel {self._name}>"
 
+    def _call_unadapted(self, given: Arguments) -> Any:
+        return self(**{name: unadapted(name, value) for name, value in given.items()})
+
     def _interpret(self, /, *args: object, **kwargs: object) -> Any:
         """As a call, but on NumPy."""
-        from .._interpreter.rewrite import authors_frames
-
         arguments = bind(self._name, self._definition.signature, args, kwargs)
         constants = constants_of(self._definition.signature, arguments)
         try:
@@ -112,9 +114,7 @@ class Kernel(Function):
         return outputs[0] if len(outputs) == 1 else tuple(outputs) or None
 
     def _run_on_numpy(self, constants: Settings, arguments: Arguments) -> list[Any]:
-        from .._interpreter.launch import launch
-
-        return launch(self._definition, constants, arguments)
+        return interpret(self._definition, constants, arguments)
 
     def __getitem__(self, grid: object) -> NoReturn:
         raise ArgumentError(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from .. import _compiler
 from .._core.errors import CompileError
-from .._core.source import Span
+from .._core.span import Span
 from .._ir import mlir_text
 from .._ir.operations import Block, Operation, Place, Value
 

@@ -14,7 +14,17 @@ from .._core.axes import MAX_INDEX, Axis
 from .._core.dtypes import DType, f32, i16, i32, i64, u64
 from .._core.errors import CompileError
 from .builder import builder
-from .values import LocalArray, Number, Operand, Table, Tensor, Tile, describe, load_advice
+from .values import (
+    LocalArray,
+    Number,
+    Operand,
+    Table,
+    Tensor,
+    Tile,
+    describe,
+    load_advice,
+    meanings,
+)
 
 _GENERALITY = {"bool": 0, "int": 1, "uint": 1, "float": 2}
 
@@ -28,9 +38,7 @@ def as_operand(value: object) -> Operand:
     if isinstance(value, Tile | bool | int | float):
         return value
     if isinstance(value, Axis):
-        from .axes import size_of
-
-        return size_of(value)
+        return meanings.size_of(value)
     if isinstance(value, Table):
         return value[...]
     notes = []

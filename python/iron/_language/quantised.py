@@ -1,4 +1,4 @@
-"""Reading quantised tensors. _core/formats.py has their layout."""
+"""Reading quantised tensors. _core/planes.py has their layout."""
 
 import dataclasses
 import math
@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from .._core.dtypes import DType, f16, f32, u32
 from .._core.errors import CompileError
-from .._core.formats import WORD_BITS, Format, Parts, Slice, SmallParts
+from .._core.formats import Format
 from .._core.function import run_directly
+from .._core.planes import WORD_BITS, Slice
 from .builder import builder
 from .captured.reads import current_guards
 from .maths import where
+from .parts import Parts, SmallParts
 from .promotion import as_tile
 from .shapes import arange, broadcast_to, common_shape, unify
 from .values import Shape, Tensor, Tile, describe

@@ -1,11 +1,12 @@
-"""Running a format's repack function. _core/formats.py has the layout that it fills."""
+"""Running a format's repack function. _core/planes.py has the layout that it fills."""
 
 from collections.abc import Mapping, Sequence
 
 from .._core.dtypes import f32, u32
 from .._core.errors import CompileError
-from .._core.formats import TOTAL, Format, Slice
+from .._core.formats import Format
 from .._core.function import run_directly
+from .._core.planes import TOTAL, Slice
 from .captured.reads import current_guards
 from .maths import where
 from .promotion import as_tile

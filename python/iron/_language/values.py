@@ -1,6 +1,6 @@
 """The values that exist only when a kernel runs. All others are ordinary Python objects."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NoReturn
 
@@ -19,12 +19,34 @@ type Space = Literal["private", "shared"]
 type _Binary = Callable[[Tile, object], Tile]
 
 
-# The modules that give operators their meaning import this one, so it imports them late.
+class _Meanings:
+    """The functions behind the methods below. They use these types, so methods.py supplies them."""
+
+    binary: Callable[[str, object, object], "Tile"]
+    unary: Callable[[str, "Tile"], "Tile"]
+    size_of: Callable[[Axis], "Tile | int"]
+    reductions: Mapping[str, Callable[..., "Tile"]]
+    cumsum: Callable[["Tile", int | None], "Tile"]
+    astype: Callable[["Tile", DType], "Tile"]
+    view: Callable[["Tile", DType], "Tile"]
+    transpose_tile: Callable[["Tile", tuple[object, ...]], "Tile"]
+    reshape_tile: Callable[["Tile", tuple[object, ...]], "Tile"]
+    index: Callable[["Tile | Table", object], "Tile"]
+    planes: Callable[["Tensor"], dict[str, "Tensor"]]
+    transpose_tensor: Callable[["Tensor", tuple[object, ...]], "Tensor"]
+    reshape_tensor: Callable[["Tensor", tuple[object, ...]], "Tensor"]
+    read_tensor: Callable[["Tensor", object], "Tile | Tensor"]
+    write_tensor: Callable[["Tensor", object, object], None]
+    read_array: Callable[["LocalArray", object], "Tile"]
+    write_array: Callable[["LocalArray", object, object], None]
+
+
+meanings = _Meanings()
+
+
 def _operator(symbol: str, *, reflected: bool = False) -> _Binary:
     def method(self: "Tile", other: object) -> "Tile":
-        from .operators import binary
-
-        return binary(symbol, other, self) if reflected else binary(symbol, self, other)
+        return meanings.binary(symbol, *((other, self) if reflected else (self, other)))
 
     return method
 
@@ -35,19 +57,14 @@ def _operators(symbol: str) -> tuple[_Binary, ...]:
 
 def _unary(symbol: str) -> Callable[["Tile"], "Tile"]:
     def method(self: "Tile") -> "Tile":
-        from .operators import unary
-
-        return unary(symbol, self)
+        return meanings.unary(symbol, self)
 
     return method
 
 
 def _reduction(name: str) -> Callable[..., "Tile"]:
     def method(self: "Tile", axis: Axes = None, *, keepdims: bool = False) -> "Tile":
-        from . import reductions
-
-        result: Tile = getattr(reductions, name)(self, axis, keepdims=keepdims)
-        return result
+        return meanings.reductions[name](self, axis, keepdims=keepdims)
 
     method.__name__ = name
     method.__doc__ = f"As `iron.{name}`."
@@ -76,38 +93,26 @@ class Tile:
 
     def transpose(self, *axes: object) -> "Tile":
         """As `iron.transpose`."""
-        from .rearrange import permuted, spread_arguments
-
-        return permuted(self, spread_arguments(axes))
+        return meanings.transpose_tile(self, axes)
 
     def reshape(self, *shape: object) -> "Tile":
         """As `iron.reshape`."""
-        from .rearrange import reshaped, spread_arguments
-
-        return reshaped(self, spread_arguments(shape))
+        return meanings.reshape_tile(self, shape)
 
     def view(self, dtype: DType) -> "Tile":
         """The same bits as another dtype. A change of width scales the last axis."""
-        from .rearrange import viewed
-
-        return viewed(self, dtype)
+        return meanings.view(self, dtype)
 
     def cumsum(self, axis: int | None = None) -> "Tile":
         """As `iron.cumsum`."""
-        from .reductions import cumsum
-
-        return cumsum(self, axis)
+        return meanings.cumsum(self, axis)
 
     def astype(self, dtype: DType) -> "Tile":
         """Converts each element. Floats round to nearest even, and to integers toward zero."""
-        from .promotion import astype
-
-        return astype(self, dtype)
+        return meanings.astype(self, dtype)
 
     def __getitem__(self, key: object) -> "Tile":
-        from .indexing import indexed
-
-        return indexed(self, key)
+        return meanings.index(self, key)
 
     def __setitem__(self, key: object, value: object) -> NoReturn:
         raise CompileError("a tile cannot be changed in place", "make a new one with iron.where")
@@ -186,33 +191,21 @@ class Tensor:
     @property
     def planes(self) -> "dict[str, Tensor]":
         """The words of each plane of a quantised tensor, as u32 views."""
-        from .quantised import planes_of
-
-        return planes_of(self)
+        return meanings.planes(self)
 
     def transpose(self, *axes: object) -> "Tensor":
         """As `iron.transpose`."""
-        from .rearrange import spread_arguments
-        from .views import transposed
-
-        return transposed(self, spread_arguments(axes))
+        return meanings.transpose_tensor(self, axes)
 
     def reshape(self, *shape: object) -> "Tensor":
         """As `iron.reshape`. A call whose strides would need a copy is refused."""
-        from .rearrange import spread_arguments
-        from .views import reshaped
-
-        return reshaped(self, spread_arguments(shape))
+        return meanings.reshape_tensor(self, shape)
 
     def __getitem__(self, key: object) -> "Tile | Tensor":
-        from .memory import read_subscript
-
-        return read_subscript(self, key)
+        return meanings.read_tensor(self, key)
 
     def __setitem__(self, key: object, value: object) -> None:
-        from .memory import write_subscript
-
-        write_subscript(self, key, value)
+        meanings.write_tensor(self, key, value)
 
     def __iter__(self) -> NoReturn:
         raise CompileError(f"cannot iterate over {describe(self)}", load_advice(self))
@@ -235,14 +228,10 @@ class LocalArray:
         return len(self.shape)
 
     def __getitem__(self, key: object) -> Tile:
-        from .arrays import read_element
-
-        return read_element(self, key)
+        return meanings.read_array(self, key)
 
     def __setitem__(self, key: object, value: object) -> None:
-        from .arrays import write_element
-
-        write_element(self, key, value)
+        meanings.write_array(self, key, value)
 
     def __iter__(self) -> NoReturn:
         raise CompileError(f"cannot iterate over {describe(self)}", "loop over a range")
@@ -268,9 +257,7 @@ class Table:
         return np.frombuffer(self._bytes, self.dtype.numpy)
 
     def __getitem__(self, key: object) -> Tile:
-        from .indexing import indexed
-
-        return indexed(self, key)
+        return meanings.index(self, key)
 
     def __setitem__(self, key: object, value: object) -> NoReturn:
         raise CompileError("a constant table cannot be changed")

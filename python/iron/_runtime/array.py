@@ -204,10 +204,6 @@ def device_for_new_arrays() -> Device:
 
 def empty(shape: Sequence[int], dtype: DType, device: Device, *, zeroed: bool = True) -> Array:
     """A dense, row-major array. Unless `zeroed`, it shows freed arrays until all is written."""
-    if isinstance(dtype, Format):
-        from .quantised_array import QuantizedArray
-
-        return QuantizedArray._empty(shape, dtype, device)
     strides = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
     size = math.prod(shape) * dtype.numpy.itemsize
     if size > _MAX_BYTES:

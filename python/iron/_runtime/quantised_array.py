@@ -1,12 +1,13 @@
-"""Quantised tensors in device memory. _core/formats.py has their layout."""
+"""Quantised tensors in device memory. _core/planes.py has their layout."""
 
 import math
 from collections.abc import Sequence
 from typing import Any, Self, cast
 
-from .._core.dtypes import DType, f32, u32
+from .._core import library
+from .._core.dtypes import DType, f32, length_fault, u32
 from .._core.errors import ArgumentError
-from .._core.formats import Format, last_axis_fault, length_fault
+from .._core.formats import Format, last_axis_fault
 from .array import Array, HostArray, empty, upload
 from .array_views import axis_order, one_index_an_axis
 from .device import Device
@@ -90,9 +91,7 @@ class QuantizedArray(Array):
 
     def dequantize(self, dtype: DType = f32) -> Array:
         """The decoded weights, as a new device array."""
-        from .. import ops
-
-        return cast(Array, ops.dequantize(self, out_dtype=dtype))
+        return cast(Array, library.dequantize(self, dtype))
 
     def numpy(self) -> HostArray:
         """The decoded weights as f32, in host memory."""
@@ -120,13 +119,13 @@ class QuantizedArray(Array):
 
 
 class WideArray(QuantizedArray):
-    """Weights that rounding to f16 would lose. quant/_calls.py makes its calls."""
+    """Weights that rounding to f16 would lose. ops/_weights.py makes its products."""
 
     __slots__ = ()
 
 
 class ReorderedArray(QuantizedArray):
-    """Weights whose columns are stored in another order. quant/_calls.py makes its calls."""
+    """Weights whose columns are stored in another order. ops/_weights.py makes its products."""
 
     __slots__ = ("_digest", "_inverse", "_order", "_stored")
 
@@ -156,11 +155,16 @@ class ReorderedArray(QuantizedArray):
 ADAPTED_TYPES = frozenset((WideArray, ReorderedArray))
 
 
-def reordered_fault(name: str) -> str:
-    return (
-        f"the columns of {name} are stored in another order, which this call would not see; pass "
-        f"{name}.stored, and put what it meets in that order with iron.quant.take_columns"
-    )
+def unadapted(name: str, value: object) -> object:
+    """An argument for a kernel that knows nothing of those two kinds."""
+    if isinstance(value, ReorderedArray):
+        raise ArgumentError(
+            f"the columns of {name} are stored in another order, which this call would not see; "
+            f"pass {name}.stored, and put what it meets in that order with iron.quant.take_columns"
+        )
+    if isinstance(value, WideArray):
+        return QuantizedArray._of_words(value._words, value.dtype, value.shape[-1])
+    return value
 
 
 def stored(array: Array) -> Array:

@@ -2,8 +2,7 @@
 
 import math
 
-import iron
-
+from .. import _api as iron
 from ._common import Tile
 
 

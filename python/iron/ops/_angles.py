@@ -8,8 +8,7 @@ import math
 
 import numpy as np
 
-import iron
-
+from .. import _api as iron
 from ._common import Tile
 
 type Pair = tuple[Tile, Tile]

@@ -5,8 +5,7 @@
 
 from typing import Any
 
-import iron
-
+from .. import _api as iron
 from .._jit.adapting import adapted_op
 from . import _attention_references as references
 from ._attention_arguments import LENGTHS, takes_any_mask

@@ -1,7 +1,6 @@
 """New keys or values, put into attention's cache at a place that the device reads."""
 
-import iron
-
+from .. import _api as iron
 from .._jit.adapting import adapted_kernel
 from .._jit.host_indices import Indices, Shapes
 from . import _attention_references as references

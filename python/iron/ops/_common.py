@@ -4,8 +4,7 @@ import copy
 import dataclasses
 from collections.abc import Callable
 
-import iron
-
+from .. import _api as iron
 from .._core.annotations import OnRequest
 from .._core.signature import Default
 from .._jit.kernel import Kernel

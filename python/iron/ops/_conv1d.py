@@ -1,7 +1,6 @@
 """The short causal convolution of Mamba and of gated delta networks."""
 
-import iron
-
+from .. import _api as iron
 from .._jit.adapting import adapted_op
 from .._jit.host_indices import bounds_in
 from . import _sequence_references

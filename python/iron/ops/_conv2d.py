@@ -1,7 +1,6 @@
 """Convolution of images, as a product whose operand is read straight from them."""
 
-import iron
-
+from .. import _api as iron
 from .._jit.adapting import adapted_op
 from . import _references
 from ._common import T, Tensor, Tile, defaults, retuned

@@ -8,8 +8,7 @@ then carries the state from chunk to chunk with dots alone.
 
 import math
 
-import iron
-
+from .. import _api as iron
 from .._jit.adapting import adapted_op
 from .._jit.host_indices import bounds_in
 from . import _sequence_references

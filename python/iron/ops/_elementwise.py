@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-import iron
-
+from .. import _api as iron
 from .._jit.adapting import adapted_op
 from .._op.op import Op
 from . import _activations, _references, _row_references

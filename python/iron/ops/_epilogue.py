@@ -1,7 +1,6 @@
 """What happens to a product's sums on their way to memory."""
 
-import iron
-
+from .. import _api as iron
 from ._common import FLOATS, Tensor, Tile
 
 G = iron.dtype_var("G", *FLOATS)

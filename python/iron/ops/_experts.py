@@ -2,8 +2,7 @@
 
 from typing import Any
 
-import iron
-
+from .. import _api as iron
 from .._jit.adapting import Call, adapted_op, shape_of
 from .._jit.host_indices import rows_of
 from . import _references
@@ -13,6 +12,7 @@ from ._cost import bytes_of
 from ._epilogue import activated
 from ._indices import INDEX, as_row
 from ._products import row_product, tile_product
+from ._weights import as_product, takes_weights
 
 M, S, X, E, N, K, P = iron.dims("M S X E N K P")
 
@@ -133,6 +133,7 @@ def _shares_rows(
     tolerance=_references.weight_tolerance,
     independent=[M, N],
 )
+@takes_weights(as_product)
 @adapted_op(_shares_rows, experts=rows_of("w", 0, "experts"))
 def expert_linear(
     x: iron.In[T, iron.batch(M), X, K],

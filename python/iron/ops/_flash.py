@@ -3,8 +3,7 @@
 import math
 from typing import Any
 
-import iron
-
+from .. import _api as iron
 from ._common import T, Tensor, Tile, is_finite
 
 D = iron.dim("D", values=(128, *(size for size in range(32, 257, 8) if size != 128)))

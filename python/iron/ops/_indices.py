@@ -1,7 +1,6 @@
 """Tensors of row numbers, which NumPy and PyTorch make in i64 and some devices cannot read."""
 
-import iron
-
+from .. import _api as iron
 from ._common import Tile
 
 INDEX = iron.dtype_var("I", iron.i32, iron.i64)

@@ -1,7 +1,6 @@
 """8-bit activations, quantised a row at a time, by the 4-bit weights of dq8ca_q4gsw."""
 
-import iron
-
+from .. import _api as iron
 from .._language.memory import load_parts
 from ._activations import Activation
 from ._common import O, OnRequest, T, Tensor, Tile, retuned

@@ -1,7 +1,6 @@
 """x @ w.T, with an epilogue."""
 
-import iron
-
+from .. import _api as iron
 from . import _references
 from ._activations import Activation
 from ._common import FLOATS, OUT, O, OnRequest, T, Tensor, W, retuned
@@ -10,6 +9,7 @@ from ._epilogue import G, activated, allow_in_place, stages, store_gated
 from ._int8 import linear_in_bytes, wants_bytes
 from ._products import is_quantised, row_product, tile_product
 from ._splitting import FEW_ROWS, Splits, add_parts, goes_by_rows, part_count, part_of_sum
+from ._weights import as_product, takes_weights
 
 M, N, K, S = iron.dims("M N K S")
 
@@ -111,6 +111,7 @@ def _by_tiles(
     tolerance=_references.weight_tolerance,
     independent=[M, N],
 )
+@takes_weights(as_product)
 @iron.op
 def linear(
     x: iron.In[T, iron.batch(M), K],

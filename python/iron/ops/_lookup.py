@@ -1,11 +1,11 @@
 """Rows of a table, decoded."""
 
-import iron
-
+from .. import _api as iron
 from .._jit.adapting import adapted_kernel
 from .._jit.host_indices import rows_of
 from ._common import FLOATS
 from ._indices import INDEX, as_row
+from ._weights import as_rows, takes_weights
 
 M, N, K = iron.dims("M N K")
 TABLE = iron.dtype_var("W", *FLOATS, formats=True)
@@ -21,6 +21,7 @@ DECODED = iron.dtype_var("out_dtype", *FLOATS, default=TABLE)
     benchmarks=[{"W": "q4_0", "N": 14336, "K": 4096, "out_dtype": iron.f16}],
     independent=[N],
 )
+@takes_weights(as_rows)
 @iron.kernel
 def dequantize(
     w: iron.In[TABLE, iron.batch(N), K],
@@ -43,6 +44,7 @@ def dequantize(
     benchmarks=[{"M": 4096, "N": 32000, "K": 4096}],
     inputs=lambda rng, M, N: {"indices": rng.integers(0, N, M)},
 )
+@takes_weights(as_rows)
 @adapted_kernel(indices=rows_of("w", 0, "rows"))
 def embedding(
     indices: iron.In[INDEX, iron.batch(M)],

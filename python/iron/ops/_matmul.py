@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-import iron
-
+from .. import _api as iron
 from .._jit.adapting import Call, adapted_op, shape_of
 from ._common import OUT, O, T, retuned
 from ._cost import state_cost

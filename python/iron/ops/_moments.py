@@ -7,8 +7,7 @@ reductions, so it is done only where plain sums turn out unsafe.
 
 import math
 
-import iron
-
+from .. import _api as iron
 from ._common import T, Tensor, Tile
 from ._rows import CHUNK, read
 

@@ -1,7 +1,6 @@
 """RMS, layer and group normalisation."""
 
-import iron
-
+from .. import _api as iron
 from . import _elementwise, _row_references
 from ._activations import silu
 from ._common import OnRequest, T, Tensor, Tile, defaults

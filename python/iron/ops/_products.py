@@ -1,7 +1,6 @@
 """One workgroup's share of x @ w.T, where w is dense or quantised."""
 
-import iron
-
+from .. import _api as iron
 from .._core.formats import Format
 from .._language.memory import load_parts
 from ._common import Tensor, Tile

@@ -2,8 +2,7 @@
 
 import math
 
-import iron
-
+from .. import _api as iron
 from .._core.axes import MAX_INDEX
 from .._core.dtypes import DType
 from ._along import op_along_axis

@@ -6,7 +6,8 @@ from collections.abc import Callable
 import numpy as np
 
 from .._core.dtypes import DType
-from .._core.formats import TOTAL, Format
+from .._core.formats import Format
+from .._core.planes import TOTAL
 from .._runtime.array import HostArray
 
 

@@ -1,7 +1,6 @@
 """Rotary position embedding."""
 
-import iron
-
+from .. import _api as iron
 from .._jit.adapting import adapted_op
 from .._jit.host_indices import ANY_I32, Indices, Shapes, rows_of
 from . import _row_references

@@ -1,7 +1,6 @@
 """How rows are shared among workgroups."""
 
-import iron
-
+from .. import _api as iron
 from ._common import FLOATS, Tensor, Tile
 
 NUMBER = iron.dtype_var("T", *FLOATS, iron.i32)

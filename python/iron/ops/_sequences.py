@@ -2,8 +2,7 @@
 
 from typing import Any
 
-import iron
-
+from .. import _api as iron
 from ._common import Tensor, Tile
 
 

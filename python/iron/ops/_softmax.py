@@ -4,8 +4,7 @@ import math
 
 import numpy as np
 
-import iron
-
+from .. import _api as iron
 from . import _row_references
 from ._along import op_along_axis
 from ._common import T

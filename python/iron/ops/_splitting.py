@@ -1,7 +1,6 @@
 """How a product is shared out. One with few tiles and a long sum is also cut along the sum."""
 
-import iron
-
+from .. import _api as iron
 from ._activations import Activation
 from ._common import O, OnRequest, T, Tile
 from ._epilogue import G, activated, allow_in_place, store_gated

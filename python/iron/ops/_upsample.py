@@ -1,7 +1,6 @@
 """Larger images, by repeating pixels."""
 
-import iron
-
+from .. import _api as iron
 from ._common import T
 
 C, H, W, scale_factor = iron.dims("C H W scale_factor")

@@ -1,7 +1,9 @@
 """Quantised weights. docs/quantised.md describes the formats, and how to add one."""
 
-from .._core.formats import Format, Parts, Plane
+from .._core.formats import Format
+from .._core.planes import Plane
 from .._language.memory import load_parts
+from .._language.parts import Parts
 from .._runtime.quantised_array import QuantizedArray
 from ._executorch import from_q4gsw
 from ._gguf import from_gguf

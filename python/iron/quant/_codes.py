@@ -4,8 +4,7 @@ Small floats are built as f16 bits and integers are stored with a bias, since th
 both two at a time.
 """
 
-import iron
-
+from .. import _api as iron
 from .._core.axes import Axis, combine
 from .._language.values import Tensor, Tile
 

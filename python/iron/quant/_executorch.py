@@ -4,10 +4,11 @@ import functools
 
 import numpy as np
 
-import iron
-
+from .. import _api as iron
 from .._core.dtypes import DType
-from .._core.formats import PADDED_N, TOTAL, Format, Parts, Plane, SmallParts
+from .._core.formats import Format
+from .._core.planes import PADDED_N, TOTAL, Plane
+from .._language.parts import Parts, SmallParts
 from .._language.values import Tensor, Tile
 from .._runtime.array import HostArray
 from .._runtime.quantised_array import QuantizedArray

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-import iron
-
+from .. import _api as iron
 from .._core.errors import ArgumentError
-from .._core.formats import Format, Parts, Plane, SmallParts
+from .._core.formats import Format
+from .._core.planes import Plane
+from .._language.parts import Parts, SmallParts
 from .._language.values import Tensor, Tile
 from .._runtime.array import HostArray
 from .._runtime.quantised_array import QuantizedArray

@@ -6,11 +6,12 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-import iron
-
+from .. import _api as iron
 from .._core.dtypes import DType
 from .._core.errors import ArgumentError, shown
-from .._core.formats import Format, Parts, Plane
+from .._core.formats import Format
+from .._core.planes import Plane
+from .._language.parts import Parts
 from .._language.values import Tensor, Tile
 from .._runtime.array import HostArray, upload
 from .._runtime.quantised_array import QuantizedArray, ReorderedArray

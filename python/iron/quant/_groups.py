@@ -4,7 +4,8 @@ import functools
 import math
 
 from .._core.errors import ArgumentError, shown
-from .._core.formats import Format, Plane
+from .._core.formats import Format
+from .._core.planes import Plane
 from .._language.quantised import LONGEST_GROUP
 from ._arguments import is_integer
 

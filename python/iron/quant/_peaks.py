@@ -4,8 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-import iron
-
+from .. import _api as iron
 from .._runtime.array import Array
 from ._codes import K, N
 

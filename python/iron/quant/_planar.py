@@ -8,10 +8,11 @@ from dataclasses import dataclass
 import ml_dtypes
 import numpy as np
 
-import iron
-
+from .. import _api as iron
 from .._core.errors import ArgumentError, shown
-from .._core.formats import Format, Parts, Plane, SmallParts
+from .._core.formats import Format
+from .._core.planes import Plane
+from .._language.parts import Parts, SmallParts
 from .._language.values import Tensor, Tile
 from .._runtime.array import Array, HostArray
 from .._runtime.quantised_array import QuantizedArray

@@ -10,7 +10,8 @@ import numpy as np
 
 from .._core.dtypes import f32, u32
 from .._core.errors import ArgumentError
-from .._core.formats import TOTAL, Format, Slice
+from .._core.formats import Format
+from .._core.planes import TOTAL, Slice
 from .._interpreter.numpy_builder import NumpyBuilder
 from .._interpreter.values import known
 from .._interpreter.workgroup import Thread, Workgroup

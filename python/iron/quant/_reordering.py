@@ -1,7 +1,6 @@
 """Putting columns in another order, as GPTQ's act-order needs."""
 
-import iron
-
+from .. import _api as iron
 from .._jit.adapting import adapted_kernel
 from .._jit.host_indices import rows_of
 

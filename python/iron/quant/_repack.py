@@ -1,12 +1,14 @@
 """The entry `repack.<format>`, which fills quantised rows from a format's sources."""
 
 import dataclasses
+import functools
 import linecache
 from types import FunctionType
 
-import iron
-
-from .._core.formats import PADDED_N, PADDINGS, TOTAL, Format, Slice
+from .. import _api as iron
+from .._core.errors import ArgumentError
+from .._core.formats import Format
+from .._core.planes import PADDED_N, PADDINGS, TOTAL, Slice
 from .._jit.kernel import Kernel
 from .._language.repacking import Sources, all_slices, packed_words, source_weights
 from .._language.values import Tensor, Tile
@@ -16,7 +18,11 @@ _ROWS, _WORDS = 8, 32
 _PADDING_FAULT = f"{PADDED_N} must be N, or N rounded up to a multiple of 4 or of 8"
 
 
+@functools.lru_cache(maxsize=1024)
 def repack_entry(format: Format) -> Kernel:
+    """The kernel `repack.<name>`, which takes the sources, the settings and then `w`."""
+    if format.repack is None:
+        raise ArgumentError(f"the format {format.name} has no repack function")
     # A kernel is compiled from its text, and its parameters are the format's to name.
     names = ", ".join([*format.sources, *format.settings])
     text = f"def repack({names}, w):\n    _fill(w, ({names},))\n"

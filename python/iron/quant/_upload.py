@@ -6,11 +6,13 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from .._core.errors import ArgumentError, shown
-from .._core.formats import PADDINGS, Format
+from .._core.formats import Format
+from .._core.planes import PADDINGS
 from .._runtime.array import Array, HostArray, device_for_new_arrays
 from .._runtime.quantised_array import QuantizedArray, WideArray
 from ._arguments import as_host, check_among, checked_shape
 from ._peaks import row_peaks, suit_f16
+from ._repack import repack_entry
 
 _WEIGHTS_AT_ONCE = 2**26
 """Bounds the memory that sources take on the device."""
@@ -24,7 +26,7 @@ def from_sources(format: Format, shape: Sequence[int], /, **sources: object) -> 
     """
     if not isinstance(format, Format):
         raise ArgumentError(f"expected a Format, as get_format returns, not {shown(format)}")
-    repack, shape = format._repack_entry(), checked_shape(shape, format)
+    repack, shape = repack_entry(format), checked_shape(shape, format)
     settings = {
         name: check_among(f"the {name} of {format.name}", sources.pop(name, None), allowed)
         for name, allowed in format.settings.items()

@@ -10,6 +10,8 @@ import quantised_oracles as oracles
 from iron import quant
 from iron._runtime.no_device import NO_DEVICE
 from iron.quant import _upload
+from iron.quant._random import random_weights
+from iron.quant._repack import repack_entry
 from quantised_oracles import BF16, assert_same, decoded
 
 F16, F32 = np.float16, np.float32
@@ -133,19 +135,19 @@ def test_layout_of_a_row(rng):
     expected[:, 12] = scales.view(np.uint16)[:, 0]
 
     dirty = quant.QuantizedArray._of_words(iron.asarray(~expected), weights.dtype, 64)
-    weights.dtype._repack_entry()(oracles.packed(codes, 5), scales, dirty)
+    repack_entry(weights.dtype)(oracles.packed(codes, 5), scales, dirty)
     np.testing.assert_array_equal(dirty._words.numpy(), expected)
     assert list(weights.planes) == ["codes", "codes.4", "scale"]
 
 
 @pytest.mark.parametrize("name", ["q5_k", "nvfp4", "mlx_affine4_g64_f32", "dq8ca_q4gsw_g32"])
 def test_random_weights_decode_to_their_values(name, rng):
-    weights, values = quant.get_format(name)._random((2, 131, 256), rng)
+    weights, values = random_weights(quant.get_format(name), (2, 131, 256), rng)
     assert_same(decoded(weights), values.astype(F32))
 
 
 def test_random_weights_are_of_unit_size_in_every_format(rng):
     for name in quant.format_names()[::3]:
-        _, values = quant.get_format(name)._random((16, 1024), rng)
+        _, values = random_weights(quant.get_format(name), (16, 1024), rng)
         assert 0.4 < np.sqrt(np.square(values).mean()) < 2.5, name
         assert len(np.unique(values, axis=0)) == 16, name

@@ -5,7 +5,8 @@ import pytest
 
 import iron
 import lanes
-from iron._core.formats import Format, Plane
+from iron._core.formats import Format
+from iron._core.planes import Plane
 from iron._runtime.array import upload
 from iron._runtime.device import current_device
 from iron._runtime.quantised_array import QuantizedArray

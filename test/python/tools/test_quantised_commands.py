@@ -15,9 +15,11 @@ from iron._runtime.device import current_device
 from iron._runtime.launch import last_variant
 from iron._tools.cli import main
 from iron._tools.tuner import problems
+from iron.quant._random import random_weights
 
 SOURCE = """
 import iron
+from iron.quant._random import random_weights
 
 M, N, K = iron.dims("M N K")
 T = iron.dtype_var("T", iron.f16)
@@ -121,7 +123,7 @@ def test_a_table_serves_the_nearest_formats_and_no_dense_dtype(source, tables, r
     def chosen(name):
         w = np.ones((4, 256), np.float16)
         if name != "f16":
-            w, _ = iron.quant.get_format(name)._random((4, 256), rng)
+            w, _ = random_weights(iron.quant.get_format(name), (4, 256), rng)
         runpy.run_path(str(source))["product"](np.ones((1, 256), np.float16), w)
         return last_variant().tuning["B"]
 

@@ -7,8 +7,9 @@ import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..._core.cases import Case
 from ..._core.errors import ArgumentError, Error
-from ..._jit.case import Case, completed, label
+from ..._jit.case import completed, label
 from ..._jit.kernel import Kernel
 from ..._jit.tuning.lookup import Tunings
 from ..._runtime.device import Device

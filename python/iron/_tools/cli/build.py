@@ -19,6 +19,7 @@ from ..._jit.module_packs import with_packs
 from ..._jit.packing import Contents, pack
 from ..._jit.tuning.lookup import Tunings
 from ..._op.linker import Linker
+from ...quant._repack import repack_entry
 from .build_size import MAX_COMPILES, announce_size
 from .depfile import depfile
 from .files import check_outputs, write_atomically
@@ -135,7 +136,7 @@ def _repack_entries(entries: Sequence[Definition]) -> list[Definition]:
         for settings in entry.signature.settings():
             dtypes = (tensor._dtype_at(settings) for tensor in read)
             names.add(dtype for dtype in dtypes if isinstance(dtype, Format))
-    repacks = (format._repack_entry()._definition for format in names.formats if format.repack)
+    repacks = (repack_entry(format)._definition for format in names.formats if format.repack)
     return [repack for repack in repacks if all(repack.name != entry.name for entry in entries)]
 
 

@@ -7,8 +7,9 @@ from collections.abc import Collection
 from pathlib import Path
 
 from ..._core.advice import suggestion
+from ..._core.cases import Case
 from ..._core.errors import ArgumentError, DeviceError
-from ..._jit.case import Case, names_of, parse_case
+from ..._jit.case import names_of, parse_case
 from ..._jit.packing import Json
 from ..._runtime.device import Device
 from ..inspect import reports

@@ -7,8 +7,9 @@ import os
 from pathlib import Path
 from typing import Literal
 
+from ..._core.cases import Case
 from ..._core.errors import ArgumentError
-from ..._jit.case import Case, parse_case
+from ..._jit.case import parse_case
 from ..._jit.cases import cases_of, shaped
 from ..._jit.kernel import Kernel
 from ..._runtime.device import TIERS, Device, current_device

@@ -7,8 +7,9 @@ from collections import Counter
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any
 
+from ..._core.cases import Case
 from ..._core.errors import Error
-from ..._jit.case import Case, label
+from ..._jit.case import label
 from ..._jit.cases import cases_of
 from ..._jit.kernel import Kernel
 from ..._jit.pool import Pool

@@ -9,9 +9,10 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..._core.cases import Case
 from ..._core.definition import Definition
 from ..._core.errors import ArgumentError, DeviceError
-from ..._jit.case import Case, label, parse_case
+from ..._jit.case import label, parse_case
 from ..._jit.cases import cases_of, shaped
 from ..._jit.kernel import Kernel
 from ..._jit.pool import Pool

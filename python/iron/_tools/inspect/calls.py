@@ -6,10 +6,10 @@ from typing import Any
 from ... import _ironrt
 from ..._core.annotations import setting_of
 from ..._core.axes import value_of
+from ..._core.cases import Case
 from ..._core.dtypes import BY_NAME
 from ..._core.errors import ArgumentError, shown
 from ..._core.precision import PRECISION, precision_in, without_precision
-from ..._jit.case import Case
 from ..._jit.packing import Json
 
 _BATCH = re.compile(r"batch\((.*)\)")

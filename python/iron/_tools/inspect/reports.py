@@ -11,9 +11,10 @@ from pathlib import Path
 
 from ... import _ironrt
 from ..._core.annotations import option_of
+from ..._core.cases import Case
 from ..._core.errors import ArgumentError, BundleError, DeviceError
 from ..._core.precision import precision_in
-from ..._jit.case import Case, completed
+from ..._jit.case import completed
 from ..._jit.cases import shaped
 from ..._jit.kernel import Kernel
 from ..._jit.module_packs import Packed, pack_of, read_pack

@@ -8,16 +8,18 @@ import numpy as np
 
 from ..._core.annotations import DTypeVar, Out, TensorAnnotation
 from ..._core.axes import Axis, Batch, size_of
-from ..._core.dtypes import DType, u32
+from ..._core.cases import Case
+from ..._core.dtypes import DType, length_fault, u32
 from ..._core.errors import ArgumentError, shown
-from ..._core.formats import Format, length_fault
+from ..._core.formats import Format
 from ..._core.precision import precision_in
-from ..._jit.case import Case, call_with, completed
+from ..._jit.case import call_with, completed
 from ..._jit.kernel import Kernel
 from ..._runtime.array import Array, HostArray, upload
 from ..._runtime.device import Device
 from ..._runtime.no_device import NO_DEVICE
 from ..._runtime.quantised_array import QuantizedArray
+from ...quant._random import random_weights
 
 _POOL = 1_048_573
 """A large tensor repeats this many random values. It is prime, so that rows still differ."""
@@ -85,7 +87,7 @@ def _weights(
         words = poisoned((*shape[:-1], format._row_words(shape[-1])), u32)
         return QuantizedArray._of_words(upload(words, NO_DEVICE), format, shape[-1])
     with NO_DEVICE:
-        array, decoded = format._random(shape, rng)
+        array, decoded = random_weights(format, shape, rng)
     drawn = DrawnWeights._of_words(array._words, format, shape[-1])
     drawn.values = decoded
     return drawn

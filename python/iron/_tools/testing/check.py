@@ -10,10 +10,11 @@ import numpy as np
 from ..._core import dtypes
 from ..._core.annotations import In, Out
 from ..._core.axes import Batch
+from ..._core.cases import Case, Cases
 from ..._core.errors import ArgumentError, Error
 from ..._core.precision import precision_in
-from ..._jit.case import Case, call_with, completed
-from ..._jit.cases import Cases, check_tolerance
+from ..._jit.case import call_with, completed
+from ..._jit.cases import check_tolerance
 from ..._jit.kernel import Kernel
 from ..._runtime.array import HostArray
 from .arguments import DrawnWeights, poisoned

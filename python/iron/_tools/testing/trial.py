@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from ..._core.annotations import setting_of
+from ..._core.cases import Case
 from ..._jit.arguments import bind, constants_of
-from ..._jit.case import Case
 from ..._jit.kernel import Kernel
 from ..._runtime.launch import Arguments, Bundle
 from .arguments import make_arguments

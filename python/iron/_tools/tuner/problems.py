@@ -12,11 +12,12 @@ import numpy as np
 from ... import _ironrt
 from ..._core.annotations import DTypeVar, In, Out, setting_of
 from ..._core.axes import Batch, Dim
+from ..._core.cases import Case
 from ..._core.dtypes import DType, u32
 from ..._core.formats import Format
 from ..._core.precision import PRECISION, precision_in
 from ..._jit.arguments import bind, constants_of
-from ..._jit.case import Case, completed
+from ..._jit.case import completed
 from ..._jit.kernel import Kernel
 from ..._jit.tuning.table import shape_names
 from ..._op.views import row_major
@@ -25,6 +26,7 @@ from ..._runtime.device import Device
 from ..._runtime.launch import Bundle, _as_value
 from ..._runtime.no_device import NO_DEVICE
 from ..._runtime.quantised_array import QuantizedArray, stored
+from ...quant._random import random_weights
 from ..testing.arguments import (
     _authors_inputs,
     _shape,
@@ -91,7 +93,7 @@ class Memory:
     def _filled(self, dtype: DType, length: int, least: int) -> Array:
         if isinstance(dtype, Format):
             with NO_DEVICE:
-                rows, _ = dtype._random((_RANDOM_ROWS, length or dtype.block), self.rng)
+                rows, _ = random_weights(dtype, (_RANDOM_ROWS, length or dtype.block), self.rng)
             dtype, period = u32, rows._words.numpy().reshape(-1)
         else:
             period = random_array((_PERIOD,), dtype, self.rng)

@@ -15,11 +15,12 @@ import numpy as np
 
 from ... import _ironrt
 from ..._core.annotations import setting_of
+from ..._core.cases import Case
 from ..._core.errors import ArgumentError, CompileError, DeviceError, Error
 from ..._core.precision import without_precision
 from ..._core.signature import combinations
 from ..._ir.instance import Instance
-from ..._jit.case import Case, label
+from ..._jit.case import label
 from ..._jit.cases import cases_of
 from ..._jit.compile import compile_bundle
 from ..._jit.packing import Json, pack, unpack
