@@ -53,3 +53,4 @@ set_target_properties(iron-run-standalone PROPERTIES
 iron_ship(iron-run-standalone)
 
 iron_install_shared_libraries(DESTINATION iron/lib COMPONENT wheel EXCLUDE_FROM_ALL)
+install(FILES ${IRON_MINIZIP_LIBRARY} DESTINATION iron/lib COMPONENT wheel EXCLUDE_FROM_ALL)

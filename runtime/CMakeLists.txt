@@ -7,6 +7,7 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
 find_package(nlohmann_json 3.11 CONFIG REQUIRED GLOBAL)
+include(cmake/Minizip.cmake)
 
 function(iron_runtime_defaults target)
   set_target_properties(${target} PROPERTIES

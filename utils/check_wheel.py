@@ -32,7 +32,7 @@ np.save("x.npy", x)
 np.save("w.npy", w)
 
 mapped = {line.split(maxsplit=5)[-1].strip() for line in open("/proc/self/maps")}
-for name in ("iron/_ironrt", "iron/_compiler", "libminiz", "libSPIRV-Tools-shared"):
+for name in ("iron/_ironrt", "iron/_compiler", "libminizip", "libdeflate", "libSPIRV-Tools-shared"):
     assert any(name in path and path.startswith(sys.prefix) for path in mapped), name
 """
 

@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 
 from checkout import BUILD, ROOT, job_count
 
@@ -36,7 +37,7 @@ SYSTEMS = {
 }
 
 
-def build(name: str, compiler: str, build_type: str) -> bool:
+def build(name: str, compiler: str, build_type: str, zlib: Path) -> bool:
     folder = BUILD / f"runtime-{name}"
     settings = {
         "CMAKE_SYSTEM_NAME": SYSTEMS[name].name,
@@ -44,6 +45,7 @@ def build(name: str, compiler: str, build_type: str) -> bool:
         "CMAKE_C_COMPILER": compiler.replace("g++", "gcc"),
         "CMAKE_CXX_COMPILER": compiler,
         "CMAKE_BUILD_TYPE": build_type,
+        "IRON_ZLIB_SOURCE": zlib.resolve(),
     }
     definitions = [f"-D{key}={value}" for key, value in settings.items()]
     commands = (
@@ -57,7 +59,10 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("systems", nargs="*", metavar="SYSTEM", help=" or ".join(SYSTEMS))
     parser.add_argument("--quick", action="store_true", help="do not optimise")
+    parser.add_argument("--zlib", type=Path, required=True, help="the folder of zlib's source")
     options = parser.parse_args()
+    if not (options.zlib / "contrib" / "minizip" / "unzip.c").is_file():
+        parser.error(f"{options.zlib} is not zlib's source: it has no contrib/minizip/unzip.c")
     for name in options.systems:
         if name not in SYSTEMS:
             parser.error(f"there is no system {name!r}; the systems are {', '.join(SYSTEMS)}")
@@ -66,7 +71,9 @@ def main() -> int:
     for name in options.systems or SYSTEMS:
         system = SYSTEMS[name]
         if compiler := system.find_compiler():
-            results.append(build(name, compiler, "None" if options.quick else "Release"))
+            results.append(
+                build(name, compiler, "None" if options.quick else "Release", options.zlib)
+            )
             verdict = f"built in build/runtime-{name}" if results[-1] else "FAILED"
         else:
             verdict = f"needs {system.compilers[-1]} (on Debian, {system.debian_package})"

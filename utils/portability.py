@@ -4,7 +4,7 @@ import re
 import subprocess
 from pathlib import Path
 
-SYSTEM_LIBRARIES = re.compile(r"(lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)|ld-linux-x86-64)\.so\.\d")
+SYSTEM_LIBRARIES = re.compile(r"(lib(c|m|dl|rt|z|pthread|gcc_s|stdc\+\+)|ld-linux-x86-64)\.so\.\d")
 # Ubuntu 22.04, Debian 12 and RHEL 9 all have these.
 NEWEST_SYMBOLS = {"GLIBC": (2, 28), "GLIBCXX": (3, 4, 29), "CXXABI": (1, 3, 13)}
 

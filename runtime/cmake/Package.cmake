@@ -8,6 +8,13 @@ iron_forget_toolchain(ironrt)
 install(TARGETS ironrt EXPORT Iron INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY ${CMAKE_CURRENT_LIST_DIR}/../include/iron TYPE INCLUDE)
 
+# A conda environment's minizip is not where an application will run, so the package carries it.
+get_filename_component(minizip_folder "${IRON_MINIZIP_LIBRARY}" DIRECTORY)
+if(NOT IRON_ZLIB_SOURCE AND EXISTS ${minizip_folder}/../conda-meta)
+  install(FILES ${IRON_MINIZIP_LIBRARY} DESTINATION ${CMAKE_INSTALL_LIBDIR}/iron)
+  set_target_properties(ironrt PROPERTIES INSTALL_RPATH "$ORIGIN/iron;$ORIGIN")
+endif()
+
 set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/Iron)
 install(EXPORT Iron NAMESPACE Iron:: FILE IronTargets.cmake DESTINATION ${config_folder})
 write_basic_package_version_file(package/IronConfigVersion.cmake COMPATIBILITY SameMajorVersion)

@@ -30,5 +30,5 @@ target_compile_definitions(iron-runtime-tests PRIVATE
 target_compile_options(iron-runtime-tests PRIVATE -O0)
 target_link_libraries(iron-runtime-tests PRIVATE
   ironrt_static ironrt_private iron_npy GTest::gtest_main GTest::gtest)
-target_link_libraries(iron-runtime-tests PRIVATE iron_bundle_writer miniz::miniz)
+target_link_libraries(iron-runtime-tests PRIVATE iron_bundle_writer iron_minizip)
 add_dependencies(iron-runtime-tests iron-run iron-example-launch iron-example-stream-weights)

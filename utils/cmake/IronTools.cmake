@@ -1,12 +1,12 @@
 # Installs the tools, with the libraries that they need and a system may lack.
 
 include(GNUInstallDirs)
-find_package(miniz REQUIRED CONFIG)
+find_package(libdeflate REQUIRED CONFIG)
 find_package(SPIRV-Tools REQUIRED CONFIG)
 
 # conda-forge has these only as shared libraries. The arguments are install()'s.
 function(iron_install_shared_libraries)
-  foreach(library miniz::miniz SPIRV-Tools-shared)
+  foreach(library libdeflate::libdeflate_shared SPIRV-Tools-shared)
     install(FILES $<TARGET_FILE:${library}> RENAME $<TARGET_SONAME_FILE_NAME:${library}> ${ARGN})
   endforeach()
 endfunction()

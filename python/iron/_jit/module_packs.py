@@ -5,6 +5,7 @@ Modules of one kernel differ little between formats and targets, so this saves a
 
 import itertools
 import struct
+import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -45,8 +46,9 @@ def with_packs(contents: Contents) -> Contents:
     for variant in itertools.chain(*variants):
         # Tuned variants may share one dict.
         variant["module"] = moved.get(variant["module"], variant["module"])
+    checksums = {new: zlib.crc32(contents.modules[old]) for old, new in moved.items()}
     files = {f"packs/{number}.bin": bytes(data) for number, data in enumerate(packs) if data}
-    return Contents(contents.manifest, files)
+    return Contents(contents.manifest | {"checksums": checksums}, files)
 
 
 def pack_of(path: str) -> str | None:

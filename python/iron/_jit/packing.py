@@ -3,11 +3,10 @@
 import io
 import json
 import zipfile
+import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
-
-import numpy as np
 
 from .._core.errors import CompileError
 
@@ -15,7 +14,7 @@ type Json = dict[str, Any]
 
 MANIFEST = "manifest.json"
 _SEAL_PREFIX = b"iron:"
-_SEAL_SIZE = len(_SEAL_PREFIX) + 32
+_SEAL_SIZE = len(_SEAL_PREFIX) + 8
 
 
 @dataclass
@@ -49,6 +48,7 @@ def merge(parts: Iterable[Contents]) -> Contents:
                 variants.setdefault(entry["name"], {}).setdefault(behaviour, variant)
     for name, distinct in variants.items():
         entries[name]["variants"] = list(distinct.values())
+    merged.manifest["checksums"] = {path: zlib.crc32(code) for path, code in merged.modules.items()}
     merged.manifest["entries"] = sorted(entries.values(), key=lambda e: e.get("private", False))
     if formats:
         merged.manifest["formats"] = list(formats.values())
@@ -73,8 +73,7 @@ def pack(contents: Contents) -> bytes:
 
 def _seal(body: bytes) -> bytes:
     """The checksum that lets the runtime leave modules packed until it needs them."""
-    sums = np.frombuffer(body + bytes(-len(body) % 4), "<u4").cumsum(dtype=np.uint64)
-    return _SEAL_PREFIX + b"%016x%016x" % (int(sums[-1]), int(sums.sum()))
+    return _SEAL_PREFIX + b"%08x" % zlib.crc32(body)
 
 
 def _merge_signature(entry: Json, other: Json) -> None:

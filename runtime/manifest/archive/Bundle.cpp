@@ -1,11 +1,12 @@
 #include "iron/Manifest/Bundle.h"
 #include "Archive.h"
-#include "Checksums.h"
+#include "Packs.h"
 #include "iron/Manifest/ModuleCoding.h"
-#include "iron/Manifest/Text.h"
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
+#include <unordered_set>
 
 namespace iron::rt {
 namespace {
@@ -23,26 +24,13 @@ bool isFramed(const std::vector<uint32_t> &words) {
   return at == words.size();
 }
 
-constexpr size_t hashDigits = 32;
-
-/// The hex digits that name a module, or "" if it has another kind of name.
-std::string_view hashInName(std::string_view path) {
-  std::string_view name = path.substr(path.rfind('/') + 1);
-  return name.find_first_not_of("0123456789abcdef") == hashDigits ? name.substr(0, hashDigits) : "";
-}
-
-/// Reads a module from its own file or, at `packs/<n>/<hash>.spv`, from the file `packs/<n>.bin`.
 class ModuleReader {
 public:
-  explicit ModuleReader(const ArchiveReader &archive) : archive(archive) {}
-
-  static std::string fileOf(std::string_view path) {
-    return path.starts_with("packs/") ? concat(path.substr(0, path.rfind('/')), ".bin")
-                                      : std::string(path);
-  }
+  explicit ModuleReader(const Bundle &bundle)
+      : archive(*bundle.archive), checksums(bundle.manifest.checksums) {}
 
   std::vector<uint32_t> read(std::string_view path) {
-    if (std::string wanted = fileOf(path); wanted != file) {
+    if (std::string wanted = fileOfModule(path); wanted != file) {
       contents = archive.read(wanted);
       file = wanted;
     }
@@ -55,48 +43,46 @@ public:
     }
     if (!isFramed(words))
       fail(IRON_ERROR_BAD_BUNDLE, "the bundle is damaged: ", path, " is not SPIR-V");
-    std::string_view bytes(reinterpret_cast<const char *>(words.data()), words.size() * 4);
-    if (std::string_view hash = hashInName(path); !hash.empty() && !sha256(bytes).starts_with(hash))
+    if (auto crc = checksums.find(path);
+        crc != checksums.end() && crc->second != crcOf(bytesOf(words)))
       fail(IRON_ERROR_BAD_BUNDLE, "the bundle was altered: ", path,
-           " does not have the hash that names it");
+           " does not have the manifest's checksum");
     return words;
   }
 
 private:
   std::string_view codeOf(std::string_view path) const {
-    struct {
-      char hash[hashDigits];
-      uint32_t moduleBytes, codeBytes;
-    } record{};
+    PackRecord record{};
     for (std::string_view rest = contents; rest.size() >= sizeof record;) {
       std::memcpy(&record, rest.data(), sizeof record);
       std::string_view code = rest.substr(sizeof record, record.codeBytes);
-      if (std::string_view(record.hash, hashDigits) == hashInName(path))
+      if (record.name == PackRecord::nameOf(path))
         return code;
       rest.remove_prefix(sizeof record + code.size());
     }
     fail(IRON_ERROR_BAD_BUNDLE, "the bundle is damaged: ", file, " lacks ", path);
   }
 
-  const ArchiveReader &archive;
+  ArchiveReader &archive;
+  const decltype(Manifest::checksums) &checksums;
   /// The latest file, since a pack's modules are read one after another.
   std::string file, contents;
 };
 
-/// Each once.
-std::set<std::string_view> modulePaths(const Manifest &manifest) {
-  std::set<std::string_view> paths;
+} // namespace
+
+std::vector<std::string_view> Bundle::modulePaths() const {
+  std::vector<std::string_view> paths;
+  std::unordered_set<std::string_view> seen = {""};
   for (const Entry &entry : manifest.entries)
     for (const Variant &variant : entry.variants)
-      if (!variant.module.empty())
-        paths.insert(variant.module);
+      if (seen.insert(variant.module).second)
+        paths.push_back(variant.module);
   return paths;
 }
 
-} // namespace
-
 std::vector<uint32_t> Bundle::code(const std::string &path) const {
-  return archive ? ModuleReader(*archive).read(path) : modules.at(path);
+  return archive ? ModuleReader(*this).read(path) : modules.at(path);
 }
 
 void checkBundleSize(uint64_t size) {
@@ -109,10 +95,12 @@ Bundle openBundle(std::string bytes, std::string *manifestText) {
   std::string text = archive->read(manifestPath);
   Bundle bundle{readManifest(text), {}, archive};
   bool sealed = archive->isSealed();
-  ModuleReader reader(*archive);
-  for (std::string_view path : modulePaths(bundle.manifest)) {
+  ModuleReader reader(bundle);
+  std::vector<std::string_view> paths = bundle.modulePaths();
+  std::ranges::sort(paths); // So that each pack is inflated once.
+  for (std::string_view path : paths) {
     if (sealed)
-      archive->require(ModuleReader::fileOf(path));
+      archive->require(fileOfModule(path));
     else
       reader.read(path);
   }
@@ -123,7 +111,7 @@ Bundle openBundle(std::string bytes, std::string *manifestText) {
 
 Bundle readBundle(std::string_view bytes) {
   Bundle bundle = openBundle(std::string(bytes));
-  for (std::string_view path : modulePaths(bundle.manifest))
+  for (std::string_view path : bundle.modulePaths())
     bundle.modules.emplace(path, bundle.code(std::string(path)));
   bundle.archive.reset();
   return bundle;

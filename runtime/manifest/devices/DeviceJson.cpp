@@ -10,8 +10,6 @@
 namespace iron::rt {
 namespace {
 
-constexpr const char *document = "the device description";
-
 void verify(const DeviceDescription &device, const JsonNode &root) {
   for (const auto &[name, value] : device.limits)
     if (value == 0)
@@ -28,7 +26,7 @@ void verify(const DeviceDescription &device, const JsonNode &root) {
   for (const FragmentShape &shape : device.fragments)
     if (!shape.m || !shape.n || !shape.k || !findDType(shape.a) || !findDType(shape.b) ||
         !findDType(shape.c))
-      root.refuse("a fragment is empty or has an unknown dtype: " + dumpJson(makeJson(shape)));
+      root.refuse("a fragment is empty or has an unknown dtype: " + dumpJson(shape));
 }
 
 /// Before maintenance4, only its allocation bounds a buffer.
@@ -38,44 +36,36 @@ void assumeMaxBufferSize(DeviceDescription &device) {
 
 /// What the Vulkan Profiles format has no place for.
 void readFragmentsAndReasons(const JsonNode &node, DeviceDescription &device) {
-  if (auto fragments = node.find("fragments"))
-    for (const JsonNode &fragment : fragments->items())
-      device.fragments.push_back(fragment.fragment());
+  node.readIfThere("fragments", device.fragments);
   if (auto withheld = node.find("withheld_tiers"))
     for (const auto &[name, reason] : withheld->members())
       if (auto tier = parseTier(name))
         device.withheldTiers[*tier] = reason.string();
-  if (auto withheld = node.find("withheld_fragments"))
-    for (const auto &[dtype, reason] : withheld->members())
-      device.withheldFragments[dtype] = reason.string();
+  node.readIfThere("withheld_fragments", device.withheldFragments);
 }
 
 DeviceDescription readDescription(const JsonNode &root) {
   DeviceDescription device;
   device.name = root["name"].string();
-  device.vulkan = root["vulkan"].version();
-  if (auto type = root.find("type"))
-    device.type = type->string();
-  for (auto [key, id] : {std::pair{"vendor_id", &device.vendorId},
-                         {"device_id", &device.deviceId},
-                         {"driver_id", &device.driverId},
-                         {"driver_version", &device.driverVersion}})
-    if (auto node = root.find(key))
-      *id = node->uint32();
+  device.vulkan = root["vulkan"].as<VulkanVersion>();
+  root.readIfThere("type", device.type);
+  root.readIfThere("vendor_id", device.vendorId);
+  root.readIfThere("device_id", device.deviceId);
+  root.readIfThere("driver_id", device.driverId);
+  root.readIfThere("driver_version", device.driverVersion);
   // Features and limits that only a newer Iron knows are of no use to this one.
   JsonNode features = root["features"], limits = root["limits"];
   for (const JsonNode &feature : features.items())
     if (knownFeatures().contains(feature.string()))
       device.features.insert(feature.string());
   for (auto &[name, value] : device.limits)
-    if (auto node = limits.find(name))
-      value = node->uint64();
+    limits.readIfThere(name, value);
   if (!limits.find("maxBufferSize"))
     assumeMaxBufferSize(device);
   if (auto widths = root.find("subgroup_size")) {
-    device.minSubgroupSize = (*widths)["min"].uint32();
-    device.maxSubgroupSize = (*widths)["max"].uint32();
-    device.preferredSubgroupSize = (*widths)["preferred"].uint32();
+    device.minSubgroupSize = (*widths)["min"].as<uint32_t>();
+    device.maxSubgroupSize = (*widths)["max"].as<uint32_t>();
+    device.preferredSubgroupSize = (*widths)["preferred"].as<uint32_t>();
   }
   readFragmentsAndReasons(root, device);
   verify(device, root);
@@ -98,13 +88,14 @@ public:
     const JsonNode &profile = named[0].second;
     JsonNode used = profile["capabilities"];
     for (const JsonNode &name : used.items())
-      if (!name.json.is_array()) // A list is a choice, so none of it is promised.
+      if (!name.json->is_array()) // A list is a choice, so none of it is promised.
         collect(capabilities[name.string()]);
 
-    device.name = profile.find("label") ? profile["label"].string() : named[0].first;
+    device.name = named[0].first;
+    profile.readIfThere("label", device.name);
     if (auto name = member("deviceName"))
       device.name = name->string();
-    device.vulkan = profile["api-version"].version();
+    device.vulkan = profile["api-version"].as<VulkanVersion>();
     readIds();
     for (const std::string &feature : knownFeatures())
       if (isSet(feature))
@@ -125,8 +116,8 @@ public:
 private:
   DeviceDescription withNotes(const JsonNode &notes) {
     device.name = notes["target"].string();
-    device.driverId = notes["driver_id"].uint32();
-    device.preferredSubgroupSize = notes["preferred_subgroup_size"].uint32();
+    device.driverId = notes["driver_id"].as<uint32_t>();
+    device.preferredSubgroupSize = notes["preferred_subgroup_size"].as<uint32_t>();
     readFragmentsAndReasons(notes, device);
     verify(device, root);
     return std::move(device);
@@ -144,36 +135,36 @@ private:
 
   void addFields(const JsonNode &fields) {
     for (const auto &[name, field] : fields.members())
-      values[name] = &field.json;
+      values.insert_or_assign(name, field);
   }
 
   std::optional<JsonNode> member(const std::string &name) const {
     auto found = values.find(name);
     if (found == values.end())
       return std::nullopt;
-    return JsonNode(*found->second, found->first, IRON_ERROR_INVALID_ARGUMENT);
+    return found->second;
   }
 
   bool isSet(const std::string &name) const {
     auto node = member(name);
-    return node && node->json == true;
+    return node && *node->json == true;
   }
 
   bool hasFlag(const std::string &name, const std::string &flag) const {
     auto node = member(name);
-    return node && node->json.is_array() && std::ranges::count(node->json, Json(flag));
+    return node && node->json->is_array() && std::ranges::count(*node->json, Json(flag));
   }
 
   bool isIndependent(const std::string &name) const {
     auto node = member(name);
     // The enumerators are 32_BIT_ONLY, ALL and NONE, by name or by number.
-    return node && (node->json.is_string() ? node->string().find("_NONE") == std::string::npos
-                                           : node->uint32() < 2);
+    return node && (node->json->is_string() ? node->string().find("_NONE") == std::string::npos
+                                            : node->as<uint32_t>() < 2);
   }
 
   uint32_t number(const std::string &name) const {
     auto node = member(name);
-    return node ? node->uint32() : 0;
+    return node ? node->as<uint32_t>() : 0;
   }
 
   void readIds() {
@@ -203,7 +194,7 @@ private:
                                            "MESA_PANVK"};
     if (auto driver = member("driverID"))
       for (uint32_t i = 0; i < drivers.size(); ++i)
-        if (driver->json == concat("VK_DRIVER_ID_", drivers[i]) || driver->json == i + 1)
+        if (*driver->json == concat("VK_DRIVER_ID_", drivers[i]) || *driver->json == i + 1)
           device.driverId = i + 1;
     // vulkan.gpuinfo.org exports no vendor.
     if (!device.vendorId)
@@ -213,18 +204,18 @@ private:
                                   {"integrated", "INTEGRATED_GPU"},
                                   {"virtual", "VIRTUAL_GPU"},
                                   {"cpu", "CPU"}})
-        if (type->json == concat("VK_PHYSICAL_DEVICE_TYPE_", suffix))
+        if (*type->json == concat("VK_PHYSICAL_DEVICE_TYPE_", suffix))
           device.type = name;
   }
 
   void readLimits() {
     for (auto &[name, value] : device.limits) {
       if (auto node = member(name))
-        value = node->uint64();
+        value = node->as<uint64_t>();
       else if (auto axes = member(name.substr(0, name.size() - 1)))
         if (auto items = axes->items();
             items.size() == 3 && name.back() >= 'X' && name.back() <= 'Z')
-          value = items[name.back() - 'X'].uint64();
+          value = items[name.back() - 'X'].as<uint64_t>();
     }
     if (!member("maxBufferSize"))
       assumeMaxBufferSize(device);
@@ -250,15 +241,15 @@ private:
   }
 
   const JsonNode &root;
-  std::map<std::string, const Json *> values;
+  std::map<std::string_view, JsonNode> values;
   DeviceDescription device;
 };
 
 } // namespace
 
 DeviceDescription readTarget(std::string_view text) {
-  Json json = parseJson(text, document, IRON_ERROR_INVALID_ARGUMENT);
-  JsonNode root(json, document, IRON_ERROR_INVALID_ARGUMENT);
+  JsonDocument document(text, "the device description", IRON_ERROR_INVALID_ARGUMENT);
+  JsonNode root = document.root();
   return root.find("capabilities") ? ReportReader(root).read() : readDescription(root);
 }
 
@@ -276,11 +267,9 @@ std::string writeDeviceDescription(const DeviceDescription &device) {
                 {{"min", device.minSubgroupSize},
                  {"max", device.maxSubgroupSize},
                  {"preferred", device.preferredSubgroupSize}}},
-               {"fragments", Json::array()},
+               {"fragments", device.fragments},
                {"withheld_tiers", Json::object()},
                {"withheld_fragments", device.withheldFragments}};
-  for (const FragmentShape &shape : device.fragments)
-    json["fragments"].push_back(makeJson(shape));
   for (const auto &[tier, reason] : device.withheldTiers)
     json["withheld_tiers"][tierName(tier)] = reason;
   return dumpJson(json, 2);

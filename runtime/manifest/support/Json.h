@@ -1,56 +1,119 @@
-// Typed access to parsed JSON, with errors that say where.
+// Typed access to JSON, with errors that say where.
 
 #ifndef IRON_MANIFEST_JSON_H
 #define IRON_MANIFEST_JSON_H
 
+#include "iron/Manifest/Expression.h"
 #include "iron/Manifest/Text.h"
 #include "iron/Manifest/Types.h"
 
 #include <nlohmann/json.hpp>
 
+#include <unordered_map>
+
 namespace iron::rt {
 
 using Json = nlohmann::json;
+class JsonDocument;
 
-/// A value and its place in a document. It must not outlive the node it came from.
+/// A value in a document, which must outlive it.
 class JsonNode {
 public:
-  JsonNode(const Json &json, std::string_view document, iron_status status)
-      : json(json), key(document), status(status) {}
+  JsonNode(JsonDocument &document, const Json &json) : json(&json), document(&document) {}
 
   JsonNode operator[](std::string_view name) const;
   std::optional<JsonNode> find(std::string_view name) const;
-  std::vector<JsonNode> items() const;
-  std::vector<std::pair<std::string, JsonNode>> members() const;
-
+  std::vector<JsonNode> items(size_t limit = maxItems) const;
+  std::vector<std::pair<std::string_view, JsonNode>> members() const;
   const std::string &string() const;
-  uint64_t uint64() const;
-  uint32_t uint32() const;
-  VulkanVersion version() const;
-  FragmentShape fragment() const;
+
+  /// Reads a container of whatever can be read. Each other type has a specialisation.
+  template <typename T>
+  T as() const {
+    T all;
+    if constexpr (requires { typename T::mapped_type; }) {
+      for (const auto &[name, member] : members())
+        all.emplace_hint(all.end(), name, member.template as<typename T::mapped_type>());
+    } else if constexpr (requires { std::tuple_size<T>::value; }) {
+      std::vector<JsonNode> nodes = items();
+      if (nodes.size() != std::tuple_size_v<T>)
+        refuse(concat("expected ", std::tuple_size_v<T>, " items, found ", nodes.size()));
+      std::apply([item = nodes.begin()](auto &...each) mutable { (item++->read(each), ...); }, all);
+    } else {
+      for (const JsonNode &item : items())
+        all.insert(all.end(), item.as<typename T::value_type>());
+    }
+    return all;
+  }
+  template <typename T>
+  void read(T &target) const {
+    target = as<T>();
+  }
+  template <typename T>
+  void read(std::optional<T> &target) const {
+    target = as<T>();
+  }
+  void readIfThere(std::string_view name, auto &target) const {
+    if (auto member = find(name))
+      member->read(target);
+  }
 
   [[noreturn]] void refuse(const std::string &problem) const;
 
-  const Json &json;
+  const Json *json;
 
 private:
-  JsonNode(const Json &json, const JsonNode &parent, std::string_view key, size_t index)
-      : json(json), parent(&parent), key(key), index(index), status(parent.status) {}
-  std::string path() const;
-  void expect(bool holds, const char *what) const;
+  static constexpr size_t maxItems = 65536;
 
-  const JsonNode *parent = nullptr;
-  std::string_view key;
-  size_t index = 0;
-  iron_status status;
+  void expect(bool holds, const char *what) const;
+  void expectAtMost(size_t limit) const;
+
+  JsonDocument *document;
 };
 
-Json parseJson(std::string_view text, std::string_view document, iron_status status);
+// clang-format off
+template <> bool JsonNode::as() const;
+template <> uint32_t JsonNode::as() const;
+template <> uint64_t JsonNode::as() const;
+template <> int64_t JsonNode::as() const;
+template <> std::string JsonNode::as() const;
+template <> Value JsonNode::as() const;
+template <> VulkanVersion JsonNode::as() const;
+template <> FragmentShape JsonNode::as() const;
+template <> Expression JsonNode::as() const;
+// clang-format on
+
+class JsonDocument {
+public:
+  /// Throws an Error of `status` that names the document, on bad syntax and past a limit.
+  JsonDocument(std::string_view text, const char *name, iron_status status);
+  JsonNode root() { return {*this, json}; }
+
+private:
+  friend class JsonNode;
+
+  Json json;
+  const char *name;
+  iron_status status;
+  /// Variants repeat most of their expressions, so each text is parsed once.
+  std::unordered_map<std::string_view, Expression> expressions;
+  size_t expressionBytes = 0;
+};
+
 std::string dumpJson(const Json &json, int indent = -1);
-Json makeJson(const Value &value);
-Json makeJson(const ValueMap &values);
-Json makeJson(const FragmentShape &shape);
+
+// NOLINTBEGIN(readability-identifier-naming): the library finds a type's writer by this name.
+void to_json(Json &json, const FragmentShape &shape);
+inline void to_json(Json &json, const Expression &expression) { json = expression.text(); }
 
 } // namespace iron::rt
+
+template <>
+struct nlohmann::adl_serializer<iron::rt::Value> {
+  static void to_json(json &out, const iron::rt::Value &value) {
+    std::visit([&](const auto &held) { out = held; }, value);
+  }
+};
+// NOLINTEND(readability-identifier-naming)
 
 #endif // IRON_MANIFEST_JSON_H

@@ -8,6 +8,8 @@
 #include "support/Platform.h"
 
 #include <algorithm>
+#include <cinttypes>
+#include <cstdio>
 #include <filesystem>
 #include <vector>
 
@@ -29,12 +31,8 @@ std::string defaultCacheFolder() {
 }
 
 std::string fingerprint(std::string_view bytes) {
-  uint64_t hash = 0xcbf29ce484222325; // FNV-1a.
-  for (char byte : bytes)
-    hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
-  std::string text;
-  for (size_t i = 0; i < fingerprintDigits; ++i, hash >>= 4)
-    text += hexDigits[hash & 15];
+  char text[fingerprintDigits + 1];
+  std::snprintf(text, sizeof text, "%016" PRIx64, uint64_t{std::hash<std::string_view>()(bytes)});
   return text;
 }
 

@@ -196,6 +196,8 @@ def test_the_runtime_builds_alone(package, tmp_path):
     output_of("cmake", "-S", ROOT / "runtime", "-B", build, "-GNinja", *settings)
     output_of("cmake", "--build", build)
     output_of("cmake", "--install", build, "--prefix", prefix)
-    for_tools = {name for name in files_in(package) if re.match(r"bin/|lib\w*/iron/", name)}
+    for_tools = {
+        name for name in files_in(package) if re.match(r"bin/|lib\w*/iron/(?!libminizip)", name)
+    }
     assert files_in(prefix) == files_in(package) - for_tools
     assert exports_of(runtime_in(prefix)) == exports_of(runtime_in(package))

@@ -146,11 +146,11 @@ def test_packs_are_small_and_are_checked(packed, tmp_path):
             new.writestr("packs/0.bin", edit(old.read("packs/0.bin")))
         return Bundle(tmp_path / "again.zip")
 
-    # Without the seal, the runtime checks each module against its hash.
+    # Without the seal, the runtime checks each module against its checksum.
     assert zipped_again(bytes).manifest == Bundle(packed).manifest
     with pytest.raises(iron.BundleError, match="lacks packs/0/"):
         zipped_again(lambda data: b"x" + data[1:])
-    with pytest.raises(iron.BundleError, match="does not have the hash that names it"):
+    with pytest.raises(iron.BundleError, match="does not have the manifest's checksum"):
         zipped_again(lambda data: data.replace(b"\x83\x84\x8c\x39\x80", b"\x83\x84\x8c\x39\x81"))
 
 

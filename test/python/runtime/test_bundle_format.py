@@ -75,19 +75,44 @@ def test_iron_run_takes_big_endian_and_fortran_order(tmp_path, rng):
     np.testing.assert_array_equal(np.load(tmp_path / "sortie é.npy"), x * 2)
 
 
+def test_a_zip64_archive_runs(tmp_path, rng, monkeypatch):
+    shutil.unpack_archive(VERSION_1, tmp_path / "k", "zip")
+    monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 1)
+    path = Path(shutil.make_archive(tmp_path / "k", "zip", tmp_path / "k"))
+    assert b"PK\6\6" in path.read_bytes()
+    assert_scales(Bundle(path), rng)
+
+
+def test_too_many_files_are_refused(tmp_path):
+    with zipfile.ZipFile(tmp_path / "k.vkpack", "w") as archive:
+        for number in range(65536):
+            archive.mkdir(str(number))
+    with pytest.raises(iron.BundleError, match="65536 files are past the limit of 65534"):
+        Bundle(tmp_path / "k.vkpack")
+
+
 def test_an_altered_module_is_refused_on_opening_or_else_before_its_use(tmp_path, rng):
     contents = unpack(VERSION_1.read_bytes())
-    for name, code in contents.modules.items():
-        contents.modules[name] = code[:8] + b"edit" + code[12:]
+    contents.manifest["checksums"] = dict.fromkeys(contents.modules, 0)
     path = tmp_path / "k.vkpack"
     path.write_bytes(pack(contents))
-    sealed = Bundle(path)  # That it opens shows that the runtime agrees with pack's checksum.
+    sealed = Bundle(path)  # That it opens shows that the runtime agrees with pack's seal.
     with pytest.raises(iron.Error, match="was altered"):
         assert_scales(sealed, rng)
     with zipfile.ZipFile(path, "a") as archive:
         archive.comment = b""
     with pytest.raises(iron.Error, match="was altered"):
         Bundle(path)
+
+
+def test_a_damaged_module_of_version_1_is_refused_on_opening(tmp_path):
+    data = bytearray(VERSION_1.read_bytes())
+    with zipfile.ZipFile(VERSION_1) as archive:
+        module = next(file for file in archive.infolist() if file.filename.endswith(".spv"))
+    data[module.header_offset + 500] ^= 1
+    (tmp_path / "k.vkpack").write_bytes(data)
+    with pytest.raises(iron.Error, match=f"is damaged at {module.filename}"):
+        Bundle(tmp_path / "k.vkpack")
 
 
 def test_parts_merge_without_repeats():

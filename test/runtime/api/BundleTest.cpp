@@ -26,7 +26,7 @@ TEST(Manifest, RoundTrips) {
 
 TEST(Manifest, SaysWhatIsWrongAndWhere) {
   std::array<const char *, 3> cases[] = {
-      {"\"format_version\": 2", "\"format_version\": 3", "format version 3"},
+      {"\"format_version\":2", "\"format_version\":3", "format version 3"},
       {"{", "[", "not valid JSON"},
       {"\"in\"", "\"up\"", "entries[0].parameters[0].role: expected one of in, out, inout"},
       {"\"grid\"", "\"grit\"", "entries[0].variants[0]: \"grid\" is missing"},
@@ -35,9 +35,9 @@ TEST(Manifest, SaysWhatIsWrongAndWhere) {
       {"cdiv(M, 8)", "grid_base(0)", "reads grid_base(0)"},
       {"stride(x, 1)", "stride(x, 2)", "reads stride(x, 2)"},
       {"cdiv(N, 64)", "a", "reads a"},
-      {"\"name\": \"w\"", "\"name\": \"x\"", "two parameters are named x"},
-      {"\"name\": \"axpy\"", "\"name\": \"linear\"", "two entries are named linear"},
-      {"\"subgroup_size\": 16", "\"subgroup_size\": 128", "subgroup size 128"}};
+      {"\"name\":\"w\"", "\"name\":\"x\"", "two parameters are named x"},
+      {"\"name\":\"axpy\"", "\"name\":\"linear\"", "two entries are named linear"},
+      {"\"subgroup_size\":16", "\"subgroup_size\":128", "subgroup size 128"}};
   for (auto row : cases)
     EXPECT_ERROR(readEdited(row[0], row[1]), BAD_BUNDLE, row[2]);
   EXPECT_ERROR(readManifest(std::string(100000, '[') + std::string(100000, ']')), BAD_BUNDLE,
@@ -45,7 +45,7 @@ TEST(Manifest, SaysWhatIsWrongAndWhere) {
 }
 
 TEST(Manifest, KeepsAVariantWithUnknownRequirements) {
-  Manifest manifest = readEdited("\"subgroup_size\": 16", "\"warp_drive\": [1]");
+  Manifest manifest = readEdited("\"subgroup_size\":16", "\"warp_drive\":[1]");
   EXPECT_EQ(manifest.entry("lanes").variants[0].requirements.unknown,
             std::vector<std::string>{"warp_drive"});
 }

@@ -1,33 +1,31 @@
 // Bundles that other tools have touched, and bundles past the limits.
 
-#include "../../runtime/manifest/archive/Archive.h"
+#include "../../../runtime/manifest/archive/Archive.h"
+#include "../../../runtime/manifest/archive/MemoryIo.h"
 #include "Support.h"
 
-#include <miniz.h>
+#include <zip.h>
 
-#include <bit>
 #include <cstring>
-#include <random>
 #include <thread>
 
 namespace iron::rt::test {
 namespace {
 
+constexpr int uncompressed = 0;
 using Files = std::vector<std::pair<std::string, std::string>>;
 
-std::string zip(const Files &files, unsigned levelAndFlags = MZ_BEST_SPEED) {
-  mz_zip_archive archive{};
-  EXPECT_TRUE(mz_zip_writer_init_heap_v2(&archive, 0, 0, levelAndFlags));
-  for (const auto &[path, bytes] : files)
-    EXPECT_TRUE(
-        mz_zip_writer_add_mem(&archive, path.c_str(), bytes.data(), bytes.size(), levelAndFlags));
-  void *data = nullptr;
-  size_t size = 0;
-  EXPECT_TRUE(mz_zip_writer_finalize_heap_archive(&archive, &data, &size));
-  std::string bytes(static_cast<char *>(data), size);
-  mz_free(data);
-  mz_zip_end(&archive);
-  return bytes;
+std::string zip(const Files &files, int method = Z_DEFLATED) {
+  std::stringbuf bytes(std::ios::out);
+  zlib_filefunc64_def io = memoryIo<std::ios::out>(bytes);
+  zipFile archive = zipOpen2_64("", APPEND_STATUS_CREATE, nullptr, &io);
+  for (const auto &[path, contents] : files) {
+    zipOpenNewFileInZip(archive, path.c_str(), nullptr, nullptr, 0, nullptr, 0, nullptr, method,
+                        method ? Z_BEST_SPEED : 0);
+    EXPECT_EQ(zipWriteInFileInZip(archive, contents.data(), contents.size()), ZIP_OK);
+  }
+  EXPECT_EQ(zipClose(archive, nullptr), ZIP_OK);
+  return bytes.str();
 }
 
 /// The manifest comes last.
@@ -63,8 +61,7 @@ TEST(Reader, TakesBundlesThatWereZippedAgain) {
   for (size_t at; (at = backslashes.find("é/modules/")) != std::string::npos;)
     backslashes.replace(at, strlen("é/modules/"), "é\\modules\\");
   for (const std::string &bytes :
-       {zip(filesOf(testBundle()), MZ_NO_COMPRESSION), zip(filesOf(testBundle(), "./")),
-        zip(filesOf(testBundle()), MZ_ZIP_FLAG_WRITE_ZIP64), backslashes})
+       {zip(filesOf(testBundle()), uncompressed), zip(filesOf(testBundle(), "./")), backslashes})
     EXPECT_TRUE(writeBundle(readBundle(bytes)) == original);
 }
 
@@ -89,42 +86,16 @@ TEST(Reader, NoticesADamagedModuleOnOpening) {
 
 TEST(Reader, SaysHowAManifestIsDamaged) {
   Files files = {filesOf(testBundle()).back()};
-  std::string stored = zip(files, MZ_NO_COMPRESSION), deflated = zip(files);
+  std::string stored = zip(files, uncompressed), deflated = zip(files);
   stored[stored.find("format_version")] ^= 1;
   EXPECT_ERROR(openBundle(stored), BAD_BUNDLE, "damaged at manifest.json (its CRC is wrong)");
   deflated[deflated.find("manifest.json") + strlen("manifest.json")] |= 6; // No such kind of block.
   EXPECT_ERROR(openBundle(deflated), BAD_BUNDLE, "damaged at manifest.json (it does not inflate");
 }
 
-/// Noise that cannot be packed, skewed bytes that need long codes, and repeats near and far.
-std::string mixedBytes(size_t size, std::minstd_rand &random) {
-  std::string bytes;
-  while (bytes.size() < size) {
-    size_t run = random() % (size / 4 + 2), kind = random() % 4;
-    size_t distance = 1 + random() % (kind == 2 ? 20 : 32768);
-    for (size_t i = 0; i < run; ++i)
-      bytes += kind == 0 ? static_cast<char>(random())
-               : kind == 1 || distance > bytes.size()
-                   ? static_cast<char>(std::countr_zero(random()))
-                   : bytes[bytes.size() - distance];
-  }
-  return bytes.substr(0, size);
-}
-
-TEST(Reader, InflatesWhatMinizDeflates) {
-  std::minstd_rand random; // NOLINT(*random*, cert-msc*): the same cases every time.
-  for (size_t size : {0, 1, 7, 8, 40, 259, 1000, 5000, 70000, 300001})
-    for (unsigned level : {0, 1, 6, 9}) {
-      std::string bytes = mixedBytes(size, random);
-      EXPECT_TRUE(ArchiveReader(zip({{manifestPath, bytes}}, level)).read(manifestPath) == bytes)
-          << size << " bytes at level " << level;
-    }
-}
-
 TEST(Reader, GivesTheRightBytesOrAnErrorWhicheverBitIsWrong) {
-  std::minstd_rand random; // NOLINT(*random*, cert-msc*): the same cases every time.
-  std::string bytes = mixedBytes(600, random);
-  std::string whole = zip({{manifestPath, bytes}}, 9 | MZ_ZIP_FLAG_WRITE_ZIP64);
+  std::string bytes = filesOf(testBundle()).back().second.substr(0, 600);
+  std::string whole = zip({{manifestPath, bytes}});
   for (size_t bit = 0; bit < whole.size() * 8; ++bit) {
     std::string damaged = whole;
     damaged[bit / 8] ^= static_cast<char>(1 << bit % 8);
@@ -136,26 +107,64 @@ TEST(Reader, GivesTheRightBytesOrAnErrorWhicheverBitIsWrong) {
   }
 }
 
-TEST(Reader, ChecksAModuleAgainstTheHashInItsName) {
-  // A header and OpNops, at lengths around SHA-256's block; the hashes are Python's.
-  for (auto [words, hash] : {std::pair{6, "7d7506a5750b207dcc1099a494935682"},
-                             {14, "acd87248d53e113e5cf9d3d2dfe6fe71"},
-                             {16, "1b89fd89a246043e3da7e4c88cbc9d46"},
-                             {50, "ee7549ecc94923ac03081c6d624d3e05"}}) {
-    Bundle bundle{{{testBundle().manifest.entry("axpy")}}, {}, {}};
-    std::string path = concat("modules/", hash, ".spv");
-    for (Variant &variant : bundle.manifest.entries[0].variants)
-      variant.module = path;
-    std::vector<uint32_t> &code = bundle.modules[path];
-    code.assign(words, 0x10000);
-    code[0] = 0x07230203;
-    EXPECT_EQ(openBundle(zip(filesOf(bundle))).code(path), code);
-    code[2] ^= 1;
-    EXPECT_ERROR(openBundle(zip(filesOf(bundle))), BAD_BUNDLE, "was altered: " + path);
-    // The writer's checksum puts the check off, but the module is never handed out.
-    Bundle sealed = openBundle(writeBundle(bundle));
-    EXPECT_ERROR(sealed.code(path), BAD_BUNDLE, "was altered");
+TEST(Reader, RefusesABundleCutAnywhere) {
+  std::string bytes = writeBundle(Bundle());
+  for (size_t size = 2; size < bytes.size(); ++size)
+    EXPECT_ERROR(openBundle(bytes.substr(0, size)), BAD_BUNDLE, "cut short") << size;
+}
+
+TEST(Reader, PutsOffReadingModulesOnlyIfTheSealHolds) {
+  Bundle bundle = testBundle();
+  bundle.modules["modules/axpy.spv"][0] = 0;
+  std::string bytes = writeBundle(bundle);
+  Bundle sealed = openBundle(bytes);
+  EXPECT_ERROR(sealed.code("modules/axpy.spv"), BAD_BUNDLE, "is not SPIR-V");
+  bytes.back() ^= 1;
+  EXPECT_ERROR(openBundle(bytes), BAD_BUNDLE, "modules/axpy.spv is not SPIR-V");
+}
+
+TEST(Reader, ChecksAModuleAgainstTheManifestsChecksum) {
+  Bundle bundle = testBundle();
+  std::vector<uint32_t> &code = bundle.modules["modules/axpy.spv"];
+  code = {0x07230203, 0x10000, 0x10000, 0x10000, 0x10000, 0x10000};
+  bundle.manifest = openBundle(writeBundle(bundle)).manifest;
+  EXPECT_EQ(bundle.manifest.checksums.at("modules/axpy.spv"),
+            0x8191d777u); // From Python's binascii.
+  EXPECT_EQ(openBundle(zip(filesOf(bundle))).code("modules/axpy.spv"), code);
+  code[2] ^= 1;
+  EXPECT_ERROR(openBundle(zip(filesOf(bundle))), BAD_BUNDLE, "was altered: modules/axpy.spv");
+}
+
+TEST(Writer, KeepsEveryModuleAtEachCompression) {
+  size_t lastSize = SIZE_MAX;
+  for (Compression compression : {Compression::None, Compression::Deflate, Compression::Packs}) {
+    std::string bytes = writeBundle(testBundle(), compression);
+    EXPECT_TRUE(bytes == writeBundle(testBundle(), compression));
+    EXPECT_LT(bytes.size(), lastSize);
+    lastSize = bytes.size();
+    Bundle read = openBundle(bytes);
+    std::vector<std::string_view> paths = read.modulePaths(), wanted = testBundle().modulePaths();
+    ASSERT_EQ(paths.size(), wanted.size());
+    for (size_t i = 0; i < paths.size(); ++i) {
+      EXPECT_EQ(paths[i].starts_with("packs/0/"), compression == Compression::Packs);
+      EXPECT_EQ(read.code(std::string(paths[i])), testBundle().code(std::string(wanted[i])));
+    }
   }
+}
+
+TEST(Writer, StartsANewPackAfterAMebibyte) {
+  Bundle bundle{{{testBundle().manifest.entry("axpy")}}};
+  std::vector<Variant> &variants = bundle.manifest.entries[0].variants;
+  variants.resize(3, Variant(variants[0]));
+  for (uint32_t i = 0; i < variants.size(); ++i) {
+    variants[i].module = concat("modules/", i, ".spv");
+    std::vector<uint32_t> &code = bundle.modules[variants[i].module];
+    code.assign(300000 + i, 0x10000); // Each OpNop takes two bytes of a pack.
+    code[0] = 0x07230203;
+  }
+  Bundle read = openBundle(writeBundle(bundle, Compression::Packs));
+  EXPECT_EQ(join(read.modulePaths(), " "), "packs/0/0.spv packs/0/1.spv packs/1/2.spv");
+  EXPECT_TRUE(read.code("packs/1/2.spv") == bundle.code("modules/2.spv"));
 }
 
 TEST(Reader, UnpacksModulesOnAnyThread) {
@@ -196,10 +205,6 @@ TEST(Reader, RefusesTooManyOfAnything) {
   EXPECT_ERROR(withParameter(R"("kind": "tensor", "role": "in", "dtype": "T", "shape": [")" +
                              std::string(5 << 20, 'N') + "\"]"),
                BAD_BUNDLE, "expressions are past the limit of 4 MiB");
-  Files files(65535);
-  for (size_t i = 0; i < files.size(); ++i)
-    files[i].first = concat(i);
-  EXPECT_ERROR(openBundle(zip(files, MZ_ZIP_FLAG_WRITE_ZIP64)), BAD_BUNDLE, "limit of 65534");
 }
 
 TEST(Reader, FollowsJson) {
@@ -217,11 +222,11 @@ TEST(Reader, FollowsJson) {
                           "\"\xFF\"", "\"\n\"", "\"\\ud83d\"", "{1: 2}", "{\"a\" 2}", "tru"})
     EXPECT_ERROR(values(bad), BAD_BUNDLE, "not valid JSON") << bad;
   EXPECT_ERROR(values("9223372036854775808"), BAD_BUNDLE, "values[0]: expected a signed 64-bit");
-  EXPECT_ERROR(readManifest("{\n\n\"a\\"), BAD_BUNDLE, "a string has no end at line 3");
-  EXPECT_ERROR(readManifest("{} {}"), BAD_BUNDLE, "expected the end");
+  EXPECT_ERROR(readManifest("{\n\n\"a\\"), BAD_BUNDLE, "parse error at line 3");
+  EXPECT_ERROR(readManifest("{} {}"), BAD_BUNDLE, "expected end of input");
   EXPECT_ERROR(readManifest("\xFF\xFE{"), BAD_BUNDLE, "UTF-16");
-  EXPECT_ERROR(readManifest(R"({"format_version": 1, "format_version": 2})"), BAD_BUNDLE,
-               "format version 2");
+  EXPECT_ERROR(readManifest(R"({"format_version": 1, "format_version": 3})"), BAD_BUNDLE,
+               "format version 3");
 }
 
 } // namespace

@@ -20,6 +20,8 @@ struct Bundle {
   /// Where openBundle leaves the modules.
   std::shared_ptr<ArchiveReader> archive;
 
+  /// Those that variants name, each once, in their order.
+  std::vector<std::string_view> modulePaths() const;
   /// A module, inflated and checked if need be. Any thread may ask. Throws Error.
   std::vector<uint32_t> code(const std::string &path) const;
 };
@@ -31,8 +33,17 @@ void checkBundleSize(uint64_t size);
 Bundle openBundle(std::string bytes, std::string *manifestText = nullptr);
 /// As openBundle, and fills `modules`.
 Bundle readBundle(std::string_view bytes);
+
+enum class Compression : uint8_t {
+  /// For a bundle that stays in memory.
+  None,
+  Deflate,
+  /// A fraction of the size, but standard tools cannot read its modules.
+  Packs,
+};
+
 /// Equal bundles give equal bytes. Verifies the manifest first, and throws Error.
-std::string writeBundle(const Bundle &bundle);
+std::string writeBundle(const Bundle &bundle, Compression compression = Compression::Deflate);
 
 } // namespace iron::rt
 

@@ -194,6 +194,9 @@ struct Entry {
 struct Manifest {
   std::vector<Entry> entries;
   Formats formats;
+  /// Each module's CRC-32 by its path, which writeBundle sets. The archive's own would not notice
+  /// a module that was edited and zipped again.
+  std::map<std::string, uint32_t, std::less<>> checksums;
 
   /// A public entry. Throws Error, listing those that there are.
   const Entry &entry(std::string_view name) const;
