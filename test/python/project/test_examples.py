@@ -101,7 +101,7 @@ def test_tuning_uses_its_table_and_leaves_no_file():
     tuned, inspected = result.stdout.split("$ iron inspect")
     variant = re.search(r"M=8,N=1024 .* (\d+) *\n", tuned)[1]
     tiles = re.search(rf"\n {variant} .*(BM=\d+ BN=\d+)", tuned)[1]
-    assert re.search(rf"tuning +{tiles}\n", inspected)
+    assert re.search(rf", {tiles}, \d+ threads", inspected)
     assert inspected.count("equals NumPy's") == 2
     assert not list(EXAMPLES.glob("*.json"))
 

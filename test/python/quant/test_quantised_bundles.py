@@ -161,7 +161,7 @@ def test_inspect_reads_formats_and_packs(packed, capsys):
     (kernel,) = bundle["entries"][0]["choice"]["kernels"]
     assert kernel["variant"]["constants"] == {"W": "q8_0"}
     assert "OpEntryPoint" in kernel["spirv"]
-    assert main(["inspect", str(packed), "-k", "repack.q4_0", "--target=floor"]) == 0
+    assert main(["inspect", str(packed), "-k", "repack.q4_0", "--target=floor", "-v"]) == 0
     text = capsys.readouterr().out
     assert "words in a row of K" in text
     assert "chose plain" in text

@@ -133,13 +133,37 @@ def test_the_ir_after_passes(inspect, source):
 
 
 def test_an_op_shows_the_kernels_of_its_path(inspect, source):
-    text = inspect(source, "-ktwice", "--target=floor", "--shape=N=65")
+    text = inspect(source, "-ktwice", "--target=floor", "--shape=N=65", "--verbose")
     assert "step 2" in text and "halve.1, variant" in text and "stores y" in text
     assert "step 2" not in inspect(source, "-ktwice", "--target=floor", "--shape=N=64")
 
 
 def test_source_lines_stay_text(inspect, source):
-    assert "# [bold]:smile:[/red]" in inspect(source, "-kproduct", "--target=floor")
+    assert "# [bold]:smile:[/red]" in inspect(source, "-kproduct", "--target=floor", "-v")
+
+
+def test_by_default_it_says_what_runs_and_why(inspect, source):
+    text = inspect(source, "-kproduct", "--target=nvidia", "--shape=K=63")
+    assert "chose coopmat" in text and "K is 63" in text and "runs on 16x16x16 fragments" in text
+    assert "loads x" not in text and "cooperativeMatrix" not in text
+
+
+def test_the_most_tuned_entry_fits_a_screen(inspect):
+    text = inspect("-klinear", "--target=nvidia", "--shape=M=16,N=4096,K=4096")
+    assert "step 1" in text and "fragments" in text
+    assert sum(len(line) // 80 + 1 for line in text.splitlines()) <= 30
+
+
+def test_many_entries_get_a_row_each(inspect, source):
+    many = source.with_name("many.py")
+    many.write_text(SOURCE + "iron.export(halve)\niron.export(halve, name='again')\n")
+    rows = [line.split(None, 1) for line in inspect(many, "--target=floor").splitlines()[2:6]]
+    assert {name: runs.strip() for name, runs in rows} == {
+        "product": "product (plain)",
+        "twice": "halve.1 (plain)",
+        "halve": "halve (plain)",
+        "again": "again (plain)",
+    }
 
 
 def test_a_bundle_lists_what_its_archive_holds(inspect, bundle):

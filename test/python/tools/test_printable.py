@@ -85,7 +85,7 @@ def test_iron_run_and_inspect(bundle, size, capsys):
 def test_source_lines_and_names(tmp_path, capsys):
     comment = HOSTILE.replace("\r", "")
     (path := tmp_path / "\udcff.py").write_text(SOURCE.replace("COMMENT", comment))
-    assert main(["inspect", str(path), "--target=floor"]) == 0
+    assert main(["inspect", str(path), "--target=floor", "-v"]) == 0
     text = capsys.readouterr().out
     assert r"\xff.py" in text and r"\u202e" in text and not CODES.search(text)
 

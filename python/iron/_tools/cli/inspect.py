@@ -1,4 +1,4 @@
-"""Show what a bundle holds or what the compiler made of a kernel, and which variant runs."""
+"""Show which variant of a kernel or of a bundle's entry runs, and why."""
 
 import argparse
 import json
@@ -15,7 +15,8 @@ from ..._runtime.device import Device
 from ..inspect import reports
 from ..inspect.calls import filled, names_in
 from ..inspect.reports import Archive, Profile
-from . import sources
+from . import inspect_details, inspect_summary, sources
+from .tables import progress
 from .terminal import show, tell
 
 
@@ -31,11 +32,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="print the IR after this pass, or before all for `input`; may be repeated",
     )
     add("--spirv", action="store_true", help="print the chosen module's disassembly")
+    add("-v", "--verbose", action="store_true", help="also list every variant, rule and remark")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from . import inspect_tables  # Imported late, so that other commands do not load rich.
-
     shape = {} if arguments.shape is None else parse_case(arguments.shape)
     bundles = [path for path in arguments.files if _is_bundle(path)]
     if bundles and len(bundles) < len(arguments.files):
@@ -46,8 +46,10 @@ def run(arguments: argparse.Namespace) -> int:
         report = {"kernels": _kernel_reports(shape, arguments)}
     if arguments.json:
         show(json.dumps(report, indent=2))
+    elif arguments.verbose:
+        inspect_details.show(report)
     else:
-        inspect_tables.show(report)
+        inspect_summary.show(report, has_dumps=bool(arguments.after or arguments.spirv))
     return int(any(kernel["variant"] is None for kernel in report.get("kernels", ())))
 
 
@@ -66,8 +68,6 @@ def _chooser(arguments: argparse.Namespace) -> Device | Profile:
 
 
 def _kernel_reports(shape: Case, arguments: argparse.Namespace) -> list[Json]:
-    from .tables import progress
-
     kernels = sources.kernels(arguments)
     names = [names_of(kernel._definition.signature) for kernel in kernels]
     _check_names(shape, [name for own in names for name in own])

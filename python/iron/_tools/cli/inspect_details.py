@@ -1,4 +1,4 @@
-"""Prints the reports of `iron inspect`."""
+"""Prints the whole of a report, for `iron inspect --verbose`."""
 
 import itertools
 import os
@@ -46,10 +46,11 @@ def _show_entry(console: Console, entry: Json) -> None:
         is_chosen = choice is not None and choice["variant"] == variant["index"]
         cells = {
             "#": f"{variant['index']}{'*' if is_chosen else ''}",
-            "constants": _settings(variant.get("constants", {})),
-            "tuning": _settings(variant.get("tuning", {})),
+            "constants": _served(variant),
+            "tuning": describe_settings(variant.get("tuning", {})),
             **(_module_cells(variant) if "module" in variant else _recipe_cells(variant)),
             "needs": note("N", _needs(variant)),
+            "shapes": note("S", _shapes(variant)),
             "rules": note("R", ", ".join(variant.get("rules", ()))),
         }
         rows.append(cells)
@@ -85,15 +86,16 @@ def _show_facts(console: Console, facts: Mapping[str, str]) -> None:
 
 
 def _show_choice(console: Console, name: str, choice: Json) -> None:
-    console.print(Text.assemble((name, "bold"), f" at {_settings(choice['case'])}"))
+    console.print(Text.assemble((name, "bold"), f" at {describe_settings(choice['case'])}"))
     console.print(choice["explanation"] + "\n", soft_wrap=True)
     for kernel in choice["kernels"]:
         variant = kernel["variant"]
         facts = {
-            "tuning": _settings(variant.get("tuning", {})),
-            "workgroup": f"{_threads(variant)} threads, {_shared_bytes(variant):,} shared bytes",
+            "tuning": describe_settings(variant.get("tuning", {})),
+            "workgroup": describe_workgroup(variant),
             "module": f"{variant['module_bytes']:,} bytes",
             "needs": _needs(variant),
+            "tuned for": _shapes(variant),
             "rules": ", ".join(variant.get("rules", ())),
             "driver": ", ".join(f"{name}: {n}" for name, n in kernel["statistics"].items()),
         }
@@ -102,10 +104,14 @@ def _show_choice(console: Console, name: str, choice: Json) -> None:
         )
         _show_facts(console, facts)
         _show_remarks(console, kernel.get("remarks", []))
-        for dump in kernel.get("ir", ()):
-            console.out(f"// after {dump['after']}\n{dump['text']}\n")
-        if "spirv" in kernel:
-            console.out(kernel["spirv"])
+        show_dumps(console, kernel)
+
+
+def show_dumps(console: Console, kernel: Json) -> None:
+    for dump in kernel.get("ir", ()):
+        console.out(f"// after {dump['after']}\n{dump['text']}\n")
+    if "spirv" in kernel:
+        console.out(kernel["spirv"])
 
 
 def _show_remarks(console: Console, remarks: list[Json]) -> None:
@@ -130,11 +136,30 @@ def _parameter(parameter: Json) -> str:
     return f"{parameter['name']}{'?' if parameter.get('optional') else ''}: {kind}"
 
 
-def _settings(settings: Mapping[str, object]) -> str:
+def describe_settings(settings: Mapping[str, object]) -> str:
     return " ".join(
         f"{name}={'x'.join(map(str, value)) if isinstance(value, tuple) else value}"
         for name, value in settings.items()
     )
+
+
+def describe_workgroup(variant: Json) -> str:
+    return f"{_threads(variant)} threads, {_shared_bytes(variant):,} shared bytes"
+
+
+def _served(variant: Json) -> str:
+    """Its constants, and the values that its specialisation constants take."""
+    lists = {e["name"]: "|".join(map(str, e["values"])) for e in variant.get("specializations", ())}
+    return describe_settings(lists | variant.get("constants", {}))
+
+
+def _shapes(variant: Json) -> str:
+    def bounded(each: Json) -> str:
+        parts = each.get("min"), each["size"], each.get("max")
+        return " <= ".join(str(part) for part in parts if part is not None)
+
+    boxes = (", ".join(map(bounded, box)) or "any shape" for box in variant.get("shapes", ()))
+    return "; or ".join(boxes)
 
 
 def _threads(variant: Json) -> int:
