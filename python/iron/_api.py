@@ -22,6 +22,7 @@ from ._language.atomics import (
 )
 from ._language.dot import dot
 from ._language.grid import grid, program_id
+from ._language.host.views import scratch
 from ._language.launch import cost, may_alias, require
 from ._language.maths import (
     abs,
@@ -91,7 +92,6 @@ from ._language.threads import (
     tid,
 )
 from ._op.op import op
-from ._op.scratch import scratch
 from ._runtime.array import Array, asarray
 
 __all__ = [

@@ -1,9 +1,12 @@
 """All that the compiler needs to know of a kernel."""
 
+from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from .annotations import Choice, Setting
+from .function import Function
 from .signature import Settings, Signature
 from .source import Source
 
@@ -31,3 +34,13 @@ class Definition:
         """
         is_packed = any(given for name, given in constants.items() if name.startswith("cu_seqlens"))
         return self.source.function.__globals__.get("__package__") == "iron.ops" and not is_packed
+
+
+class Entry(Function):
+    """A kernel or an op."""
+
+    _definition: Definition
+
+    @abstractmethod
+    def _interpret(self, /, *args: object, **kwargs: object) -> Any:
+        """As a call, but on NumPy."""

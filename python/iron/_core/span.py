@@ -26,6 +26,10 @@ class Span:
         return f"{self.text}\n{indent}{carets}"
 
 
+type Place = tuple[Span, ...]
+"""A span, then the calls that led there."""
+
+
 def _width(char: str) -> int:
     """The columns that a terminal gives a character."""
     if unicodedata.combining(char):

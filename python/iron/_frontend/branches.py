@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from .._ir.builder import IRBuilder
 from .._language.captured.frozen import are_alike
 from .._language.promotion import common_dtype, convert, fits
 from .._language.shapes import full
 from .._language.values import Tile, describe, is_run_time
 from .exits import DEAD, FLAGS, Variables
+from .kernel_builder import KernelBuilder
 from .scope import Unavailable
 
 _UNSET = object()
@@ -25,7 +25,7 @@ class _Passed:
 class Branch:
     """An `scf.if` in the making. An arm stays open until `merge`, so more can be added to it."""
 
-    def __init__(self, builder: IRBuilder, condition: Tile, before: Variables) -> None:
+    def __init__(self, builder: KernelBuilder, condition: Tile, before: Variables) -> None:
         self.outcomes: list[Variables] = [before, before]
         """The variables at the end of each arm."""
         self._builder = builder

@@ -18,6 +18,7 @@ from .._language import maths
 from .._language.builder import builder, is_in_kernel
 from .._language.captured.frozen import is_frozen
 from .._language.captured.reads import current_guards
+from .._language.symbolic import settle
 from .._language.values import Tensor, Tile, describe, is_run_time
 from . import limits
 from .ranges import Range, make_range
@@ -86,6 +87,7 @@ def at_compile_time(function: Callable[..., object], /, *args: Any, **kwargs: An
 
     All that a walk learns of a Python object must come through here, so that each call checks it.
     """
+    settle(*args, *kwargs.values())
     before = _op_count()
     try:
         result = function(*args, **kwargs)

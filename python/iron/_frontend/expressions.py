@@ -1,6 +1,7 @@
 """The walk over expressions."""
 
 import ast
+import io
 import operator
 import sys
 from abc import ABC, abstractmethod
@@ -17,17 +18,20 @@ from .._core.dtypes import DType
 from .._core.errors import CompileError
 from .._core.function import Func
 from .._core.source import Source
-from .._ir.builder import IRBuilder
-from .._ir.operations import Place
+from .._core.span import Place
 from .._language.captured.frozen import MISSING
 from .._language.captured.reads import current_guards
+from .._language.host.sizes import Size, negated
 from .._language.operators import truth
 from .._language.promotion import as_operand, dtype_of
+from .._language.symbolic import Symbolic, symbols_in
 from .._language.values import LocalArray, Table, Tensor, Tile, describe, is_run_time, load_advice
 from . import calls, limits
 from .branches import Branch
 from .exits import RESULT
-from .observer import Observer
+from .kernel_builder import KernelBuilder
+from .observer import WalkObserver
+from .op_builder import OpBuilder
 from .scope import Scope, Unavailable
 
 _UNROLL_ADVICE = "write the tuple out, or add to one in a loop over a tuple: parts += (part,)"
@@ -36,50 +40,50 @@ _REFUSALS: dict[type[ast.AST], tuple[str, ...]] = {
         (ast.ListComp, ast.GeneratorExp, ast.SetComp, ast.DictComp),
         ("a comprehension is not part of the kernel language", _UNROLL_ADVICE),
     ),
-    ast.Lambda: ("a kernel cannot define a function", "define it outside, with @iron.func"),
-    ast.Dict: ("a kernel cannot make a dict", "use a tuple, or define the dict outside"),
-    ast.Set: ("a kernel cannot make a set", "use a tuple"),
+    ast.Lambda: ("{} cannot define a function", "define it outside, with @iron.func"),
+    ast.Dict: ("{} cannot make a dict", "use a tuple, or define the dict outside"),
+    ast.Set: ("{} cannot make a set", "use a tuple"),
     ast.NamedExpr: (":= is not part of the kernel language", "assign in a statement of its own"),
-    ast.Yield: ("a kernel cannot yield", "store its results to an iron.Out tensor"),
+    ast.Yield: ("{} cannot yield", "store its results to an iron.Out tensor"),
 }
 
-_OPERATORS: dict[type[ast.AST], Callable[..., object]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.Div: operator.truediv,
-    ast.FloorDiv: operator.floordiv,
-    ast.Mod: operator.mod,
-    ast.Pow: operator.pow,
-    ast.MatMult: operator.matmul,
-    ast.BitAnd: operator.and_,
-    ast.BitOr: operator.or_,
-    ast.BitXor: operator.xor,
-    ast.LShift: operator.lshift,
-    ast.RShift: operator.rshift,
-    ast.USub: operator.neg,
-    ast.UAdd: operator.pos,
-    ast.Invert: operator.invert,
-    ast.Lt: operator.lt,
-    ast.LtE: operator.le,
-    ast.Gt: operator.gt,
-    ast.GtE: operator.ge,
-    ast.Eq: operator.eq,
-    ast.NotEq: operator.ne,
-    ast.Is: operator.is_,
-    ast.IsNot: operator.is_not,
-    ast.In: lambda item, items: item in items,
-    ast.NotIn: lambda item, items: item not in items,
+_OPERATORS: dict[type[ast.AST], tuple[str, Callable[..., object]]] = {
+    ast.Add: ("+", operator.add),
+    ast.Sub: ("-", operator.sub),
+    ast.Mult: ("*", operator.mul),
+    ast.Div: ("/", operator.truediv),
+    ast.FloorDiv: ("//", operator.floordiv),
+    ast.Mod: ("%", operator.mod),
+    ast.Pow: ("**", operator.pow),
+    ast.MatMult: ("@", operator.matmul),
+    ast.BitAnd: ("&", operator.and_),
+    ast.BitOr: ("|", operator.or_),
+    ast.BitXor: ("^", operator.xor),
+    ast.LShift: ("<<", operator.lshift),
+    ast.RShift: (">>", operator.rshift),
+    ast.USub: ("neg", operator.neg),
+    ast.UAdd: ("pos", operator.pos),
+    ast.Invert: ("~", operator.invert),
+    ast.Lt: ("<", operator.lt),
+    ast.LtE: ("<=", operator.le),
+    ast.Gt: (">", operator.gt),
+    ast.GtE: (">=", operator.ge),
+    ast.Eq: ("==", operator.eq),
+    ast.NotEq: ("!=", operator.ne),
+    ast.Is: ("is", operator.is_),
+    ast.IsNot: ("is not", operator.is_not),
+    ast.In: ("in", lambda item, items: item in items),
+    ast.NotIn: ("not in", lambda item, items: item not in items),
 }
 
 
 @dataclass
 class Trace:
-    """What a kernel and the helpers that it inlines share."""
+    """What a kernel or an op and the helpers that it inlines share."""
 
-    builder: IRBuilder
+    builder: KernelBuilder | OpBuilder
     dtypes: Mapping[DTypeVar, DType]
-    observer: Observer
+    observer: WalkObserver
     steps: int = 0
 
 
@@ -98,6 +102,16 @@ class ExpressionWalk(ABC):
     @abstractmethod
     def inline(self, helper: Func, arguments: dict[str, object]) -> object: ...
 
+    @property
+    def flow(self) -> KernelBuilder:
+        """For branches and loops on tiles, which only a kernel has."""
+        assert isinstance(self.builder, KernelBuilder)
+        return self.builder
+
+    def refusal(self, template: str, *notes: str) -> CompileError:
+        """The template's `{}` becomes "a kernel" or "an op"."""
+        return CompileError(template.format(self.builder.noun), *notes)
+
     @contextmanager
     def at(self, node: ast.expr | ast.stmt) -> Iterator[None]:
         """Ops and errors made inside belong to `node`."""
@@ -106,7 +120,7 @@ class ExpressionWalk(ABC):
         self.trace.steps += 1
         try:
             if self.trace.steps > limits.MAX_STEPS:
-                raise CompileError(f"this kernel takes over {limits.MAX_STEPS} steps to unroll")
+                raise CompileError(f"this takes over {limits.MAX_STEPS} steps to unroll")
             yield
         except CompileError as error:
             error._at(*place)
@@ -118,16 +132,23 @@ class ExpressionWalk(ABC):
         with self.at(node):
             value = self._resolved(self._evaluate(node))
             if isinstance(node, ast.Name | ast.Attribute | ast.Subscript):
-                self.scope.check_rereadable(value)
+                self._check_rereadable(value)
         self.trace.observer.saw(node, value)
         return value
 
     def condition(self, node: ast.expr) -> Tile | bool:
         """A bool if it is settled at compile time."""
         with self.at(node):
-            return _truth(self.evaluate(node))
+            return self._truth(self.evaluate(node))
 
     def operate(self, op: ast.AST, *operands: object) -> object:
+        symbol, function = _OPERATORS[type(op)]
+        is_deep = isinstance(op, ast.Eq | ast.NotEq | ast.In | ast.NotIn)
+        for operand in symbols_in(operands) if is_deep else operands:
+            if isinstance(operand, Symbolic):
+                current_guards().watch_operands(operands)
+                if (result := operand._operate(symbol, operands)) is not NotImplemented:
+                    return result
         if not isinstance(op, ast.Is | ast.IsNot):
             for operand in operands:
                 if isinstance(operand, Tensor):
@@ -142,9 +163,9 @@ class ExpressionWalk(ABC):
                     "index it first; table[...] is all of it, as a tile",
                 )
         elif any(operand is None for operand in operands):
-            return _OPERATORS[type(op)](*operands)  # It reads nothing of the other.
+            return function(*operands)  # It reads nothing of the other.
         limits.check_operation(op, operands)
-        return calls.at_compile_time(_OPERATORS[type(op)], *operands)
+        return calls.at_compile_time(function, *operands)
 
     def _evaluate(self, node: ast.expr) -> object:
         match node:
@@ -165,7 +186,10 @@ class ExpressionWalk(ABC):
             case ast.BinOp(left, op, right):
                 return self.operate(op, self.evaluate(left), self.evaluate(right))
             case ast.UnaryOp(ast.Not(), operand):
-                holds = self.condition(operand)
+                if isinstance(negand := self.evaluate(operand), Size):
+                    return negated(negand)
+                with self.at(operand):
+                    holds = self._truth(negand)
                 return ~holds if isinstance(holds, Tile) else not holds
             case ast.UnaryOp(unary, operand):
                 return self.operate(unary, self.evaluate(operand))
@@ -187,18 +211,34 @@ class ExpressionWalk(ABC):
                     raise CompileError("a string can hold only values known at compile time")
                 return calls.at_compile_time(field.format, *values)
         general = ("this kind of expression is not part of the kernel language",)
-        raise CompileError(*_REFUSALS.get(type(node), general))
+        raise self.refusal(*_REFUSALS.get(type(node), general))
+
+    def _check_rereadable(self, value: object) -> None:
+        """Each call reads what the function captured, and would find an iterator used up."""
+        is_iterator = isinstance(value, Iterator) and not isinstance(value, io.IOBase)
+        if is_iterator and not any(value is own for own in self.scope.variables.values()):
+            raise self.refusal(
+                "{} cannot capture an iterator, which only its first call could read",
+                "make a tuple of it outside the kernel",
+            )
+
+    def _truth(self, value: object) -> Tile | bool:
+        if isinstance(value, Symbolic):
+            value = value._truth(self.builder)
+        if isinstance(value, bool):
+            return value
+        return truth(value) if isinstance(value, Tile) else bool(calls.at_compile_time(bool, value))
 
     def _resolved(self, value: object) -> object:
-        """What the signature's names mean inside the kernel."""
+        """What the signature's names mean inside the function."""
         if isinstance(value, Axis):
-            return as_operand(value)
+            return self.builder.size_of(value)
         if type(value) is tuple and any(isinstance(item, Axis) for item in value[:MAX_RANK]):
             return tuple(map(self._resolved, value))
         if isinstance(value, DTypeVar):
             if value not in self.trace.dtypes:
                 raise CompileError(
-                    f"the dtype variable {value} is not the dtype of any of this kernel's tensors"
+                    f"the dtype variable {value} is not the dtype of any of its tensors"
                 )
             return self.trace.dtypes[value]
         return value
@@ -244,6 +284,8 @@ class ExpressionWalk(ABC):
         return calls.at_compile_time(operator.getitem, owner, key)
 
     def _attribute(self, owner: Any, name: str) -> object:
+        if isinstance(owner, Symbolic):
+            return owner._attribute(name)
         is_value = isinstance(owner, Tile | Tensor | LocalArray | Table)
         if is_value and name.startswith("_"):
             raise _no_attribute(owner, name)
@@ -260,23 +302,27 @@ class ExpressionWalk(ABC):
         result = self.operate(ops[0], left, right)
         if len(ops) == 1:
             return result
-        return self._choose(
-            _truth(result), lambda: self._compare(right, ops[1:], rights[1:]), lambda: result
-        )
+        return self._logic("and", result, lambda: self._compare(right, ops[1:], rights[1:]))
 
     def _join(self, joiner: ast.boolop, items: Sequence[ast.expr]) -> object:
         first = self.evaluate(items[0])
         if len(items) == 1:
             return first
-        arms = [lambda: self._join(joiner, items[1:]), lambda: first]
-        return self._choose(_truth(first), *(arms if isinstance(joiner, ast.And) else arms[::-1]))
+        symbol = "and" if isinstance(joiner, ast.And) else "or"
+        return self._logic(symbol, first, lambda: self._join(joiner, items[1:]))
+
+    def _logic(self, symbol: str, first: object, rest: Callable[[], object]) -> object:
+        if isinstance(first, Size) and isinstance(self.builder, OpBuilder):
+            return self.builder.join(symbol, first, rest)
+        arms = [rest, lambda: first]
+        return self._choose(self._truth(first), *(arms if symbol == "and" else arms[::-1]))
 
     def _choose(
         self, holds: Tile | bool, if_true: Callable[[], object], if_false: Callable[[], object]
     ) -> object:
         if isinstance(holds, bool):
             return if_true() if holds else if_false()
-        branch = Branch(self.builder, holds, {})
+        branch = Branch(self.flow, holds, {})
         branch.extend(0, lambda _: {RESULT: if_true()})
         branch.extend(1, lambda _: {RESULT: if_false()})
         result = branch.merge(promote=True)[RESULT]
@@ -287,13 +333,13 @@ class ExpressionWalk(ABC):
     def _call(self, node: ast.Call) -> object:
         callee = self.evaluate(node.func)
         if callee is print:  # Before its arguments, which need not be in the language.
-            raise CompileError(
-                "a kernel cannot print", "IRON_INTERPRET=1 runs it on NumPy, where it can"
+            raise self.refusal(
+                "{} cannot print", "IRON_INTERPRET=1 runs kernels on NumPy, where they can"
             )
         args, kwargs = self._sequence(node.args), {}
         for keyword in node.keywords:
             if keyword.arg is None:
-                raise CompileError("a kernel cannot pass arguments with **")
+                raise self.refusal("{} cannot pass arguments with **")
             kwargs[keyword.arg] = self.evaluate(keyword.value)
         if callee is None:
             raise CompileError("cannot call None", "test the helper first: if helper is not None")
@@ -303,11 +349,7 @@ class ExpressionWalk(ABC):
         return self._apply(callee, args, kwargs)
 
     def _apply(self, callee: object, args: Sequence[Any], kwargs: Mapping[str, object]) -> object:
-        return calls.call(callee, args, kwargs)
-
-
-def _truth(value: object) -> Tile | bool:
-    return truth(value) if isinstance(value, Tile) else bool(calls.at_compile_time(bool, value))
+        return self.builder.call(callee, args, kwargs)
 
 
 def _no_attribute(owner: object, name: str) -> CompileError:

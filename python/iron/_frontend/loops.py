@@ -10,12 +10,12 @@ from collections.abc import Callable, Collection, Sequence
 from .._core.axes import MAX_INDEX
 from .._core.dtypes import i32, u32
 from .._core.errors import CompileError
-from .._ir.builder import IRBuilder
 from .._language.promotion import as_tile, convert
 from .._language.values import Tile, describe, is_run_time
 from . import exits
 from .branches import Branch, as_type_of, can_become, cannot_leave, leaves, replaced
 from .exits import BROKE, DEAD, RESULT, RETURNED, Variables
+from .kernel_builder import KernelBuilder
 from .ranges import Range
 from .scope import Unavailable
 
@@ -24,7 +24,7 @@ class Loop:
     """A loop in the making, whose body assigns the names in `assigned`."""
 
     def __init__(
-        self, builder: IRBuilder, outer: Variables, assigned: Sequence[str], counter: str = ""
+        self, builder: KernelBuilder, outer: Variables, assigned: Sequence[str], counter: str = ""
     ) -> None:
         self._builder = builder
         self._outer = outer

@@ -2,8 +2,6 @@
 
 import ast
 import functools
-import io
-from collections.abc import Iterator
 from dataclasses import dataclass
 from types import FunctionType
 
@@ -25,15 +23,6 @@ class Scope:
     def __init__(self, function: FunctionType, arguments: dict[str, object]) -> None:
         self.variables = arguments
         self._function = function
-
-    def check_rereadable(self, value: object) -> None:
-        """Each call reads what the kernel captured, and would find an iterator used up."""
-        is_iterator = isinstance(value, Iterator) and not isinstance(value, io.IOBase)
-        if is_iterator and not any(value is own for own in self.variables.values()):
-            raise CompileError(
-                "a kernel cannot capture an iterator, which only its first call could read",
-                "make a tuple of it outside the kernel",
-            )
 
     def lookup(self, name: str) -> object:
         """Follows Python's rules: locals, then the closure, the module and the builtins."""

@@ -4,37 +4,41 @@ import ast
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 from .._core.errors import CompileError
 from .._core.function import Func
 from .._language.captured.reads import current_guards
+from .._language.host.sizes import Size
+from .._language.host.views import View
 from .._language.values import LocalArray, OldValue, Table, Tensor, Tile, describe
 from . import exits
 from .branches import Branch
 from .exits import BROKE, CONTINUED, RESULT, RETURNED, Variables
 from .expressions import ExpressionWalk
 from .loops import Loop, never_ends
+from .op_builder import OpBuilder
 from .ranges import Range
 from .scope import Unavailable, assigned_names
 
 _MAX_CALL_DEPTH = 32
 
 _REFUSALS: dict[type[ast.stmt], tuple[str, ...]] = {
-    ast.FunctionDef: ("a kernel cannot define a function", "define it outside, with @iron.func"),
-    ast.Import: ("a kernel cannot import", "import at the top of the file"),
-    ast.ImportFrom: ("a kernel cannot import", "import at the top of the file"),
-    ast.Raise: ("a kernel cannot raise", "use assert, or iron.require to refuse a launch"),
-    ast.Try: ("a kernel cannot catch exceptions", "nothing raises one while it runs"),
+    ast.FunctionDef: ("{} cannot define a function", "define it outside, with @iron.func"),
+    ast.Import: ("{} cannot import", "import at the top of the file"),
+    ast.ImportFrom: ("{} cannot import", "import at the top of the file"),
+    ast.Raise: ("{} cannot raise", "use assert, or iron.require to refuse a launch"),
+    ast.Try: ("{} cannot catch exceptions", "nothing raises one while it runs"),
     ast.Match: ("match is not part of the kernel language", "use if and elif"),
     **dict.fromkeys(
         (ast.Global, ast.Nonlocal),
-        ("a kernel cannot assign to variables outside it", "store to an iron.Out tensor"),
+        ("{} cannot assign to variables outside it", "store to an iron.Out tensor"),
     ),
 }
 
 
 class FunctionWalk(ExpressionWalk):
-    """Traces one call of a kernel or a helper."""
+    """Traces one call of a kernel, an op or a helper."""
 
     def run(self) -> object:
         """Returns what the function does."""
@@ -103,12 +107,14 @@ class FunctionWalk(ExpressionWalk):
             case ast.If():
                 self._if(node, rest)
             case ast.For(orelse=[_, *_]) | ast.While(orelse=[_, *_]):
-                raise CompileError(
-                    "a loop in a kernel cannot have an else",
+                raise self.refusal(
+                    "a loop in {} cannot have an else",
                     "set a variable before the break, and test it after the loop",
                 )
             case ast.For():
                 self._for(node)
+            case ast.While() if isinstance(self.builder, OpBuilder):
+                self._repeat(lambda: self._block(node.body), lambda: self.condition(node.test))
             case ast.While():
                 self._while(node)
             case ast.Break():
@@ -121,7 +127,7 @@ class FunctionWalk(ExpressionWalk):
                 self._assert(node)
             case _:
                 general = ("this kind of statement is not part of the kernel language",)
-                raise CompileError(*_REFUSALS.get(type(node), general))
+                raise self.refusal(*_REFUSALS.get(type(node), general))
 
     def _assign(self, target: ast.expr, value: object) -> None:
         if isinstance(target, ast.Subscript):
@@ -138,11 +144,11 @@ class FunctionWalk(ExpressionWalk):
             for part, item in zip(target.elts, self.unpacked(value), strict=True):
                 self._assign(part, item)
 
-    def _element(self, target: ast.Subscript) -> tuple[Tile | Tensor | LocalArray | Table, object]:
+    def _element(self, target: ast.Subscript) -> tuple[Any, object]:
         """What `owner[key] = ...` assigns to, with each part evaluated once."""
         with self.at(target):
             owner = self.evaluate(target.value)
-            if not isinstance(owner, Tile | Tensor | LocalArray | Table):
+            if not isinstance(owner, Tile | Tensor | LocalArray | Table | View):
                 raise CompileError(
                     f"cannot assign to part of {describe(owner)}",
                     "only tensors, and arrays from iron.private_alloc or "
@@ -154,7 +160,7 @@ class FunctionWalk(ExpressionWalk):
     def _check_assignable(self, target: ast.expr) -> None:
         if not isinstance(target, ast.Name | ast.Tuple | ast.List):
             with self.at(target):
-                raise CompileError("a kernel can assign only to variables and elements")
+                raise self.refusal("{} can assign only to variables and elements")
 
     def _if(self, node: ast.If, rest: deque[ast.stmt]) -> None:
         holds = self.condition(node.test)
@@ -172,7 +178,7 @@ class FunctionWalk(ExpressionWalk):
         self.scope.variables = branch.merge()
 
     def _branch(self, holds: Tile, *arms: Callable[[], None]) -> Branch:
-        branch = Branch(self.builder, holds, self.scope.variables)
+        branch = Branch(self.flow, holds, self.scope.variables)
         for index, arm in enumerate(arms):
             branch.extend(index, self._tracer(arm))
         return branch
@@ -225,7 +231,7 @@ class FunctionWalk(ExpressionWalk):
         if not isinstance(node.target, ast.Name):
             with self.at(node.target):
                 raise CompileError("a loop over a range takes one name")
-        loop = Loop(self.builder, self.scope.variables, assigned_names(*node.body), node.target.id)
+        loop = Loop(self.flow, self.scope.variables, assigned_names(*node.body), node.target.id)
         with self._in_loop(loop.temporaries, loop.temporaries):
             self.scope.variables = loop.over(items, self._tracer(lambda: self._block(node.body)))
 
@@ -236,17 +242,25 @@ class FunctionWalk(ExpressionWalk):
             with self.trace.observer.within(node, len(items) - len(rest)):
                 self._assign(node.target, rest.popleft())
                 self._block(node.body)
+
+        self._repeat(trip, lambda: bool(rest))
+
+    def _repeat(self, trip: Callable[[], None], goes_on: Callable[[], object]) -> None:
+        """Unrolls a loop."""
+
+        def whole_trip() -> None:
+            trip()
             self.scope.variables.update(exits.arriving(CONTINUED, self.scope.variables))
 
         with self._in_loop((), ()):
-            while rest and not exits.has_left(self.scope.variables):
-                self._unless_left(trip)
+            while not exits.has_left(self.scope.variables) and goes_on():
+                self._unless_left(whole_trip)
         self.scope.variables.update(exits.arriving(BROKE, self.scope.variables))
 
     def _while(self, node: ast.While) -> None:
         """Traced as `while True`, with a `break` where the condition fails."""
         assigned = assigned_names(*node.body)
-        loop = Loop(self.builder, self.scope.variables, assigned)
+        loop = Loop(self.flow, self.scope.variables, assigned)
 
         def body() -> None:
             self._block([*node.body, ast.copy_location(ast.Continue(), node)])
@@ -271,15 +285,15 @@ class FunctionWalk(ExpressionWalk):
     def _return(self, node: ast.Return) -> None:
         value = node.value and self.evaluate(node.value)
         if value is not None and not self.callers:
-            raise CompileError(
-                "a kernel cannot return a value", "store its results to an iron.Out tensor"
-            )
+            raise self.refusal("{} cannot return a value", "its results go in iron.Out tensors")
         self._leave(RETURNED)
         self.scope.variables[RESULT] = value
 
     def _assert(self, node: ast.Assert) -> None:
-        holds = self.condition(node.test)
-        if isinstance(holds, Tile):
+        with self.at(node.test):
+            value = self.evaluate(node.test)
+            holds = value if isinstance(value, Size) else self._truth(value)
+        if not isinstance(holds, bool):
             raise CompileError(
                 "an assertion must be known at compile time",
                 "iron.require(condition, message) checks dimensions and scalars at each launch",

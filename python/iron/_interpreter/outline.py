@@ -10,8 +10,8 @@ from typing import Any
 
 from .._core.dtypes import DType
 from .._core.errors import CompileError
-from .._frontend.observer import Observer
 from .._ir.builder import IRBuilder
+from .._ir.observer import Observer
 from .._language.values import Number, Tensor, Tile
 from .rewrite import is_debugging
 

@@ -216,10 +216,7 @@ class IRBuilder(LaunchOps, TensorOps, ThreadOps):
             self.end_block([self._filled(0, result) for result in results])
         return self.branch(condition, arms, results)
 
-    # Control flow: fill each block, and then make the op that holds it.
-
     def new_block(self, like: Sequence[Tile] = ()) -> tuple[Block, list[Tile]]:
-        """A block, and its arguments, which have the types of `like`."""
         block = Block(_types(like))
         arguments = block.arguments
         self._nested.update(arguments)
@@ -248,7 +245,6 @@ class IRBuilder(LaunchOps, TensorOps, ThreadOps):
         self._yielded[self._block] = results
 
     def loop(self, bounds: Sequence[Tile], initial: Sequence[Tile], body: Block) -> list[Tile]:
-        """`bounds` are the start, the stop and a positive step."""
         return _tiles(self._op("scf.for", [*bounds, *initial], _types(initial), [body]), initial)
 
     def branch(self, condition: Tile, arms: Sequence[Block], like: Sequence[Tile]) -> list[Tile]:
@@ -273,7 +269,6 @@ class IRBuilder(LaunchOps, TensorOps, ThreadOps):
         self._op("scf.condition", [again, *results])
 
     def repeat(self, initial: Sequence[Tile], body: Block, like: Sequence[Tile]) -> list[Tile]:
-        """Runs `body` at least once. The first results of its `end_trip` start the next trip."""
         back, results = self.new_block(like)
         with self.inside(back):
             self.end_block(results[: len(initial)])

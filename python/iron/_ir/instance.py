@@ -10,8 +10,8 @@ from .._core.definition import Definition
 from .._core.errors import CompileError
 from .._core.format_names import FormatNames
 from .._core.signature import Settings, combinations
-from .._frontend.observer import Observer
 from .._language.captured.reads import Reads
+from .observer import Observer
 from .operations import Operation
 from .trace import trace
 

@@ -8,10 +8,7 @@ import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from .._core.span import Span
-
-type Place = tuple[Span, ...]
-"""A span, then the calls that led there."""
+from .._core.span import Place
 
 _serials = itertools.count()
 

@@ -11,11 +11,11 @@ from .._core.format_names import FormatNames
 from .._core.precision import PRECISION, without_precision
 from .._core.signature import Settings
 from .._frontend.expressions import Trace
-from .._frontend.observer import Observer
 from .._frontend.statements import FunctionWalk
 from .._language.axes import size_of
 from .._language.values import Tensor, Tile
 from . import mlir_text
+from .observer import Observer
 from .operations import Block, Operation, Value
 from .overflow.check import refuse_overflow
 

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from .._core.dtypes import DType, i32, u8
 from .._core.errors import CompileError
-from .._language.builder import Builder
+from .._core.span import Place
+from .._frontend.kernel_builder import KernelBuilder
 from .._language.values import LocalArray, Number, Shape, Tensor, Tile
 from . import mlir_text
-from .operations import Block, Operation, Place, Value
+from .operations import Block, Operation, Value
 
 _MAX_OPS = 50_000
 
@@ -26,7 +27,7 @@ class Recipe:
     attributes: Mapping[str, str]
 
 
-class IRWriter(Builder):
+class IRWriter(KernelBuilder):
     def __init__(
         self,
         block: Block,
@@ -37,7 +38,6 @@ class IRWriter(Builder):
     ) -> None:
         super().__init__(threads, simd)
         self.place = place
-        """Where the walk is, which new ops take as their location."""
         self._block = self._kernel_block = block
         self._dims: dict[str, Tile | None] = dict.fromkeys(dims)
         self._guards: list[tuple[Block, Tile, Place]] = []

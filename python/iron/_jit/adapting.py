@@ -10,11 +10,11 @@ import operator
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from .._core.arguments import name_arguments
 from .._core.errors import ArgumentError
 from .._op.op import Op
 from .._runtime.array import Array, as_host_array
 from .._runtime.launch import Arguments, Bundle
-from .arguments import name_arguments
 from .host_indices import Indices
 from .kernel import Kernel
 

@@ -14,10 +14,10 @@ from .._core.annotations import (
     DTypeVar,
     Out,
     TensorAnnotation,
-    find_choice,
     option_of,
     setting_of,
 )
+from .._core.arguments import choose, name_arguments, wrong_call
 from .._core.axes import Dim
 from .._core.dtypes import DType, from_numpy
 from .._core.errors import ArgumentError, shown
@@ -26,28 +26,6 @@ from .._core.precision import PRECISION, precision_in
 from .._core.signature import Default, Settings, Signature
 from .._runtime.array import Array, as_host_array
 from .._runtime.dlpack import note_write
-
-
-def name_arguments(
-    kernel: str, signature: Signature, args: Sequence[object], kwargs: Mapping[str, object]
-) -> dict[str, object]:
-    accepted = signature.accepted
-
-    def wrong_call(problem: str) -> ArgumentError:
-        return _wrong_call(kernel, signature, problem)
-
-    if len(args) > len(accepted):
-        raise wrong_call(f"got {len(args)} arguments")
-    given = dict(zip(accepted, args, strict=False))
-    for name, value in kwargs.items():
-        if name in signature.tunes:
-            raise wrong_call(f"got {name}, which is a Tune and the compiler's to pick")
-        if name not in accepted and name != PRECISION:
-            raise wrong_call(f"has no parameter {name}")
-        if name in given:
-            raise wrong_call(f"got {name} twice")
-        given[name] = value
-    return given
 
 
 def bind(
@@ -74,7 +52,7 @@ def bind(
         elif name in signature.defaults:
             arguments[name] = _default(signature, signature.defaults[name], arguments)
         elif not isinstance(annotation, Out) and name not in signature.options:
-            raise _wrong_call(kernel, signature, f"is missing {name}")
+            raise wrong_call(kernel, signature, f"is missing {name}")
     return arguments | precision_in(given) if PRECISION in given else arguments
 
 
@@ -84,18 +62,6 @@ def _default(signature: Signature, default: Default, arguments: Mapping[str, Any
         _check_rank(name, signature.tensors[name], arguments[name].shape)
         sizes.append(arguments[name].shape[axis])
     return default(*sizes) if callable(default) else default
-
-
-def choose(name: str, value: object, const: Const, listed: Sequence[Choice]) -> Choice:
-    """The value of a const that an argument stands for."""
-    try:
-        return find_choice(value, listed, any_helper=const._lists_helpers)
-    except LookupError:
-        names = ", ".join(repr(setting_of(option)) for option in listed)
-        others = ", another @iron.func or None" if const._lists_helpers else ""
-        raise ArgumentError(
-            f"{name} is {shown(value)}, but must be one of {names}{others}"
-        ) from None
 
 
 def constants_of(signature: Signature, arguments: Mapping[str, object]) -> Settings:
@@ -180,10 +146,6 @@ def _dtype_option(signature: Signature, name: str, value: object) -> Choice:
     if isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.generic)):
         return from_numpy(np.dtype(value), name).name
     raise ArgumentError(f"{name} must be a dtype, such as iron.f32, not {shown(value)}")
-
-
-def _wrong_call(kernel: str, signature: Signature, problem: str) -> ArgumentError:
-    return ArgumentError(f"{kernel} {problem}; it takes ({', '.join(signature.accepted)})")
 
 
 def _check_rank(name: str, tensor: TensorAnnotation, shape: Sequence[int]) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 
 from .._core.advice import suggestion
 from .._core.annotations import Const, dtype_of_option, setting_of
+from .._core.arguments import choose
 from .._core.axes import MAX_INDEX, Batch
 from .._core.cases import Case
 from .._core.dtypes import BY_NAME, DType
@@ -15,7 +16,6 @@ from .._core.errors import ArgumentError, Error, shown
 from .._core.function import Func
 from .._core.precision import PRECISION, checked_precision
 from .._core.signature import Signature
-from .arguments import choose
 from .kernel import Kernel
 
 

@@ -9,9 +9,8 @@ from typing import Any, NoReturn, Self, overload
 
 from .._core.annotations import Choice, Setting, Tune, setting_of
 from .._core.cases import Cases
-from .._core.definition import Definition
+from .._core.definition import Definition, Entry
 from .._core.errors import ArgumentError, CompileError
-from .._core.function import Function
 from .._core.signature import Settings, Signature
 from .._core.source import running_span
 from .._interpreter.launch import launch as interpret
@@ -32,7 +31,7 @@ _MAX_BUNDLES = 1024
 _MAX_SHORTCUTS = 1024
 
 
-class Kernel(Function):
+class Kernel(Entry):
     """A kernel, made by `@iron.kernel`."""
 
     _cases: Cases | None = None
@@ -104,7 +103,6 @@ class Kernel(Function):
         return self(**{name: unadapted(name, value) for name, value in given.items()})
 
     def _interpret(self, /, *args: object, **kwargs: object) -> Any:
-        """As a call, but on NumPy."""
         arguments = bind(self._name, self._definition.signature, args, kwargs)
         constants = constants_of(self._definition.signature, arguments)
         try:

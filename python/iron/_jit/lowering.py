@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from .. import _compiler
 from .._core.errors import CompileError
-from .._core.span import Span
+from .._core.span import Place, Span
 from .._ir import mlir_text
-from .._ir.operations import Block, Operation, Place, Value
+from .._ir.operations import Block, Operation, Value
 
 type _Frames = list[tuple[bytes, int, int, int, int]]
 type _Diagnostic = Sequence[tuple[bytes, _Frames]]

@@ -9,6 +9,7 @@ import numpy as np
 from .._core.axes import Axis
 from .._core.dtypes import DType
 from .._core.errors import CompileError
+from .symbolic import Symbolic
 
 type Shape = tuple[int, ...]
 type Number = bool | int | float
@@ -296,6 +297,8 @@ def describe(value: object, *, dtype: bool = True) -> str:
         return f"a {value._space} array of shape {value.shape}"
     if isinstance(value, Table):
         return f"a constant table of shape {value.shape}"
+    if isinstance(value, Symbolic):
+        return repr(value)
     if isinstance(value, np.ndarray):
         return "a NumPy array"
     if isinstance(value, tuple):

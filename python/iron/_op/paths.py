@@ -7,7 +7,7 @@ from .._core.annotations import MAX_RANK, checked_dtype
 from .._core.axes import MAX_INDEX
 from .._core.dtypes import DType
 from .._core.errors import CompileError, shown
-from .._ir.operations import Place
+from .._core.span import Place
 from .._jit.kernel import Kernel
 from .sizes import Int, Size, as_int, fold, negated
 from .steps import Argument, Step, make_step

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._core.annotations import Choice, Const, DTypeVar, TensorAnnotation, option_of, setting_of
+from .._core.arguments import choose, name_arguments
 from .._core.axes import Dim
 from .._core.dtypes import DType
 from .._core.errors import ArgumentError, CompileError, shown
 from .._core.formats import Format
 from .._core.precision import PRECISION, checked_precision
 from .._core.signature import Settings, combinations
-from .._ir.operations import Place
-from .._jit.arguments import choose, name_arguments
+from .._core.span import Place
 from .._jit.kernel import Kernel
 from .sizes import Size, as_int
 from .views import View

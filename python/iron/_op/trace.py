@@ -1,6 +1,5 @@
 """Traces an op, at one setting of its constants and tuning, to its paths."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -12,10 +11,10 @@ from .._core.definition import Definition
 from .._core.dtypes import DType
 from .._core.errors import CompileError
 from .._core.signature import Settings
+from .._core.span import Place
 from .._frontend.expressions import Trace
-from .._frontend.observer import Observer
 from .._ir.builder import IRBuilder
-from .._ir.operations import Place
+from .._ir.observer import Observer
 from .._language.captured.reads import Reads
 from .paths import Path, Refused
 from .sizes import Size
@@ -31,6 +30,7 @@ class _Cursor:
     """All that a walk needs of a builder when it makes no IR."""
 
     place: Place
+    noun: str = "an op"
     named_values: Mapping[str, object] = field(default_factory=dict)
 
 
@@ -98,8 +98,6 @@ def _walk(op: Definition, settings: Settings, path: Path, cursor: _Cursor) -> No
 
 
 def _named(error: CompileError, op: Definition, settings: Settings, path: Path) -> CompileError:
-    # The walk that ops share with kernels words its refusals for kernels.
-    error._message = re.sub(r"^a kernel cannot", "an op cannot", error._message)
     context = ", ".join(f"{name}={setting_of(value)}" for name, value in settings.items())
     context = f" with {context}" if context else ""
     if path.rules:

@@ -14,14 +14,14 @@ from .._core.axes import AXIS_FUNCTIONS, Arithmetic, Axis, Dim
 from .._core.errors import CompileError, shown
 from .._core.function import Func
 from .._core.source import Source
+from .._core.span import Place
 from .._frontend import calls, limits
 from .._frontend.expressions import Trace
 from .._frontend.statements import FunctionWalk
-from .._ir.operations import Place
 from .._jit.kernel import Kernel
 from .._language import launch, maths
+from .._language.host.views import scratch
 from .paths import Path
-from .scratch import scratch
 from .sizes import Int, Size, as_int, combine, is_truth, negated
 from .steps import FloatScalar
 from .views import View

@@ -1,0 +1,54 @@
+"""What the walk builds when it traces a kernel."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import Any
+
+from .._core.span import Place
+from .._language.builder import Builder
+from .._language.promotion import as_operand
+from .._language.values import Tile
+from . import calls
+
+
+class KernelBuilder(Builder):
+    """Adds run-time control flow: fill each block, and then make the op that holds it."""
+
+    noun = "a kernel"
+    place: Place
+    """Where the walk is, which new ops take as their location."""
+
+    def size_of(self, axis: object) -> object:
+        return as_operand(axis)
+
+    def call(self, callee: object, args: Sequence[Any], kwargs: Mapping[str, Any]) -> object:
+        """A call of anything but an `@iron.func`."""
+        return calls.call(callee, args, kwargs)
+
+    @abstractmethod
+    def new_block(self, like: Sequence[Tile] = ()) -> tuple[Any, list[Tile]]:
+        """A block, and its arguments, which have the types of `like`."""
+
+    @abstractmethod
+    def inside(self, block: Any) -> AbstractContextManager[None]: ...
+
+    @abstractmethod
+    def is_used(self, tile: Tile) -> bool: ...
+
+    @abstractmethod
+    def end_block(self, results: Sequence[Tile]) -> None: ...
+
+    @abstractmethod
+    def end_trip(self, again: Tile, results: Sequence[Tile]) -> None: ...
+
+    @abstractmethod
+    def branch(self, condition: Tile, arms: Sequence[Any], like: Sequence[Tile]) -> list[Tile]: ...
+
+    @abstractmethod
+    def loop(self, bounds: Sequence[Tile], initial: Sequence[Tile], body: Any) -> list[Tile]:
+        """`bounds` are the start, the stop and a positive step."""
+
+    @abstractmethod
+    def repeat(self, initial: Sequence[Tile], body: Any, like: Sequence[Tile]) -> list[Tile]:
+        """Runs `body` at least once. The first results of its `end_trip` start the next trip."""

@@ -1,0 +1,56 @@
+"""Follows one path through an op."""
+
+import contextlib
+
+from .._core.annotations import setting_of
+from .._core.definition import Definition
+from .._core.dtypes import DType
+from .._core.errors import CompileError
+from .._core.signature import Options, Settings
+from .._language.host.sizes import FloatScalar, Size
+from .._language.host.views import View
+from .._language.symbolic import Deferred
+from .expressions import Trace
+from .observer import WalkObserver
+from .op_builder import OpBuilder, Refused
+from .statements import FunctionWalk
+
+
+def walk_op(op: Definition, settings: Settings, deferred: Options, builder: OpBuilder) -> None:
+    """`settings` has the `Tune` values, and all of the op's options that are not `deferred`."""
+    builder.place = (op.source.span(op.source.definition),)
+    try:
+        with contextlib.suppress(Refused):
+            shared = Trace(builder, op.signature.dtypes(settings), WalkObserver())
+            FunctionWalk(shared, op.source, _arguments(op, settings, deferred, builder)).run()
+    except CompileError as error:
+        context = ", ".join(f"{name}={setting_of(value)}" for name, value in settings.items())
+        context = f" with {context}" if context else ""
+        if builder.rules:
+            context += f", where {' and '.join(map(str, builder.rules))}"
+        if context:
+            error._notes += (f"while compiling {op.name.partition('.')[0]}{context}",)
+        raise error._at(*builder.place) from None
+
+
+def _arguments(
+    op: Definition, settings: Settings, deferred: Options, builder: OpBuilder
+) -> dict[str, object]:
+    signature, widest = op.signature, {**dict.fromkeys(deferred, True), **settings}
+    arguments: dict[str, object] = dict.fromkeys(signature.parameters)
+    for name, annotation in signature.parameters.items():
+        if isinstance(annotation, DType):
+            is_float = annotation.kind == "float"
+            arguments[name] = FloatScalar(name) if is_float else Size("name", (name,))
+        elif name not in signature.tensors:
+            arguments[name] = Deferred(name, deferred[name]) if name in deferred else settings[name]
+    dims = {name: Size("name", (name,)) for name in signature.bound(widest) & signature.dims.keys()}
+    builder.named_values = dims | signature.named_values(settings, arguments)
+
+    for name, tensor in signature.present(widest).items():
+        builder.place = (op.source.parameter_span(name),)
+        shape = tuple(map(builder.size_of, tensor.shape))
+        strides = tuple(Size("stride", (name, axis)) for axis in range(len(shape)))
+        view = View(name, tensor._role, tensor._dtype_at(settings), shape, strides, builder.require)
+        arguments[name] = Deferred(name, deferred[name], view) if name in deferred else view
+    return arguments
