@@ -8,6 +8,7 @@ from ._core.function import func
 from ._jit.cases import cases
 from ._jit.export import export
 from ._jit.kernel import kernel
+from ._jit.op import op
 from ._language import methods as _methods  # noqa: F401
 from ._language.arrays import private_alloc, threadgroup_alloc
 from ._language.atomics import (
@@ -91,7 +92,6 @@ from ._language.threads import (
     thread_grid,
     tid,
 )
-from ._op.op import op
 from ._runtime.array import Array, asarray
 
 __all__ = [

@@ -26,6 +26,13 @@ class Definition:
     is_op: bool = False
     tuned_as: str | None = None
     """Its name in tuning files, which exports and the linker keep. None if they do not apply."""
+    is_private: bool = False
+    """Whether it is an op's callee, whose name ends in a number, as in `partial.1`."""
+
+    @property
+    def own_name(self) -> str:
+        """As its author knows it."""
+        return self.name.rpartition(".")[0] if self.is_private else self.name
 
     def writes_all(self, constants: Settings) -> bool:
         """Whether each call is known to write all its outputs, and all the scratch that it reads.

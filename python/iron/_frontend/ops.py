@@ -2,7 +2,6 @@
 
 import contextlib
 
-from .._core.annotations import setting_of
 from .._core.definition import Definition
 from .._core.dtypes import DType
 from .._core.errors import CompileError
@@ -24,12 +23,8 @@ def walk_op(op: Definition, settings: Settings, deferred: Options, builder: OpBu
             shared = Trace(builder, op.signature.dtypes(settings), WalkObserver())
             FunctionWalk(shared, op.source, _arguments(op, settings, deferred, builder)).run()
     except CompileError as error:
-        context = ", ".join(f"{name}={setting_of(value)}" for name, value in settings.items())
-        context = f" with {context}" if context else ""
         if builder.rules:
-            context += f", where {' and '.join(map(str, builder.rules))}"
-        if context:
-            error._notes += (f"while compiling {op.name.partition('.')[0]}{context}",)
+            error._notes += (f"on the path where {', and '.join(map(str, builder.rules))}",)
         raise error._at(*builder.place) from None
 
 

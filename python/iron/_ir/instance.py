@@ -1,6 +1,5 @@
-"""A kernel at one setting of what its calls fix at compile time."""
+"""A kernel or an op at one setting of what its calls fix at compile time."""
 
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -9,9 +8,12 @@ from .._core.annotations import setting_of
 from .._core.definition import Definition
 from .._core.errors import CompileError
 from .._core.format_names import FormatNames
-from .._core.signature import Settings, combinations
+from .._core.signature import Options, Settings, combinations
+from .._core.span import Place
 from .._language.captured.reads import Reads
+from .callees import Callees
 from .observer import Observer
+from .op_trace import trace_op
 from .operations import Operation
 from .trace import trace
 
@@ -20,22 +22,43 @@ class Instance:
     """It has a candidate for each combination of `Tune` values, traced when first asked for."""
 
     def __init__(
-        self, kernel: Definition, constants: Settings, observer: Observer | None = None
+        self,
+        kernel: Definition,
+        constants: Settings,
+        observer: Observer | None = None,
+        *,
+        deferred: Options | None = None,
+        reads: Reads | None = None,
+        callees: Callees | None = None,
+        callers: tuple[Place, ...] = (),
     ) -> None:
+        """`callers` are the calls in ops that led here, innermost first."""
         self.kernel = kernel
         self.constants = constants
+        self.deferred = deferred or {}
+        """The settings of which it serves several values. `constants` lacks them."""
         self.tunings = list(combinations(kernel.tunes))
-        self.reads = Reads()
+        self.reads = reads or Reads()
         self.traced: dict[int, Operation] = {}
         self._observer = observer or Observer()
+        self._callees = callees or Callees()
+        self._callers = callers
 
     def candidate(self, index: int) -> Operation:
         if index not in self.traced:
             with self.named_in_errors(index):
-                tuning = self.tunings[index]
-                walk = partial(trace, self.kernel, self.constants, tuning, self._observer)
-                self.traced[index] = self.reads.record(walk, Operation.digest)
+                self.traced[index] = self._trace(self.tunings[index])
         return self.traced[index]
+
+    def _trace(self, tuning: Settings) -> Operation:
+        entry, constants = self.kernel, self.constants
+        if not entry.is_op:
+            walk = partial(trace, entry, constants, tuning, self._observer)
+            return self.reads.record(walk, Operation.digest)
+        walk_op = partial(trace_op, entry, constants, self.deferred, tuning, self._callees)
+        op, steps = self.reads.record(walk_op, lambda traced: traced[0].digest())
+        self._callees.want(steps, constants, self._callers)
+        return op
 
     @contextmanager
     def named_in_errors(self, index: int) -> Iterator[None]:
@@ -45,13 +68,14 @@ class Instance:
             raise self.named_in(error, index) from None
 
     def named_in(self, error: CompileError, index: int | None = None) -> CompileError:
-        """Adds a note of the settings, and of a candidate's tuning."""
-        # The kernels of an op have numbered entries, but an author knows them by their own names.
-        name = re.sub(r"\.\d+$", "", self.kernel.name)
+        """Adds a note of the settings and of a candidate's tuning, and the calls that led here."""
+        name = self.kernel.own_name
         error._message = error._message.replace(f"'{self.kernel.name}'", f"'{name}'")
         if settings := {**self.constants, **({} if index is None else self.tunings[index])}:
             values = ", ".join(f"{name}={setting_of(value)}" for name, value in settings.items())
             error._notes += (f"while compiling {name} with {values}",)
+        if error._spans:
+            error._spans += tuple(span for place in self._callers for span in place)
         return error
 
 

@@ -64,6 +64,10 @@ def schedule(fields: Mapping[str, Setting]) -> str:
     return f"#iron.schedule<{text}>"
 
 
+def setting_lists(lists: Mapping[str, Iterable[Setting]]) -> str:
+    return dictionary({name: array(map(_setting, values)) for name, values in lists.items()})
+
+
 def _setting(value: Setting) -> str:
     if isinstance(value, bool):
         return "true" if value else "false"

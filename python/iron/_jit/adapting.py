@@ -12,11 +12,11 @@ from typing import Any
 
 from .._core.arguments import name_arguments
 from .._core.errors import ArgumentError
-from .._op.op import Op
 from .._runtime.array import Array, as_host_array
 from .._runtime.launch import Arguments, Bundle
 from .host_indices import Indices
 from .kernel import Kernel
+from .op import Op
 
 type Call = Callable[..., Any]
 

@@ -145,7 +145,7 @@ class Linker:
         if key not in self._private:
             stems = [known.name.rpartition(".")[0] for known in self._private.values()]
             name = f"{original.name}.{stems.count(original.name) + 1}"
-            self._private[key] = dataclasses.replace(original, name=name)
+            self._private[key] = dataclasses.replace(original, name=name, is_private=True)
         callee = self._private[key]
         if callee.is_op and (callee.name in self._callers or len(self._callers) >= _MAX_NESTING):
             raise CompileError(

@@ -5,7 +5,7 @@ from typing import Any
 
 from .. import _api as iron
 from .._jit.adapting import adapted_op
-from .._op.op import Op
+from .._jit.op import Op
 from . import _activations, _references, _row_references
 from ._broadcasting import joins_last_axes
 from ._common import FLOATS, T, Tensor, Tile

@@ -20,7 +20,7 @@ from ..._jit.arguments import bind, constants_of
 from ..._jit.case import completed
 from ..._jit.kernel import Kernel
 from ..._jit.tuning.table import shape_names
-from ..._op.views import row_major
+from ..._language.host.views import row_major
 from ..._runtime.array import Array, HostArray, empty, upload
 from ..._runtime.device import Device
 from ..._runtime.launch import Bundle, _as_value

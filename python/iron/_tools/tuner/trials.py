@@ -27,9 +27,7 @@ from ..._jit.packing import Json, pack, unpack
 from ..._jit.tuning.lookup import Tunings
 from ..._jit.tuning.table import Config, spelt
 from ..._jit.tuning.variants import adding_tuned, compile_config, entry_of
-from ..._language.captured.reads import Reads
 from ..._op.linker import Linker
-from ..._op.trace import trace_paths
 from ..._runtime.array import Array
 from ..._runtime.device import TIERS, Device
 from ..._runtime.launch import Bundle
@@ -265,13 +263,13 @@ class OpTrials(DeviceTrials):
         super().__init__(rig, problems)
         op = self.kernel._definition
         self.configs: list[Config] = []
-        self._paths = {}
+        self._tunings = {}
         linker, entries, failure = Linker([rig.target], rig.tunings), {}, None
         for index, tuning in enumerate(combinations(op.tunes)):
             self.configs.append(config := Config(tuple(sorted(spelt(tuning).items()))))
             renamed = dataclasses.replace(op, name=f"{op.name}.tuning{index}", tuned_as=None)
             try:
-                self._paths[config] = trace_paths(op, self.constants, tuning, Reads())
+                self._tunings[config] = tuning
                 linker.add(renamed, self.constants, [tuning])
                 entries[config] = renamed.name
             except CompileError as error:
@@ -302,7 +300,7 @@ class OpTrials(DeviceTrials):
         """All are built at the start."""
 
     def steps(self, config: Config, shape: int) -> Steps:
-        return Steps(self.problems[shape], self._paths[config])
+        return Steps(self.problems[shape], self._tunings[config])
 
     def _accepts(self, config: Config, shape: int) -> bool:
         return super()._accepts(config, shape) and (

@@ -9,11 +9,12 @@ from typing import Any
 from .._core.errors import CompileError
 from .._core.signature import Settings, combinations
 from .._core.source import Source, running_span
-from .._jit.cached import compile_cached
-from .._jit.kernel import Kernel
-from .._jit.tuning.lookup import Tunings
+from .._interpreter.ops import launch_op
 from .._language.captured.reads import Reads
 from .._runtime.launch import Arguments
+from .cached import compile_cached
+from .kernel import Kernel
+from .tuning.lookup import Tunings
 
 
 class Op(Kernel):
@@ -41,8 +42,8 @@ class Op(Kernel):
     def _compile_at(
         self, constants: Settings, tuning: Settings, target: str
     ) -> tuple[bytes, Reads]:
-        from .._jit.packing import pack  # Imported late, as most programs have no ops.
-        from .linker import Linker
+        from .._op.linker import Linker
+        from .packing import pack  # Imported late, as most programs have no ops.
 
         def link(linker: Linker) -> tuple[bytes, Reads]:
             linker.add(self._definition, constants, [tuning])
@@ -55,9 +56,7 @@ class Op(Kernel):
         return link(Linker())
 
     def _run_on_numpy(self, constants: Settings, arguments: Arguments) -> list[Any]:
-        from .interpret import launch
-
-        return launch(self._definition, constants, arguments)
+        return launch_op(self._definition, constants, arguments)
 
 
 def op(function: Callable[..., object], /) -> Op:
