@@ -162,6 +162,13 @@ class Signature:
         other.consts = {name: other.options[name] for name in self.consts}
         return other
 
+    def shapeless(self) -> set[str]:
+        """The consts, and the optional tensors with no dimension or dtype variable of their own."""
+        required = (tensor for tensor in self.tensors.values() if not tensor.optional)
+        bound = {name for tensor in required for name in tensor._binds()}
+        optional = {name: tensor for name, tensor in self.tensors.items() if tensor.optional}
+        return {*self.consts, *(n for n, t in optional.items() if bound.issuperset(t._binds()))}
+
     def unlisted(self) -> set[str]:
         """The names that an op's entry lacks, since they go with the tensors `left_out`."""
         return self._with_their_own(self.left_out)

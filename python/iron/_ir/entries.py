@@ -37,7 +37,8 @@ def entry_attributes(
     if formats := FormatNames(signature.formats(constants)).described():
         layouts = {each.pop("name"): mlir_text.settings(each) for each in formats}
         attributes["formats"] = mlir_text.dictionary(layouts)
-    flags = {"is_private": entry.is_private, "writes_all": entry.writes_all(constants)}
+    writes_all = entry.writes_all({**constants, **dict.fromkeys(deferred, True)})
+    flags = {"is_private": entry.is_private, "writes_all": writes_all}
     return attributes | {name: "unit" for name, is_set in flags.items() if is_set}
 
 

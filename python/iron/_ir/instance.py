@@ -10,7 +10,9 @@ from .._core.errors import CompileError
 from .._core.format_names import FormatNames
 from .._core.signature import Options, Settings, combinations
 from .._core.span import Place
+from .._frontend.steps import Step
 from .._language.captured.reads import Reads
+from .._language.symbolic import Settles
 from .callees import Callees
 from .observer import Observer
 from .op_trace import trace_op
@@ -40,24 +42,40 @@ class Instance:
         self.tunings = list(combinations(kernel.tunes))
         self.reads = reads or Reads()
         self.traced: dict[int, Operation] = {}
+        self._steps: dict[int, list[Step]] = {}
         self._observer = observer or Observer()
         self._callees = callees or Callees()
         self._callers = callers
 
     def candidate(self, index: int) -> Operation:
-        if index not in self.traced:
-            with self.named_in_errors(index):
-                self.traced[index] = self._trace(self.tunings[index])
+        """Asking for an op's also asks the program for the op's callees."""
+        self._trace_once(index)
+        self._callees.want(self._steps.pop(index, ()), self.constants, self._callers)
         return self.traced[index]
 
-    def _trace(self, tuning: Settings) -> Operation:
-        entry, constants = self.kernel, self.constants
+    def trace_ahead(self, count: int) -> None:
+        """Traces the first candidates, but asks for no callees, since it may yet be dropped."""
+        for index in range(count):
+            self._trace_once(index)
+
+    def _trace_once(self, index: int) -> None:
+        if index in self.traced:
+            return
+        try:
+            self.traced[index] = self._trace(index)
+        except CompileError as error:
+            raise self.named_in(error, index) from None
+        except Settles as needed:
+            needed.entry = self.kernel.name
+            raise
+
+    def _trace(self, index: int) -> Operation:
+        entry, constants, tuning = self.kernel, self.constants, self.tunings[index]
         if not entry.is_op:
             walk = partial(trace, entry, constants, tuning, self._observer)
             return self.reads.record(walk, Operation.digest)
         walk_op = partial(trace_op, entry, constants, self.deferred, tuning, self._callees)
-        op, steps = self.reads.record(walk_op, lambda traced: traced[0].digest())
-        self._callees.want(steps, constants, self._callers)
+        op, self._steps[index] = self.reads.record(walk_op, lambda traced: traced[0].digest())
         return op
 
     @contextmanager

@@ -31,6 +31,8 @@ class Settles(Exception):
 
     def __init__(self, name: str) -> None:
         self.name = name
+        self.entry = ""
+        """Whose setting it is, once the exception has left the trace."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextvars import ContextVar
 
 from ..._core.errors import CompileError
+from ..symbolic import Settles
 from .guards import Guards
 
 _guards: ContextVar[Guards | None] = ContextVar("iron_guards", default=None)
@@ -30,7 +31,7 @@ class Reads:
         guards = Guards()
         try:
             are_same = all(_guarded(trace, guards) == summary for trace, summary in self._traces)
-        except CompileError:  # Compiling raises it again, with its notes.
+        except (CompileError, Settles):  # Compiling meets it again, and deals with it.
             are_same = False
         if are_same:
             self.guards = guards
