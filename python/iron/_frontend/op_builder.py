@@ -50,6 +50,8 @@ class OpBuilder(ABC):
     def start_path(self) -> None:
         self.rules: list[Size] = []
         """What the path's branches have found to hold."""
+        self.written: set[str] = set()
+        """The tensors of which some step has written a view."""
         self._step_count = self._scratch_count = 0
 
     @abstractmethod
@@ -105,10 +107,7 @@ class OpBuilder(ABC):
     def call(self, callee: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> object:
         """A call of anything but an `@iron.func`."""
         if isinstance(callee, Entry):
-            self._step_count += 1
-            if self._step_count > _MAX_STEPS:
-                raise CompileError(f"an op makes at most {_MAX_STEPS} calls")
-            self.add_step(make_step(callee, args, kwargs, self.place))
+            self._take_step(make_step(callee, args, kwargs, self.place))
             return None
         settle(callee, *args, *kwargs.values())
         own: tuple[tuple[Any, Any], ...] = (
@@ -122,6 +121,24 @@ class OpBuilder(ABC):
         if isinstance(getattr(callee, "__self__", None), View) or callee in (len, tuple):
             return calls.at_compile_time(callee, *args, **kwargs)
         return _call_function(callee, args, kwargs)
+
+    def _take_step(self, step: Step) -> None:
+        self._step_count += 1
+        if self._step_count > _MAX_STEPS:
+            raise CompileError(f"an op makes at most {_MAX_STEPS} calls")
+        views = step.views()
+        for name, role, view in views:
+            if (
+                role != "out"
+                and view._role in ("scratch", "out")
+                and view._name not in self.written
+            ):
+                raise CompileError(
+                    f"{step.callee._name} reads its {name}, but nothing has written {view} yet",
+                    "fill it with a kernel first",
+                )
+        self.written.update(view._name for _, role, view in views if role != "in")
+        self.add_step(step)
 
     def _may_alias(self, first: object, second: object) -> None:
         if self.rules:

@@ -22,16 +22,31 @@ def walk_op(op: Definition, settings: Settings, deferred: Options, builder: OpBu
         with contextlib.suppress(Refused):
             shared = Trace(builder, op.signature.dtypes(settings), WalkObserver())
             FunctionWalk(shared, op.source, _arguments(op, settings, deferred, builder)).run()
+            _check_written(op, _widest(settings, deferred), builder)
     except CompileError as error:
         if builder.rules:
             error._notes += (f"on the path where {', and '.join(map(str, builder.rules))}",)
         raise error._at(*builder.place) from None
 
 
+def _widest(settings: Settings, deferred: Options) -> Settings:
+    """With each deferred tensor present."""
+    return {**dict.fromkeys(deferred, True), **settings}
+
+
+def _check_written(op: Definition, settings: Settings, builder: OpBuilder) -> None:
+    for name, tensor in op.signature.present(settings).items():
+        if tensor._role == "out" and name not in builder.written:
+            raise CompileError(
+                f"{op.own_name} never writes its output {name}",
+                "pass it to a kernel as an iron.Out, on every path",
+            )._at(op.source.parameter_span(name))
+
+
 def _arguments(
     op: Definition, settings: Settings, deferred: Options, builder: OpBuilder
 ) -> dict[str, object]:
-    signature, widest = op.signature, {**dict.fromkeys(deferred, True), **settings}
+    signature, widest = op.signature, _widest(settings, deferred)
     arguments: dict[str, object] = dict.fromkeys(signature.parameters)
     for name, annotation in signature.parameters.items():
         if isinstance(annotation, DType):

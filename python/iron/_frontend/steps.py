@@ -31,6 +31,11 @@ class Step:
     """Each way in which this call may fix the callee's options."""
     place: Place
 
+    def views(self) -> list[tuple[str, str, View]]:
+        """Each tensor argument, after the name and the role of the callee's parameter."""
+        tensors = self.callee._definition.signature.tensors
+        return [(n, tensors[n]._role, v) for n, v in self.arguments.items() if isinstance(v, View)]
+
 
 def make_step(
     callee: Entry, args: Sequence[object], kwargs: Mapping[str, object], place: Place

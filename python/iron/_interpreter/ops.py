@@ -43,7 +43,6 @@ def launch_op(op: Definition, constants: Settings, arguments: Arguments) -> list
         flat[other] = flat[name]
     if path.refusal:
         raise call.refusal(path.refusal)
-    _check_written(op, call, path)
 
     for views in slices:
         sources = {name: (flat[name], view.offset) for name, view in views.items()}
@@ -54,20 +53,6 @@ def launch_op(op: Definition, constants: Settings, arguments: Arguments) -> list
             memory.array[...] = result.numpy()
     staging.commit()
     return made_outputs(call, arguments)
-
-
-def _check_written(op: Definition, call: Call, path: CallPath) -> None:
-    written = {
-        value._name
-        for step in path.steps
-        for name, value in step.arguments.items()
-        if isinstance(value, View)
-        and step.callee._definition.signature.tensors[name]._role == "out"
-    }
-    for name, tensor in call.tensors.items():
-        if tensor._role == "out" and name not in written:
-            message = f"{op.name} never writes its output {name}"
-            raise CompileError(message)._at(op.source.parameter_span(name))
 
 
 def _unset(op: Definition, scratch: Any) -> Array:

@@ -100,7 +100,6 @@ class OpWriter(OpBuilder):
         if self._is_retracing:
             return
         self.steps.append(step)
-        tensors = step.callee._definition.signature.tensors
         operands, constants, forwards = {}, {}, {}
         for name, value in step.arguments.items():
             if isinstance(value, View):
@@ -113,14 +112,14 @@ class OpWriter(OpBuilder):
                 forwards[name] = value._name
             else:
                 constants[name] = setting_of(value)
-        roles = (tensors[name]._role if name in tensors else "scalar" for name in operands)
+        roles = dict.fromkeys(operands, "scalar") | {name: role for name, role, _ in step.views()}
         groups = ("constants", constants), ("forwards", forwards)
         self._op(
             "iron.call",
             list(operands.values()),
             callee=mlir_text.string(self._name_callee(step)),
             names=mlir_text.array(map(mlir_text.string, operands)),
-            roles=mlir_text.array(f"{_ROLES.index(role)} : i32" for role in roles),
+            roles=mlir_text.array(f"{_ROLES.index(role)} : i32" for role in roles.values()),
             **{key: mlir_text.settings(group) for key, group in groups if group},
         )
 
