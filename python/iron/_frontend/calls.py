@@ -18,7 +18,7 @@ from .._language import maths
 from .._language.builder import builder, is_in_kernel
 from .._language.captured.frozen import is_frozen
 from .._language.captured.reads import current_guards
-from .._language.symbolic import Settles, settle
+from .._language.symbolic import EndsWalk, settle
 from .._language.values import Tensor, Tile, describe, is_run_time
 from . import limits
 from .ranges import Range, make_range
@@ -91,7 +91,7 @@ def at_compile_time(function: Callable[..., object], /, *args: Any, **kwargs: An
     before = _op_count()
     try:
         result = function(*args, **kwargs)
-    except (CompileError, RecursionError, Settles):
+    except (CompileError, RecursionError, EndsWalk):
         raise
     except Exception as error:
         raise CompileError(f"{type(error).__name__}: {error}") from None

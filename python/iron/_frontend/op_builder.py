@@ -17,7 +17,7 @@ from .._core.span import Place
 from .._language import launch, maths
 from .._language.host.sizes import ARITHMETIC, Int, Size, as_int, combine, negated, size_of, truth
 from .._language.host.views import View, row_major, scratch
-from .._language.symbolic import settle, symbols_in
+from .._language.symbolic import EndsWalk, settle, symbols_in
 from . import calls, limits
 from .steps import Step, make_step
 
@@ -33,7 +33,7 @@ _FUNCTIONS: tuple[tuple[Any, str], ...] = (
 )
 
 
-class Refused(Exception):
+class Refused(EndsWalk):
     """Ends a path that no call can get past."""
 
 

@@ -26,7 +26,11 @@ class Symbolic:
         raise CompileError(f"{self} has no attribute {name}")
 
 
-class Settles(Exception):
+class EndsWalk(Exception):
+    """Leaves a walk early. It is no fault of the author's."""
+
+
+class Settles(EndsWalk):
     """A trace needs the value of a deferred setting, so it must be made again for each."""
 
     def __init__(self, name: str) -> None:
