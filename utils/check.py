@@ -30,7 +30,7 @@ def all_steps() -> dict[str, Step]:
         ),
         "ruff": Step([["ruff", "check"], ["ruff", "format", "--check"]], needs_build=False),
         "mypy": Step([["mypy"]], needs_build=False),
-        "reference": Step([[*make_reference, "--check"]], needs_build=False),
+        "reference": Step([[*make_reference, "--check"]]),
         "lit": Step([["lit", "--succinct", "--verbose", "-j", jobs, BUILD / "test"]]),
         "gtest": Step([[BUILD / "bin" / "iron-runtime-tests", "--gtest_brief=1"]]),
         "pytest": Step([["pytest", "--quiet", "-n", jobs]]),

@@ -5,7 +5,7 @@
                         fragments = [<16, 8, 8, f16 -> f32>, <16, 16, 16, f16 -> f32>]>
 !matrix = !iron.tensor<?x?xf32>
 !halves = tensor<64x64xf16>
-!sums = tensor<64x64xf32>
+!acc = tensor<64x64xf32>
 
 // CHECK-LABEL: @own_threads
 // CHECK-SAME: workgroup_size = 48
@@ -23,9 +23,9 @@ iron.kernel @chosen_threads() attributes {target = #coopmat, schedule = #iron.sc
 // CHECK-NEXT: iron.store {{.*}} : [[TILE]]
 iron.kernel @elementwise(inout "x" %x: !matrix ["M", "N"], scalar "i" %i: i32)
     attributes {target = #plain} {
-  %a = iron.load %x[%i, %i] : !matrix -> !sums
-  %b = math.exp %a : !sums
-  iron.store %b, %x[%i, %i] : !sums -> !matrix
+  %a = iron.load %x[%i, %i] : !matrix -> !acc
+  %b = math.exp %a : !acc
+  iron.store %b, %x[%i, %i] : !acc -> !matrix
 }
 
 // A transpose swaps the layout's axes, which then no longer suit a store.
@@ -36,9 +36,9 @@ iron.kernel @elementwise(inout "x" %x: !matrix ["M", "N"], scalar "i" %i: i32)
 // CHECK: iron.store %[[C]]
 iron.kernel @transposed(inout "x" %x: !matrix ["M", "N"], scalar "i" %i: i32)
     attributes {target = #plain} {
-  %a = iron.load %x[%i, %i] : !matrix -> !sums
-  %t = iron.transpose %a [1, 0] : !sums -> !sums
-  iron.store %t, %x[%i, %i] : !sums -> !matrix
+  %a = iron.load %x[%i, %i] : !matrix -> !acc
+  %t = iron.transpose %a [1, 0] : !acc -> !acc
+  iron.store %t, %x[%i, %i] : !acc -> !matrix
 }
 
 // The larger tile chooses, and the row is loaded as it will be needed.
@@ -49,10 +49,10 @@ iron.kernel @transposed(inout "x" %x: !matrix ["M", "N"], scalar "i" %i: i32)
 iron.kernel @largest_first(inout "x" %x: !matrix ["M", "N"], scalar "i" %i: i32)
     attributes {target = #plain} {
   %row = iron.load %x[%i, %i] : !matrix -> tensor<1x64xf32>
-  %a = iron.load %x[%i, %i] : !matrix -> !sums
-  %rows = iron.broadcast %row : tensor<1x64xf32> -> !sums
-  %b = arith.addf %a, %rows : !sums
-  iron.store %b, %x[%i, %i] : !sums -> !matrix
+  %a = iron.load %x[%i, %i] : !matrix -> !acc
+  %rows = iron.broadcast %row : tensor<1x64xf32> -> !acc
+  %b = arith.addf %a, %rows : !acc
+  iron.store %b, %x[%i, %i] : !acc -> !matrix
 }
 
 // CHECK-LABEL: @coordinates_are_recomputed
@@ -69,26 +69,58 @@ iron.kernel @coordinates_are_recomputed(out "y" %y: !iron.tensor<?x?xi32> ["M", 
   iron.store %sum, %y[%i, %i] : tensor<64x64xi32> -> !iron.tensor<?x?xi32>
 }
 
-// The largest shape wins. Fragments cover the loop and its scaling, but not the maths after it.
+// EXAMPLE: --iron-assign-layouts
+// The dot takes the largest fragments. They cover the loop and its scaling, but not the epilogue.
 // CHECK-LABEL: @fragments
-// CHECK: iron.splat %w : [[SUMS:tensor<64x64xf32, #iron.fragments<<16, 16, 16, f16 -> f32>, subgroups 2 by 2>>]]
-// CHECK: %[[LOOP:.*]] = scf.for {{.*}} -> ([[SUMS]])
-// CHECK-NEXT: arith.mulf {{.*}} : [[SUMS]]
-// CHECK-NEXT: iron.dot {{.*}} -> [[SUMS]]
+// CHECK: iron.splat %w : [[ACCUMULATOR:tensor<64x64xf32, #iron.fragments<<16, 16, 16, f16 -> f32>, subgroups 2 by 2>>]]
+// CHECK: %[[LOOP:.*]] = scf.for {{.*}} -> ([[ACCUMULATOR]])
+// CHECK-NEXT: arith.mulf {{.*}} : [[ACCUMULATOR]]
+// CHECK-NEXT: iron.dot {{.*}} -> [[ACCUMULATOR]]
 // CHECK-NEXT: scf.yield
-// CHECK: %[[BLOCKED:.*]] = iron.convert_layout %[[LOOP]] : [[SUMS]] -> {{.*}} #iron.blocked
+// CHECK: %[[BLOCKED:.*]] = iron.convert_layout %[[LOOP]] : [[ACCUMULATOR]] -> {{.*}} #iron.blocked
 // CHECK: math.exp %[[BLOCKED]]
 iron.kernel @fragments(out "y" %y: !matrix ["M", "N"], scalar "i" %i: i32, scalar "v" %v: f16,
                        scalar "w" %w: f32) attributes {target = #coopmat} {
   %a = iron.splat %v : !halves
-  %scale = iron.splat %w : !sums
-  %sum = scf.for %k = %i to %i step %i iter_args(%acc = %scale) -> !sums : i32 {
-    %scaled = arith.mulf %acc, %scale : !sums
-    %next = iron.dot %a, %a, %scaled : !halves, !halves -> !sums
-    scf.yield %next : !sums
+  %scale = iron.splat %w : !acc
+  %sum = scf.for %k = %i to %i step %i iter_args(%acc = %scale) -> !acc : i32 {
+    %scaled = arith.mulf %acc, %scale : !acc
+    %next = iron.dot %a, %a, %scaled : !halves, !halves -> !acc
+    scf.yield %next : !acc
   }
-  %result = math.exp %sum : !sums
-  iron.store %result, %y[%i, %i] : !sums -> !matrix
+  %result = math.exp %sum : !acc
+  iron.store %result, %y[%i, %i] : !acc -> !matrix
+}
+
+// The scores lead to a second dot, so the subgroups get whole rows of them, and the reduction runs
+// mostly within threads: two share each row.
+// CHECK-LABEL: @chained_dots
+// CHECK-SAME: share_load_registers = true, separate_buffers = true
+// CHECK: iron.dot {{.*}} subgroups 4 by 1>>
+// CHECK: iron.reduce max {{.*}} : tensor<64x64xf32, #iron.blocked<<lanes 16 by 1, groups 4 by 32>, <vector 8, lanes 2 by 16>>>
+iron.kernel @chained_dots(scalar "v" %v: f16, scalar "w" %w: f32) attributes {target = #coopmat} {
+  %a = iron.splat %v : !halves
+  %c = iron.splat %w : !acc
+  %scores = iron.dot %a, %a, %c : !halves, !halves -> !acc
+  %peaks = iron.reduce max %scores along 1 : !acc -> tensor<64xf32>
+  %weights = arith.truncf %scores : !acc to !halves
+  %out = iron.dot %weights, %a, %c : !halves, !halves -> !acc
+}
+
+// A third dot of the same shape is no part of the chain, and is laid out as if it stood alone.
+// CHECK-LABEL: @equal_shapes_are_no_chain
+// CHECK-COUNT-2: iron.dot {{.*}} subgroups 4 by 1>>
+// CHECK: iron.dot {{.*}} subgroups 2 by 2>>
+// CHECK: iron.reduce max {{.*}} : tensor<64x64xf32, #iron.blocked<<lanes 8 by 16>, <vector 4, lanes 16 by 1>>>
+iron.kernel @equal_shapes_are_no_chain(scalar "v" %v: f16, scalar "w" %w: f32)
+    attributes {target = #coopmat} {
+  %a = iron.splat %v : !halves
+  %c = iron.splat %w : !acc
+  %scores = iron.dot %a, %a, %c : !halves, !halves -> !acc
+  %weights = arith.truncf %scores : !acc to !halves
+  %out = iron.dot %weights, %a, %c : !halves, !halves -> !acc
+  %other = iron.dot %a, %a, %c : !halves, !halves -> !acc
+  %peaks = iron.reduce max %other along 1 : !acc -> tensor<64xf32>
 }
 
 // CHECK-LABEL: @only_listed_shapes_that_divide
@@ -97,27 +129,27 @@ iron.kernel @fragments(out "y" %y: !matrix ["M", "N"], scalar "i" %i: i32, scala
 // CHECK: iron.dot {{.*}} -> tensor<64x64xf32, #iron.blocked<
 iron.kernel @only_listed_shapes_that_divide(scalar "v" %v: f16, scalar "w" %w: f32)
     attributes {target = #coopmat} {
-  %c = iron.splat %w : !sums
+  %c = iron.splat %w : !acc
   %a8 = iron.splat %v : tensor<64x8xf16>
   %b8 = iron.splat %v : tensor<8x64xf16>
-  %0 = iron.dot %a8, %b8, %c : tensor<64x8xf16>, tensor<8x64xf16> -> !sums
+  %0 = iron.dot %a8, %b8, %c : tensor<64x8xf16>, tensor<8x64xf16> -> !acc
   %a4 = iron.splat %v : tensor<64x4xf16>
   %b4 = iron.splat %v : tensor<4x64xf16>
-  %1 = iron.dot %a4, %b4, %c : tensor<64x4xf16>, tensor<4x64xf16> -> !sums
-  %2 = iron.dot %c, %c, %c : !sums, !sums -> !sums
+  %1 = iron.dot %a4, %b4, %c : tensor<64x4xf16>, tensor<4x64xf16> -> !acc
+  %2 = iron.dot %c, %c, %c : !acc, !acc -> !acc
 }
 
 // The dot chooses before the load of its accumulator does.
 // CHECK-LABEL: @dot_first
-// CHECK: iron.load {{.*}} -> [[SUMS:tensor<64x64xf32, .*>]]
-// CHECK-NEXT: iron.dot {{.*}} -> [[SUMS]]
-// CHECK-NEXT: iron.store {{.*}} : [[SUMS]]
+// CHECK: iron.load {{.*}} -> [[ACCUMULATOR:tensor<64x64xf32, .*>]]
+// CHECK-NEXT: iron.dot {{.*}} -> [[ACCUMULATOR]]
+// CHECK-NEXT: iron.store {{.*}} : [[ACCUMULATOR]]
 iron.kernel @dot_first(inout "y" %y: !matrix ["M", "N"], scalar "i" %i: i32, scalar "v" %v: f16)
     attributes {target = #plain} {
   %a = iron.splat %v : !halves
-  %acc = iron.load %y[%i, %i] : !matrix -> !sums
-  %sum = iron.dot %a, %a, %acc : !halves, !halves -> !sums
-  iron.store %sum, %y[%i, %i] : !sums -> !matrix
+  %acc = iron.load %y[%i, %i] : !matrix -> !acc
+  %sum = iron.dot %a, %a, %acc : !halves, !halves -> !acc
+  iron.store %sum, %y[%i, %i] : !acc -> !matrix
 }
 
 // CHECK-LABEL: @short_vectors
@@ -134,12 +166,12 @@ iron.kernel @short_vectors() threads 48 attributes {target = #plain} {
 // CHECK-NOT: iron.convert_layout
 iron.kernel @reduction(inout "x" %x: !matrix ["M", "N"], scalar "i" %i: i32)
     attributes {target = #plain} {
-  %a = iron.load %x[%i, %i] : !matrix -> !sums
-  %peaks = iron.reduce max %a along 1 : !sums -> tensor<64xf32>
+  %a = iron.load %x[%i, %i] : !matrix -> !acc
+  %peaks = iron.reduce max %a along 1 : !acc -> tensor<64xf32>
   %column = iron.expand_dims %peaks at 1 : tensor<64xf32> -> tensor<64x1xf32>
-  %spread = iron.broadcast %column : tensor<64x1xf32> -> !sums
-  %b = arith.subf %a, %spread : !sums
-  iron.store %b, %x[%i, %i] : !sums -> !matrix
+  %spread = iron.broadcast %column : tensor<64x1xf32> -> !acc
+  %b = arith.subf %a, %spread : !acc
+  iron.store %b, %x[%i, %i] : !acc -> !matrix
 }
 
 // CHECK-LABEL: @fragments_are_not_reduced
@@ -149,9 +181,9 @@ iron.kernel @reduction(inout "x" %x: !matrix ["M", "N"], scalar "i" %i: i32)
 iron.kernel @fragments_are_not_reduced(scalar "v" %v: f16, scalar "w" %w: f32)
     attributes {target = #coopmat} {
   %a = iron.splat %v : !halves
-  %c = iron.splat %w : !sums
-  %sum = iron.dot %a, %a, %c : !halves, !halves -> !sums
-  %totals = iron.reduce add %sum along 0 : !sums -> tensor<64xf32>
+  %c = iron.splat %w : !acc
+  %sum = iron.dot %a, %a, %c : !halves, !halves -> !acc
+  %totals = iron.reduce add %sum along 0 : !acc -> tensor<64xf32>
 }
 
 !indices = tensor<64x64xi32>
@@ -166,6 +198,6 @@ iron.kernel @indexed(in "at" %at: !iron.tensor<?x?xi32> ["M", "N"],
     attributes {target = #plain} {
   %loaded = iron.load %at[%i, %i] : !iron.tensor<?x?xi32> -> !indices
   %t = iron.transpose %loaded [1, 0] : !indices -> !indices
-  %v = iron.gather %x[%t] : !iron.tensor<?xf32>[!indices] -> !sums
-  iron.scatter %v, %x[%t] : !sums -> !iron.tensor<?xf32>[!indices]
+  %v = iron.gather %x[%t] : !iron.tensor<?xf32>[!indices] -> !acc
+  iron.scatter %v, %x[%t] : !acc -> !iron.tensor<?xf32>[!indices]
 }

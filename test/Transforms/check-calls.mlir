@@ -9,6 +9,8 @@ iron.op @o(in "x" %x: !iron.tensor<?xf32> ["N"]) specializations {own = ["relu",
 
 // -----
 
+// EXAMPLE: --iron-check-calls
+// The module has no such callee.
 iron.op @o(in "x" %x: !iron.tensor<?xf32> ["N"]) {
   // expected-error @below {{no kernel or op is named 'gone'}}
   iron.call @gone()

@@ -12,6 +12,8 @@ iron.kernel @accepted(scalar "i" %i: i32) threads 64 {
 
 // -----
 
+// EXAMPLE: --iron-check-input
+// An author writes `iron.dim`. Launch arguments are what the compiler makes of that.
 iron.kernel @k() {
   // expected-error @below {{belongs to the compiler, and cannot be in its input}}
   %n = iron.argument "N" : i32

@@ -25,6 +25,8 @@ iron.kernel @whole_simd_groups(scalar "n" %n: i32) threads 64 {
 
 // -----
 
+// EXAMPLE: --iron-check-uniformity
+// Only the first `n` threads would reach this barrier.
 iron.kernel @k(scalar "n" %n: i32) threads 64 {
   %thread = iron.thread_id
   %some = arith.cmpi slt, %thread, %n : i32

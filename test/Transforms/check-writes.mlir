@@ -1,5 +1,7 @@
 // RUN: iron-opt %s --iron-split-paths --iron-check-writes --split-input-file --verify-diagnostics
 
+// EXAMPLE: --iron-split-paths --iron-check-writes
+// A short call would leave `y` unwritten.
 // expected-error @below {{o never writes its output y}}
 // expected-note @below {{pass it to a kernel}}
 // expected-note @below {{on the path where N <= limit}}

@@ -1,6 +1,17 @@
 // RUN: iron-opt %s -split-input-file -verify-diagnostics --iron-specialize --iron-describe-launch \
 // RUN:   | FileCheck %s --implicit-check-not='{{iron\.(grid|require|cost)}}'
 
+// EXAMPLE: --iron-specialize --iron-describe-launch
+// The host, and not the device, divides N by 256.
+// CHECK-LABEL: @simplest()
+// CHECK-SAME: grid = ["cdiv(N, 256)"]
+iron.kernel @simplest(in "x" %x: !iron.tensor<?xf32> ["N"]) {
+  %size = arith.constant 256 : i32
+  %n = iron.dim "N"
+  %workgroups = arith.ceildivsi %n, %size : i32
+  iron.grid %workgroups
+}
+
 // CHECK-LABEL: @grid()
 // CHECK-SAME: grid = ["cdiv(N, 8)", "max((N - n), 8)", "min(((N * n) // 8), (n + 8))"]
 iron.kernel @grid(in "x" %x: !iron.tensor<?xf32> ["N"], scalar "n" %n: i32) {

@@ -20,6 +20,7 @@ iron.kernel @product(scalar "i" %i: i32) {
   %0 = iron.atomic mul %i, %s[%i] : i32 -> !words
 }
 
+// EXAMPLE: --iron-expand-atomics
 // The loop compares bits, so a NaN cannot keep it going.
 // CHECK-LABEL: @float
 // CHECK: %[[WORDS:.*]] = iron.buffer "y" aliases "x" : !iron.array<?xi32, global>

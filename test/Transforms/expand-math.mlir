@@ -23,7 +23,9 @@ iron.kernel @erf(scalar "x" %x: f32) {
   %y = math.erf %x : f32
 }
 
-// A NaN on either side wins.
+// EXAMPLE: --iron-expand-math
+// Vulkan's own minimum and maximum may drop a NaN.
+// Here a NaN on either side wins.
 // CHECK-LABEL: @extremes
 // CHECK-DAG: %[[LESS:.*]] = arith.cmpf olt, %x, %y
 // CHECK-DAG: %[[NAN:.*]] = arith.cmpf une, %y, %y

@@ -32,6 +32,8 @@ iron.kernel @reshape(scalar "v" %v: f32) {
   %pairs = iron.reshape %t : tensor<4x3xf32> -> tensor<6x2xf32>
 }
 
+// EXAMPLE: --iron-expand-tiles
+// A slice becomes a tile of the indices that it reads.
 // CHECK-LABEL: @slice
 // CHECK: %[[T:.*]] = iron.splat %v
 // CHECK: %[[I:.*]] = iron.iota : tensor<4xi32>

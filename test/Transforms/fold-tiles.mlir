@@ -11,6 +11,7 @@ iron.kernel @constant() {
   %tile = arith.constant dense<2.5> : !floats
 }
 
+// EXAMPLE: --iron-fold-tiles
 // The dot moves down to where its new accumulator exists.
 // CHECK-LABEL: @sum_into_dot
 // CHECK: %[[ACC:.*]] = iron.splat %w

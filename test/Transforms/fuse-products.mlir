@@ -1,5 +1,7 @@
 // RUN: iron-opt %s --iron-fuse-products | FileCheck %s
 
+// EXAMPLE: --iron-fuse-products
+// Each product has one user, which adds or subtracts it.
 // CHECK-LABEL: @fused
 // CHECK: %[[A:.*]] = iron.argument "a"
 // CHECK: %[[B:.*]] = iron.argument "b"

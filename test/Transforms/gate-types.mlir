@@ -10,6 +10,8 @@
 !floats = !iron.array<?xf32, global>
 !words = !iron.array<?xi32, global>
 
+// EXAMPLE: --iron-gate-types
+// The target has no 16-bit storage, so the read picks half of a word, and the write is two atomics.
 // CHECK-LABEL: @narrow_on_the_floor
 // CHECK: %[[X:.*]] = iron.buffer "x" : !iron.array<?xi32, global>
 // CHECK: %[[WORD:.*]] = iron.read %[[X]]{{.*}} -> i32

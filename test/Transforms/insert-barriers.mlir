@@ -5,6 +5,8 @@
 !buffer = !iron.array<?xi32, global>
 !view = !iron.tensor<?xi32>
 
+// EXAMPLE: --iron-insert-barriers
+// Two reads in a row need no barrier. Every other pair does.
 // CHECK-LABEL: @hazards
 iron.kernel @hazards() {
   %t = iron.iota : !tile
@@ -57,7 +59,7 @@ iron.kernel @back_edge(scalar "n" %n: i32) {
   }
 }
 
-// Only the first trip's write meets the earlier read, so its barrier stays out of the loop.
+// Only the first iteration's write meets the earlier read, so its barrier stays out of the loop.
 // CHECK-LABEL: @before_a_loop
 // CHECK: iron.stage_read
 // CHECK-NEXT: iron.barrier{{$}}

@@ -27,7 +27,9 @@ iron.kernel @one_lane(scalar "v" %v: f32, scalar "n" %n: i32) threads 8
   %use = arith.negf %other : f32
 }
 
-// Two steps stay in a subgroup, and the third crosses between two.
+// EXAMPLE: --iron-lower-collectives
+// Eight lanes are summed on a device whose subgroups have four. Two steps are shuffles, and the third
+// crosses between subgroups through shared memory.
 // CHECK-LABEL: @wider_than_a_subgroup
 // CHECK: %[[CELLS:.*]] = iron.alloc : !iron.array<16xi32, shared>
 // CHECK: %[[NEAR:.*]] = iron.shuffle %v xor from %c1_

@@ -2,15 +2,16 @@
 
 !y = !iron.tensor<?x?xi32>
 
-// Workgroups take their turns down a band of 8 rows, column by column. The last band may be short.
-// CHECK-LABEL: @bands
+// EXAMPLE: --iron-order-workgroups
+// Workgroups take their turns down a group of 8 rows, column by column.
+// CHECK-LABEL: @swizzled
 // CHECK: %[[SECOND:.*]] = iron.program_id 1
 // CHECK: %[[BEFORE:.*]] = arith.muli %[[SECOND]], %[[ROWS:[a-z0-9_]+]]
 // CHECK: %[[FIRST:.*]] = iron.program_id 0
 // CHECK: %[[TURN:.*]] = arith.addi %[[BEFORE]], %[[FIRST]]
 // CHECK: %[[AREA:.*]] = arith.muli %[[COLUMNS:[a-z0-9_]+]], %c8_
-// CHECK: %[[BAND:.*]] = arith.divui %[[TURN]], %[[AREA]]
-// CHECK: %[[TOP:.*]] = arith.muli %[[BAND]], %c8_
+// CHECK: %[[GROUP:.*]] = arith.divui %[[TURN]], %[[AREA]]
+// CHECK: %[[TOP:.*]] = arith.muli %[[GROUP]], %c8_
 // CHECK: %[[LEFT:.*]] = arith.subi %[[ROWS]], %[[TOP]]
 // CHECK: %[[HEIGHT:.*]] = arith.minsi %[[LEFT]], %c8_
 // CHECK: %[[DONE:.*]] = arith.muli %[[TOP]], %[[COLUMNS]]
@@ -21,7 +22,7 @@
 // CHECK: iron.grid %[[ROWS]], %[[COLUMNS]],
 // CHECK-NEXT: %[[K:.*]] = iron.program_id 2
 // CHECK-NEXT: iron.store %[[K]], %{{.*}}[%[[I]], %[[J]]]
-iron.kernel @bands(out "y" %y: !y ["M", "N"]) attributes {schedule = #iron.schedule<workgroup_swizzle = 8>} {
+iron.kernel @swizzled(out "y" %y: !y ["M", "N"]) attributes {schedule = #iron.schedule<workgroup_swizzle = 8>} {
   %m = iron.dim "M"
   %n = iron.dim "N"
   iron.grid %m, %n, %n

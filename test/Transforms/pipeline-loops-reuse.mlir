@@ -4,7 +4,7 @@
 !tile = tensor<64xf16>
 !stage = !iron.stage<64xf16, [1]>
 
-// Four trips share an offset, so the tile is loaded only when that moves.
+// Four iterations share an offset, so the tile is loaded only when that moves.
 // CHECK-LABEL: @held
 // CHECK: scf.for {{.*}} iter_args(%[[TILE:.*]] = %
 // CHECK: %[[MOVES:.*]] = arith.cmpi ne

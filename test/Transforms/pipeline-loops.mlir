@@ -4,7 +4,32 @@
 !tile = tensor<64xf16>
 !stage = !iron.stage<64xf16, [1]>
 
-// CHECK-LABEL: @one_trip_ahead
+// EXAMPLE: --iron-pipeline-loops
+// The first tile is loaded before the loop. Each iteration then stages the tile that it was handed,
+// and loads the next before it starts to read the stage.
+// CHECK-LABEL: @simplest
+// CHECK: %[[FIRST:.*]] = iron.load
+// CHECK-NEXT: scf.for {{.*}} iter_args(%[[TILE:.*]] = %[[FIRST]])
+// CHECK-NEXT: iron.stage_write %[[TILE]]
+// CHECK: %[[NEXT:.*]] = iron.load
+// CHECK-NEXT: iron.stage_read
+// CHECK-NEXT: scf.yield %[[NEXT]]
+iron.kernel @simplest() {
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %step = arith.constant 64 : i32
+  %n = iron.argument "N" : i32
+  %buffer = iron.buffer "x" : !iron.array<?xf16, global>
+  %x = iron.view %buffer[%zero] sizes [%n] strides [%one] : !iron.array<?xf16, global> -> !x
+  %s = iron.stage : !stage
+  scf.for %k = %zero to %n step %step : i32 {
+    %tile = iron.load %x[%k] : !x -> !tile
+    iron.stage_write %tile, %s : !tile -> !stage
+    %read = iron.stage_read %s : !stage -> !tile
+  }
+}
+
+// CHECK-LABEL: @depth_one
 // CHECK: %[[FIRST:.*]] = iron.argument "first"
 // CHECK: %[[STEP:.*]] = iron.argument "step"
 // CHECK: %[[AT:.*]] = arith.muli %[[FIRST]], %[[FIRST]]
@@ -18,7 +43,7 @@
 // CHECK: %[[NEXT:.*]] = iron.load %{{.*}}[%[[AT1]]]
 // CHECK: iron.stage_read
 // CHECK: scf.yield %[[NEXT]]
-iron.kernel @one_trip_ahead(in "x" %x: !x ["N"], scalar "first" %first: i32,
+iron.kernel @depth_one(in "x" %x: !x ["N"], scalar "first" %first: i32,
                             scalar "end" %end: i32, scalar "step" %step: i32) {
   scf.for %k = %first to %end step %step : i32 {
     %at = arith.muli %k, %k : i32
@@ -30,8 +55,8 @@ iron.kernel @one_trip_ahead(in "x" %x: !x ["N"], scalar "first" %first: i32,
   }
 }
 
-// With `relay`, each load follows the other's write, and only the first is a trip ahead.
-// CHECK-LABEL: @relay
+// Each load follows the other's write, and only the first is an iteration early.
+// CHECK-LABEL: @shared_registers
 // CHECK: %[[FIRST:.*]] = iron.load %[[X:.*]][
 // CHECK-NEXT: scf.for %[[K:.*]] = {{.*}} iter_args(%[[TILE:[^ ]*]] = %[[FIRST]]) ->
 // CHECK-NOT: iron.load
@@ -42,7 +67,7 @@ iron.kernel @one_trip_ahead(in "x" %x: !x ["N"], scalar "first" %first: i32,
 // CHECK: %[[NEXT:.*]] = iron.load %[[X]][
 // CHECK-NEXT: iron.stage_read
 // CHECK-NEXT: scf.yield %[[NEXT]] :
-iron.kernel @relay(in "x" %x: !x ["N"], in "y" %y: !x ["N"], scalar "n" %n: i32)
+iron.kernel @shared_registers(in "x" %x: !x ["N"], in "y" %y: !x ["N"], scalar "n" %n: i32)
     attributes {schedule = #iron.schedule<share_load_registers = true>} {
   %s = iron.stage : !stage
   %t = iron.stage : !stage
@@ -57,13 +82,13 @@ iron.kernel @relay(in "x" %x: !x ["N"], in "y" %y: !x ["N"], scalar "n" %n: i32)
 }
 
 // A run may start with its own loads, straight after the run before.
-// CHECK-LABEL: @relay_back_to_back
+// CHECK-LABEL: @shared_registers_back_to_back
 // CHECK: scf.for %[[K:.*]] = {{.*}} iter_args(%[[TILE:[^ ]*]] = %{{[^ ,]*}}) ->
 // CHECK: iron.stage_write %[[TILE]]
 // CHECK-NEXT: %[[CODES:.*]] = iron.load %{{.*}}[%[[K]]]
 // CHECK-NEXT: %[[SCALES:.*]] = iron.load %{{.*}}[%[[K]]]
 // CHECK-NEXT: arith.mulf %[[CODES]], %[[SCALES]]
-iron.kernel @relay_back_to_back(in "x" %x: !x ["N"], in "y" %y: !x ["N"], in "z" %z: !x ["N"],
+iron.kernel @shared_registers_back_to_back(in "x" %x: !x ["N"], in "y" %y: !x ["N"], in "z" %z: !x ["N"],
                                 scalar "n" %n: i32) attributes {schedule = #iron.schedule<share_load_registers = true>} {
   %s = iron.stage : !stage
   %t = iron.stage : !stage
@@ -159,8 +184,8 @@ iron.kernel @thread_level(in "x" %x: !x ["N"], scalar "n" %n: i32) threads 64 {
   }
 }
 
-// Trips run in pairs, so that the two tiles in flight keep their registers. An odd trip comes last.
-// CHECK-LABEL: @two_trips_ahead
+// Iterations run in pairs, so that the two tiles in flight keep their registers. An odd iteration comes last.
+// CHECK-LABEL: @depth_two
 // CHECK: %[[FIRST:.*]] = iron.load
 // CHECK: %[[SECOND:.*]] = iron.load
 // CHECK: %[[PAIRS:.*]]:2 = scf.for {{.*}} iter_args(%[[A:.*]] = %[[FIRST]], %[[B:.*]] = %[[SECOND]])
@@ -171,7 +196,7 @@ iron.kernel @thread_level(in "x" %x: !x ["N"], scalar "n" %n: i32) threads 64 {
 // CHECK: scf.yield %[[THIRD]], %[[FOURTH]]
 // CHECK: scf.for {{.*}} iter_args(%[[ODD:.*]] = %[[PAIRS]]#0, %{{.*}} = %[[PAIRS]]#1)
 // CHECK: iron.stage_write %[[ODD]]
-iron.kernel @two_trips_ahead(in "x" %x: !x ["N"], scalar "first" %first: i32,
+iron.kernel @depth_two(in "x" %x: !x ["N"], scalar "first" %first: i32,
                              scalar "end" %end: i32) attributes {schedule = #iron.schedule<pipeline_depth = 2>} {
   %step = arith.constant 64 : i32
   %s = iron.stage : !stage
@@ -184,26 +209,26 @@ iron.kernel @two_trips_ahead(in "x" %x: !x ["N"], scalar "first" %first: i32,
 !matrix = !iron.tensor<?x?xf16>
 !operand = tensor<64x64xf16>
 !square = !iron.stage<64x64xf16, [72, 1]>
-!sums = tensor<64x64xf32, #iron.fragments<<16, 16, 16, f16 -> f32>, subgroups 2 by 1>>
+!acc = tensor<64x64xf32, #iron.fragments<<16, 16, 16, f16 -> f32>, subgroups 2 by 1>>
 
 // The dot is cut between its steps, and each load gets a gap of its own.
-// CHECK-LABEL: @staggered
+// CHECK-LABEL: @interleaved
 // CHECK: scf.for
 // CHECK-COUNT-2: iron.stage_write
 // CHECK: iron.load
 // CHECK-NEXT: %[[HEAD:.*]] = iron.dot {{.*}} part [0, 16]
 // CHECK: iron.load
 // CHECK-NEXT: iron.dot %{{.*}}, %{{.*}}, %[[HEAD]] part [16, 64]
-iron.kernel @staggered(in "x" %x: !matrix ["M", "N"], scalar "n" %n: i32, scalar "v" %v: f32)
+iron.kernel @interleaved(in "x" %x: !matrix ["M", "N"], scalar "n" %n: i32, scalar "v" %v: f32)
     attributes {schedule = #iron.schedule<interleave_from = 0>} {
   %left = iron.stage : !square
   %right = iron.stage : !square
-  %acc = iron.splat %v : !sums
+  %acc = iron.splat %v : !acc
   scf.for %k = %n to %n step %n : i32 {
     %a = iron.load %x[%n, %k] : !matrix -> !operand
     %b = iron.load %x[%k, %n] : !matrix -> !operand
     iron.stage_write %a, %left : !operand -> !square
     iron.stage_write %b, %right : !operand -> !square
-    %sum = iron.dot %left, %right, %acc : !square, !square -> !sums
+    %sum = iron.dot %left, %right, %acc : !square, !square -> !acc
   }
 }

@@ -2,6 +2,7 @@
 
 !row = !iron.tensor<?xf32>
 
+// EXAMPLE: --iron-split-paths --iron-plan-scratch
 // The first tensor is dead before the third is written. One that no call uses is gone.
 // CHECK-LABEL: iron.op @chain
 // CHECK:       iron.path

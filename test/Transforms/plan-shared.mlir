@@ -4,6 +4,8 @@
 !small = !iron.stage<64xf32, [1]>
 !large = !iron.stage<128xf32, [1]>
 
+// EXAMPLE: --iron-plan-shared
+// The first stage is dead before the second is made, so both start at byte 0.
 // CHECK-LABEL: @one_after_another
 // CHECK-SAME: shared_bytes = 512
 // CHECK-COUNT-2: iron.stage at 0 :
@@ -25,7 +27,7 @@ iron.kernel @together() attributes {target = #target} {
   %0 = iron.stage_read %a : !small -> tensor<64xf32>
 }
 
-// The next trip reads %a again.
+// The next iteration reads %a again.
 // CHECK-LABEL: @alive_through_a_loop
 // CHECK: iron.stage at 0 :
 // CHECK: iron.stage at 256 :
@@ -37,12 +39,12 @@ iron.kernel @alive_through_a_loop(scalar "n" %n: i32) attributes {target = #targ
   }
 }
 
-// With `apart`, a loop's stages have room of their own.
-// CHECK-LABEL: @apart
+// A loop's stages have room of their own.
+// CHECK-LABEL: @separate_buffers
 // CHECK-SAME: shared_bytes = 768
 // CHECK: iron.stage at 512 :
 // CHECK: iron.stage at 0 :
-iron.kernel @apart(scalar "n" %n: i32) attributes {target = #target, schedule = #iron.schedule<separate_buffers = true>} {
+iron.kernel @separate_buffers(scalar "n" %n: i32) attributes {target = #target, schedule = #iron.schedule<separate_buffers = true>} {
   scf.for %k = %n to %n step %n : i32 {
     %a = iron.stage : !small
     %0 = iron.stage_read %a : !small -> tensor<64xf32>

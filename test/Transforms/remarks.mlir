@@ -5,9 +5,11 @@
                        fragments = [<16, 16, 16, f16 -> f32>]>
 #rows = #iron.blocked<<lanes 8 by 8>, <vector 4, lanes 8 by 1>>
 #columns = #iron.blocked<<vector 4, lanes 8 by 1>, <lanes 8 by 8>>
-!sums = tensor<32x32xf32, #rows>
+!acc = tensor<32x32xf32, #rows>
 !fragments = tensor<32x32xf32, #iron.fragments<<16, 16, 16, f16 -> f32>, subgroups 2 by 1>>
 
+// EXAMPLE: --iron-stage --iron-plan-shared --iron-insert-barriers --iron-remarks
+// A planned dot on fragments, whose result leaves them.
 iron.kernel @fragments(scalar "v" %v: f16, scalar "w" %w: f32)
     attributes {target = #target, workgroup_size = 64} {
   %a = iron.splat %v : tensor<32x32xf16, #rows>
@@ -20,17 +22,17 @@ iron.kernel @fragments(scalar "v" %v: f16, scalar "w" %w: f32)
   // expected-remark @+3 {{shared: 4608 bytes at 0 for 32x32 f32}}
   // expected-remark @+2 {{barrier: for shared memory}}
   // expected-remark @+1 {{layout: 32x32 f32 leaves its fragments through shared memory}}
-  %e = iron.convert_layout %d : !fragments -> !sums
+  %e = iron.convert_layout %d : !fragments -> !acc
 }
 
 iron.kernel @too_shallow(scalar "v" %v: f16, scalar "w" %w: f32)
     attributes {target = #target, workgroup_size = 64} {
   %a = iron.splat %v : tensor<32x8xf16, #columns>
   %b = iron.splat %v : tensor<8x32xf16, #rows>
-  %c = iron.splat %w : !sums
+  %c = iron.splat %w : !acc
   // expected-remark @+4 {{shared: 1152 bytes at 0 for 32x8 f32}}
   // expected-remark @+3 {{shared: 1152 bytes at 1152 for 8x32 f32}}
   // expected-remark @+2 {{barrier: }}
   // expected-remark @+1 {{dot: 32x32x8 f16 gets no fragments: its sizes are not multiples of 16x16x16; a thread has 4x4 accumulators}}
-  %d = iron.dot %a, %b, %c : tensor<32x8xf16, #columns>, tensor<8x32xf16, #rows> -> !sums
+  %d = iron.dot %a, %b, %c : tensor<32x8xf16, #columns>, tensor<8x32xf16, #rows> -> !acc
 }

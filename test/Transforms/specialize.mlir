@@ -3,6 +3,8 @@
 // RUN: iron-opt %s --iron-specialize=aligned \
 // RUN:   | FileCheck %s --check-prefixes=CHECK,ALIGNED
 
+// EXAMPLE: --iron-specialize
+// The parameters leave the signature, and the body says where each comes from.
 // CHECK-LABEL: iron.kernel @parameters() {
 // CHECK-DAG: %[[X:.*]] = iron.buffer "x" : !iron.array<?xf16, global>
 // CHECK-DAG: %[[OFFSET:.*]] = iron.argument "offset(x)" : i32

@@ -1,5 +1,6 @@
 // RUN: iron-opt %s --iron-split-paths | FileCheck %s
 
+// EXAMPLE: --iron-split-paths
 // The second branch depends only on what the first yields, so there are two paths and not four.
 // CHECK-LABEL: iron.op @in_parts
 // CHECK:       %[[LONG:.*]] = arith.cmpi sgt

@@ -17,6 +17,7 @@ iron.kernel @within_a_subgroup(scalar "v" %v: i32)
       -> tensor<8xi32, #iron.blocked<<lanes 8 by 32>>>
 }
 
+// EXAMPLE: --iron-split-reductions
 // Each subgroup leaves one result, and every thread reads all eight.
 // CHECK-LABEL: @across_subgroups
 // CHECK: %[[PARTS:.*]] = iron.partial_reduce max {{.*}} -> tensor<8xi32, #iron.blocked<<lanes 8 by 32>>>

@@ -5,9 +5,10 @@
 #columns = #iron.blocked<<vector 4, lanes 8 by 1>, <lanes 8 by 8>>
 !a = tensor<32x32xf16, #rows>
 !b = tensor<32x32xf16, #columns>
-!sums = tensor<32x32xf32, #rows>
+!acc = tensor<32x32xf32, #rows>
 !fragments = tensor<32x32xf32, #iron.fragments<<16, 16, 16, f16 -> f32>, subgroups 2 by 1>>
 
+// EXAMPLE: --iron-stage
 // Each stage keeps its tile's order, with rows of an odd number of 16-byte units.
 // CHECK-LABEL: @fragment_dot
 // CHECK-NOT: arith.extf
@@ -24,14 +25,14 @@ iron.kernel @fragment_dot(scalar "v" %v: f16, scalar "w" %w: f32)
   %d = iron.dot %a, %b, %c : !a, !b -> !fragments
 }
 
-// With `apart`, an operand is written where it is made, and not just before its dot.
-// CHECK-LABEL: @apart
+// An operand is written where it is made, and not just before its dot.
+// CHECK-LABEL: @separate_buffers
 // CHECK: iron.stage_write
 // CHECK: iron.transpose
 // CHECK: iron.stage_write
 // CHECK-NEXT: iron.splat
 // CHECK-NEXT: iron.dot
-iron.kernel @apart(scalar "v" %v: f16, scalar "w" %w: f32)
+iron.kernel @separate_buffers(scalar "v" %v: f16, scalar "w" %w: f32)
     attributes {target = #target, workgroup_size = 64, schedule = #iron.schedule<separate_buffers = true>} {
   %a = iron.splat %v : !a
   %b = iron.transpose %a [1, 0] : !a -> !b
@@ -51,10 +52,10 @@ iron.kernel @apart(scalar "v" %v: f16, scalar "w" %w: f32)
 iron.kernel @blocked_dot(scalar "v" %v: f16, scalar "w" %w: f32, scalar "n" %n: i32)
     attributes {target = #target, workgroup_size = 64} {
   %a = iron.splat %v : !a
-  %c = iron.splat %w : !sums
+  %c = iron.splat %w : !acc
   scf.for %k = %n to %n step %n : i32 {
     %b = iron.splat %v : !b
-    %d = iron.dot %a, %b, %c : !a, !b -> !sums
+    %d = iron.dot %a, %b, %c : !a, !b -> !acc
   }
 }
 
@@ -63,8 +64,8 @@ iron.kernel @blocked_dot(scalar "v" %v: f16, scalar "w" %w: f32, scalar "n" %n: 
 iron.kernel @widening_turned_off(scalar "v" %v: f16, scalar "w" %w: f32)
     attributes {target = #target, workgroup_size = 64, schedule = #iron.schedule<widen_operands = false>} {
   %a = iron.splat %v : !a
-  %c = iron.splat %w : !sums
-  %d = iron.dot %a, %a, %c : !a, !a -> !sums
+  %c = iron.splat %w : !acc
+  %d = iron.dot %a, %a, %c : !a, !a -> !acc
 }
 
 !bytes = tensor<32x32xi8, #rows>

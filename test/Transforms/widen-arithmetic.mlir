@@ -1,5 +1,6 @@
 // RUN: iron-opt %s --iron-widen-arithmetic | FileCheck %s
 
+// EXAMPLE: --iron-widen-arithmetic
 // Each op rounds, as it would in the small type.
 // CHECK-LABEL: @floats
 // CHECK: %[[A:.*]] = arith.extf %a : f16 to f32

@@ -1,3 +1,5 @@
+// What a kernel takes, and what its device offers.
+
 #ifndef IRON_ATTRIBUTES_TD
 #define IRON_ATTRIBUTES_TD
 

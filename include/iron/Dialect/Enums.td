@@ -1,3 +1,5 @@
+// The words that ops, types and attributes take.
+
 #ifndef IRON_ENUMS_TD
 #define IRON_ENUMS_TD
 

@@ -1,3 +1,5 @@
+// Memory and fragments have types of their own. Tiles, scalars and vectors have builtin ones.
+
 #ifndef IRON_TYPES_TD
 #define IRON_TYPES_TD
 

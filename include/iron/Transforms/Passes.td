@@ -1,3 +1,6 @@
+// The passes on kernels, in the order in which they run. Each description follows the example that
+// utils/make_reference.py takes from the pass's lit test.
+
 include "mlir/Pass/PassBase.td"
 
 class KernelPass<string flag> : Pass<flag, "::iron::KernelOp">;
@@ -5,15 +8,27 @@ class KernelPass<string flag> : Pass<flag, "::iron::KernelOp">;
 def CheckInputPass : KernelPass<"iron-check-input"> {
   let summary = "Refuse ops and types that are not an author's to use";
   let description = [{
-    Later passes can then trust their input. Thread-level ops need a kernel with `threads`.
+    The input may hold only what an author could have written, so later passes can trust it.
+    Thread-level ops need a kernel with `threads`.
   }];
 }
 
 def OrderWorkgroupsPass : KernelPass<"iron-order-workgroups"> {
   let summary = "Swizzle the first two axes of the grid";
   let description = [{
-    Devices start workgroups along axis 0 first. With the choice `band`, they go only that far along
-    it before moving on along axis 1, so those that run together share more of what they read.
+    A grid of 4 by 3 starts its workgroups in the order on the left. `workgroup_swizzle = 2` renumbers
+    them as on the right:
+
+    ```
+    0  4  8        0  2  4
+    1  5  9        1  3  5
+    2  6 10        6  8 10
+    3  7 11        7  9 11
+    ```
+
+    Workgroups that run together then cover a squarer patch of a matmul's output, and share more of
+    their operands in the cache. The last group of rows may be short. Without the field, or with a grid
+    of one axis, nothing changes.
   }];
 }
 
@@ -21,10 +36,10 @@ def SpecializePass : KernelPass<"iron-specialize"> {
   let summary = "Spell out parameters as buffers and launch arguments";
   let description = [{
     Each tensor becomes an `iron.view` of an `iron.buffer`, and each dimension and scalar an
-    `iron.argument`.
+    `iron.argument`, which holds an expression for the host to work out.
 
-    With `aligned`, tensors that a loop loads or stores in tiles are taken to be dense along their
-    last axis, with rows on 16-byte boundaries. The launch's `rules` then say so, and the runtime
+    With the option `aligned`, tensors that a loop loads or stores in tiles are taken to be dense along
+    their last axis, with rows on 16-byte boundaries. The launch's `rules` then say so, and the runtime
     picks this variant only for such calls. Accesses outside loops test their alignment as they run.
   }];
   let options = [Option<"aligned", "aligned", "bool", "false", "Assume aligned, dense rows">];
@@ -33,23 +48,67 @@ def SpecializePass : KernelPass<"iron-specialize"> {
 def DescribeLaunchPass : KernelPass<"iron-describe-launch"> {
   let summary = "Turn the grid, requirements and cost into expressions for the host";
   let description = [{
-    They go in the kernel's `launch`. Without an `iron.cost`, the arithmetic of a workgroup is
-    multiplied by the grid, and each tensor is taken to move once.
+    The expressions go in the kernel's `launch`, and from there to the manifest. Without an
+    `iron.cost`, the arithmetic of a workgroup is multiplied by the grid, and each tensor is taken to
+    move once.
   }];
 }
 
 def CheckUniformityPass : KernelPass<"iron-check-uniformity"> {
   let summary = "Refuse barriers and collectives that some threads may not reach";
   let description = [{
-    Threads that load one address are taken to agree.
+    A barrier in divergent control flow can hang a device. The pass follows what depends on a thread's
+    number, and takes threads that load one address to agree.
   }];
 }
 
 def ExpandTilesPass : KernelPass<"iron-expand-tiles"> {
   let summary = "Write reshapes, slices, concatenations and scans as iron.take";
   let description = [{
-    Later passes then know one way to move elements between threads. A reshape moves nothing if
+    Later passes then know one way to move elements between threads. A reshape needs no `iron.take` if
     it changes only axes of size 1, or can go by steps that each split or merge one power of two.
+  }];
+}
+
+def FoldTilesPass : KernelPass<"iron-fold-tiles"> {
+  let summary = "Simplify tile arithmetic before layouts are fixed";
+  let description = [{
+    `acc + dot(a, b, 0)` becomes `dot(a, b, acc)`, so that the accumulator stays where the dot keeps
+    it. Constant tiles become `iron.splat`, which can take any layout.
+  }];
+}
+
+def NarrowDotsPass : KernelPass<"iron-narrow-dots"> {
+  let summary = "Trade the precision of dots for speed, as far as the kernel's `narrowing` allows";
+  let description = [{
+    | `narrowing` | Allows |
+    |---|---|
+    | `none` | nothing |
+    | `operands` | `f32` and `bf16` operands that the target has no fragments for go on its `f16` ones. Each row of the left tile and each column of the right is scaled by a power of two into range, and the product is scaled back |
+    | `accumulator` | also, a loop that only adds products of `f16` tiles accumulates in `f16`, under a launch rule that it has at most 8,192 terms |
+
+    The pass lowers `narrowing` to the level that it had a use for, so that no variant is made twice.
+  }];
+}
+
+def AssignLayoutsPass : KernelPass<"iron-assign-layouts"> {
+  let summary = "Pick the thread count, and which thread holds each element of each tile";
+  let description = [{
+    Some tiles are *anchors*, which pick the [layout](dialect.md#layouts) that suits them, in this order:
+
+    1. A dot's result takes fragments, if the target lists a shape that divides the dot. Otherwise each
+       thread gets a block of it.
+    2. A tile that is reduced on the way from one dot to another, as attention's scores are, gives each
+       row as few threads as it can. Data flow decides which these are, and shapes play no part.
+    3. The rest, from the largest down, take the layout that coalesces their loads and stores.
+
+    Each layout propagates to the tiles around its anchor. Without shuffles, a blocked dot's propagates
+    only after those of step 2. Where two meet, an `iron.convert_layout` joins them. A tile that
+    depends only on its coordinates, such as a causal mask, is rematerialised in each layout instead.
+
+    The pass reads the schedule's `threads`, `fragment`, `subgroup_rows`, `vector_width` and
+    `widen_operands`. If one dot feeds another, it turns on `separate_buffers` and
+    `share_load_registers`, unless they are given.
   }];
 }
 
@@ -61,89 +120,58 @@ def LowerCollectivesPass : KernelPass<"iron-lower-collectives"> {
   }];
 }
 
-def FoldTilesPass : KernelPass<"iron-fold-tiles"> {
-  let summary = "Simplify tile arithmetic before layouts are fixed";
-  let description = [{
-    `acc + dot(a, b, 0)` becomes `dot(a, b, acc)`, so that the sum stays where the dot keeps it, and
-    constant tiles become `iron.splat`.
-  }];
-}
-
-def NarrowDotsPass : KernelPass<"iron-narrow-dots"> {
-  let summary = "Trade the precision of dots for speed, as far as the kernel's `narrowing` allows";
-  let description = [{
-    At 1, `f32` and `bf16` operands that the target has no fragments for go on its `f16` ones. Each
-    row of the left tile and each column of the right is scaled by a power of two into range, and
-    the product is scaled back. At 2, a loop that only adds products of `f16` tiles also sums in
-    `f16`, under a launch rule that it has at most 8,192 terms.
-
-    The pass lowers the choice to the level that it had a use for.
-  }];
-}
-
-def AssignLayoutsPass : KernelPass<"iron-assign-layouts"> {
-  let summary = "Pick the thread count, and which thread holds each element of each tile";
-  let description = [{
-    Dots choose first, then tiles that are reduced between two dots, which give each row as few
-    threads as they can, and then memory accesses from the largest down. Each layout spreads to the
-    tiles around it; without shuffles, a blocked dot's spreads only after those rows'. Where two
-    meet, an `iron.convert_layout` joins them. Tiles that depend only on their coordinates are
-    computed again in each layout that wants them.
-
-    The choice `threads` sets the thread count, `fragment` the shape of a dot's fragments, from 0
-    for the largest that fits, and `subgroup_rows` how many subgroups lie down its rows. `vector` is
-    the longest run that a thread holds of an unpacked tile. If one dot feeds another, the pass sets
-    the choices `apart` and `relay` to 1, unless they are given.
-  }];
-}
-
 def SplitReductionsPass : KernelPass<"iron-split-reductions"> {
   let summary = "Make a tree of each reduction that spans more threads than shuffles reach";
   let description = [{
-    Each level is an `iron.partial_reduce`, and a layout change that hands its results to fewer
-    threads.
+    Each level of the tree is an `iron.partial_reduce`, and a layout conversion that hands its results
+    to fewer threads. No thread reads more than 16 results at a level.
   }];
 }
 
 def StagePass : KernelPass<"iron-stage"> {
   let summary = "Pass dot operands, takes and layout changes through shared memory";
   let description = [{
-    A stage follows the order in which threads already hold the tile, so a transpose costs nothing,
-    and pads its rows into different banks. A large layout change goes in rounds, a window at a
-    time. Operands of a dot without fragments are widened once, on their way in, unless the choice
-    `widen` is 0.
+    A stage is contiguous along the axis on which threads already hold adjacent elements, so a
+    transpose costs nothing. Its rows are padded to an odd number of 16-byte units, which avoids bank
+    conflicts. A layout conversion that is too large for shared memory goes a window at a time.
 
-    A left operand that a loop does not change waits in fragments instead, if it takes at most
-    `resident` registers (by default 64). With `apart`, an operand of a dot on fragments is staged
-    where the author made it, and not just before the dot.
+    | Field of the schedule | Effect |
+    |---|---|
+    | `widen_operands` | Operands of a dot without fragments are converted to the accumulator's type once, on their way in, and not at each of their many reads |
+    | `resident_registers` | A loop-invariant left operand, such as attention's queries, stays in fragments if it takes no more than these |
+    | `separate_buffers` | An operand of a dot on fragments is staged where the author made it, and not just before the dot |
   }];
 }
 
 def PipelineLoopsPass : KernelPass<"iron-pipeline-loops"> {
   let summary = "Issue a loop's loads an iteration or two before their uses";
   let description = [{
-    It applies to a load in an `scf.for` that feeds only stages, from a tensor that the kernel does
-    not write. The tile waits in registers as it was loaded; any work on it is done on the way into
-    shared memory. Loading one trip too far is safe, because loads check their bounds.
+    This is software pipelining through registers: the work on one tile hides the latency of the next
+    one's load. The tile waits as it was loaded, and any work on it is done on the way into shared
+    memory. The loop needs no epilogue, since a load past the last iteration checks its bounds as any
+    other does.
 
-    The choice `prefetch` is 0 for no load, and 2 for tiles that feed anything. `ahead` is 2 to
-    load two trips early. With `stagger`, loads go between the steps of a dot on fragments, from the
-    first (1), second (2) or third (3). With `hold`, a tile that serves several trips is loaded for
-    the first of them only.
+    A load can move if it is directly in an `scf.for`, its offsets follow from the induction variable
+    and loop invariants, and the kernel never writes its tensor.
 
-    With `relay`, a loop that writes its stages in several runs issues each run's loads after the
-    run before, so that they share registers. Only the first run's are then a trip ahead.
+    | Field of the schedule | Effect |
+    |---|---|
+    | `prefetch` | `staged` moves the loads that feed only stages, `all` every load of a tile, and `none` nothing |
+    | `pipeline_depth` | With 2, two tiles are in flight. The loop is unrolled by two, so that they swap roles without a copy |
+    | `interleave_from` | Loads go between the steps of a dot on fragments, one to a gap, and so do not hold up its first reads of shared memory |
+    | `reuse_loads` | At depth 1, a load is skipped while its offsets stay the same, as those of a word of scales do |
+    | `share_load_registers` | With `staged`, each dot's loads are issued once the dot before has staged its own. In attention the values then take over the keys' registers, and only the keys are an iteration early |
   }];
 }
 
 def PlanSharedPass : KernelPass<"iron-plan-shared"> {
   let summary = "Place stages and shared arrays in one arena";
   let description = [{
-    Stages whose lives do not overlap share bytes. The total goes in the kernel's `shared_bytes`,
+    Stages whose live ranges do not overlap share bytes. The total goes in the kernel's `shared_bytes`,
     and the pass fails if that is more than the target has.
 
-    With the choice `apart`, each stage of a loop has bytes of its own if they all fit, so that none
-    waits at a barrier for another.
+    Sharing costs a barrier between one stage's last read and the next one's write. So with
+    `separate_buffers`, each stage of a loop has bytes of its own, if they all fit.
   }];
 }
 
@@ -151,36 +179,43 @@ def InsertBarriersPass : KernelPass<"iron-insert-barriers"> {
   let summary = "Order tile accesses that different threads may make to the same memory";
   let description = [{
     A barrier goes between a write and any later access to the same bytes of the arena or the same
-    tensor, and between a read and a later write, across back edges too.
+    tensor, and between a read and a later write. Hazards across a loop's back edge count too.
   }];
 }
 
 def TilesToThreadsPass : KernelPass<"iron-distribute"> {
   let summary = "Replace tiles by each thread's share of them";
   let description = [{
-    A tile becomes a private array, and its ops loops over that array. Elementwise work is fused
-    into the loop of whatever consumes it. A load or store makes one uniform test, between a fast
-    path and a guarded one, unless a thread makes at most `checks` accesses, which are then all
-    guarded. With the choice `addresses`, it works its offsets out in 64 bits, and reaches tensors
-    by their device addresses.
+    A tile becomes a private array, and its ops become loops over that array. Elementwise work is fused
+    into the loop of whatever consumes it. The loops stay rolled, marked `iron.unroll`, for the driver
+    to unroll.
 
-    The loops stay rolled, marked `iron.unroll`, for the driver to unroll. A dot without fragments
-    that has more than `unroll` products a thread is unrolled only in part. With `shuffle`, its
-    lanes pass operands to each other, instead of each reading them from shared memory.
+    A load or store makes one uniform test, between a fast path for tiles inside the tensor and a path
+    that predicates each access. In a kernel with `by_address`, it works its offsets out in 64 bits,
+    and reaches tensors by their device addresses.
+
+    | Field of the schedule | Effect |
+    |---|---|
+    | `predicate_limit` | If a thread makes no more accesses than this, all are predicated, and there is no branch |
+    | `unroll_limit` | A dot without fragments that has more products a thread is unrolled only in part |
+    | `shuffle_operands` | Such a dot's lanes pass operands to each other, and do not each read them from shared memory |
   }];
 }
 
 def RemarksPass : KernelPass<"iron-remarks"> {
   let summary = "Say what was decided, as remarks at the author's lines";
   let description = [{
-    It changes nothing. After `iron-insert-barriers` it tells of dots, shared memory, barriers and
-    layout changes, and after `iron-distribute` of the widths of accesses to tensors.
+    It changes nothing, and is in no pipeline; `iron inspect` shows the same remarks. After
+    `--iron-insert-barriers` it tells of dots, shared memory, barriers and layout conversions, and
+    after `--iron-distribute` of the widths of accesses to tensors.
   }];
 }
 
 def ExpandAtomicsPass : KernelPass<"iron-expand-atomics"> {
   let summary = "Build the atomics that Vulkan lacks from compare-and-exchange";
-  let description = [{ Those are the ones on floats and on small types, and multiplication. }];
+  let description = [{
+    Those are the atomics on floats and on small types, and multiplication.
+  }];
 }
 
 def WidenArithmeticPass : KernelPass<"iron-widen-arithmetic"> {
@@ -193,14 +228,17 @@ def WidenArithmeticPass : KernelPass<"iron-widen-arithmetic"> {
 
 def ExpandMathPass : KernelPass<"iron-expand-math"> {
   let summary = "Expand the maths that Vulkan lacks, or leaves to the driver's taste";
-  let description = [{ The expansions use only operations whose error Vulkan bounds. }];
+  let description = [{
+    The expansions use only operations whose error Vulkan bounds. [Maths](maths.md#error-bounds) gives
+    the bounds that result.
+  }];
 }
 
 def FuseProductsPass : KernelPass<"iron-fuse-products"> {
   let summary = "Make a multiply-add of each f32 product that is only added";
   let description = [{
-    NVIDIA's driver fuses nothing itself in a module that asks for exact rounding. Ops with
-    `iron.exact` stay apart.
+    NVIDIA's driver fuses nothing itself in a module that asks for exact rounding. Ops that are marked
+    `iron.exact` are not fused.
 
     Each difference then becomes `iron.exact`. Mesa would otherwise turn `x - a - b` into
     `x - (a + b)`, and lose the digits that the author's order keeps.

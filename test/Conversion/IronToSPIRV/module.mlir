@@ -3,6 +3,18 @@
 #floor = #iron.target<shared_bytes = 16384, max_threads = 128>
 !words = !iron.array<?xi32, global>
 
+// EXAMPLE: --convert-iron-to-spirv
+// Each thread writes the launch argument N to its own element of y.
+// CHECK-LABEL: spirv.module
+// CHECK-SAME: arguments = ["N"], bindings = ["y"]
+// CHECK: spirv.Store "StorageBuffer"
+iron.kernel @fill() attributes {target = #floor, workgroup_size = 64} {
+  %y = iron.buffer "y" : !words
+  %n = iron.argument "N" : i32
+  %thread = iron.thread_id
+  iron.write %n, %y[%thread] : i32 -> !words
+}
+
 // Each width of access is a variable on the buffer's binding, and arguments are not repeated.
 // CHECK-LABEL: spirv.module Logical GLSL450 requires #spirv.vce<v1.3, [Shader], []>
 // CHECK-SAME: iron.launch = {arguments = ["eps", "N"], bindings = ["y", "x"],

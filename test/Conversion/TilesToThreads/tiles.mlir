@@ -5,6 +5,8 @@
 !tile = tensor<256xf32, #line>
 !stage = !iron.stage<256xf32, [1]>
 
+// EXAMPLE: --iron-distribute
+// Each of 64 threads has four of the 256 elements.
 // Elementwise work runs in its consumer's loop, with no array of its own.
 // CHECK-LABEL: @fused
 // CHECK-NOT: private
@@ -73,11 +75,11 @@ iron.kernel @swap() attributes {target = #target, workgroup_size = 64} {
 !bytes = !iron.stage<32x32xi8, [48, 1]>
 
 // CHECK-LABEL: @float_dot
-// CHECK: %[[SUMS:.*]] = iron.alloc : !iron.array<16xf32, private>
+// CHECK: %[[ACCUMULATOR:.*]] = iron.alloc : !iron.array<16xf32, private>
 // CHECK: iron.read {{.*}} shared> -> vector<4xf32>
-// CHECK: iron.read %[[SUMS]]
+// CHECK: iron.read %[[ACCUMULATOR]]
 // CHECK-COUNT-4: math.fma
-// CHECK: iron.write %{{.*}}, %[[SUMS]]
+// CHECK: iron.write %{{.*}}, %[[ACCUMULATOR]]
 iron.kernel @float_dot() attributes {target = #target, workgroup_size = 64} {
   %v = iron.argument "v" : f32
   %s = iron.stage at 0 : !floats
@@ -95,7 +97,7 @@ iron.kernel @byte_dot() attributes {target = #target, workgroup_size = 64} {
   %sum = iron.dot %s, %s, %acc : !bytes, !bytes -> tensor<32x32xi32, #square>
 }
 
-!sums = tensor<32x32xf32, #iron.fragments<<16, 16, 16, f16 -> f32>, subgroups 2 by 1>>
+!acc = tensor<32x32xf32, #iron.fragments<<16, 16, 16, f16 -> f32>, subgroups 2 by 1>>
 !lhs = !iron.stage<32x16xf16, [24, 1]>
 !rhs = !iron.stage<16x32xf16, [1, 24]>
 
@@ -116,8 +118,8 @@ iron.kernel @fragment_dot() attributes {target = #target, workgroup_size = 64} {
   %a = iron.stage at 0 : !lhs
   %b = iron.stage at 1536 : !rhs
   %out = iron.stage at 3072 : !floats
-  %acc = iron.splat %v : !sums
-  %sum = iron.dot %a, %b, %acc : !lhs, !rhs -> !sums
-  %scaled = arith.mulf %sum, %acc : !sums
-  iron.stage_write %scaled, %out : !sums -> !floats
+  %acc = iron.splat %v : !acc
+  %sum = iron.dot %a, %b, %acc : !lhs, !rhs -> !acc
+  %scaled = arith.mulf %sum, %acc : !acc
+  iron.stage_write %scaled, %out : !acc -> !floats
 }
