@@ -2,6 +2,7 @@
 #include "iron/Manifest/Text.h"
 
 #include <cerrno>
+#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <random>
@@ -18,6 +19,17 @@ namespace fs = std::filesystem;
 namespace iron::rt {
 
 static std::error_code lastError() { return {errno ? errno : EIO, std::generic_category()}; }
+
+std::string readEnvironment(const char *name) {
+#ifdef _WIN32 // Its narrow functions use the local code page.
+  const wchar_t *value = _wgetenv(toPath(name).c_str());
+  std::u8string utf8 = fs::path(value ? value : L"").u8string();
+  return {utf8.begin(), utf8.end()};
+#else
+  const char *value = std::getenv(name);
+  return value ? value : "";
+#endif
+}
 
 std::string readFile(const std::string &path, uint64_t maxBytes) {
   errno = 0;

@@ -40,7 +40,7 @@ static FeatureSet featuresToEnable(const PhysicalDevice &device) {
 Context::Context(const Settings &settings) : Context() {
   instance = std::make_unique<Instance>(settings);
   physical = pickDevice(*instance, settings);
-  cache.emplace(settings.cacheFolder, physical.driverIdentity);
+  cache.emplace(settings.cacheFolder, "drivers", physical.driverIdentity);
   keepLoopsRolled = keepsLoopsRolled(description()) && !settings.forceUnrolling;
   if (const iron_vulkan_device *given = settings.adopted) {
     isAdopted = true;

@@ -5,7 +5,7 @@
 
 #include "device/Adoption.h"
 #include "device/Interrupts.h"
-#include "support/DiskCache.h"
+#include "iron/Manifest/DiskCache.h"
 
 #include <atomic>
 #include <memory>

@@ -1,4 +1,5 @@
 #include "device/Instance.h"
+#include "iron/Manifest/Files.h"
 #include "iron/Manifest/Text.h"
 #include "iron/vulkan.h"
 #include "support/Platform.h"

@@ -1,9 +1,9 @@
 #include "device/Settings.h"
+#include "iron/Manifest/DiskCache.h"
+#include "iron/Manifest/Files.h"
 #include "iron/Manifest/Quirks.h"
 #include "iron/Manifest/Targets.h"
 #include "iron/Manifest/Text.h"
-#include "support/DiskCache.h"
-#include "support/Platform.h"
 
 #include <algorithm>
 #include <charconv>

@@ -1,7 +1,7 @@
 #include "support/Platform.h"
+#include "iron/Manifest/Files.h"
 #include "iron/Manifest/Text.h"
 
-#include <cstdlib>
 #include <new>
 #include <vector>
 
@@ -17,32 +17,10 @@ namespace iron::rt {
 
 #ifdef _WIN32
 
-// Windows' narrow functions take the local code page, and not UTF-8.
-static std::wstring widen(const char *utf8) {
-  int size = MultiByteToWideChar(CP_UTF8, 0, utf8, -1, nullptr, 0);
-  std::wstring wide(size, L'\0');
-  MultiByteToWideChar(CP_UTF8, 0, utf8, -1, wide.data(), size);
-  return wide.c_str();
-}
-
-static std::string narrow(const wchar_t *wide) {
-  int size = WideCharToMultiByte(CP_UTF8, 0, wide, -1, nullptr, 0, nullptr, nullptr);
-  std::string utf8(size, '\0');
-  WideCharToMultiByte(CP_UTF8, 0, wide, -1, utf8.data(), size, nullptr, nullptr);
-  return utf8.c_str();
-}
-
-std::string readEnvironment(const char *name) {
-  constexpr DWORD longestValue = 32767;
-  std::wstring value(longestValue, L'\0');
-  GetEnvironmentVariableW(widen(name).c_str(), value.data(), longestValue);
-  return narrow(value.c_str());
-}
-
 static void *findSymbol(const char *library, const char *symbol, std::string &problem) {
   // The flag keeps the working folder, where anyone may have left a DLL, out of the search.
   HMODULE handle =
-      LoadLibraryExW(widen(library).c_str(), nullptr, LOAD_LIBRARY_SEARCH_DEFAULT_DIRS);
+      LoadLibraryExW(toPath(library).c_str(), nullptr, LOAD_LIBRARY_SEARCH_DEFAULT_DIRS);
   void *address = handle ? reinterpret_cast<void *>(GetProcAddress(handle, symbol)) : nullptr;
   if (!address)
     problem = concat(library, ": error ", GetLastError());
@@ -52,11 +30,6 @@ static void *findSymbol(const char *library, const char *symbol, std::string &pr
 void callInForkedChildren(void (*)()) {}
 
 #else
-
-std::string readEnvironment(const char *name) {
-  const char *value = std::getenv(name);
-  return value ? value : "";
-}
 
 static void *findSymbol(const char *library, const char *symbol, std::string &problem) {
   void *handle = dlopen(library, RTLD_NOW | RTLD_LOCAL);
@@ -99,7 +72,5 @@ void *openVulkanLoader() {
       return address;
   fail(IRON_ERROR_NO_DEVICE, "cannot open the Vulkan loader (", problem, "); ", advice);
 }
-
-bool isEnvironmentSet(const char *name) { return std::getenv(name) != nullptr; }
 
 } // namespace iron::rt

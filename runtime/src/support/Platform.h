@@ -1,15 +1,9 @@
-// Every call to the operating system.
+// Forks and shared libraries, which differ between operating systems.
 
 #ifndef IRON_RUNTIME_SUPPORT_PLATFORM_H
 #define IRON_RUNTIME_SUPPORT_PLATFORM_H
 
-#include <string>
-
 namespace iron::rt {
-
-/// "" if it is not set.
-std::string readEnvironment(const char *name);
-bool isEnvironmentSet(const char *name);
 
 /// From now on, `function` runs in each child that fork() makes, where there is such a thing.
 void callInForkedChildren(void (*function)());

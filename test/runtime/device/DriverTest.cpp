@@ -152,7 +152,7 @@ TEST_F(FragmentHazards, ListedButWrong) {
   EXPECT_EQ(requests.pipelines.size(), 1u) << "only plain";
 
   restartListingTheShape();
-  context().cache.emplace(folder.path, "a newer driver");
+  context().cache.emplace(folder.path, "drivers", "a newer driver");
   EXPECT_TRUE(contains(explain(linear()), "chose coopmat"));
 }
 
@@ -239,7 +239,7 @@ TEST(DiskCache, DropsItsOwnOldestFilesAndNoOthers) {
     fs::resize_file(path, DiskCache::maxBytes);
     fs::last_write_time(path, fs::last_write_time(path) - std::chrono::hours(1));
   }
-  DiskCache cache(folder.path, "driver");
+  DiskCache cache(folder.path, "drivers", "driver");
   cache.store("key", "data");
   EXPECT_EQ(cache.load("key"), "data");
   EXPECT_FALSE(fs::exists(old));

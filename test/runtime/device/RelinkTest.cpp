@@ -51,7 +51,7 @@ protected:
 
 TEST_F(Relinked, EachSettingGetsAPipelineAndAFileOfItsOwn) {
   ScratchFolder folder;
-  device->shared->context.cache.emplace(folder.path, "driver");
+  device->shared->context.cache.emplace(folder.path, "drivers", "driver");
   EXPECT_TRUE(contains(explain(picking("c", true)), "chose plain"));
   EXPECT_EQ(compiles, 1u);
   for (int round = 0; round < 2; ++round) {

@@ -14,6 +14,9 @@ inline std::filesystem::path toPath(const std::string &utf8) {
   return std::u8string(utf8.begin(), utf8.end());
 }
 
+/// A variable's value, as UTF-8 like the paths that it may hold. "" if it is not set.
+std::string readEnvironment(const char *name);
+
 std::string readFile(const std::string &path, uint64_t maxBytes = uint64_t{1} << 30);
 /// Whether it is a pipe, a device or an open file such as /dev/stdout, which cannot be replaced.
 bool isStream(const std::string &path);

@@ -2,14 +2,14 @@
 // crashed on pipeline caches that were cut or not their own, so they see only what passes all
 // three.
 
-#include "support/DiskCache.h"
+#include "iron/Manifest/DiskCache.h"
 #include "iron/Manifest/Files.h"
 #include "iron/Manifest/Text.h"
-#include "support/Platform.h"
 
 #include <algorithm>
 #include <cinttypes>
 #include <cstdio>
+#include <cstdlib>
 #include <filesystem>
 #include <vector>
 
@@ -21,7 +21,7 @@ static constexpr size_t fingerprintDigits = 16;
 static constexpr std::string_view hexDigits = "0123456789abcdef";
 
 std::string defaultCacheFolder() {
-  if (isEnvironmentSet("IRON_CACHE_DIR"))
+  if (std::getenv("IRON_CACHE_DIR"))
     return readEnvironment("IRON_CACHE_DIR");
   std::string base = readEnvironment("XDG_CACHE_HOME");
   for (const char *variable : {"HOME", "USERPROFILE"})
@@ -36,8 +36,10 @@ std::string fingerprint(std::string_view bytes) {
   return text;
 }
 
-DiskCache::DiskCache(const std::string &root, std::string owner)
-    : folder(root.empty() ? "" : root + "/drivers"), owner(std::move(owner)) {}
+DiskCache::DiskCache(const std::string &root, std::string_view name, std::string owner,
+                     size_t maxFiles)
+    : folder(root.empty() ? "" : concat(root, "/", name)), owner(std::move(owner)),
+      maxFiles(maxFiles) {}
 
 std::string DiskCache::headerFor(std::string_view key) const {
   return concat("iron cache 1\n", owner, "\n", key, "\n");

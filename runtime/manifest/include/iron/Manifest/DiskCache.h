@@ -1,7 +1,7 @@
 // A folder of files that processes share. It only saves time, so no failure of it is an error.
 
-#ifndef IRON_RUNTIME_SUPPORT_DISKCACHE_H
-#define IRON_RUNTIME_SUPPORT_DISKCACHE_H
+#ifndef IRON_MANIFEST_DISKCACHE_H
+#define IRON_MANIFEST_DISKCACHE_H
 
 #include <atomic>
 #include <cstdint>
@@ -20,8 +20,10 @@ std::string fingerprint(std::string_view bytes);
 /// Any thread may use it.
 class DiskCache {
 public:
-  /// Keeps nothing if `root` is "". What was stored for another `owner` is never loaded.
-  DiskCache(const std::string &root, std::string owner);
+  /// Keeps its files in `root`/`name`, or none if `root` is "". What was stored for another `owner`
+  /// is never loaded.
+  DiskCache(const std::string &root, std::string_view name, std::string owner,
+            size_t maxFiles = 4096);
 
   bool isOn() const { return !folder.empty(); }
   /// What was stored under `key`, unless it is gone or damaged.
@@ -29,7 +31,6 @@ public:
   void store(std::string_view key, std::string_view data);
 
   static constexpr uint64_t maxBytes = 256 << 20;
-  static constexpr size_t maxFiles = 4096;
 
 private:
   std::string headerFor(std::string_view key) const;
@@ -37,9 +38,10 @@ private:
   void trim() const;
 
   std::string folder, owner;
+  size_t maxFiles;
   std::atomic<unsigned> stores = 0;
 };
 
 } // namespace iron::rt
 
-#endif // IRON_RUNTIME_SUPPORT_DISKCACHE_H
+#endif // IRON_MANIFEST_DISKCACHE_H
