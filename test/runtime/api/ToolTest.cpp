@@ -60,15 +60,16 @@ TEST(Version, IsTheSameInTheHeaderAndEveryProject) {
     EXPECT_TRUE(contains(readFile(concat(IRON_CHECKOUT "/", file)), line)) << file;
 }
 
-TEST_F(Tool, TheLibraryNeedsOnlyTheSystems) {
+TEST_F(Tool, TheLibraryNeedsOnlyMinizipAndTheSystems) {
   ASSERT_EQ(execute("", "llvm-readelf --needed-libs " + quote(IRON_LIBRARY)), 0) << output;
   EXPECT_TRUE(contains(output, "libc.so"));
-  const std::set<std::string> system = {"libc",  "libm",     "libdl",     "libpthread",
-                                        "librt", "libgcc_s", "libstdc++", "ld-linux-x86-64"};
+  const std::set<std::string> allowed = {"libc",  "libm",      "libdl",     "libpthread",
+                                         "librt", "libgcc_s",  "libstdc++", "ld-linux-x86-64",
+                                         "libz",  "libminizip"};
   std::istringstream words(output);
   for (std::string word; words >> word;)
     if (size_t end = word.find(".so"); end != std::string::npos)
-      EXPECT_TRUE(system.contains(word.substr(0, end))) << word;
+      EXPECT_TRUE(allowed.contains(word.substr(0, end))) << word;
 }
 
 TEST(Npy, MatchesNumPysBytes) {
