@@ -1,16 +1,68 @@
-"""The benchmark scripts of utils/, at sizes that a CPU can run."""
+"""The benchmark scripts of utils/, at sizes that a CPU can run.
+
+Their kernels really run, but the tests say how long each took, so every figure has a known value.
+"""
 
 import argparse
 import importlib
+import itertools
 import json
 import os
 import sys
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
+import iron
 import processes
+from iron._runtime.launch import BoundCall
+from iron._runtime.timing import Timing
+from iron._tools.testing.check import WrongResult
 
 SCRIPT = processes.ROOT / "utils" / "bench_peers.py"
+PEER_ROWS = "--shrink=128", "--no-cuda", "-k", "gemm-f32", "-k", "gemv-f16-*"
+SWEEP = "--shrink=512", "--no-cuda", "--cliffs"
+FORMATS = "--shrink=64", "-k", "*q4gsw_g128"
+
+
+@pytest.fixture
+def load(monkeypatch):
+    monkeypatch.syspath_prepend(SCRIPT.parent)
+    return importlib.import_module
+
+
+@pytest.fixture
+def run(load, monkeypatch, capsys, open_device):
+    """Gives a script's exit status and its report."""
+    monkeypatch.setattr(load("benchmarking"), "Device", lambda *_, **__: open_device("llvmpipe"))
+
+    def run_script(name, *flags):
+        monkeypatch.setattr(sys, "argv", [name, "--warm-up=0", "--json", *flags])
+        script = load(name)
+        status = script.main(script.parse_options()) if name == SCRIPT.stem else script.main()
+        return status, json.loads(capsys.readouterr().out)
+
+    return run_script
+
+
+@pytest.fixture
+def take(load, monkeypatch):
+    """Has a module's timings take the given microseconds in turn, and perhaps lose an input."""
+
+    def set_times(module, microseconds, zeroed=None):
+        times = iter(microseconds)
+
+        def measure(bundle, entry, arguments, **_):
+            if zeroed:
+                shape, dtype = arguments[zeroed].shape, arguments[zeroed].dtype
+                arguments = {**arguments, zeroed: iron.asarray(np.zeros(shape), dtype)}
+            bundle.launch(entry, arguments)
+            return Timing(next(times) / 1e6, 1, BoundCall(bundle, entry, arguments).select())
+
+        monkeypatch.setattr(load(module), "measure", measure)
+
+    return set_times
 
 
 def run_peers(*flags):
@@ -18,38 +70,51 @@ def run_peers(*flags):
     return processes.run(sys.executable, SCRIPT, *quick, *flags, IRON_DEVICE="llvmpipe")
 
 
-def test_rows_are_timed_and_checked():
-    result = run_peers("-k", "gemm-f32", "-k", "gemv-f16-*")
-    assert result.returncode == 0, result.stdout + result.stderr
-    rows = json.loads(result.stdout)["results"]
-    assert [row["row"] for row in rows] == ["gemm-f32-32x32x256", "gemv-f16-1x112x256"]
+def test_each_row_has_its_own_time(run, take):
+    take("peers.on_iron", [30, 4])
+    status, report = run("bench_peers", *PEER_ROWS)
+    assert status == 0
     # Nothing was recorded at these sizes.
-    assert all([*row["microseconds"]] == ["Iron"] and row["ratio"] is None for row in rows)
+    assert [(row["row"], row["microseconds"], row["ratio"]) for row in report["results"]] == [
+        ("gemm-f32-32x32x256", {"Iron": pytest.approx(30)}, None),
+        ("gemv-f16-1x112x256", {"Iron": pytest.approx(4)}, None),
+    ]
 
 
-def test_recorded_times_are_marked_and_give_the_ratio(monkeypatch, capsys):
-    monkeypatch.syspath_prepend(SCRIPT.parent)
-    script = importlib.import_module("bench_peers")
+def test_a_wrong_row_fails_and_has_no_time(run, take):
+    take("peers.on_iron", [30, 4], zeroed="x")
+    status, report = run("bench_peers", *PEER_ROWS)
+    assert (status, [row["microseconds"] for row in report["results"]]) == (1, [{}, {}])
+    assert all("times the tolerance" in row["failures"]["Iron"] for row in report["results"])
+
+
+def test_recorded_times_are_marked_and_give_the_ratio(load, take, monkeypatch, capsys):
+    take("peers.on_iron", [2])
+    script = load("bench_peers")
     row = script.Row("gemm", "f16", (8, 8, 8), recorded={"best": 9.0, "KHR": (5.0, 7.0)})
     monkeypatch.setattr(script, "TABLE", [row])
     options = dict(filter=None, shrink=1, ggml=None, no_cuda=True, warm_up=0, rotated_bytes=0)
     report = script.run_table(argparse.Namespace(name="NVIDIA H100"), argparse.Namespace(**options))
-    (result,) = report["results"]
-    assert report["geometric_mean"] == pytest.approx(7 / result["microseconds"]["Iron"])
+    assert report["geometric_mean"] == pytest.approx(3.5)
 
     script.show_table(report)
     text = capsys.readouterr().out
     assert all(part in text for part in ("7.00*", "* Recorded on an H100", "not quite the same"))
 
 
-def test_the_sweep_compares_each_m_with_larger_ones():
-    result = run_peers("--cliffs", "--shrink", "512")
-    rows = json.loads(result.stdout)["results"]
-    assert [row["M"] for row in rows] == [1, 2, 3, 4, 5, 6, 7, 8]
-    times = [row["microseconds"] for row in rows]
-    excesses = [time / min(times[index:]) - 1 for index, time in enumerate(times)]
-    assert [row["excess"] for row in rows] == pytest.approx(excesses)
-    assert result.returncode == (max(excesses) > 0.15)
+@pytest.mark.parametrize(("fifth", "excess", "status"), [(66, 0.1, 0), (72, 0.2, 1)])
+def test_the_sweep_compares_each_m_with_larger_ones(fifth, excess, status, run, take):
+    take("peers.cliffs", [80, 60, 63, fifth, 40, 30, 20, 10])  # From M=8 down.
+    found, report = run("bench_peers", *SWEEP)
+    assert found == status
+    excesses = {row["M"]: row["excess"] for row in report["results"]}
+    assert excesses == pytest.approx({1: 0, 2: 0, 3: 0, 4: 0, 5: excess, 6: 0.05, 7: 0, 8: 0})
+
+
+def test_a_wrong_result_stops_the_sweep(run, take):
+    take("peers.cliffs", [1], zeroed="x")
+    with pytest.raises(WrongResult, match="the result at M=8 is wrong"):
+        run("bench_peers", *SWEEP)
 
 
 def test_a_folder_without_ggml_is_refused(tmp_path):
@@ -74,38 +139,57 @@ def test_ggml_runs_each_path(monkeypatch):
     assert row["ratio"] == min(times["best"], times["KHR"], times["none"]) / times["Iron"]
 
 
-def test_formats_are_timed_and_checked():
-    script, quick = SCRIPT.with_name("bench_formats.py"), ("--shrink", "64", "--warm-up", "0")
-    flags = *quick, "-k", "*q4gsw_g128", "--json"
-    result = processes.run(sys.executable, script, *flags, IRON_DEVICE="llvmpipe")
-    report = json.loads(result.stdout)
-    rows, flops = report["results"], 2 * report["M"] * report["N"] * report["K"]
-    assert [row["format"] for row in rows] == ["q4gsw_g128", "dq8ca_q4gsw_g128"]
-    for row in rows:
-        assert row["gemm"]["rate"] == pytest.approx(flops / row["gemm"]["microseconds"] / 1e6)
-    assert result.returncode == any(row[kind]["slow"] for row in rows for kind in ("gemm", "gemv"))
+def test_formats_are_timed_and_checked(run, take):
+    take("bench_formats", [10, 1, 30, 1])
+    status, report = run("bench_formats", *FORMATS)
+    teraflops = 2 * report["M"] * report["N"] * report["K"] / 10e6
+    assert status == 1
+    assert [(r["format"], r["gemm"]["rate"], r["gemm"]["slow"]) for r in report["results"]] == [
+        ("q4gsw_g128", pytest.approx(teraflops), False),
+        ("dq8ca_q4gsw_g128", pytest.approx(teraflops / 3), True),
+    ]
+
+    take("bench_formats", [1], zeroed="x")
+    status, report = run("bench_formats", "--shrink=64", "-k", "dq8ca_q4gsw_g128")
+    assert status == 1
+    assert "times the tolerance" in report["results"][0]["failure"]
 
 
-def test_a_format_is_slow_only_beside_its_own_width(monkeypatch):
-    monkeypatch.syspath_prepend(SCRIPT.parent)
+def test_a_format_is_slow_only_beside_its_own_width(load):
     rates = [(4, 100), (4, 49), (4, 51), (8, 10)]
     rows = [{"bits": bits, "gemm": {"rate": rate}, "gemv": {"rate": 1}} for bits, rate in rates]
-    importlib.import_module("bench_formats").mark_slow([*rows, {"bits": 4, "failure": "wrong"}])
+    load("bench_formats").mark_slow([*rows, {"bits": 4, "failure": "wrong"}])
     assert [row["gemm"]["slow"] for row in rows] == [False, True, False, False]
     assert not any(row["gemv"]["slow"] for row in rows)
 
 
-def test_a_model_is_replayed_and_checked():
-    script, flags = SCRIPT.with_name("bench_model.py"), ("--warm-up", "0", "--breakdown", "--json")
-    result = processes.run(sys.executable, script, "--shrink", "64", *flags, IRON_DEVICE="llvmpipe")
-    assert result.stdout, result.stderr
-    whole, decode, *shorter = rows = json.loads(result.stdout)["results"]
-    assert [row["tokens"] for row in rows] == [8, 1, 7, 4, 2]
-    assert (decode["phase"], decode["cached"]) == ("decode", 8)
-    assert whole["tokens_per_second"] == pytest.approx(8000 / whole["milliseconds"])
-    assert whole["breakdown"]["attention"] > 0
-    slowest = max(row["milliseconds"] for row in shorter)
-    assert result.returncode == (slowest > 1.1 * whole["milliseconds"])
+def test_a_model_is_replayed_and_checked(load, run, monkeypatch):
+    script, seconds = load("bench_model"), iter([0.004, 0.001, 0.005, 0.002, 0.001])
+    monkeypatch.setattr(script, "LAYERS", 2)
+    monkeypatch.setattr(script, "median_seconds", lambda *_: next(seconds))
+    status, report = run("bench_model", "--shrink=64")
+    assert status == 1  # Seven tokens took longer than eight.
+    fields = "phase", "cached", "tokens", "tokens_per_second", "excess"
+    assert [tuple(map(row.get, fields)) for row in report["results"]] == [
+        ("prefill", 0, 8, 2000, None),
+        ("decode", 8, 1, 1000, None),
+        ("prefill", 0, 7, 1400, 0.25),
+        ("prefill", 0, 4, 2000, -0.5),
+        ("prefill", 0, 2, 2000, -0.75),
+    ]
+
+    monkeypatch.setattr(script.Batch, "run", lambda _: 0)
+    with pytest.raises(WrongResult, match="the replay of 8 tokens differs"):
+        run("bench_model", "--shrink=64")
+
+
+def test_a_breakdown_times_each_kind_of_call_together(load, monkeypatch):
+    script, x = load("bench_model"), iron.asarray(np.ones((1, 8), np.float32))
+    recorder = script.Recorder(x._device)
+    recorder.add(recorder.mul(x, x), recorder.add(x, x))
+    monkeypatch.setattr(script, "Batch", lambda _: set())
+    monkeypatch.setattr(script, "median_seconds", lambda batch, _: len(batch))
+    assert script.breakdown(recorder, x._device, 0) == {"add": 2000, "mul": 1000}
 
 
 def test_a_cold_compile_is_told_from_a_cached_one():
@@ -117,12 +201,17 @@ def test_a_cold_compile_is_told_from_a_cached_one():
     assert 0 < cpu["cached"] < cpu["cold"]
 
 
-def test_copies_are_timed_each_way():
-    script = SCRIPT.with_name("bench_copy.py")
-    result = processes.run(sys.executable, script, "--mib", "1", IRON_PROFILE=None)
-    assert result.returncode == 0, result.stderr
-    rows = [line.split() for line in result.stdout.splitlines()[2:]]
-    assert [row[:2] for row in rows] == [
-        [kind, direction] for kind in ("pinned", "pageable") for direction in ("upload", "download")
+def test_copies_are_timed_each_way(load, monkeypatch, capsys):
+    script, clock = load("bench_copy"), itertools.count(step=2**20 / 4e9)
+    monkeypatch.setattr(script, "time", SimpleNamespace(perf_counter=clock.__next__))
+    monkeypatch.setattr(script, "torch_rates", lambda _: {})
+    monkeypatch.setattr(sys, "argv", ["bench_copy", "--mib=1"])
+    monkeypatch.delenv("IRON_PROFILE", raising=False)
+    script.main()
+    assert [line.split() for line in capsys.readouterr().out.splitlines()[2:]] == [
+        [kind, way, "4.0"] for kind in ("pinned", "pageable") for way in ("upload", "download")
     ]
-    assert all(float(row[2]) >= 0 for row in rows)
+
+    monkeypatch.setattr(script, "rate", lambda *_: 1)
+    with pytest.raises(SystemExit, match="does not hold the bytes"):
+        script.main()

@@ -265,10 +265,19 @@ def test_a_batch_keeps_its_order_and_its_temporaries(bundle, x):
     np.testing.assert_array_equal(y.numpy(), 32 * x)
 
 
-def test_measure_runs_the_launches_that_it_counts(bundle, x):
+def test_measure_runs_the_launches_that_it_counts(bundle, x, monkeypatch):
+    seconds = iter([0.012, 0.09, 0.04, 0.06])
+
+    def seconds_of(batch):
+        batch.run()
+        return next(seconds)
+
+    monkeypatch.setattr("iron._runtime.timing.seconds_of", seconds_of)
     count, y = iron.asarray([0], iron.i32), iron.asarray(np.zeros_like(x))
     timing = measure(bundle, "scaled", arguments(x=x, y=y, count=count), warm_up=0, submissions=3)
-    assert timing.seconds > 0
+    # Four launches fit in 50 ms, and the median submission took 60.
+    assert (timing.launches, timing.seconds) == (4, pytest.approx(0.015))
+    assert timing.spread == pytest.approx((0.075 - 0.05) / 0.06)
     assert timing.variant.index == 0
     # One launch compiles, and one sizes the batch.
     assert count.numpy()[0] == 2 + 3 * timing.launches
