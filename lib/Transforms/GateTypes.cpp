@@ -1,5 +1,5 @@
 // Afterwards a small scalar is an i32 whose upper bits are zero, a vector is a list of words, and
-// an array holds words. Vectors remain only at accesses to shared and global memory.
+// an array holds words. Vectors remain only at accesses to arrays.
 
 #include "SmallFloats.h"
 #include "iron/Analysis/Layouts.h"
@@ -37,6 +37,16 @@ bool isUnpacked(Value array) {
   return type.getSpace() == Space::Private && isSmall(type.getElementType()) &&
          llvm::any_of(array.getUsers(),
                       [](Operation *user) { return bytesOf(accessedType(user)) < kWordBytes; });
+}
+
+/// Whether a private array is only ever accessed in one vector of several words.
+bool holdsVectors(Value array) {
+  Type element = cast<ArrayType>(array.getType()).getElementType();
+  if (!isScalar(element) || element.isInteger(1))
+    return false;
+  auto accessed = llvm::map_range(array.getUsers(), accessedType);
+  return llvm::all_equal(accessed) &&
+         bytesOf(*accessed.begin()) > std::max(kWordBytes, bytesOf(element));
 }
 
 class TypeGate : public Rebuilder {
@@ -224,6 +234,9 @@ private:
     Type type = op.getType();
     SmallVector<Type> types = convert(type);
     if (op.getArray().getType().getSpace() == Space::Private) {
+      if (holdsVectors(op.getArray()))
+        return emit.unpack(
+            emit.create<ReadOp>(vectorOf(types.front(), std::ssize(types)), array, index));
       bool unpacked = isUnpacked(op.getArray());
       int64_t count = unpacked ? widthOf(type) : std::ssize(types);
       Words words;
@@ -248,7 +261,10 @@ private:
     Num index = lookUp(op.getIndex());
     Type type = op.getValue().getType();
     Words words(lookUpAll(op.getValue()));
-    if (op.getArray().getType().getSpace() == Space::Private) {
+    bool isPrivate = op.getArray().getType().getSpace() == Space::Private;
+    if (isPrivate && holdsVectors(op.getArray())) {
+      emit.create<WriteOp>(emit.pack(words), array, index);
+    } else if (isPrivate) {
       if (isUnpacked(op.getArray()))
         words = llvm::map_to_vector(llvm::seq(widthOf(type)), [&](int64_t i) {
           return element(lookUpAll(op.getValue()), getElementTypeOrSelf(type), i);

@@ -75,6 +75,23 @@ iron.kernel @private_arrays() attributes {target = #floor} {
   iron.write %e, %unpacked[%i] : i8 -> !iron.array<16xi8, private>
 }
 
+// An array keeps its vectors only if all its accesses are alike.
+// CHECK-LABEL: @private_vectors
+// CHECK: %[[WORDS:.*]] = iron.read {{.*}} !iron.array<8xi32, private> -> vector<4xi32>
+// CHECK-NEXT: iron.write %[[WORDS]]
+// CHECK-COUNT-3: iron.read {{.*}} !iron.array<8xf32, private> -> f32
+iron.kernel @private_vectors() attributes {target = #floor} {
+  %i = iron.thread_id
+  %alike = iron.alloc : !iron.array<16xf16, private>
+  %mixed = iron.alloc : !iron.array<8xf32, private>
+  %v = iron.read %alike[%i] : !iron.array<16xf16, private> -> vector<8xf16>
+  iron.write %v, %alike[%i] : vector<8xf16> -> !iron.array<16xf16, private>
+  %pair = iron.read %mixed[%i] : !iron.array<8xf32, private> -> vector<2xf32>
+  %one = iron.read %mixed[%i] : !iron.array<8xf32, private> -> f32
+  iron.write %pair, %mixed[%i] : vector<2xf32> -> !iron.array<8xf32, private>
+  iron.write %one, %mixed[%i] : f32 -> !iron.array<8xf32, private>
+}
+
 // CHECK-LABEL: @native_halves
 // CHECK: arith.truncf %{{.*}} {iron.exact} : f32 to f16
 // CHECK: arith.extf %{{.*}} {iron.exact} : f16 to f32

@@ -78,17 +78,21 @@ LogicalResult Converter::emitLoop(spirv::LoopControl control, function_ref<Value
   auto loop = builder.create<spirv::LoopOp>(TypeRange(), control);
   loop.addEntryAndMergeBlock(builder);
   Block *merge = loop.getMergeBlock();
-  Block *header = builder.createBlock(merge), *testBlock = builder.createBlock(merge);
+  Block *header = builder.createBlock(merge);
   Block *bodyBlock = builder.createBlock(merge), *latch = builder.createBlock(merge);
-  for (auto [from, to] : {std::pair(loop.getEntryBlock(), header), std::pair(header, testBlock)}) {
-    builder.setInsertionPointToEnd(from);
-    builder.create<spirv::BranchOp>(to);
-  }
+  builder.setInsertionPointToEnd(loop.getEntryBlock());
+  builder.create<spirv::BranchOp>(header);
 
-  builder.setInsertionPointToEnd(testBlock);
+  builder.setInsertionPointToEnd(header);
   Value again = test();
   if (!again)
     return failure();
+  // A header is one block, so a test with branches or loops of its own follows it.
+  if (llvm::any_of(*header, [](Operation &op) { return op.getNumRegions() != 0; })) {
+    Block *testBlock = header->splitBlock(header->begin());
+    builder.create<spirv::BranchOp>(testBlock);
+    builder.setInsertionPointToEnd(testBlock);
+  }
   builder.create<spirv::BranchConditionalOp>(again, bodyBlock, ValueRange(), merge, ValueRange());
 
   builder.setInsertionPointToEnd(bodyBlock);

@@ -18,6 +18,15 @@ spirv::CooperativeMatrixLayoutKHR matrixLayout(bool columnMajor) {
                      : spirv::CooperativeMatrixLayoutKHR::RowMajor;
 }
 
+/// After iron-gate-types, all accesses to a private array have one width.
+int64_t accessWidthOf(AllocOp array) {
+  for (Operation *user : array->getUsers())
+    if (auto vector = dyn_cast<VectorType>(isa<ReadOp>(user) ? user->getResult(0).getType()
+                                                             : user->getOperand(0).getType()))
+      return vector.getNumElements();
+  return 1;
+}
+
 } // namespace
 
 /// Where in the arena `index` runs of `indexBytes` into `array` is, in smaller runs of `unitBytes`.
@@ -155,9 +164,12 @@ bool Converter::convertMemory(Operation *op) {
       .Case([](BufferOp) {})
       .Case([&](AllocOp alloc) {
         ArrayType type = alloc.getType();
-        if (type.getSpace() == Space::Private)
-          values.map(alloc.getResult(), variable(spirv::ArrayType::get(
-                                            convert(type.getElementType()), type.getLength())));
+        if (type.getSpace() != Space::Private)
+          return;
+        int64_t width = accessWidthOf(alloc);
+        Type unit = convert(vectorOf(type.getElementType(), width));
+        values.map(alloc.getResult(), variable(spirv::ArrayType::get(
+                                          unit, llvm::divideCeil(type.getLength(), width))));
       })
       .Case([&](ReadOp access) { values.map(access.getResult(), read(access)); })
       .Case([&](WriteOp access) { write(access); })

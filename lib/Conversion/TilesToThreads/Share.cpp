@@ -114,8 +114,7 @@ Index Share::arrayIndex(const Run &run) const {
 }
 
 int64_t Share::accessWidth(const Run &run) const {
-  if (layout.isHeldBySubgroups() || run.axis != fastAxis ||
-      bytesOf(type.getElementType()) >= kWordBytes)
+  if (layout.isHeldBySubgroups() || run.axis != fastAxis || type.getElementType().isInteger(1))
     return 1;
   return std::min(run.width, kMaxAccessBytes / bytesOf(type.getElementType()));
 }

@@ -34,6 +34,14 @@ void forEachTarget(Distributor &state, Op op, function_ref<void(Value, Address)>
   });
 }
 
+/// A run that must move an element at a time does so in a loop, through this array, which keeps the
+/// module small. Null for a run that moves in vectors.
+Value arrayForSingles(Emitter &emit, Type element, const Run &run, Path path) {
+  if (path.width > 1 || run.width == 1)
+    return nullptr;
+  return emit.create<AllocOp>(emit.getType<ArrayType>(run.width, element, Space::Private), nullptr);
+}
+
 } // namespace
 
 void distribute(Distributor &state, LoadOp op) {
@@ -41,22 +49,35 @@ void distribute(Distributor &state, LoadOp op) {
   TensorWindow window(state, op.getTensor(), state.lookUp(op.getOffsets()));
   Type element = getElementTypeOrSelf(op.getType());
   Value pad = op.getPad() ? state.lookUp(op.getPad()) : emit.constant(element, 0);
-  auto read = [&](Address at, int64_t width) {
-    auto access = [&] { return emit.make<ReadOp>(vectorOf(element, width), at.buffer, at.index); };
-    return emit.guarded(at.inside, access, emit.pack(Elements(width, pad)));
+  auto readOne = [&](Address at) {
+    auto access = [&] { return emit.make<ReadOp>(element, at.buffer, at.index); };
+    return emit.guarded(at.inside, access, pad);
   };
   if (!isTile(op.getType()))
-    return state.map(op, read(window.firstElement(), 1));
+    return state.map(op, readOne(window.firstElement()));
 
   Share share = state.shareOf(op);
   Value array = share.allocate();
   window.branch(tileType(op), [&](Path path) {
     share.forEachRun(op.getOffsets().size() - 1, [&](const Run &run) {
-      Elements elements;
-      for (int64_t done = 0; done < run.width; done += path.width)
-        elements.append(
-            emit.unpack(read(window.address(share, run.part(done, path.width), path), path.width)));
-      share.write(array, run, elements);
+      if (Value singles = arrayForSingles(emit, element, run, path)) {
+        emit.repeat(run.width, [&](Num i) {
+          emit.create<WriteOp>(readOne(window.address(share, run, Index(i), path)), singles, i);
+        });
+        return share.write(array, run, llvm::map_to_vector(llvm::seq(run.width), [&](int64_t i) {
+                             return Value(emit.create<ReadOp>(element, singles, emit.i32(i)));
+                           }));
+      }
+      for (int64_t done = 0; done < run.width; done += path.width) {
+        Address at = window.address(share, run, done, path);
+        auto keep = [&](ArrayRef<Value> elements) {
+          share.write(array, run.part(done, path.width), elements);
+        };
+        Type piece = vectorOf(element, path.width);
+        emit.branch(
+            at.inside, [&] { keep(emit.unpack(emit.create<ReadOp>(piece, at.buffer, at.index))); },
+            [&] { keep(Elements(path.width, pad)); });
+      }
     });
   });
   state.define(op, array);
@@ -78,8 +99,17 @@ void distribute(Distributor &state, StoreOp op) {
     share.forEachRun(op.getOffsets().size() - 1, [&](const Run &run) {
       Elements elements = share.read(array, run);
       Value owned = share.owns(run);
+      Type element = elements.front().getType();
+      if (Value singles = arrayForSingles(emit, element, run, path)) {
+        for (int64_t i = 0; i < run.width; ++i)
+          emit.create<WriteOp>(elements[i], singles, emit.i32(i));
+        return emit.repeat(run.width, [&](Num i) {
+          write(window.address(share, run, Index(i), path), owned,
+                Value(emit.create<ReadOp>(element, singles, i)));
+        });
+      }
       for (int64_t done = 0; done < run.width; done += path.width)
-        write(window.address(share, run.part(done, path.width), path), owned,
+        write(window.address(share, run, done, path), owned,
               ArrayRef(elements).slice(done, path.width));
     });
   });

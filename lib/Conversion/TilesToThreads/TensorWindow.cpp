@@ -12,6 +12,9 @@ TensorWindow::TensorWindow(Distributor &state, Value tensor, ArrayRef<Value> sta
     : emit(state.emit), view(state.lookUpAll(tensor).front().getDefiningOp<ViewOp>()),
       starts(starts), usesAddresses(state.kernel.getByAddress()),
       predicateLimit(state.kernel.getSchedule().getPredicateLimit()) {
+  StringAttr name = view.getBuffer().getDefiningOp<BufferOp>().getNameAttr();
+  DictionaryAttr settings = state.kernel.getSpecializationsAttr();
+  isPresent = settings && settings.contains(name) ? emit.make<PresentOp>(name) : emit.truth(true);
   constexpr int maxDepth = 1024;
   SmallVector<Value> parts{view.getOffset()};
   llvm::append_range(parts, view.getStrides());
@@ -52,7 +55,7 @@ Value TensorWindow::withoutWrapping(Value value, int depthLeft) {
 Address TensorWindow::address(ArrayRef<Index> coordinates, Path path) {
   int64_t shift = llvm::Log2_64(path.width);
   Num origin = geometry.front().shiftRightSigned(shift), within = origin.like(0);
-  Num inside = emit.truth(true);
+  Num inside = path.checked ? emit(isPresent) : emit.truth(true);
   for (auto [axis, coordinate] : llvm::enumerate(coordinates)) {
     if (path.checked)
       inside = inside & (emit(starts[axis]) + coordinate.emit(emit)).below(view.getSizes()[axis]);
@@ -79,10 +82,11 @@ Address TensorWindow::address(ArrayRef<Index> coordinates, Path path) {
           index.resized(emit.getI32Type()) & (perUnit - 1), inside};
 }
 
-Address TensorWindow::address(const Share &share, const Run &run, Path path) {
+Address TensorWindow::address(const Share &share, const Run &run, const Index &skip, Path path) {
   SmallVector<Index> coordinates;
   for (auto [axis, place] : llvm::enumerate(run.start))
     coordinates.push_back(share.coordinate(axis, place));
+  coordinates[run.axis] = coordinates[run.axis] + skip;
   return address(coordinates, path);
 }
 
@@ -101,7 +105,7 @@ void TensorWindow::branch(RankedTensorType tile, function_ref<void(Path)> body) 
   // A few checks cost less than a branch, which a driver cannot schedule across.
   if (accessesFor(tile) <= predicateLimit)
     return body({width, true});
-  Num interior = emit.truth(true);
+  Num interior = emit(isPresent);
   for (unsigned axis = 0; axis < starts.size(); ++axis)
     interior = interior & isInterior(tile, axis);
   emit.branch(interior, along({width, false}), along({width, true}));

@@ -30,7 +30,8 @@ public:
   TensorWindow(Distributor &state, mlir::Value tensor, llvm::ArrayRef<mlir::Value> starts);
 
   Address firstElement();
-  Address address(const Share &share, const Run &run, Path path);
+  /// Of the access that starts `skip` elements into a run.
+  Address address(const Share &share, const Run &run, const Index &skip, Path path);
 
   /// Emits `body` for each path that a tile may take.
   void branch(mlir::RankedTensorType tile, llvm::function_ref<void(Path)> body);
@@ -46,6 +47,8 @@ private:
   Emitter &emit;
   ViewOp view;
   llvm::SmallVector<mlir::Value> starts;
+  /// An optional tensor that is absent has no elements, whatever its sizes say.
+  mlir::Value isPresent;
   bool usesAddresses;
   /// A tile of more accesses than this gets an unchecked path for the tensor's interior.
   int64_t predicateLimit;
