@@ -113,6 +113,8 @@ std::optional<std::string> expressionOf(Value value, int &visitsLeft) {
     return std::nullopt;
   if (auto scalar = op->getAttrOfType<StringAttr>(kScalarAttr))
     return scalar.str();
+  if (auto test = dyn_cast<PresentOp>(op))
+    return llvm::formatv("present({0})", test.getName()).str();
   if (auto argument = dyn_cast<ArgumentOp>(op)) {
     StringRef text = argument.getExpression();
     if (text.starts_with("grid_base("))

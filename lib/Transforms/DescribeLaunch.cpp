@@ -79,6 +79,9 @@ std::string bytesMoved(KernelOp kernel) {
         constants.get(buffer.getName()) == BoolAttr::get(kernel.getContext(), false))
       continue;
     Strings factors{std::to_string(bytesOf(view.getType().getElementType()))};
+    if (DictionaryAttr settings = kernel.getSpecializationsAttr();
+        settings && buffer && settings.contains(buffer.getName()))
+      factors.push_back(llvm::formatv("present({0})", buffer.getName()));
     for (Value size : view.getSizes())
       factors.push_back(hostExpression(size).value_or("1"));
     tensors.push_back(llvm::join(factors, " * "));

@@ -13,6 +13,15 @@ def CheckInputPass : KernelPass<"iron-check-input"> {
   }];
 }
 
+def FlattenSettingsPass : KernelPass<"iron-flatten-settings"> {
+  let summary = "Turn branches on specialisation constants into selects";
+  let description = [{
+    Both sides of such a branch are computed, and `arith.select` picks. Later passes then see the
+    straight data flow that they would for one value of the setting, and the driver drops the side
+    that is not picked. A branch that writes memory or holds a loop stays a branch.
+  }];
+}
+
 def OrderWorkgroupsPass : KernelPass<"iron-order-workgroups"> {
   let summary = "Swizzle the first two axes of the grid";
   let description = [{

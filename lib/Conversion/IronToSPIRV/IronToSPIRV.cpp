@@ -31,6 +31,12 @@ Value Converter::convertPlace(Operation *op) {
         return builder.create<spirv::IAddOp>(
             first, subgroupBuiltIn(spirv::BuiltIn::SubgroupLocalInvocationId));
       })
+      .Case([&](SettingInOp test) {
+        return settingIn(test.getNameAttr(), test.getValues().getValue());
+      })
+      .Case([&](PresentOp test) {
+        return settingIn(test.getNameAttr(), {builder.getBoolAttr(true)});
+      })
       .Case([&](ArgumentOp op) -> Value {
         Value word = argument(op.getExpressionAttr());
         return op.getType().isF32() ? builder.create<spirv::BitcastOp>(op.getType(), word) : word;

@@ -227,6 +227,29 @@ Value ModuleBuilder::argument(StringAttr expression) {
       builder.create<spirv::AccessChainOp>(addressOf(block), path));
 }
 
+/// A setting's SpecId is its position, and the constant holds the index of its value.
+Value ModuleBuilder::settingIn(StringAttr name, ArrayRef<Attribute> values) {
+  DictionaryAttr all = kernel.getSpecializationsAttr();
+  const auto *setting = llvm::find_if(all, [&](auto each) { return each.getName() == name; });
+  spirv::SpecConstantOp &declared = settings[name];
+  if (!declared) {
+    auto id = static_cast<int32_t>(setting - all.begin());
+    declared = OpBuilder(function).create<spirv::SpecConstantOp>(
+        kernel.getLoc(), builder.getStringAttr("setting" + Twine(id)),
+        builder.getI32IntegerAttr(0));
+    declared->setAttr("spec_id", builder.getI32IntegerAttr(id));
+  }
+  Value chosen = builder.create<spirv::ReferenceOfOp>(builder.getI32Type(), declared.getSymName());
+  Value holds;
+  for (auto [index, value] : llvm::enumerate(cast<ArrayAttr>(setting->getValue()))) {
+    if (!llvm::is_contained(values, value))
+      continue;
+    Value isIt = builder.create<spirv::IEqualOp>(chosen, constant(static_cast<int64_t>(index)));
+    holds = holds ? builder.create<spirv::LogicalOrOp>(holds, isIt) : isIt;
+  }
+  return holds ? holds : spirv::ConstantOp::getZero(builder.getI1Type(), builder.getLoc(), builder);
+}
+
 Value ModuleBuilder::deviceAddress(BufferOp op) {
   SmallVector<Value> words =
       llvm::map_to_vector(addressWordsOf(op), [&](StringAttr word) { return argument(word); });

@@ -33,6 +33,8 @@ public:
   /// A scalar built-in, or one component of a vector one.
   mlir::Value builtIn(spirv::BuiltIn which, std::optional<int> component = std::nullopt);
   mlir::Value argument(mlir::StringAttr expression);
+  /// Whether one of the kernel's `specializations` has one of these values.
+  mlir::Value settingIn(mlir::StringAttr name, llvm::ArrayRef<mlir::Attribute> values);
   /// A pointer to element `index` of a buffer, seen as an array of `unit`. `at` is the op's, if
   /// any.
   mlir::Value bufferElement(BufferOp op, mlir::Type unit, mlir::Value index, mlir::Value at);
@@ -72,6 +74,7 @@ private:
   llvm::SetVector<mlir::Attribute> bindings, arguments;
   llvm::SmallVector<mlir::Attribute> inputs;
   llvm::StringMap<spirv::GlobalVariableOp> globals;
+  llvm::DenseMap<mlir::StringAttr, spirv::SpecConstantOp> settings;
   llvm::DenseMap<mlir::Attribute, mlir::Value> tables;
   /// The words of the table buffer, and where in it each large table starts.
   llvm::SmallVector<int32_t, 0> tableWords;

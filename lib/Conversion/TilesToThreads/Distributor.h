@@ -3,6 +3,7 @@
 #ifndef IRON_LIB_CONVERSION_TILESTOTHREADS_DISTRIBUTOR_H
 #define IRON_LIB_CONVERSION_TILESTOTHREADS_DISTRIBUTOR_H
 
+#include "SettingChoices.h"
 #include "Share.h"
 #include "iron/Transforms/Rebuilder.h"
 
@@ -52,6 +53,7 @@ private:
   /// The array that each operand of a loop, branch or terminator assigns.
   llvm::DenseMap<mlir::OpOperand *, mlir::Value> assignments;
   CoordinateTiles coordinateTiles{kernel};
+  SettingChoices settingChoices{kernel};
 };
 
 // Elementwise.cpp

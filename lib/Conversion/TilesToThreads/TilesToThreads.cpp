@@ -160,6 +160,10 @@ void Distributor::assignVariables(Operation *op) {
 LogicalResult Distributor::rebuild(Operation *op) {
   if (failed(checkInput(op)))
     return failure();
+  if (settingChoices.contains(op)) {
+    settingChoices.distribute(*this, op);
+    return success();
+  }
   if (isElementwise(op)) {
     distributeElementwise(*this, op);
     return success();
