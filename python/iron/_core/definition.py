@@ -34,10 +34,6 @@ class Definition:
         """As its author knows it."""
         return self.name.rpartition(".")[0] if self.is_private else self.name
 
-    def deferrable(self) -> set[str]:
-        """The settings of which one instance may serve several values."""
-        return self.signature.shapeless() if self.is_op else set()
-
     def writes_all(self, constants: Settings) -> bool:
         """Whether each call is known to write all its outputs, and all the scratch that it reads.
 

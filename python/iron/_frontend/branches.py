@@ -11,11 +11,11 @@ from .exits import DEAD, FLAGS, Variables
 from .kernel_builder import KernelBuilder
 from .scope import Unavailable
 
-_UNSET = object()
+UNSET = object()
 
 
 @dataclass(frozen=True)
-class _Passed:
+class Passed:
     """A result of the branch: its type, as a tile with no value, and what each arm gives."""
 
     like: Tile
@@ -42,29 +42,30 @@ class Branch:
         """Makes the op. With `promote`, scalars of different dtypes merge into their common one."""
         first, second = self.outcomes
         plans = {
-            name: self._plan(name, first.get(name, _UNSET), second.get(name, _UNSET), promote)
+            name: self._plan(name, first.get(name, UNSET), second.get(name, UNSET), promote)
             for name in {**first, **second}
         }
-        passed = list(leaves(tuple(plans.values()), _Passed))
+        passed = list(leaves(tuple(plans.values()), Passed))
+        results = iter(self._emit(passed))
+        return {
+            name: replaced(plan, Passed, results)
+            for name, plan in plans.items()
+            if plan is not UNSET
+        }
+
+    def _emit(self, passed: list[Passed]) -> list[Tile]:
         for arm, block in enumerate(self._blocks):
             with self._builder.inside(block):
                 self._builder.end_block([as_type_of(p.values[arm], p.like) for p in passed])
-        results = iter(
-            self._builder.branch(self._condition, self._blocks, [p.like for p in passed])
-        )
-        return {
-            name: replaced(plan, _Passed, results)
-            for name, plan in plans.items()
-            if plan is not _UNSET
-        }
+        return self._builder.branch(self._condition, self._blocks, [p.like for p in passed])
 
     def _plan(self, name: str, first: object, second: object, promote: bool) -> object:
-        """The merged value, with a `_Passed` for each tile that the op must give."""
-        if _are_same(first, second):
+        """The merged value, with a `Passed` for each tile that the op must give."""
+        if are_same(first, second):
             return first
         if first is DEAD or second is DEAD:
             return self._plan_lone(name, first, second)
-        if first is _UNSET or second is _UNSET:
+        if first is UNSET or second is UNSET:
             return Unavailable(
                 f"{name} is assigned in only one branch of an if, and may have no value here",
                 "assign it before the if, or in both branches",
@@ -75,7 +76,7 @@ class Branch:
             pairs = zip(first, second, strict=True)
             return _whole([self._plan(name, *pair, promote) for pair in pairs])
         if (like := _merged_type(first, second, promote)) is not None:
-            return _Passed(like, (first, second))
+            return Passed(like, (first, second))
         return _differs_between_arms(name, first, second)
 
     def _plan_lone(self, name: str, first: object, second: object) -> object:
@@ -84,7 +85,7 @@ class Branch:
         if id(value) in self._outside or not is_run_time(value):
             return value
         if isinstance(value, Tile):
-            return _Passed(value, (first, second))
+            return Passed(value, (first, second))
         if isinstance(value, tuple):
             pairs = ((DEAD, item) if first is DEAD else (item, DEAD) for item in value)
             return _whole([self._plan_lone(name, *pair) for pair in pairs])
@@ -157,5 +158,5 @@ def _differs_between_arms(name: str, first: object, second: object) -> Unavailab
     )
 
 
-def _are_same(first: object, second: object) -> bool:
+def are_same(first: object, second: object) -> bool:
     return first is second or (isinstance(first, int | float | str) and are_alike(first, second))

@@ -8,6 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from types import ModuleType
 from typing import Any
 
@@ -28,11 +29,15 @@ from .._language.symbolic import Symbolic, symbols_in
 from .._language.values import LocalArray, Table, Tensor, Tile, describe, is_run_time, load_advice
 from . import calls, limits
 from .branches import Branch
-from .exits import RESULT
+from .exits import RESULT, Variables
 from .kernel_builder import KernelBuilder
 from .observer import WalkObserver
 from .op_builder import OpBuilder
 from .scope import Scope, Unavailable
+from .settings import SettingBranch, Varying, like_first, narrowed
+
+type Condition = Tile | Varying | bool
+"""A bool if it is settled at compile time."""
 
 _UNROLL_ADVICE = "write the tuple out, or add to one in a loop over a tuple: parts += (part,)"
 _REFUSALS: dict[type[ast.AST], tuple[str, ...]] = {
@@ -136,12 +141,32 @@ class ExpressionWalk(ABC):
         self.trace.observer.saw(node, value)
         return value
 
-    def condition(self, node: ast.expr) -> Tile | bool:
-        """A bool if it is settled at compile time."""
+    def condition(self, node: ast.expr) -> Condition:
         with self.at(node):
             return self._truth(self.evaluate(node))
 
+    def new_branch(self, holds: Tile | Varying, before: Variables) -> Branch:
+        if isinstance(holds, Varying):
+            return SettingBranch(self.flow, holds, before)
+        return Branch(self.flow, holds, before)
+
+    def _in_each_case(self, action: Callable[..., object], *operands: object) -> object:
+        """`action(*operands)`, in a branch for each value of any that depend on settings."""
+        varying = next((each for each in symbols_in(operands) if isinstance(each, Varying)), None)
+        if varying is None:
+            return action(*operands)
+
+        def again() -> object:
+            return self._in_each_case(action, *(narrowed(o, self.flow.cases) for o in operands))
+
+        if narrowed(varying, self.flow.cases) is not varying:
+            return again()
+        return self._choose(like_first(varying, self.flow.cases), again, again)
+
     def operate(self, op: ast.AST, *operands: object) -> object:
+        return self._in_each_case(partial(self._operate, op), *operands)
+
+    def _operate(self, op: ast.AST, *operands: object) -> object:
         symbol, function = _OPERATORS[type(op)]
         is_deep = isinstance(op, ast.Eq | ast.NotEq | ast.In | ast.NotIn)
         for operand in symbols_in(operands) if is_deep else operands:
@@ -177,7 +202,7 @@ class ExpressionWalk(ABC):
                 # Lists are tuples, so that no value can slip out of a loop inside one.
                 return self._sequence(items)
             case ast.Attribute(owner, name):
-                return self._attribute(self.evaluate(owner), name)
+                return self._in_each_case(self._attribute, self.evaluate(owner), name)
             case ast.Subscript(owner, key):
                 indexed = self.evaluate(owner)
                 return self._subscript(indexed, self.index_of(indexed, key))
@@ -190,7 +215,9 @@ class ExpressionWalk(ABC):
                     return negated(negand)
                 with self.at(operand):
                     holds = self._truth(negand)
-                return ~holds if isinstance(holds, Tile) else not holds
+                if isinstance(holds, Tile):
+                    return ~holds
+                return self._in_each_case(operator.not_, holds)
             case ast.UnaryOp(unary, operand):
                 return self.operate(unary, self.evaluate(operand))
             case ast.Compare(left, ops, rights):
@@ -222,7 +249,11 @@ class ExpressionWalk(ABC):
                 "make a tuple of it outside the kernel",
             )
 
-    def _truth(self, value: object) -> Tile | bool:
+    def _truth(self, value: object) -> Condition:
+        if isinstance(value, Varying):
+            holds = self._in_each_case(self._truth, value)
+            assert isinstance(holds, Varying | bool)
+            return holds
         if isinstance(value, Symbolic):
             value = value._truth(self.builder)
         if isinstance(value, bool):
@@ -231,6 +262,9 @@ class ExpressionWalk(ABC):
 
     def _resolved(self, value: object) -> object:
         """What the signature's names mean inside the function."""
+        if isinstance(value, Varying):
+            self.flow.last_setting = value._name
+            return narrowed(value, self.flow.cases)
         if isinstance(value, Axis):
             return self.builder.size_of(value)
         if type(value) is tuple and any(isinstance(item, Axis) for item in value[:MAX_RANK]):
@@ -281,7 +315,7 @@ class ExpressionWalk(ABC):
             )
         if type(owner) is tuple and type(key) is int and -len(owner) <= key < len(owner):
             return owner[key]  # It reads nothing of the items.
-        return calls.at_compile_time(operator.getitem, owner, key)
+        return self._in_each_case(partial(calls.at_compile_time, operator.getitem), owner, key)
 
     def _attribute(self, owner: Any, name: str) -> object:
         if isinstance(owner, Symbolic):
@@ -318,11 +352,11 @@ class ExpressionWalk(ABC):
         return self._choose(self._truth(first), *(arms if symbol == "and" else arms[::-1]))
 
     def _choose(
-        self, holds: Tile | bool, if_true: Callable[[], object], if_false: Callable[[], object]
+        self, holds: Condition, if_true: Callable[[], object], if_false: Callable[[], object]
     ) -> object:
         if isinstance(holds, bool):
             return if_true() if holds else if_false()
-        branch = Branch(self.flow, holds, {})
+        branch = self.new_branch(holds, {})
         branch.extend(0, lambda _: {RESULT: if_true()})
         branch.extend(1, lambda _: {RESULT: if_false()})
         result = branch.merge(promote=True)[RESULT]
@@ -341,15 +375,21 @@ class ExpressionWalk(ABC):
             if keyword.arg is None:
                 raise self.refusal("{} cannot pass arguments with **")
             kwargs[keyword.arg] = self.evaluate(keyword.value)
+        return self._in_each_case(lambda known: self._apply(node, known, args, kwargs), callee)
+
+    def _apply(
+        self, node: ast.Call, callee: object, args: tuple[object, ...], kwargs: dict[str, object]
+    ) -> object:
         if callee is None:
             raise CompileError("cannot call None", "test the helper first: if helper is not None")
         if isinstance(callee, Func):
             with self.trace.observer.within(node):
                 return self.inline(callee, calls.bind(callee._source.function, args, kwargs))
-        return self._apply(callee, args, kwargs)
 
-    def _apply(self, callee: object, args: Sequence[Any], kwargs: Mapping[str, object]) -> object:
-        return self.builder.call(callee, args, kwargs)
+        def call(positional: tuple[object, ...], *named: object) -> object:
+            return self.builder.call(callee, positional, dict(zip(kwargs, named, strict=True)))
+
+        return self._in_each_case(call, args, *kwargs.values())
 
 
 def _no_attribute(owner: object, name: str) -> CompileError:

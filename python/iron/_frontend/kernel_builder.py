@@ -5,11 +5,15 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
+from .._core.annotations import Choice
 from .._core.span import Place
 from .._language.builder import Builder
 from .._language.promotion import as_operand
 from .._language.values import Tile
 from . import calls
+
+type Case = tuple[tuple[str, Choice], ...]
+"""A value for each deferred setting."""
 
 
 class KernelBuilder(Builder):
@@ -18,6 +22,12 @@ class KernelBuilder(Builder):
     noun = "a kernel"
     place: Place
     """Where the walk is, which new ops take as their location."""
+    cases: Sequence[Case] = ((),)
+    """Those that reach the place where the walk is."""
+    tested_setting: str | None = None
+    """What the innermost branch on a setting tests, if the walk is in one."""
+    last_setting: str | None = None
+    """The deferred one that the walk read last, which is the likely cause of an error."""
 
     def size_of(self, axis: object) -> object:
         return as_operand(axis)
@@ -25,6 +35,13 @@ class KernelBuilder(Builder):
     def call(self, callee: object, args: Sequence[Any], kwargs: Mapping[str, Any]) -> object:
         """A call of anything but an `@iron.func`."""
         return calls.call(callee, args, kwargs)
+
+    @abstractmethod
+    def setting_in(self, name: str, values: Sequence[Choice]) -> Tile: ...
+
+    @abstractmethod
+    def speculate(self, arm: Any, setting: str) -> Any:
+        """Moves the ops of a branch on a setting to before the branch, and gives an empty arm."""
 
     @abstractmethod
     def new_block(self, like: Sequence[Tile] = ()) -> tuple[Any, list[Tile]]:

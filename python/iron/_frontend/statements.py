@@ -20,6 +20,7 @@ from .loops import Loop, never_ends
 from .op_builder import OpBuilder
 from .ranges import Range
 from .scope import Unavailable, assigned_names
+from .settings import Varying
 
 _MAX_CALL_DEPTH = 32
 
@@ -177,8 +178,8 @@ class FunctionWalk(ExpressionWalk):
             rest.clear()
         self.scope.variables = branch.merge()
 
-    def _branch(self, holds: Tile, *arms: Callable[[], None]) -> Branch:
-        branch = Branch(self.flow, holds, self.scope.variables)
+    def _branch(self, holds: Tile | Varying, *arms: Callable[[], None]) -> Branch:
+        branch = self.new_branch(holds, self.scope.variables)
         for index, arm in enumerate(arms):
             branch.extend(index, self._tracer(arm))
         return branch

@@ -10,8 +10,9 @@ from .._core.dtypes import DType, f32, i32
 from .._core.errors import CompileError
 from .._language.builder import Combiner
 from .._language.maths import isnan, where
+from .._language.symbolic import Settles
 from .._language.values import LocalArray, Number, Shape, Table, Tensor, Tile
-from . import maths, mlir_text
+from . import deferral, maths, mlir_text
 from .launch import LaunchOps
 from .operations import Block, Value
 from .tensors import TensorOps
@@ -215,6 +216,12 @@ class IRBuilder(LaunchOps, TensorOps, ThreadOps):
         with self.inside(arms[1]):
             self.end_block([self._filled(0, result) for result in results])
         return self.branch(condition, arms, results)
+
+    def speculate(self, arm: Block, setting: str) -> Block:
+        if deferral.writes(arm):
+            raise Settles(setting)
+        self._block.operations += arm.operations
+        return Block()
 
     def new_block(self, like: Sequence[Tile] = ()) -> tuple[Block, list[Tile]]:
         block = Block(_types(like))

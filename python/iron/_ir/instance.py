@@ -72,7 +72,7 @@ class Instance:
     def _trace(self, index: int) -> Operation:
         entry, constants, tuning = self.kernel, self.constants, self.tunings[index]
         if not entry.is_op:
-            walk = partial(trace, entry, constants, tuning, self._observer)
+            walk = partial(trace, entry, constants, self.deferred, tuning, self._observer)
             return self.reads.record(walk, Operation.digest)
         walk_op = partial(trace_op, entry, constants, self.deferred, tuning, self._callees)
         op, self._steps[index] = self.reads.record(walk_op, lambda traced: traced[0].digest())

@@ -1,7 +1,9 @@
 """Emits what a kernel says of its launch, which the host works out."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
+from .._core import dtypes
+from .._core.annotations import Choice, setting_of
 from .._core.dtypes import i32
 from .._core.errors import CompileError
 from .._language.values import Tensor, Tile
@@ -11,6 +13,8 @@ from .writer import IRWriter
 
 
 class LaunchOps(IRWriter):
+    optional_tensors: Container[str] = ()
+
     def dimension(self, name: str) -> Tile:
         if name not in self._dims:
             raise CompileError(
@@ -30,6 +34,16 @@ class LaunchOps(IRWriter):
     def stride(self, tensor: Tensor, axis: int) -> Tile:
         (value,) = self._outer_op("iron.stride", [tensor._handle], ["i32"], axis=str(axis))
         return Tile(value, i32)
+
+    def setting_in(self, name: str, values: Sequence[Choice]) -> Tile:
+        attributes = {"name": mlir_text.string(name)}
+        if is_tensor := name in self.optional_tensors:
+            test = self._tile("iron.present", [], dtypes.bool, (), **attributes)
+        else:
+            attributes["values"] = mlir_text.setting_list(map(setting_of, values))
+            test = self._tile("iron.setting_in", [], dtypes.bool, (), **attributes)
+        self.setting_tests[self._block.operations[-1]] = name
+        return ~test if is_tensor and not values[0] else test
 
     def grid(self, extents: Sequence[Tile]) -> None:
         self._op("iron.grid", extents)

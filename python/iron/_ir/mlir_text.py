@@ -65,7 +65,11 @@ def schedule(fields: Mapping[str, Setting]) -> str:
 
 
 def setting_lists(lists: Mapping[str, Iterable[Setting]]) -> str:
-    return dictionary({name: array(map(_setting, values)) for name, values in lists.items()})
+    return dictionary({name: setting_list(values) for name, values in lists.items()})
+
+
+def setting_list(values: Iterable[Setting]) -> str:
+    return array(map(_setting, values))
 
 
 def _setting(value: Setting) -> str:

@@ -32,7 +32,9 @@ class Program:
         ways = list(settings)
         for way in ways:
             self.formats.add(entry.signature.formats(way))
-        deferrable = {n for n in entry.deferrable() if (entry.name, n) not in self._settled}
+        deferrable = {
+            n for n in entry.signature.shapeless() if (entry.name, n) not in self._settled
+        }
         self._new += self._instances(entry, ways, deferrable, callers)
 
     def add_export(self, entry: Definition) -> None:

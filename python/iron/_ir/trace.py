@@ -1,17 +1,22 @@
 """Traces a kernel, at one setting of its constants and tuning, to one `iron.kernel` op."""
 
+from collections.abc import Container
+
 from .._core.annotations import TensorAnnotation
 from .._core.axes import MAX_INDEX
 from .._core.definition import Definition
 from .._core.dtypes import DType
 from .._core.errors import CompileError
 from .._core.precision import PRECISION
-from .._core.signature import Settings
+from .._core.signature import Options, Settings, combinations
 from .._frontend.expressions import Trace
+from .._frontend.settings import Varying
 from .._frontend.statements import FunctionWalk
 from .._language.axes import size_of
+from .._language.symbolic import Settles
 from .._language.values import Tensor, Tile
-from . import mlir_text
+from . import deferral, mlir_text
+from .builder import IRBuilder
 from .entries import entry_attributes, new_body
 from .observer import Observer
 from .operations import Block, Operation, Value
@@ -19,14 +24,16 @@ from .overflow.check import refuse_overflow
 
 
 def trace(
-    kernel: Definition, constants: Settings, tuning: Settings, observer: Observer
+    kernel: Definition, constants: Settings, deferred: Options, tuning: Settings, observer: Observer
 ) -> Operation:
     signature, span = kernel.signature, kernel.source.span(kernel.source.definition)
-    dims = signature.bound(constants) & signature.dims.keys()
+    widest = {**constants, **dict.fromkeys(deferred, True)}
+    dims = signature.bound(widest) & signature.dims.keys()
+    deferral.check_tensors(signature.present(widest), deferred)
 
     body, values = new_body(kernel, constants)
     arguments: dict[str, object] = dict.fromkeys(signature.parameters)
-    arguments |= {name: constants[name] for name in signature.consts} | dict(tuning)
+    arguments |= {name: constants.get(name) for name in signature.consts} | dict(tuning)
     builder = observer.builder_type()(body, (span,), dims, kernel.threads, kernel.simd)
     scalars: dict[str, Tile] = {}
     for name, dtype in signature.parameters.items():
@@ -35,19 +42,24 @@ def trace(
             observer.saw_scalar(name, scalars[name])
     builder.named_values = signature.named_values(constants, arguments)
     try:
-        attributes = entry_attributes(kernel, constants, {}, tuning)
+        attributes = entry_attributes(kernel, constants, deferred, tuning)
         with builder.activated():
-            for name, tensor in signature.present(constants).items():
+            for name, tensor in signature.present(widest).items():
                 builder.place = (kernel.source.parameter_span(name),)
                 arguments[name] = _tensor(name, tensor, values[name], constants)
             builder.place = (span,)
+            _defer(builder, deferred, signature.tensors, arguments)
             observer.start(arguments)
             shared = Trace(builder, signature.dtypes(constants), observer)
             FunctionWalk(shared, kernel.source, arguments).run()
             builder.end_kernel()
+            deferral.check_dots(body, builder.setting_tests)
             is_swizzled = bool(kernel.schedule.get("workgroup_swizzle"))
             refuse_overflow(builder, body, scalars, reads_grid=is_swizzled)
     except CompileError as error:
+        if deferred:  # If one case can be traced alone, the fault may lie in deferring.
+            trace(kernel, {**constants, **next(combinations(deferred))}, {}, tuning, observer)
+            raise Settles(builder.last_setting or next(iter(deferred))) from None
         raise error._at(*builder.place) from None
     except RecursionError:
         too_deep = CompileError("this kernel nests deeper than Python's stack allows")
@@ -62,6 +74,18 @@ def trace(
         if count:
             attributes[key] = str(count)
     return Block().append((span,), "iron.kernel", [], [], attributes, [body])
+
+
+def _defer(
+    builder: IRBuilder, deferred: Options, tensors: Container[str], arguments: dict[str, object]
+) -> None:
+    builder.optional_tensors = tensors
+    builder.cases = [tuple(way.items()) for way in combinations(deferred)]
+    for name in deferred:
+        values = {case: dict(case)[name] for case in builder.cases}
+        tensor = {case: arguments[name] if value else None for case, value in values.items()}
+        arguments[name] = Varying(name, (), _cases=tensor if name in tensors else values)
+    builder.named_values = {**builder.named_values, **{name: arguments[name] for name in deferred}}
 
 
 def _tensor(name: str, annotation: TensorAnnotation, value: Value, constants: Settings) -> Tensor:

@@ -8,8 +8,9 @@ from .._core.dtypes import DType, i32, u8
 from .._core.errors import CompileError
 from .._core.span import Place
 from .._frontend.kernel_builder import KernelBuilder
+from .._language.symbolic import Settles
 from .._language.values import LocalArray, Number, Shape, Tensor, Tile
-from . import mlir_text
+from . import deferral, mlir_text
 from .operations import Block, Operation, Value
 
 _MAX_OPS = 50_000
@@ -46,6 +47,8 @@ class IRWriter(KernelBuilder):
         self._recipes: dict[Value, Recipe] = {}
         """How to make those again without the branch, where that can be done."""
         self._yielded: dict[Block, Sequence[Tile]] = {}
+        self.setting_tests: dict[Operation, str] = {}
+        """The setting that each reads."""
         # The IR has no place for these two, which the search for overflow needs.
         self.notes: dict[Value, tuple[str, Sequence[Tile | int]]] = {}
         self.unsigned_operands: dict[Operation, list[Value]] = {}
@@ -116,10 +119,12 @@ class IRWriter(KernelBuilder):
         self.op_count += 1
         if self.op_count > _MAX_OPS:
             raise CompileError(f"this kernel grows past the limit of {_MAX_OPS} operations")
-        made = block.append(self.place, op, operands, types, attrs, regions).results
+        made = block.append(self.place, op, operands, types, attrs, regions)
+        if self.tested_setting and not deferral.suits_a_branch(made):
+            raise Settles(self.tested_setting)
         if block is not self._kernel_block:
-            self._nested.update(made)
-        return made
+            self._nested.update(made.results)
+        return made.results
 
 
 def stored_dtype(dtype: DType) -> DType:

@@ -25,6 +25,10 @@ class Symbolic:
     def _attribute(self, name: str) -> object:
         raise CompileError(f"{self} has no attribute {name}")
 
+    def _is_run_time(self) -> bool:
+        """Whether it holds a value that exists only when a kernel runs."""
+        return False
+
 
 class EndsWalk(Exception):
     """Leaves a walk early. It is no fault of the author's."""

@@ -275,6 +275,8 @@ def is_run_time(value: object) -> bool:
     """Whether a value is, or holds, one that exists only when the kernel runs."""
     if isinstance(value, tuple | list):
         return any(map(is_run_time, value))
+    if isinstance(value, Symbolic):
+        return value._is_run_time()
     return isinstance(value, Tile | Tensor | LocalArray | Axis)
 
 

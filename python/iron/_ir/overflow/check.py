@@ -8,12 +8,14 @@ import functools
 import operator
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NoReturn
 
 import numpy as np
 
 from ..._core.axes import MAX_INDEX
 from ..._core.dtypes import i32
 from ..._core.errors import CompileError
+from ..._language.symbolic import Settles
 from ..._language.values import Tile
 from ..builder import IRBuilder
 from ..operations import Block, Operation, Value
@@ -22,7 +24,7 @@ from .intervals import ONE, ZERO, Interval, exactly, point
 from .liveness import used_on_device
 from .orders import Orders
 from .relations import Relations
-from .terms import Term, greater, named
+from .terms import Atom, Term, greater, named
 from .widening import shortened, widened
 
 type _Conditions = tuple[Term, ...]
@@ -184,6 +186,10 @@ class _Search:
                 name, size = self._builder.dimension_of(op.results[0])
                 term = named(name, size, 0, MAX_INDEX)
                 return Interval(term, term, is_size=True)
+            case "iron.setting_in" | "iron.present", _:
+                # The host cannot work it out, so a check that needs it is made for each value.
+                needed = functools.partial(_settle, self._builder.setting_tests[op])
+                return point(Term.of(Atom(str(op.attributes), 0, 1, 0, needed)))
             case "iron.iota", _:
                 length = int(op.types[0].removeprefix("tensor<").partition("x")[0])
                 return Interval(ZERO, Term(length - 1), varies=True)
@@ -311,6 +317,10 @@ class _Search:
         for reach, limit in ((value.high, most), (value.low * -1, MAX_INDEX + 1)):
             if reach.most > limit:
                 self.checks = _with_check(self.checks, _Check(reach, limit, conditions, subject))
+
+
+def _settle(setting: str) -> NoReturn:
+    raise Settles(setting)
 
 
 def _writable(bound: Term) -> Term | None:
