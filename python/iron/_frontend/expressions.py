@@ -375,9 +375,9 @@ class ExpressionWalk(ABC):
             if keyword.arg is None:
                 raise self.refusal("{} cannot pass arguments with **")
             kwargs[keyword.arg] = self.evaluate(keyword.value)
-        return self._in_each_case(lambda known: self._apply(node, known, args, kwargs), callee)
+        return self._in_each_case(lambda known: self._invoke(node, known, args, kwargs), callee)
 
-    def _apply(
+    def _invoke(
         self, node: ast.Call, callee: object, args: tuple[object, ...], kwargs: dict[str, object]
     ) -> object:
         if callee is None:
@@ -387,9 +387,12 @@ class ExpressionWalk(ABC):
                 return self.inline(callee, calls.bind(callee._source.function, args, kwargs))
 
         def call(positional: tuple[object, ...], *named: object) -> object:
-            return self.builder.call(callee, positional, dict(zip(kwargs, named, strict=True)))
+            return self._apply(callee, positional, dict(zip(kwargs, named, strict=True)))
 
         return self._in_each_case(call, args, *kwargs.values())
+
+    def _apply(self, callee: object, args: Sequence[Any], kwargs: Mapping[str, object]) -> object:
+        return self.builder.call(callee, args, kwargs)
 
 
 def _no_attribute(owner: object, name: str) -> CompileError:
