@@ -3,7 +3,7 @@
 //
 //   utils/run iron-example-graph-compiler
 
-#include "iron/Bundle/BundleBuilder.h"
+#include "iron/Link/Linker.h"
 #include "iron/Manifest/Targets.h"
 #include "iron/Pipelines/Pipelines.h"
 #include "iron/runtime.hpp"
@@ -87,7 +87,7 @@ void buildKernel(mlir::ImplicitLocOpBuilder &builder, const Graph &graph) {
   iron::StoreOp::create(builder, tiles.back(), tensors.back(), start);
 }
 
-/// The bytes of a bundle for one device. resolveTarget("vulkan") would make one for every device.
+/// The bytes of a bundle for one device. The target "vulkan" would make one for every device.
 std::string compile(const Graph &graph, const iron::Device &device) {
   mlir::DialectRegistry registry;
   iron::registerDialects(registry);
@@ -100,10 +100,13 @@ std::string compile(const Graph &graph, const iron::Device &device) {
   buildKernel(builder, graph);
   module->print(llvm::outs());
 
-  iron::BundleBuilder bundle(iron::rt::resolveTarget(device.info().json));
-  if (mlir::failed(mlir::verify(*module)) || mlir::failed(bundle.add(*module)))
+  if (mlir::failed(mlir::verify(*module)))
+    throw std::runtime_error("the kernel is malformed");
+  std::optional<iron::rt::Bundle> bundle =
+      iron::link(*module, {.targets = iron::LinkTargets({device.info().json})});
+  if (!bundle)
     throw std::runtime_error("the kernel did not compile");
-  return bundle.finish();
+  return iron::rt::writeBundle(*bundle);
 }
 
 } // namespace

@@ -10,4 +10,5 @@ target_link_libraries(IronCompiler
   PUBLIC IronHeaders iron_bundle_writer
          MLIRArithDialect MLIRMathDialect MLIRSCFDialect MLIRVectorDialect
          MLIRSPIRVDialect MLIRParser MLIRPass MLIRTransforms
-  PRIVATE MLIRSPIRVSerialization SPIRV-Tools-shared)
+  PRIVATE MLIRSPIRVSerialization SPIRV-Tools-shared nlohmann_json::nlohmann_json
+          ${CMAKE_DL_LIBS})

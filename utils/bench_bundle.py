@@ -13,25 +13,26 @@ import time
 from pathlib import Path
 
 from checkout import BUILD, ROOT
-from iron._jit.packing import Contents, pack, unpack
+from iron._compiler import Compression, read_bundle, write_bundle
 
 
-def grown(seed: Contents, count: int) -> Contents:
+def grown(seed: bytes, count: int) -> bytes:
     """Copies of an entry with `count` variants in all. No two share a module or a dimension."""
-    original = json.dumps(seed.manifest["entries"][0])
-    result = Contents(seed.manifest | {"entries": []})
-    while left := count - len(result.modules):
-        copy = len(result.manifest["entries"])
+    text, originals = read_bundle(seed)
+    manifest, modules = json.loads(text), dict[str, bytes]()
+    original, manifest["entries"] = json.dumps(manifest["entries"][0]), []
+    while left := count - len(modules):
+        copy = len(manifest["entries"])
         entry = json.loads(re.sub(r"\b[MNKxwy]\b", rf"\g<0>{copy}", original))
         entry["name"] += str(copy)
         del entry["variants"][left:]
         for variant in entry["variants"]:
-            code = bytearray(seed.modules[variant["module"]])
-            code[8:12] = len(result.modules).to_bytes(4)  # The word that names the generator.
+            code = bytearray(originals[variant["module"]])
+            code[8:12] = len(modules).to_bytes(4)  # The word that names the generator.
             variant["module"] = f"modules/{hashlib.sha256(code).hexdigest()[:32]}.spv"
-            result.modules[variant["module"]] = bytes(code)
-        result.manifest["entries"].append(entry)
-    return result
+            modules[variant["module"]] = bytes(code)
+        manifest["entries"].append(entry)
+    return write_bundle(json.dumps(manifest), modules, Compression.DEFLATE)
 
 
 def time_opening(library: ctypes.CDLL, path: Path, runs: int) -> tuple[list[float], list[float]]:
@@ -62,10 +63,10 @@ def main() -> None:
         print(f"libironrt, stripped: {stripped.stat().st_size / 1024:.0f} KiB")
         source = ROOT / "examples" / "01_matmul.py"
         subprocess.run([sys.executable, "-m", "iron", "build", source, "-o", path], check=True)
-        seed = unpack(path.read_bytes())
+        seed = path.read_bytes()
         print("variants  file MiB  first: wall ms  CPU ms  median: wall ms  CPU ms")
         for count in arguments.variants:
-            size = path.write_bytes(pack(grown(seed, count))) / 2**20
+            size = path.write_bytes(grown(seed, count)) / 2**20
             walls, cpus = time_opening(library, path, runs=9)
             print(
                 f"{count:8}{size:10.1f}{walls[0]:16.1f}{cpus[0]:8.1f}"

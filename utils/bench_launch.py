@@ -52,6 +52,7 @@ class Bench:
         self.x = iron.asarray(np.ones(64, np.float32))
         self.y = iron.asarray(np.zeros(64, np.float32))
         self.bundle, _ = axpy._prepare(self.x, self.y, 0.0)
+        self.bundle.complete()
         self.expected = 0
         self.ones = iron.asarray(np.ones(BURST * ROUNDS, np.float32))
         self.sizes = itertools.count(1)

@@ -1,46 +1,49 @@
-// What the parts of the iron._compiler module share.
+// What the parts of the iron._compiler module share. _compiler.pyi has the manual.
 #ifndef IRON_PYTHON_BINDINGS_COMPILER_H
 #define IRON_PYTHON_BINDINGS_COMPILER_H
 
 #include "Interrupts.h"
-#include "iron/Bundle/BundleBuilder.h"
-
-#include "mlir/IR/BuiltinAttributes.h"
-#include "mlir/IR/Location.h"
+#include "iron/Link/Report.h"
 
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <mutex>
+
 namespace iron::python {
 
-/// File, line, column, end line and end column.
-using Place = std::tuple<pybind11::bytes, unsigned, unsigned, unsigned, unsigned>;
+/// Lets threads that never touch Python have their caller run it for them, so that the caller can
+/// leave them at any moment.
+class Errands {
+public:
+  /// On Python's thread. Runs `work` on another, and errands and signal handlers meanwhile. If one
+  /// of those raises, or `stop` is set, this raises at once and leaves `work` to end alone. So
+  /// `work` must keep this and all that it uses alive.
+  bool serve(std::function<bool()> work, StopFlag stop);
+  /// On the other threads. It waits for the errand, which is not run once the caller has left.
+  void request(const std::function<void()> &errand);
 
-/// Innermost first, where the location is a chain of calls.
-inline std::vector<Place> placesOf(mlir::Location location) {
-  std::vector<Place> places;
-  auto add = [&](mlir::Location frame) {
-    if (auto range = frame->findInstanceOf<mlir::FileLineColRange>())
-      places.emplace_back(range.getFilename().str(), range.getStartLine(), range.getStartColumn(),
-                          range.getEndLine(), range.getEndColumn());
-  };
-  while (auto call = location->findInstanceOf<mlir::CallSiteLoc>()) {
-    add(call.getCallee());
-    location = call.getCaller();
-  }
-  add(location);
-  return places;
-}
+private:
+  /// Null once the work is done, or when there may be cause to leave.
+  const std::function<void()> *await(const StopFlag &stop);
+  void tell(const std::function<void()> &change);
 
-/// It must own all that it uses, since it may outlive its caller.
-using Compile = std::function<bool(Candidates)>;
+  std::mutex mutex;
+  std::condition_variable changed;
+  std::deque<const std::function<void()> *> waiting;
+  std::atomic<bool> isDone = false, hasLeft = false;
+};
 
-/// Returns what `compile` does. `candidates` and signal handlers run on this thread meanwhile. If
-/// one of them raises, or `stop` is set, this raises at once and leaves `compile` to end alone.
-bool compileOnThread(Compile compile, const pybind11::function &candidates, StopFlag stop);
-/// Lets the process end while such a compile runs.
+/// Lets the process end while such work runs.
 void leaveCompilesAtExit();
 
+pybind11::tuple tupleOf(const Message &message);
+
+void bindLinker(pybind11::module_ &module);
+void bindTuning(pybind11::module_ &module);
 void bindInspection(pybind11::module_ &module);
 
 } // namespace iron::python

@@ -1,8 +1,8 @@
-// What `iron inspect` needs of the compiler, and the coding of packed modules.
+// What tools need in order to look inside a bundle or a compile.
+
 #include "Compiler.h"
 
-#include "iron/Bundle/Recorder.h"
-#include "iron/Manifest/ModuleCoding.h"
+#include "iron/Manifest/Bundle.h"
 #include "iron/Target/SPIRV.h"
 
 #include <cstring>
@@ -34,8 +34,8 @@ py::list dumpsOf(const Recording &recording) {
 
 py::list remarksOf(const Recording &recording) {
   py::list remarks;
-  for (const Remark &remark : recording.remarks)
-    remarks.append(py::make_tuple(remark.kind, py::bytes(remark.text), placesOf(remark.location)));
+  for (const auto &[kind, message] : recording.remarks)
+    remarks.append(py::make_tuple(kind, tupleOf(message)));
   return remarks;
 }
 
@@ -45,29 +45,41 @@ std::string disassembleBytes(const std::string &bytes) {
   throw std::invalid_argument("it is not well-formed SPIR-V");
 }
 
+py::tuple readBundle(std::string bytes) {
+  std::string manifest;
+  rt::Bundle bundle = rt::openBundle(std::move(bytes), &manifest);
+  py::dict modules;
+  for (std::string_view path : bundle.modulePaths())
+    modules[py::cast(path)] = bytesOf(bundle.code(std::string(path)));
+  return py::make_tuple(py::bytes(manifest), modules);
+}
+
+py::bytes writeBundle(const std::string &manifest,
+                      const std::map<std::string, std::string> &modules,
+                      rt::Compression compression) {
+  rt::Bundle bundle{rt::readManifest(manifest)};
+  for (const auto &[path, binary] : modules)
+    bundle.modules[path] = wordsOf(binary);
+  return rt::writeBundle(bundle, compression);
+}
+
 } // namespace
 
 void bindInspection(py::module_ &module) {
+  py::enum_<rt::Compression>(module, "Compression", py::module_local())
+      .value("NONE", rt::Compression::None)
+      .value("DEFLATE", rt::Compression::Deflate)
+      .value("PACKS", rt::Compression::Packs);
   module.def("disassemble", &disassembleBytes);
-  module.def("encode_module", [](const std::string &binary) {
-    return py::bytes(rt::encodeModule(wordsOf(binary)));
-  });
-  module.def("decode_module",
-             [](const std::string &code) { return bytesOf(rt::decodeModule(code)); });
+  module.def("read_bundle", &readBundle);
+  module.def("write_bundle", &writeBundle);
 
   py::class_<Recording>(module, "Recording", py::module_local())
+      .def_readonly("entry", &Recording::entry)
       .def_property_readonly("binary", &binaryOf)
       .def_readonly("passes", &Recording::passes)
       .def_property_readonly("dumps", &dumpsOf)
       .def_property_readonly("remarks", &remarksOf);
-
-  // Locations belong to the context, so a recording keeps its recorder, and that its module.
-  py::class_<Recorder>(module, "Recorder", py::module_local())
-      .def(py::init([](mlir::Block &body, std::vector<std::string> after) {
-             return Recorder(*body.getParentOp()->getContext(), std::move(after));
-           }),
-           py::keep_alive<1, 2>())
-      .def("recordings", &Recorder::recordings, py::return_value_policy::reference_internal);
 }
 
 } // namespace iron::python

@@ -1,16 +1,16 @@
 // Compiles textual IR to a bundle, with no Python.
 
 #include "Outputs.h"
-#include "iron/Bundle/BundleBuilder.h"
+#include "iron/Link/Linker.h"
 #include "iron/Manifest/Error.h"
 #include "iron/Manifest/Files.h"
 #include "iron/Manifest/Printable.h"
-#include "iron/Manifest/Targets.h"
 #include "iron/Pipelines/Pipelines.h"
 
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/Process.h"
 #include "llvm/Support/SourceMgr.h"
 
 namespace cl = llvm::cl;
@@ -19,18 +19,23 @@ namespace {
 
 constexpr int kBuildFailed = 1, kWrongCall = 2;
 
-std::vector<iron::rt::DeviceDescription> resolveTargets(llvm::ArrayRef<std::string> names) {
+iron::LinkTargets resolveTargets(std::vector<std::string> names) {
+  if (llvm::is_contained(names, "native"))
+    throw iron::rt::Error(IRON_ERROR_INVALID_ARGUMENT,
+                          "iron-compile opens no device; use `iron build --target native`, or "
+                          "save `iron devices --json` to a file and pass that as the target");
   if (names.empty())
-    return iron::rt::resolveTarget("vulkan");
-  std::vector<iron::rt::DeviceDescription> devices;
-  for (const std::string &name : names) {
-    if (name == "native")
-      throw iron::rt::Error(IRON_ERROR_INVALID_ARGUMENT,
-                            "iron-compile opens no device; use `iron build --target native`, or "
-                            "save `iron devices --json` to a file and pass that as the target");
-    llvm::append_range(devices, iron::rt::resolveTarget(name));
-  }
-  return devices;
+    names.emplace_back("vulkan");
+  return iron::LinkTargets(names);
+}
+
+/// The tuning files that the IR names.
+std::vector<std::string> tuningFilesOf(mlir::ModuleOp module) {
+  std::vector<std::string> files;
+  for (mlir::Operation &op : module.getOps())
+    if (mlir::Attribute subject = op.getAttr(iron::kTunedAsAttr))
+      llvm::append_range(files, iron::TuningSubject(subject).files);
+  return files;
 }
 
 int run(int argc, char **argv, llvm::raw_ostream &messages) {
@@ -41,6 +46,12 @@ int run(int argc, char **argv, llvm::raw_ostream &messages) {
   cl::list<std::string> targetNames(
       "target", cl::desc("vulkan (the default), a built-in profile, or a device's JSON file"),
       cl::cat(ours));
+  cl::opt<std::string> tuning("tuning", cl::value_desc("FILE"), cl::cat(ours),
+                              cl::desc("A tuning file to look in first, or \"\" to use none"));
+  cl::opt<bool> packs("pack-modules", cl::cat(ours),
+                      cl::desc("Store modules smaller, in a form that spirv-dis cannot read"));
+  cl::opt<unsigned> jobs("j", cl::Prefix, cl::value_desc("N"), cl::cat(ours),
+                         cl::desc("How many compiles run at once; by default, one a processor"));
   cl::HideUnrelatedOptions(ours);
   if (!cl::ParseCommandLineOptions(argc, argv, "Compiles Iron's IR to a bundle\n", &messages))
     return kWrongCall;
@@ -49,8 +60,13 @@ int run(int argc, char **argv, llvm::raw_ostream &messages) {
   try {
     std::vector<std::string> inputs(targetNames.begin(), targetNames.end());
     inputs.push_back(input);
+    std::optional<std::string> named =
+        tuning.getNumOccurrences() ? tuning.getValue() : llvm::sys::Process::GetEnv("IRON_TUNING");
+    if (named && !named->empty())
+      inputs.push_back(*named);
     iron::rt::checkOutput(output, inputs);
-    iron::BundleBuilder bundle(resolveTargets(targetNames));
+    iron::LinkOptions options{
+        .targets = resolveTargets(targetNames), .tuning = {.named = named}, .jobs = jobs};
     llvm::SourceMgr sources;
     sources.AddNewSourceBuffer(
         llvm::MemoryBuffer::getMemBufferCopy(iron::rt::readFile(input), input), llvm::SMLoc());
@@ -62,9 +78,16 @@ int run(int argc, char **argv, llvm::raw_ostream &messages) {
     context.printOpOnDiagnostic(false);
     mlir::SourceMgrDiagnosticHandler diagnostics(sources, &context, messages);
     auto module = mlir::parseSourceFile<mlir::ModuleOp>(sources, &context);
-    if (!module || mlir::failed(bundle.add(*module)))
+    if (!module)
       return status;
-    iron::rt::writeOutput(output, bundle.finish());
+    status = kWrongCall;
+    iron::rt::checkOutput(output, tuningFilesOf(*module));
+    std::optional<iron::rt::Bundle> bundle = iron::link(*module, std::move(options));
+    status = kBuildFailed;
+    if (!bundle)
+      return status;
+    using enum iron::rt::Compression;
+    iron::rt::writeOutput(output, iron::rt::writeBundle(*bundle, packs ? Packs : Deflate));
     return 0;
   } catch (const iron::rt::Error &error) {
     messages << "iron-compile: error: " << error.what() << "\n";

@@ -4,7 +4,6 @@ Settings hold it only where it is "fast". What is compiled for those serves exac
 """
 
 from collections.abc import Mapping
-from typing import Any
 
 from .errors import ArgumentError, shown
 
@@ -28,8 +27,3 @@ def precision_in(values: Mapping[str, object]) -> dict[str, str]:
 
 def without_precision[T](settings: Mapping[str, T]) -> dict[str, T]:
     return {name: value for name, value in settings.items() if name != PRECISION}
-
-
-def only_for_fast_calls(variant: dict[str, Any]) -> dict[str, Any]:
-    """Takes and returns a variant as a manifest has it."""
-    return variant | {"constants": variant.get("constants", {}) | {PRECISION: FAST}}

@@ -1,13 +1,12 @@
 """A kernel or an op at one setting of what its calls fix at compile time."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
 from .._core.annotations import setting_of
 from .._core.definition import Definition
 from .._core.errors import CompileError
-from .._core.format_names import FormatNames
 from .._core.signature import Options, Settings, combinations
 from .._core.span import Place
 from .._frontend.steps import Step
@@ -95,11 +94,3 @@ class Instance:
         if error._spans:
             error._spans += tuple(span for place in self._callers for span in place)
         return error
-
-
-def every_instance(kernels: Iterable[Definition]) -> Iterator[Instance]:
-    names = FormatNames()
-    for kernel in kernels:
-        for way in kernel.signature.settings():
-            names.add(kernel.signature.formats(way))
-            yield Instance(kernel, way)

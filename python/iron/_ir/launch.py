@@ -54,6 +54,10 @@ class LaunchOps(IRWriter):
     def require(self, condition: Tile, message: str) -> None:
         self._outer_op("iron.require", self._hoisted(condition), message=mlir_text.string(message))
 
+    def require_if_swizzled(self, condition: Tile, message: str) -> None:
+        attributes = {"message": mlir_text.string(message), "iron.if_swizzled": "unit"}
+        self._outer_op("iron.require", self._hoisted(condition), (), **attributes)
+
     def cost(self, flops: Tile, bytes: Tile) -> None:
         self._outer_op("iron.cost", self._hoisted(flops, bytes))
 

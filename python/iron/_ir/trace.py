@@ -54,8 +54,7 @@ def trace(
             FunctionWalk(shared, kernel.source, arguments).run()
             builder.end_kernel()
             deferral.check_dots(body, builder.setting_tests)
-            is_swizzled = bool(kernel.schedule.get("workgroup_swizzle"))
-            refuse_overflow(builder, body, scalars, reads_grid=is_swizzled)
+            refuse_overflow(builder, body, scalars)
     except CompileError as error:
         if deferred:  # If one case can be traced alone, the fault may lie in deferring.
             trace(kernel, {**constants, **next(combinations(deferred))}, {}, tuning, observer)

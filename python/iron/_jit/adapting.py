@@ -13,7 +13,8 @@ from typing import Any
 from .._core.arguments import name_arguments
 from .._core.errors import ArgumentError
 from .._runtime.array import Array, as_host_array
-from .._runtime.launch import Arguments, Bundle
+from .._runtime.launch import Arguments
+from .growing import GrowingBundle
 from .host_indices import Indices
 from .kernel import Kernel
 from .op import Op
@@ -53,7 +54,7 @@ class _AdaptedKernel(Kernel):
         except TypeError as error:
             raise ArgumentError(f"wrong call of {self._name}: {error}") from None
 
-    def _prepare(self, /, *args: object, **kwargs: object) -> tuple[Bundle, Arguments]:
+    def _prepare(self, /, *args: object, **kwargs: object) -> tuple[GrowingBundle, Arguments]:
         prepare, prepared = super()._prepare, []
         self._adapted(lambda *a, **k: prepared.append(prepare(*a, **k)), args, kwargs)
         return prepared[0]

@@ -1,112 +1,121 @@
-"""Compiles kernels to a bundle, or writes their IR. Importing this loads the compiler."""
+"""Links kernels and ops to a bundle, or writes their IR."""
 
-import functools
+import itertools
 import os
-import threading
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import as_completed
 
 from .. import _compiler
+from .._compiler import Compression, Kind, Severity
 from .._core.errors import ArgumentError, CompileError
 from .._ir.instance import Instance
-from .lowering import Module
-from .pool import Pool, worker
-from .watch import watcher
+from .candidates import Candidates, Progress
+from .pool import worker
+from .tuning import Tunings
 
-# Tracing runs the user's code, which need not be safe in threads.
-_tracing = threading.RLock()
-os.register_at_fork(
-    before=_tracing.acquire, after_in_parent=_tracing.release, after_in_child=_tracing.release
-)
+
+class Linker:
+    """A target is a name, a path or a device's JSON. `_compiler.Linker` explains the options.
+
+    After any exception, it is of no more use.
+    """
+
+    def __init__(
+        self,
+        take_new: Callable[[], Sequence[Instance]],
+        targets: Sequence[str],
+        tunings: Tunings,
+        warn: Callable[[str], object] = warnings.warn,
+        *,
+        jobs: int = 0,
+        is_partial: bool = False,
+        only: tuple[str, bool] | None = None,
+        record: Sequence[str] | None = None,
+    ) -> None:
+        self.candidates = Candidates(take_new)
+        self.obstacle: CompileError | None = None
+        """Why a partial bundle last lost a variant."""
+        self._tunings, self._warn = tunings, warn
+        names = [*map(os.fsencode, targets)]
+        try:
+            self.handle = _compiler.Linker(names, tunings.options(), jobs, is_partial, only, record)
+        except RuntimeError as error:
+            raise ArgumentError(str(error)) from None
+        self._check(self.handle.start(self.candidates, worker.stop))
+
+    def compile_all(self, progress: Progress | None = None) -> None:
+        self.candidates.progress = progress or self.candidates.progress
+        self._check(self.handle.compile_all(self.candidates, worker.stop))
+
+    def compile(self, entry: str, index: int) -> None:
+        """A pending variant of the latest `bundle`."""
+        self._check(self.handle.compile(self.candidates, worker.stop, entry, index))
+
+    def bundle(self, compression: Compression = Compression.NONE) -> bytes:
+        try:
+            return self.handle.bundle(compression, worker.stop)
+        except RuntimeError as error:
+            raise CompileError(str(error)) from None
+
+    def _check(self, succeeded: bool) -> None:
+        errors = []
+        subjects = itertools.groupby(
+            self.handle.take_reports(), lambda each: (each.severity, each.instance, each.candidate)
+        )
+        for (severity, *subject), reports in subjects:
+            if severity == Severity.ERROR:
+                errors.append(self.candidates.error_of([*reports], *subject))
+            elif severity == Severity.OBSTACLE:
+                self.obstacle = self.candidates.error_of([*reports], *subject)
+            else:
+                for report in reports:
+                    self._tell(report)
+        if not succeeded:
+            raise errors[0] if errors else self.candidates.error_of([], None, None)
+
+    def _tell(self, warning: _compiler.Report) -> None:
+        if warning.kind == Kind.TUNING:
+            self._tunings.warn(warning.messages[0][0])
+        else:
+            error = self.candidates.error_of([warning], warning.instance, warning.candidate)
+            self._warn(error._text("warning"))
+
+
+def in_one_batch(instances: Iterable[Instance]) -> Callable[[], Sequence[Instance]]:
+    """A `take_new` for instances that are all known."""
+    batches = iter([list(instances)])
+    return lambda: next(batches, [])
 
 
 def compile_bundle(
     instances: Iterable[Instance],
     targets: Sequence[str],
     warn: Callable[[str], object] = warnings.warn,
-    tier: str | None = None,
+    only: tuple[str, bool] | None = None,
 ) -> bytes:
-    """The bytes of a `.vkpack`. A target is a name, a path or a device's JSON.
+    """A bundle of kernels alone, with no tuned variants."""
+    linker = Linker(in_one_batch(instances), targets, Tunings(""), warn, only=only)
+    linker.compile_all()
+    return linker.bundle()
 
-    With `tier`, each target gets only its aligned variant of the best tier up to that one.
+
+def emit_ir(instances: Iterable[Instance], progress: Progress = lambda *_: None) -> str:
+    """Every candidate, best first, as `iron-compile` takes them.
+
+    A kernel's later candidate is left out if it does not suit the kernel's constants, as a small
+    tile may not suit a format. A build minds that only if its search gets there.
     """
-    try:
-        bundle = _compiler.BundleBuilder([os.fsencode(target) for target in targets])
-    except RuntimeError as error:
-        raise ArgumentError(str(error)) from None
-    for instance in instances:
-        for warning in _add(bundle, instance, tier):
-            warn(instance.named_in(warning)._text("warning"))
-    try:
-        return bundle.finish()
-    except RuntimeError as error:
-        raise CompileError(str(error)) from None
-
-
-def compile_parts(
-    instances: Iterable[Instance],
-    targets: Sequence[str],
-    warn: Callable[[str], object],
-    jobs: int,
-    progress: Callable[[int, int], object],
-    finish: Callable[[bytes, Instance], bytes] = lambda part, _: part,
-) -> list[bytes]:
-    """A bundle for each instance. Bundles, warnings and the error do not depend on `jobs`."""
-
-    def compile_part(instance: Instance) -> tuple[bytes, list[str]]:
-        raised: list[str] = []
-        return finish(compile_bundle([instance], targets, raised.append), instance), raised
-
-    # Threads will do, since the compiler runs without the interpreter's lock.
-    with Pool(jobs) as pool:
-        futures = [pool.submit(compile_part, instance) for instance in instances]
-        progress(0, len(futures))
-        for done, future in enumerate(as_completed(futures), 1):
-            if future.exception():
-                break
-            progress(done, len(futures))
-    parts = []
-    for future in futures:  # They start in order, so a failure comes before any that is cancelled.
-        part, raised = future.result()
-        parts.append(part)
-        for text in raised:
-            warn(text)
-    return parts
-
-
-def emit_ir(
-    instances: Iterable[Instance], progress: Callable[[int, int], object] = lambda *_: None
-) -> str:
-    """Every candidate, best first, as `iron-compile` takes them."""
-    module = Module()
-    candidates = [(each, index) for each in instances for index in range(len(each.tunings))]
-    for done, (instance, index) in enumerate(candidates, 1):
-        _lower(module, instance, index)
-        progress(done, len(candidates))
-    return module.handle.print()
-
-
-def _add(
-    bundle: _compiler.BundleBuilder, instance: Instance, tier: str | None
-) -> list[CompileError]:
-    """Returns the warnings."""
-    with _tracing:
-        module, span = Module(), instance.candidate(0).place[0]
-    if watch := watcher.get():
-        watch(instance.kernel.name, module)
-
-    @functools.cache
-    def candidate(index: int) -> _compiler.Operation | None:
-        with _tracing:
-            return _lower(module, instance, index) if index < len(instance.tunings) else None
-
-    if not bundle.add(module.handle, candidate, tier, worker.stop):
-        raise instance.named_in(module.failure(span))
-    return module.warnings(span)
-
-
-def _lower(module: Module, instance: Instance, index: int) -> _compiler.Operation:
-    kernel = instance.candidate(index)
-    with instance.named_in_errors(index):
-        return module.add(kernel)
+    listed = list(instances)
+    candidates, printer, texts = Candidates(in_one_batch(listed)), _compiler.Printer(), []
+    wanted = [(n, k) for n, own in enumerate(candidates.take_new()) for k in range(len(own))]
+    for done, (number, index) in enumerate(wanted, 1):
+        candidate = candidates.candidate(number, index)
+        text, reports = candidate and printer.print(candidate[0]), printer.take_reports()
+        if text:
+            texts.append(text)
+        elif index == 0 or listed[number].kernel.is_op:
+            raise candidates.error_of(reports, number, index)
+        if index > 0:
+            listed[number].traced.pop(index, None)  # Thousands would take gigabytes.
+        progress(done, len(wanted))
+    return "".join(texts)

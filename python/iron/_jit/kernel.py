@@ -15,17 +15,15 @@ from .._core.signature import Settings, Signature
 from .._core.source import running_span
 from .._interpreter.launch import launch as interpret
 from .._interpreter.rewrite import authors_frames
-from .._ir.instance import Instance
-from .._language.captured.reads import Reads
 from .._language.threads import checked_workgroup
 from .._runtime.array import Array
 from .._runtime.device import is_interpreting
-from .._runtime.launch import Arguments, Bundle, Launch, device_for
+from .._runtime.launch import Arguments, Launch, device_for
 from .._runtime.quantised_array import ADAPTED_TYPES, QuantizedArray, unadapted
 from .arguments import bind, constants_of, name_arguments
-from .cached import compile_cached
+from .growing import GrowingBundle
 from .shortcut import Keys, Shortcut
-from .tuning.lookup import Tunings, note_defined
+from .tuning import Tunings, note_defined
 
 _MAX_BUNDLES = 1024
 _MAX_SHORTCUTS = 1024
@@ -61,7 +59,7 @@ class Kernel(Entry):
             tuned_as=self._name,
         )
         note_defined(self._definition)
-        self._bundles: dict[tuple[Choice, ...], tuple[Bundle, Reads]] = {}
+        self._bundles: dict[tuple[Choice, ...], GrowingBundle] = {}
         self._shortcuts: dict[Hashable, Shortcut] = {}
         self._keys = Keys(signature)
         self._lock = threading.Lock()
@@ -86,10 +84,10 @@ class Kernel(Entry):
             return made[0] if len(made) == 1 else made or None
         try:
             bundle, arguments = self._prepare(*args, **kwargs)
+            launch = bundle.launch(self._name, arguments)
         except CompileError as error:
             # The error shows the author's line; the frames of the compiler would only bury it.
             raise error.with_traceback(None) from None
-        launch = bundle.launch(self._name, arguments)
         if key is not None:
             given = dict(zip(self._keys.names, args, strict=False)) | kwargs
             self._keep_shortcut(key, bundle, given, arguments, launch)
@@ -120,7 +118,7 @@ class Kernel(Entry):
             f"so call {self._name}(...)"
         )
 
-    def _prepare(self, /, *args: object, **kwargs: object) -> tuple[Bundle, Arguments]:
+    def _prepare(self, /, *args: object, **kwargs: object) -> tuple[GrowingBundle, Arguments]:
         """The bundle that a call would launch, and its arguments by name."""
         signature = self._definition.signature
         arguments = bind(self._name, signature, args, kwargs)
@@ -128,23 +126,25 @@ class Kernel(Entry):
         bundle = self._bundle(constants, device_for(arguments).info.target_json)
         return bundle, arguments | {name: setting_of(constants[name]) for name in signature.consts}
 
-    def _bundle(self, constants: Settings, target: str) -> Bundle:
+    def _bundle(self, constants: Settings, target: str) -> GrowingBundle:
         key = (target, *constants.values())
         with self._lock:
             # Taking it out and putting it back keeps the dict in the order of use.
             known = self._bundles.pop(key, None)
-            if known is None or not known[1].are_current():
-                data, reads = self._compile(constants, target)
-                formats = self._definition.signature.formats(constants)
-                writes_all = self._definition.writes_all(constants)
-                known = Bundle(data, formats, writes_all=writes_all), reads
+            if known is None or not known.reads.are_current():
+                known = GrowingBundle(self._definition, constants, target, Tunings())
             self._bundles[key] = known
             if len(self._bundles) > _MAX_BUNDLES:
                 del self._bundles[next(iter(self._bundles))]
-        return known[0]
+        return known
 
     def _keep_shortcut(
-        self, key: Hashable, bundle: Bundle, given: Arguments, arguments: Arguments, launch: Launch
+        self,
+        key: Hashable,
+        bundle: GrowingBundle,
+        given: Arguments,
+        arguments: Arguments,
+        launch: Launch,
     ) -> None:
         if not any(isinstance(value, Array) for value in given.values()):
             return
@@ -153,15 +153,7 @@ class Kernel(Entry):
         with self._lock:
             if len(self._shortcuts) >= _MAX_SHORTCUTS:
                 del self._shortcuts[next(iter(self._shortcuts))]
-            for known, reads in reversed(self._bundles.values()):
-                if known is bundle:
-                    shortcut = Shortcut(bundle, reads, self._name, given, arguments, launch)
-                    self._shortcuts[key] = shortcut
-                    return
-
-    def _compile(self, constants: Settings, target: str) -> tuple[bytes, Reads]:
-        instance = Instance(self._definition, constants)
-        return compile_cached(instance, target, Tunings()), instance.reads
+            self._shortcuts[key] = Shortcut(bundle, self._name, given, arguments, launch)
 
     def _with(self, definition: Definition) -> Self:
         other = copy.copy(self)

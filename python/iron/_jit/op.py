@@ -1,20 +1,16 @@
-"""Ops: compiling one for a call."""
+"""Ops: entries that call kernels and other ops."""
 
-import contextlib
 import dataclasses
 import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from .._core.errors import CompileError
-from .._core.signature import Settings, combinations
+from .._core.signature import Settings
 from .._core.source import Source, running_span
 from .._interpreter.ops import launch_op
-from .._language.captured.reads import Reads
 from .._runtime.launch import Arguments
-from .cached import compile_cached
 from .kernel import Kernel
-from .tuning.lookup import Tunings
 
 
 class Op(Kernel):
@@ -27,33 +23,6 @@ class Op(Kernel):
 
     def __repr__(self) -> str:
         return f"<iron.op {self._name}>"
-
-    def _compile(self, constants: Settings, target: str) -> tuple[bytes, Reads]:
-        """Takes the first `Tune` values at which every kernel fits."""
-        *earlier, last = combinations(self._definition.tunes)
-        for tuning in earlier:
-            try:
-                return self._compile_at(constants, tuning, target)
-            except CompileError as error:
-                if "does not fit the target" not in error._message:
-                    raise
-        return self._compile_at(constants, last, target)
-
-    def _compile_at(
-        self, constants: Settings, tuning: Settings, target: str
-    ) -> tuple[bytes, Reads]:
-        from .._op.linker import Linker
-        from .packing import pack  # Imported late, as most programs have no ops.
-
-        def link(linker: Linker) -> tuple[bytes, Reads]:
-            linker.add(self._definition, constants, [tuning])
-            parts = (compile_cached(each, target, tunings) for each in linker.instances)
-            return pack(linker.link(parts)), linker.reads
-
-        tunings = Tunings()
-        with contextlib.suppress(CompileError):  # A tuned strategy may not suit these constants.
-            return link(Linker([target], tunings))
-        return link(Linker())
 
     def _run_on_numpy(self, constants: Settings, arguments: Arguments) -> list[Any]:
         return launch_op(self._definition, constants, arguments)

@@ -13,10 +13,10 @@ from .._core.dtypes import BY_NAME, DType
 from .._core.errors import ArgumentError
 from .._core.function import Function
 from .._core.signature import Signature
-from .._language.captured.reads import Reads
 from .._runtime.array import Array
 from .._runtime.device import entered_device
-from .._runtime.launch import Arguments, Bundle, Launch, _as_value, _last_variant
+from .._runtime.launch import Arguments, Launch, _as_value, _last_variant
+from .growing import GrowingBundle
 
 _NUMBERS = (float, int, bool)
 _SETTINGS = (str, type(None), DType, Function)
@@ -73,8 +73,7 @@ class Shortcut:
 
     def __init__(
         self,
-        bundle: Bundle,
-        reads: Reads,
+        bundle: GrowingBundle,
         entry: str,
         given: Arguments,
         arguments: Arguments,
@@ -99,7 +98,7 @@ class Shortcut:
         self._launcher = _ironrt.Launcher(
             bundle.handle, entry, names, list(launch.outputs), bundle.zeroes_outputs
         )
-        self._reads = reads
+        self._reads = bundle.reads
 
     def take(self, values: Sequence[Any]) -> tuple[Array, ...] | None:
         """Launches, and returns the outputs that were left out. None if it has done nothing."""
@@ -117,8 +116,8 @@ class Shortcut:
         count = len(passed)
         try:
             self._launcher.launch(device.handle, passed, buffers)
-        except ArgumentError:
-            return None  # The long way refuses it too, in the words that a first call gets.
+        except (ArgumentError, _ironrt.PendingVariant):
+            return None  # The long way compiles it, or refuses it in the words of a first call.
         _last_variant.set(partial(self._launcher.select, device.handle, passed))
         made: tuple[Array, ...] = ()
         for place in range(count - len(passed), 0):

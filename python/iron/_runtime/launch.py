@@ -106,9 +106,12 @@ def last_variant() -> Variant | None:
 class Bundle:
     """A loaded .vkpack, from its bytes or its path. It belongs to no device."""
 
+    is_partial = False
+    """Whether it may have pending variants, which `attempt` then compiles."""
+
     def __init__(
         self,
-        source: bytes | str | os.PathLike[str],
+        source: bytes | str | os.PathLike[str] | _ironrt.Bundle,
         formats: Iterable[Format] = (),
         *,
         writes_all: bool = False,
@@ -119,7 +122,9 @@ class Bundle:
         """
         self.zeroes_outputs = not writes_all
         self.dtypes = BY_NAME | {format.name: format for format in formats}
-        if isinstance(source, bytes | bytearray | memoryview):
+        if isinstance(source, _ironrt.Bundle):
+            self.handle = source
+        elif isinstance(source, bytes | bytearray | memoryview):
             self.handle = _ironrt.Bundle.load_memory(bytes(source))
         else:
             self.handle = _ironrt.Bundle.load_file(os.fsencode(source))
@@ -132,6 +137,10 @@ class Bundle:
         if isinstance(known := self.dtypes[dtype], Format):
             return QuantizedArray._empty(shape, known, device)
         return empty(shape, known, device, zeroed=self.zeroes_outputs)
+
+    def attempt[T](self, work: Callable[[_ironrt.Bundle], T]) -> T:
+        """Runs `work` on a handle that has the variants that it needs."""
+        return work(self.handle)
 
     def launch(self, entry: str, arguments: Arguments) -> Launch:
         """Runs an entry, and copies results back into the NumPy arrays that it writes.
@@ -199,14 +208,22 @@ class BoundCall:
         """The caller's NumPy outputs, each with its stand-in on the device."""
         values.update((name, array._tensor()) for name, array in staged.items())
 
-        self.handle = _ironrt.Call(bundle.handle, entry, values)
-        for name, kind in kinds.items():
-            if kind == "out" and name not in values:
-                dtype, shape = self.handle.query(name)
-                self.made[name] = bundle.new_output(shape, dtype, self.device)
+        def bind(handle: _ironrt.Bundle) -> _ironrt.Call:
+            call = _ironrt.Call(handle, entry, values)
+            missing = [name for name, kind in kinds.items() if kind == "out" and name not in values]
+            for name in missing:
+                dtype, shape = call.query(name)
+                self.made[name] = empty(
+                    shape, bundle.dtypes[dtype], self.device, zeroed=bundle.zeroes_outputs
+                )
                 values[name] = self.made[name]._tensor()
-        if self.made:
-            self.handle = _ironrt.Call(bundle.handle, entry, values)
+            if missing:
+                call = _ironrt.Call(handle, entry, values)
+            if bundle.is_partial:
+                call.select(self.device.handle)
+            return call
+
+        self.handle = bundle.attempt(bind)
 
     def select(self) -> Variant:
         """Checks the call and chooses its variant, but runs nothing."""

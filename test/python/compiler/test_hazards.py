@@ -10,9 +10,9 @@ import pytest
 
 import iron
 from iron import f16, f32, i8, i32, u16
-from iron._ir.instance import every_instance
 from iron._jit.compile import compile_bundle
 from lanes import COOPMAT, FLOOR, NARROW, PLAIN, SUBGROUP, TIERS, WIDE, WIDTHS, on
+from linking import every_instance
 from oracle import MARKER, assert_close, random
 from twins import whole
 

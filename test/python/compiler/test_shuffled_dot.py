@@ -23,6 +23,6 @@ def test_a_shuffled_dot_at_ragged_sizes(lane, dtype, m, n, k, block, rng):
     x, w = random(rng, (m, k), dtype), random(rng, (n, k), dtype)
     check_ringed_linear(kernel, x, w)
     index = lane.assert_ran(dtype).index
-    [(bundle, _)] = kernel._bundles.values()
+    [bundle] = kernel._bundles.values()
     needs = bundle.manifest["entries"][0]["variants"][index]["requirements"]
     assert ("subgroupShuffle" in needs.get("features", ())) == (lane.tier == "subgroup")

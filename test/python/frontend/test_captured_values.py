@@ -13,11 +13,9 @@ import numpy as np
 import pytest
 
 import iron
-from iron._core.signature import combinations
 from iron._ir import instance
-from iron._jit import cached
+from iron._ir.program import Program
 from iron._language.captured.frozen import is_frozen
-from iron._op.linker import Linker
 from iron.quant import Format, Parts, Plane
 
 N, K = iron.dims("N K")
@@ -280,7 +278,7 @@ def test_an_unchanged_kernel_is_not_compiled_again(monkeypatch):
         y[0] = float(fresh_object().gain)
 
     assert fill() == 2
-    monkeypatch.setattr(cached, "_compiler_build", None)
+    monkeypatch.setattr("iron._jit.growing.Linker", None)
     assert fill() == 2
 
 
@@ -330,10 +328,10 @@ def test_the_library_checks_little_but_names(name):
         options = {name: values[-1:] for name, values in signature.options.items()}
         ways += signature.narrowed(options | {var: formats}).settings()
     for constants in ways:
-        if entry.is_op:
-            (traced := Linker()).add(entry, constants, [next(combinations(entry.tunes))])
-        else:
-            (traced := instance.Instance(entry, constants)).candidate(0)
+        (traced := Program()).add(entry, [constants])
+        while new := traced.take_new():
+            for each in new:
+                each.candidate(0)
         guards = traced.reads.guards
         assert guards.hold()
         assert len(guards.repeats) <= 3, guards.repeats.values()  # Those of a format's planes.

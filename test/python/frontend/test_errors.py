@@ -6,8 +6,8 @@ import textwrap
 import pytest
 
 import iron
-from iron._ir.instance import every_instance
 from iron._jit.compile import compile_bundle
+from linking import every_instance
 
 HEADER = """\
 import math

@@ -10,8 +10,8 @@ import pytest
 
 import iron
 from iron._core.dtypes import BY_NAME
-from iron._ir.instance import every_instance
 from iron._jit.compile import emit_ir
+from linking import every_instance
 
 (N,) = iron.dims("N")
 DTYPES = [dtype for dtype in BY_NAME.values() if dtype.bits < 64]

@@ -13,6 +13,7 @@ import iron
 import ops
 import processes
 from iron._runtime.launch import Batch, BoundCall, Bundle, last_variant
+from linking import Compiles
 from manifest_schema import violations
 from ops import M, N
 
@@ -194,8 +195,9 @@ def test_a_later_call_sees_a_changed_global_or_kernel(rng):
 def test_a_new_op_takes_its_kernels_from_the_disk_cache(rng, monkeypatch):
     x = normal(rng, 10)
     ops.total._override()(x, factor=1.0)
-    monkeypatch.setattr("iron._jit.compile.compile_bundle", None)
+    compiles = Compiles(monkeypatch)
     assert_close(ops.total._override()(x, factor=1.0), [x.sum()])
+    assert compiles.count == 0
 
 
 def test_a_repeated_call_on_device_arrays_outlives_its_scratch(rng):
@@ -314,10 +316,3 @@ def test_a_malformed_op_is_refused(built, rng, tmp_path, edit, message):
 
 def test_ops_follow_the_schema(built):
     assert violations(Bundle(built).manifest) == []
-
-
-def test_ops_have_no_ir(built):
-    result = processes.run("iron", "build", "shipped.py", "-o", "ir", "--emit-ir", cwd=built.parent)
-    assert result.returncode == 1
-    assert "product is an op, and an op has no IR" in result.stderr
-    assert not (built.parent / "ir").exists()

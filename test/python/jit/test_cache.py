@@ -1,6 +1,6 @@
 """Compiled kernels are kept on disk and in memory, and are never stale."""
 
-import hashlib
+import functools
 import os
 import sys
 import types
@@ -10,17 +10,16 @@ import pytest
 
 import iron
 import processes
-from iron._jit import cache, cached, compile
+from linking import Compiles
 
 SCRIPT = """\
-import sys
 import iron
 
 @iron.kernel
 def count(y: iron.Out[iron.i32, 4]):
     iron.store(y, 0, iron.arange(4) * 3)
 
-print(count().tolist(), "iron._compiler" in sys.modules)
+print(count().tolist(), count._prepare()[0]._linker.handle.compile_count())
 """
 
 
@@ -32,10 +31,7 @@ def folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def compiles(folder, monkeypatch):
-    """Grows by one each time that the compiler runs."""
-    calls, original = [], compile.compile_bundle
-    monkeypatch.setattr(compile, "compile_bundle", lambda *a: calls.append(a) or original(*a))
-    return calls
+    return Compiles(monkeypatch)
 
 
 def make(value):
@@ -48,7 +44,7 @@ def make(value):
     return constant
 
 
-def test_another_process_does_not_load_the_compiler(folder, tmp_path):
+def test_another_process_compiles_nothing(folder, tmp_path):
     (script := tmp_path / "k.py").write_text(SCRIPT)
 
     def run(_=None):
@@ -60,9 +56,9 @@ def test_another_process_does_not_load_the_compiler(folder, tmp_path):
         assert all(output.startswith("[0, 3, 6, 9]") for output in pool.map(run, range(3)))
     assert len(list(folder.iterdir())) == 1
     script.write_text("# A comment changes nothing.\n" + SCRIPT)
-    assert run() == "[0, 3, 6, 9] False"
+    assert run() == "[0, 3, 6, 9] 0"
     script.write_text(SCRIPT.replace("* 3", "* 2"))
-    assert run() == "[0, 2, 4, 6] True"
+    assert run() == "[0, 2, 4, 6] 1"
 
 
 def test_the_key_covers_whatever_python_computes(compiles, tmp_path):
@@ -70,16 +66,18 @@ def test_the_key_covers_whatever_python_computes(compiles, tmp_path):
     for text, count in (("1", 1), ("2", 2), ("1", 2)):
         setting.write_text(text)
         assert make(lambda: float(setting.read_text()))() == float(text)
-        assert len(compiles) == count
+        assert compiles.count == count
 
 
-def test_the_key_covers_the_target_and_the_compiler(compiles, open_device, monkeypatch):
+def test_the_key_covers_the_target_and_the_compiler(compiles, open_device, folder):
     make(float)()
     with open_device(profile="floor"):
         make(float)()
-    monkeypatch.setattr(cached, "_compiler_build", lambda: ("another",))
+    assert compiles.count == 2
+    for file in folder.iterdir():
+        file.write_bytes(file.read_bytes().replace(b"compiler ", b"compiler 1", 1))
     make(float)()
-    assert len(compiles) == 3
+    assert compiles.count == 3
 
 
 def test_the_key_covers_later_tuning_values(compiles, open_device):
@@ -93,7 +91,7 @@ def test_the_key_covers_later_tuning_values(compiles, open_device):
             return k(iron.asarray([[1.0] * 8] * 8, iron.f32)).numpy()[0, 0]
 
     assert [product(2), product(2), product(3)] == [16, 16, 24]
-    assert len(compiles) == 2
+    assert compiles.count == 2
 
 
 @pytest.mark.parametrize(
@@ -107,7 +105,7 @@ def test_a_damaged_file_is_rebuilt(damage, folder, compiles):
     whole = file.read_bytes()
     file.write_bytes(damage(whole))
     assert make(lambda: 5)() == 5
-    assert (len(compiles), file.read_bytes()) == (2, whole)
+    assert (compiles.count, file.read_bytes()) == (2, whole)
 
 
 @pytest.mark.parametrize("name", ["a file", ""])
@@ -126,18 +124,18 @@ def test_the_default_folder(tmp_path, monkeypatch):
     assert len(list(tmp_path.glob("iron/kernels/*"))) == 1
 
 
-@pytest.mark.parametrize(("limit", "value"), [("_MAX_FILES", 3), ("_MAX_BYTES", 3500)])
-def test_the_files_used_longest_ago_go_first(limit, value, folder, monkeypatch):
-    monkeypatch.setattr(cache, limit, value)
-    keys = [hashlib.sha256(bytes([number])).digest() for number in range(4)]
-    for age, key in enumerate(keys[:3]):
-        cache.store(key, bytes(1000))
-        os.utime(folder / key.hex(), (age, age))
+def test_the_files_used_longest_ago_go_first(folder, compiles):
+    for age in range(2):
+        make(functools.partial(float, age))()
+        os.utime(max(folder.iterdir(), key=os.path.getmtime), (age, age))
+    with open(large := folder / ("0" * 16), "wb") as file:
+        file.truncate(256 << 20)
+    os.utime(large, (2, 2))
     (folder / "notes.txt").write_text("Not the cache's to delete.")
-    cache.load(keys[0])
-    cache.store(keys[3], bytes(1000))
-    assert [cache.load(key) is not None for key in keys] == [True, False, True, True]
-    assert (folder / "notes.txt").exists()
+    assert [make(functools.partial(float, value))() for value in (0, 2, 0)] == [0, 2, 0]
+    assert compiles.count == 3
+    assert (make(lambda: 1.0)(), compiles.count) == (1, 4)
+    assert (large.exists(), (folder / "notes.txt").exists()) == (False, True)
 
 
 GLOBAL = 1
@@ -178,7 +176,7 @@ def test_a_call_sees_names_that_were_bound_again(compiles, monkeypatch):
 
     assert k() == 0
     assert k._prepare()[0] is k._prepare()[0]
-    assert len(compiles) == 7
+    assert compiles.count == 7
 
 
 def test_a_call_sees_changed_items_whatever_their_keys():

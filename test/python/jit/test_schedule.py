@@ -8,8 +8,8 @@ import pytest
 
 import iron
 from iron._ir import mlir_text
-from iron._jit.tuning.file import read_tables, text_of
-from iron._jit.tuning.schedule import SCHEDULE
+from iron._tools.tuner.file import read_tables, text_of
+from iron._tools.tuner.schedule import SCHEDULE
 
 VERSION_2 = Path(__file__).parents[1] / "data" / "format_v2.tuning.json"
 

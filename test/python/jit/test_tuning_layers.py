@@ -11,9 +11,10 @@ import pytest
 
 import iron
 import iron.ops
-from iron._jit.tuning.file import read_tables
-from iron._jit.tuning.lookup import SHIPPED, Tunings
+from iron._jit.tuning import SHIPPED, Tunings
 from iron._tools.cli import main
+from iron._tools.tuner.file import read_tables
+from iron._tools.tuner.lookup import serving_tables
 
 SOURCE = """\
 import iron
@@ -74,8 +75,8 @@ def test_a_named_file_lies_over_the_one_beside_the_source(kernel, tune, file, ca
 def config_of_linear(format, shape, named=None, target="nvidia"):
     op = iron.export(iron.ops.linear, T=iron.f16, W=format, out_dtype=iron.f16, bias=False)
     constants = next(op._definition.signature.settings())
-    tables = Tunings(named).tables(op._definition, constants, [target])
-    return next(filter(None, (table.config_for(shape) for _, table in tables)))
+    tables = serving_tables(op._definition, constants, target, Tunings(named))
+    return next(filter(None, (table.config_for(shape) for table in tables)))
 
 
 def own_linear_table(splits, shapes, **fields):
@@ -114,9 +115,10 @@ def test_other_formats_tiers_and_families_keep_the_shipped_table(format, fields)
     assert config_of_linear(format, shape) == before
 
 
-def test_a_device_without_the_shipped_tables_tier_gets_its_own_where_it_was_timed():
+def test_a_device_without_the_shipped_tables_tier_gets_its_own_where_it_was_timed(open_device):
     timed, other = dict(M=16, N=256, K=512), dict(M=512, N=256, K=512)
-    target = json.dumps({"vendor_id": 0x10DE, "withheld_tiers": ["coopmat2"]})
+    facts = json.loads(open_device().info.target_json)
+    target = json.dumps(facts | {"vendor_id": 0x10DE, "withheld_tiers": {"coopmat2": "a test"}})
     before = config_of_linear("q4_0", other, target=target)
     write("iron/library.tuning.json", own_linear_table(2, [timed], tier="coopmat"))
     assert config_of_linear("q4_0", timed, target=target).any_alignment

@@ -7,8 +7,8 @@ import pytest
 
 import iron
 import lanes
-from iron._ir.instance import every_instance
 from iron._jit.compile import emit_ir
+from linking import every_instance
 
 (N,) = iron.dims("N")
 

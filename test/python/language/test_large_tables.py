@@ -7,11 +7,14 @@ import numpy as np
 import pytest
 
 import iron
-from iron._jit.module_packs import with_packs
-from iron._jit.packing import pack, unpack
+from bundles import pack, unpack
+from iron._compiler import Compression
+from iron._jit.compile import Linker, in_one_batch
+from iron._jit.tuning import Tunings
 from iron._runtime.device import current_device
 from iron._runtime.launch import Bundle
 from lanes import spread
+from linking import every_instance
 
 N = iron.dim("N")
 
@@ -77,19 +80,21 @@ def test_it_travels_in_a_pack_and_damage_is_refused(rng):
     def pick(i: iron.i32, y: iron.Out[iron.i32, 1]):
         y[0] = table[i]
 
-    def launch(contents):
-        return Bundle(pack(contents)).launch("pick", {"i": 1999}).outputs["y"]
+    def launch(data):
+        return Bundle(data).launch("pick", {"i": 1999}).outputs["y"]
 
-    data, _ = pick._compile({}, current_device().info.target_json)
-    assert launch(with_packs(unpack(data))) == values[-1]
+    instances = in_one_batch(every_instance([pick._definition]))
+    linker = Linker(instances, [current_device().info.target_json], Tunings(""))
+    linker.compile_all()
+    assert launch(linker.bundle(Compression.PACKS)) == values[-1]
 
-    damaged = unpack(data)
+    damaged = unpack(linker.bundle())
     for variant in damaged.manifest["entries"][0]["variants"]:
         code = re.sub(rb"iron.table:.", b"iron.table:?", damaged.modules.pop(variant["module"]))
         variant["module"] = f"modules/{hashlib.sha256(code).hexdigest()[:32]}.spv"
         damaged.modules[variant["module"]] = code
     with pytest.raises(iron.BundleError, match="not whole words"):
-        launch(damaged)
+        launch(pack(damaged))
 
 
 def test_the_limit():

@@ -5,8 +5,8 @@ import runpy
 import pytest
 
 import iron
-from iron._ir.instance import every_instance
 from iron._jit.compile import compile_bundle
+from linking import every_instance
 
 SOURCE = """\
 import iron

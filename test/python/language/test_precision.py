@@ -10,10 +10,10 @@ import pytest
 
 import iron
 import processes
-from iron._jit.tuning.file import read_tables
 from iron._runtime.device import current_device
 from iron._runtime.launch import Bundle, last_variant
 from iron._tools.cli import main
+from iron._tools.tuner.file import read_tables
 from lanes import COOPMAT, COOPMAT2, FLOOR, SUBGROUP, Lane, on, spread
 from manifest_schema import violations
 from oracle import assert_close, random, summing_error

@@ -6,9 +6,9 @@ import pytest
 import iron
 import lanes
 from iron._core.dtypes import BY_NAME
-from iron._ir.instance import every_instance
 from iron._jit.compile import compile_bundle
 from iron._runtime.launch import Bundle
+from linking import every_instance
 
 M, N, R, pad, stride = iron.dims("M N R pad stride")
 D = iron.dim("D", values=(8, 24))

@@ -10,9 +10,9 @@ import pytest
 
 import iron
 from iron import bf16, f16, f32, i8, i16, i32, i64, u8, u32
-from iron._ir.instance import every_instance
 from iron._jit.compile import compile_bundle
 from lanes import FLOOR, PLAIN, SUBGROUP, on, spread
+from linking import every_instance
 from oracle import MARKER, Ringed, random
 from twins import small, whole
 

@@ -10,9 +10,10 @@ import pytest
 
 import iron
 from iron._jit.kernel import Kernel
-from iron._jit.tuning.file import read_tables
-from iron._jit.tuning.lookup import SHIPPED, mismatch, table_name
+from iron._jit.tuning import SHIPPED, table_name
 from iron._runtime.launch import last_variant
+from iron._tools.tuner.file import read_tables
+from iron._tools.tuner.lookup import mismatch
 from iron.ops._splitting import BY_ROWS, BY_SHAPE
 from library import F16, assert_close, normal
 
@@ -28,8 +29,9 @@ def test_every_table_still_suits_its_kernel():
     tables = read_tables(SHIPPED)
     assert {"iron.ops.linear", "iron.ops.attention_tiles"} <= {table.kernel for table in tables}
     for table in tables:
-        signature = library_kernels()[table.kernel].signature
-        assert mismatch(table, signature) is None
+        kernel = library_kernels()[table.kernel]
+        signature = kernel.signature
+        assert mismatch(table, kernel) is None
         # Or tuning it again would add a second table beside it.
         assert table.constants.keys() >= signature.options.keys() - {"precision"}, table.kernel
 

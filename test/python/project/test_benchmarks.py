@@ -197,7 +197,7 @@ def test_a_cold_compile_is_told_from_a_cached_one():
     result = processes.run(sys.executable, script, "--runs", "1", "--json")
     assert result.returncode == 0, result.stderr
     cpu = {row["step"]: row["cpu_seconds"] for row in map(json.loads, result.stdout.splitlines())}
-    assert cpu.keys() == {"import", "cold", "cached"}
+    assert cpu.keys() == {"import", "cold", "cached", "library"}
     assert 0 < cpu["cached"] < cpu["cold"]
 
 

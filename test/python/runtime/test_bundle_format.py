@@ -11,7 +11,7 @@ import pytest
 
 import iron
 import processes
-from iron._jit.packing import Contents, merge, pack, unpack
+from bundles import pack, unpack
 from iron._runtime.launch import Bundle
 from manifest_schema import violations
 from programs import tool
@@ -113,23 +113,6 @@ def test_a_damaged_module_of_version_1_is_refused_on_opening(tmp_path):
     (tmp_path / "k.vkpack").write_bytes(data)
     with pytest.raises(iron.Error, match=f"is damaged at {module.filename}"):
         Bundle(tmp_path / "k.vkpack")
-
-
-def test_parts_merge_without_repeats():
-    def part(value, *modules):
-        const = {"name": "c", "kind": "const", "values": [value]}
-        check = [{"module": module, "target": repr(value)} for module in modules]
-        entries = [
-            {"name": "check", "private": True, "parameters": [], "variants": check},
-            {"name": "k", "parameters": [const], "variants": [{"constants": {"c": value}}]},
-        ]
-        return Contents({"entries": entries}, dict.fromkeys(modules, b""))
-
-    merged = merge([part(1, "a", "b"), part(True, "b", "c"), part(1.0, "a")])
-    kernel, check = merged.manifest["entries"]
-    assert repr(kernel["parameters"][0]["values"]) == "[1, True, 1.0]"
-    assert len(kernel["variants"]) == 3
-    assert [variant["module"] for variant in check["variants"]] == list(merged.modules) == [*"abc"]
 
 
 @pytest.mark.parametrize(

@@ -12,10 +12,10 @@ import pytest
 
 import iron
 import processes
-from iron._jit.tuning.families import members
-from iron._jit.tuning.file import read_tables
+from iron._compiler import family_of
 from iron._runtime.device import current_device
 from iron._runtime.launch import Bundle, last_variant
+from iron._tools.tuner.file import read_tables
 from manifest_schema import violations
 
 BUNDLE = processes.DATA / "first_release.vkpack"
@@ -56,7 +56,7 @@ COLUMNS, DEPTH = 12, 96
 
 @pytest.fixture
 def lavapipe():
-    if members(current_device().info.target_json)[0].family != "lavapipe":
+    if family_of(current_device().info.target_json)[0] != "lavapipe":
         pytest.skip("the tables and the fast variants are lavapipe's")
 
 

@@ -13,8 +13,8 @@ import pytest
 
 import lanes
 import processes
+from bundles import unpack
 from iron import bf16, f16, f32
-from iron._jit.packing import unpack
 from iron._runtime.launch import Bundle
 from iron._tools.cli import main
 from oracle import assert_product, random
@@ -141,14 +141,14 @@ def test_native_is_this_device(source):
     assert build(source, "-o", output, "--target", "native", **NO_DRIVER).returncode == 1
 
 
-def test_iron_compile_makes_the_same_contents_from_the_emitted_ir(source):
+def test_iron_compile_makes_the_same_bytes_from_the_emitted_ir(source):
     compiler = checkout_tool("iron-compile")
     ir, direct, indirect = map(source.with_name, ("k.mlir", "a.vkpack", "b.vkpack"))
     assert build(source, "-o", direct).returncode == 0
     assert build(source, "-o", ir, "--emit-ir").returncode == 0
     result = processes.run(compiler, ir, "-o", indirect)
     assert result.returncode == 0, result.stderr
-    assert unpack(direct.read_bytes()) == unpack(indirect.read_bytes())
+    assert direct.read_bytes() == indirect.read_bytes()
 
 
 def test_the_bytes_do_not_depend_on_the_run_the_jobs_or_the_folder(source, tmp_path_factory):
@@ -175,8 +175,8 @@ def test_a_terminal_gets_a_progress_bar_that_is_then_erased(source):
     with open(reader, "rb", buffering=0) as stream, suppress(OSError):
         while more := stream.read(4096):
             shown += more
-    assert b"..] 0/5" in shown
-    assert shown.endswith(b"##] 5/5\r\033[K")
+    assert b"..] 0/3" in shown
+    assert shown.endswith(b"##] 3/3\r\033[K")
 
 
 @pytest.mark.parametrize(
@@ -293,10 +293,11 @@ def test_a_large_build_tells_a_log_its_size_and_progress(source, capsys, monkeyp
         ("iron.export(iron.ops.attention)", ["--max-compiles=9"], "D (29 values)\n"),
     ],
 )
-def test_a_huge_build_is_refused_before_any_kernel_is_traced(
+def test_a_huge_build_is_refused_before_any_compile(
     exports, flags, told, tmp_path, capsys, monkeypatch
 ):
-    monkeypatch.setattr("iron._ir.instance.trace", None)
+    monkeypatch.setattr("iron._tools.cli.build.Linker", None)
+    monkeypatch.setattr("iron._tools.cli.build.emit_ir", None)
     (path := tmp_path / "k.py").write_text(OPS + exports)
     assert main(["build", str(path), "-o", os.devnull, *flags]) == 2
     assert told in capsys.readouterr().err

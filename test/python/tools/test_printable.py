@@ -9,8 +9,8 @@ import pytest
 
 import iron
 import processes
+from bundles import pack, unpack
 from iron._core.printable import printable
-from iron._jit.packing import pack, unpack
 from iron._runtime.launch import Bundle
 from iron._tools.cli import main
 from programs import checkout_tool, tool

@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 
 import iron
-from iron._jit.tuning.families import members
-from iron._jit.tuning.file import read_tables, text_of
-from iron._jit.tuning.table import Config, FormatTraits, Table, Tuned
+from iron._compiler import family_of
 from iron._runtime.device import current_device
 from iron._runtime.launch import last_variant
 from iron._tools.cli import main
 from iron._tools.tuner import problems
+from iron._tools.tuner.file import read_tables, text_of
+from iron._tools.tuner.table import Config, Table, Tuned
 from iron.quant._random import random_weights
 
 SOURCE = """
@@ -60,7 +60,7 @@ def source(tmp_path):
 
 @pytest.fixture
 def tables(source):
-    if members(current_device().info.target_json)[0].family != "lavapipe":
+    if family_of(current_device().info.target_json)[0] != "lavapipe":
         pytest.skip("the tables are lavapipe's")
     return source.with_suffix(".tuning.json")
 
@@ -99,7 +99,7 @@ def test_tuning_records_the_format(source, tables, capsys):
     command(capsys, "tune", source, "-k", "project", "--shape", "W=q5_0", "--budget", 2)
     (table,) = (table for table in read_tables(tables) if table.kernel == "product")
     assert table.constants["W"] == "q5_0"
-    assert table.formats == {"W": FormatTraits(5.5, 3)}
+    assert table.formats == {"W": {"bits_per_weight": 5.5, "slices": 3}}
 
 
 def test_the_cold_pool_moves_by_whole_rows(monkeypatch):
@@ -127,8 +127,8 @@ def test_a_table_serves_the_nearest_formats_and_no_dense_dtype(source, tables, r
         runpy.run_path(str(source))["product"](np.ones((1, 256), np.float16), w)
         return last_variant().tuning["B"]
 
-    narrow = table("theirs", 2, W=FormatTraits(4.25, 2))
-    wide = table("q8_0", 1, W=FormatTraits(8.5, 2))
+    narrow = table("theirs", 2, W={"bits_per_weight": 4.25, "slices": 2})
+    wide = table("q8_0", 1, W={"bits_per_weight": 8.5, "slices": 2})
     tables.write_text(text_of([narrow, wide]))
     assert [chosen(name) for name in ("q4_0", "q6_k", "f16")] == [2, 1, 8]
     # It is from before the kernel took formats.

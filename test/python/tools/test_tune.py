@@ -11,13 +11,14 @@ import pytest
 
 import iron
 import processes
-from iron._jit.tuning import lookup
-from iron._jit.tuning.families import members
-from iron._jit.tuning.file import read_tables, text_of
+from iron._compiler import family_of
+from iron._jit import tuning
 from iron._runtime.device import current_device
 from iron._runtime.launch import Bundle, last_variant
 from iron._tools.cli import main
 from iron._tools.tuner import problems, stopwatch
+from iron._tools.tuner.file import read_tables, text_of
+from linking import Compiles
 
 VERSION_1 = processes.DATA / "format_v1.tuning.json"
 
@@ -62,7 +63,7 @@ iron.export(by_halves, T=iron.f16)
 
 @pytest.fixture
 def source(tmp_path, monkeypatch):
-    if members(current_device().info.target_json)[0].family != "lavapipe":
+    if family_of(current_device().info.target_json)[0] != "lavapipe":
         pytest.skip("the tables are lavapipe's")
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
     (path := tmp_path / "k.py").write_text(SOURCE)
@@ -143,8 +144,8 @@ def test_an_ops_fast_table_serves_only_fast_calls(source, tuned):
 
 def test_tuned_variants_come_from_the_disk_cache(source, tuned, monkeypatch):
     run(load(source, "product"), 16)
-    monkeypatch.setattr("iron._jit.compile.compile_bundle", None)
-    assert run(load(source, "product"), 16).tuning == {"B": 8}
+    compiles = Compiles(monkeypatch)
+    assert (run(load(source, "product"), 16).tuning, compiles.count) == ({"B": 8}, 0)
 
 
 @pytest.mark.parametrize(("family", "tier"), [("lavapipe", "plain"), ("nvidia", "coopmat")])
@@ -155,7 +156,7 @@ def test_a_bundles_tuned_variants_serve_only_their_vendor(source, tuned, family,
     targets = [f"--target={name}" for name in dict.fromkeys([family, "lavapipe"])]
     assert main(["build", str(source), "-o", str(output), f"--tuning={named}", *targets]) == 0
     bundle = Bundle(output)
-    assert '"M >= 9"' in json.dumps(bundle.manifest)
+    assert [{"size": "M", "min": 9}] in bundle.manifest["entries"][0]["variants"][0]["shapes"]
     variant = run(lambda x, w: bundle.launch("by_halves", {"x": x, "w": w}).outputs["y"], 16)
     assert (variant.tuning["HALVES"], variant.tier) == (family == "lavapipe", tier)
 
@@ -194,11 +195,11 @@ def test_the_variable_names_a_file_or_turns_tuning_off(source, tuned, monkeypatc
 
 def test_a_tuning_of_the_library_takes_over_only_what_it_timed(source, capsys, monkeypatch):
     source.write_text(SOURCE + "iron.export(product)")
-    monkeypatch.setattr(lookup, "_is_library", lambda kernel: True)
-    monkeypatch.setattr(lookup, "SHIPPED", source.with_name("shipped.json"))
+    monkeypatch.setattr(tuning, "_is_library", lambda kernel: True)
+    monkeypatch.setattr(tuning, "SHIPPED", source.with_name("shipped.json"))
     flags = source, "-k", "product", "--choices=", "--budget=0", "--shape"
-    tune(capsys, *flags, "M=64,N=16,K=16,T=f16", "-o", lookup.SHIPPED)
-    lookup.SHIPPED.write_text(lookup.SHIPPED.read_text().replace('"B": 16', '"B": 32'))
+    tune(capsys, *flags, "M=64,N=16,K=16,T=f16", "-o", tuning.SHIPPED)
+    tuning.SHIPPED.write_text(tuning.SHIPPED.read_text().replace('"B": 16', '"B": 32'))
     [own] = tune(capsys, *flags, "M=8,N=16,K=16,T=f16")
     assert own["valid_candidates"] == 2, "the shipped variant competes"
 

@@ -4,10 +4,10 @@ import itertools
 import math
 import random
 
-from iron._jit.tuning.table import Config, Table, Tuned
 from iron._tools.tuner.search import Search
 from iron._tools.tuner.selection import Tree, fewest
 from iron._tools.tuner.space import Space
+from iron._tools.tuner.table import Config, Table, Tuned
 
 TUNES = {"BK": (64, 32, 16, 128), "BM": (128, 64, 32, 16, 256), "BN": (128, 64, 32, 256)}
 DEFAULT = Config((("BK", 64), ("BM", 128), ("BN", 128)))

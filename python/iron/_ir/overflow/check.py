@@ -13,7 +13,7 @@ from typing import NoReturn
 import numpy as np
 
 from ..._core.axes import MAX_INDEX
-from ..._core.dtypes import i32
+from ..._core.dtypes import BY_NAME, i32
 from ..._core.errors import CompileError
 from ..._language.symbolic import Settles
 from ..._language.values import Tile
@@ -85,6 +85,7 @@ _PREDICATES: Sequence[Callable[[Term, Term], Term]] = (
 """In the order of arith's signed ones."""
 _NEVER_GROWING = ("arith.floordivsi", "arith.ceildivsi", "arith.minsi", "arith.maxsi")
 """Their results fit if their operands do."""
+_NEVER_OVERFLOWING = ("iron.grid", "iron.dim", "arith.constant", *_NEVER_GROWING)
 _FIRST_INDEX = {
     "iron.load": 1,
     "iron.gather": 1,
@@ -106,11 +107,32 @@ class _Check:
         return is_wider and (other.reach - self.reach).most <= other.limit - self.limit
 
 
-def refuse_overflow(
-    builder: IRBuilder, body: Block, scalars: Mapping[str, Tile], *, reads_grid: bool
-) -> None:
-    """Adds the checks to a finished kernel. With `reads_grid`, its extents are needed on device."""
-    search = _Search(builder, body, used_on_device(body, reads_grid=reads_grid))
+def refuse_overflow(builder: IRBuilder, body: Block, scalars: Mapping[str, Tile]) -> None:
+    """Adds the checks to a finished kernel."""
+    used, swizzled = (used_on_device(body, reads_grid=reads) for reads in (False, True))
+    checks, for_grid = _checks_of(builder, body, scalars, used), []
+    # A schedule that reorders workgroups has the device work out the grid too.
+    others = [op for op in swizzled - used if isinstance(op, Operation)]
+    is_flat = all(len(op.operands) < 2 for op in others if op.name == "iron.grid")
+    if not is_flat and any(op.name not in _NEVER_OVERFLOWING for op in others):
+        try:
+            for_grid = _checks_of(builder, body, scalars, swizzled)
+        except CompileError:
+            never = builder.constant(False, BY_NAME["bool"])
+            builder.require_if_swizzled(never, "the host cannot check the grid's size")
+
+    builder.op_count = 0  # The limit is on the author's operations.
+    for check in checks:
+        builder.require(*_requirement(check))
+    for check in for_grid:
+        if not any(known.covers(check) for known in checks):
+            builder.require_if_swizzled(*_requirement(check))
+
+
+def _checks_of(
+    builder: IRBuilder, body: Block, scalars: Mapping[str, Tile], used: set[Operation | Value]
+) -> list[_Check]:
+    search = _Search(builder, body, used)
     for name, scalar in scalars.items():
         if scalar.dtype.kind == "bool":
             search.known[scalar._handle] = point(named(name, scalar, 0, 1))
@@ -124,15 +146,16 @@ def refuse_overflow(
     if sum(check.reach.weight for check in checks) > _MAX_EXACT_WEIGHT:
         short = (replace(each, reach=shortened(each.reach), subject=_UNNAMED) for each in checks)
         checks = functools.reduce(_with_check, short, [])
+    return checks
 
-    builder.op_count = 0  # The limit is on the author's operations.
-    for check in checks:
-        holds = (check.reach - check.reach.constant).emit() <= check.limit - check.reach.constant
-        weight = check.reach.weight
-        for condition in check.conditions:
-            if (weight := weight + condition.weight + _WEIGHT_OF_A_CONDITION) <= _MAX_WEIGHT:
-                holds |= condition.emit() == 0
-        builder.require(holds, f"{check.subject} overflows the i32 that the kernel computes it in")
+
+def _requirement(check: _Check) -> tuple[Tile, str]:
+    holds = (check.reach - check.reach.constant).emit() <= check.limit - check.reach.constant
+    weight = check.reach.weight
+    for condition in check.conditions:
+        if (weight := weight + condition.weight + _WEIGHT_OF_A_CONDITION) <= _MAX_WEIGHT:
+            holds |= condition.emit() == 0
+    return holds, f"{check.subject} overflows the i32 that the kernel computes it in"
 
 
 class _Search:

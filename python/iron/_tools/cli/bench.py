@@ -11,7 +11,7 @@ from ..._core.cases import Case
 from ..._core.errors import ArgumentError, Error
 from ..._jit.case import completed, label
 from ..._jit.kernel import Kernel
-from ..._jit.tuning.lookup import Tunings
+from ..._jit.tuning import Tunings
 from ..._runtime.device import Device
 from ..bench.baseline import FORMAT_VERSION, Baseline, read_baseline
 from ..bench.ceilings import Ceilings

@@ -8,29 +8,26 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
 
-from ... import _ironrt
+from ..._compiler import Compression
 from ..._core.definition import Definition
-from ..._core.errors import ArgumentError, CompileError
+from ..._core.errors import ArgumentError
 from ..._core.format_names import FormatNames
 from ..._core.formats import Format
 from ..._core.precision import EXACT, FAST, PRECISION
-from ..._ir.instance import every_instance
-from ..._jit.module_packs import with_packs
-from ..._jit.packing import Contents, pack
-from ..._jit.tuning.lookup import Tunings
-from ..._op.linker import Linker
+from ..._ir.program import Program, with_program
+from ..._jit.compile import Linker, emit_ir, in_one_batch
+from ..._jit.tuning import Tunings
+from ..._runtime.launch import Bundle
 from ...quant._repack import repack_entry
-from .build_size import MAX_COMPILES, announce_size
+from .build_size import MAX_COMPILES, sized_instances
 from .depfile import depfile
 from .files import check_outputs, write_atomically
 from .header import c_header
 from .inputs import inputs_of, noting_opened
 from .loading import load_kernels
 from .progress import ProgressBar
-from .sources import resolved_target
+from .sources import count_devices, resolved_target
 from .terminal import tell, warn
-
-_MOST_UNPACKED_BYTES = 4_000_000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -57,8 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--pack-modules",
         action=argparse.BooleanOptionalAction,
-        help="store modules about ten times smaller, in a form that spirv-dis cannot read; by "
-        "default, if the bundle has quantised formats and would be over 4 MB",
+        help="store modules several times smaller, in a form that spirv-dis cannot read",
     )
     parser.add_argument("--header", type=Path, help="also write a C header of launch functions")
     parser.add_argument("--embed", action="store_true", help="put the bundle in the header too")
@@ -92,10 +88,10 @@ def run(arguments: argparse.Namespace) -> int:
             if arguments.emit_ir:
                 files = {arguments.output: _ir_of(entries, arguments.max_compiles)}
             else:
-                contents = _compile(entries, arguments, tunings, warnings.append)
-                files = _files_of(contents, entries, arguments)
+                bundle = _bundle_of(entries, arguments, tunings, warnings.append)
+                files = _files_of(bundle, entries, arguments)
     finally:
-        for warning in warnings:
+        for warning in dict.fromkeys(warnings):
             tell(warning)
     # A kernel's body may have read more.
     write_atomically(files | _checked_depfile(arguments, tunings, opened))
@@ -140,60 +136,44 @@ def _repack_entries(entries: Sequence[Definition]) -> list[Definition]:
     return [repack for repack in repacks if all(repack.name != entry.name for entry in entries)]
 
 
-def _refuse_ops(entries: Iterable[Definition]) -> None:
-    for entry in entries:
-        if entry.is_op:
-            raise CompileError(
-                f"{entry.name} is an op, and an op has no IR: it is compiled into the manifest",
-                "for the IR of the kernels that it calls, build a file that exports only those",
-            )._at(entry.source.span(entry.source.definition))
-
-
 def _ir_of(entries: Sequence[Definition], limit: int) -> bytes:
-    # Imported late, so that the other commands do not load the compiler.
-    from ..._jit.compile import emit_ir
+    def emit(program: Program) -> str:
+        instances, is_large = sized_instances(program, entries, 0, limit)
+        with closing(ProgressBar(is_large)) as bar:
+            return emit_ir(instances, bar.update)
 
-    _refuse_ops(entries)
-    with closing(ProgressBar(announce_size(entries, None, limit))) as bar:
-        return emit_ir(every_instance(entries), bar.update).encode()
+    return with_program(emit).encode()
 
 
-def _compile(
+def _bundle_of(
     entries: Sequence[Definition],
     arguments: argparse.Namespace,
     tunings: Tunings,
-    note: Callable[[str], object],
-) -> Contents:
-    from ..._jit.compile import compile_parts
-    from ..._jit.tuning.variants import adding_tuned
-
+    warn: Callable[[str], object],
+) -> bytes:
     targets = [*map(resolved_target, arguments.target or ["vulkan"])]
-    jobs = arguments.jobs or _processor_count()
-    is_large = announce_size(entries, targets, arguments.max_compiles)
-    linker = Linker(targets, tunings, portable=True)
-    for entry in entries:
-        linker.add_entry(entry)
-    finish = adding_tuned(tunings, targets)
-    with closing(ProgressBar(is_large)) as bar:
-        parts = compile_parts(linker.instances, targets, note, jobs, bar.update, finish)
-    tunings.check_used()
-    return linker.link(parts)
+    devices, jobs = count_devices(targets), arguments.jobs or _processor_count()
+
+    def link(program: Program) -> bytes:
+        instances, is_large = sized_instances(program, entries, devices, arguments.max_compiles)
+        linker = Linker(in_one_batch(instances), targets, tunings, warn, jobs=jobs)
+        with closing(ProgressBar(is_large)) as bar:
+            linker.compile_all(bar.update)
+        return linker.bundle(Compression.PACKS if arguments.pack_modules else Compression.DEFLATE)
+
+    return with_program(link)
 
 
 def _files_of(
-    contents: Contents, entries: Sequence[Definition], arguments: argparse.Namespace
+    bundle: bytes, entries: Sequence[Definition], arguments: argparse.Namespace
 ) -> dict[Path, bytes]:
-    bundle = b"" if arguments.pack_modules else pack(contents)
-    is_large = "formats" in contents.manifest and len(bundle) > _MOST_UNPACKED_BYTES
-    if is_large if arguments.pack_modules is None else arguments.pack_modules:
-        bundle = pack(with_packs(contents))
-    # The parts together may be past a limit that each is within.
-    _ironrt.Bundle.load_memory(bundle)
+    # Loading it shows that it is within the runtime's limits.
+    manifest = Bundle(bundle).manifest
     files = {arguments.output: bundle}
     if header := arguments.header:
         embedded = bundle if arguments.embed else None
         fast = [entry.name for entry in entries if FAST in entry.signature.precisions]
-        files[header] = c_header(header.stem, contents.manifest, embedded, fast).encode()
+        files[header] = c_header(header.stem, manifest, embedded, fast).encode()
     return files
 
 
@@ -209,5 +189,5 @@ def _check_options(arguments: argparse.Namespace) -> None:
     if arguments.header and arguments.emit_ir:
         raise ArgumentError("--header describes a bundle, and --emit-ir writes none")
     if arguments.tuning and arguments.emit_ir:
-        warn(f"{arguments.tuning} has no effect, since the IR holds no tuned variants")
+        warn(f"{arguments.tuning} has no effect on the IR; give it to iron-compile")
     check_outputs(_outputs(arguments), [("the source", arguments.file)])

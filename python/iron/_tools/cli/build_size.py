@@ -1,17 +1,16 @@
-"""Counts a build's compiles before it starts, without tracing any kernel."""
+"""Counts a build's compiles before it starts."""
 
 import contextlib
 import math
 import random
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ..._core.annotations import distinct, setting_of
 from ..._core.definition import Definition
 from ..._core.errors import ArgumentError, CompileError
-from ..._core.signature import Settings, combinations
-from ..._jit.tuning.families import PROFILE_COUNT
-from ..._language.captured.reads import Reads
-from ..._op.trace import trace_paths
+from ..._core.signature import Settings
+from ..._ir.instance import Instance
+from ..._ir.program import Program
 from .terminal import tell
 
 MAX_COMPILES = 5000
@@ -21,58 +20,77 @@ _SAMPLED_SETTINGS = 12
 _ENTRIES_NAMED = 5
 
 
-def announce_size(entries: Sequence[Definition], targets: Sequence[str] | None, limit: int) -> bool:
-    """Tells of a large build, and returns whether it is one. Raises ArgumentError past `limit`.
+def sized_instances(
+    program: Program, entries: Sequence[Definition], devices: int, limit: int
+) -> tuple[list[Instance], bool]:
+    """All that a build needs, and whether it is large. Raises ArgumentError past `limit`.
 
-    With no `targets`, the build writes IR, and so takes every combination of `Tune` values.
+    With no `devices`, the build writes IR, and so takes every combination of `Tune` values.
     """
-    profiles = sum(PROFILE_COUNT if target == "vulkan" else 1 for target in targets or ())
-    seen: set[tuple[object, ...]] = set()
+    instances: list[Instance] = []
     counts: list[tuple[int, Definition]] = []
     total = 0
     for entry in entries:
-        if total > limit:
-            break
-        count = _kernel_count(entry, seen) * (profiles or math.prod(map(len, entry.tunes.values())))
+        count = _estimate(entry, devices, instances)
+        if total + count <= limit:
+            program.add_export(entry)
+            instances += (own := list(_drained(program)))
+            count = sum(_compiles_of(instance, devices) for instance in own)
         counts.append((count, entry))
-        total += count
+        if (total := total + count) > limit:
+            break
     size = f"{'about' if len(counts) == len(entries) else 'over'} {total:,} compiles"
-    if profiles > 1:
-        size += f" ({total // profiles:,} kernels for {profiles} targets)"
+    if devices > 1:
+        size += f" ({total // devices:,} kernels for {devices} targets)"
     if total > limit:
         largest = sorted(counts, key=lambda pair: -pair[0])[:_ENTRIES_NAMED]
         lines = [
             f"this build would take {size}, and the limit is {limit:,}",
-            *(f"  {entry.name}: {count:,}{_open(entry, not profiles)}" for count, entry in largest),
-            f"note: {_advice(largest[0][1], profiles)}",
+            *(f"  {entry.name}: {count:,}{_open(entry, not devices)}" for count, entry in largest),
+            f"note: {_advice(largest[0][1], devices)}",
             "note: --max-compiles raises the limit",
         ]
         raise ArgumentError("\n".join(lines))
     if is_large := total > _MOST_QUIET_COMPILES:
         tell(f"iron build: {size}")
-    return is_large
+    return instances, is_large
 
 
-def _kernel_count(entry: Definition, seen: set[tuple[object, ...]]) -> int:
-    settings = list(entry.signature.narrowed({}).settings())
-    if not entry.is_op or not settings:
-        return len(settings)
-    sample = random.Random(0).sample(settings, min(len(settings), _SAMPLED_SETTINGS))
-    return sum(_new_callees(entry, each, seen) for each in sample) * len(settings) // len(sample)
+def _drained(program: Program) -> Iterator[Instance]:
+    """Its new instances, and those that their ops call."""
+    while new := program.take_new():
+        for instance in new:
+            for index in range(len(instance.tunings)) if instance.kernel.is_op else ():
+                instance.candidate(index)
+            yield instance
 
 
-def _new_callees(op: Definition, constants: Settings, seen: set[tuple[object, ...]]) -> int:
-    """The kernels, each at one setting, that an op calls and that are not in `seen` yet."""
-    count = 0
+def _compiles_of(instance: Instance, devices: int) -> int:
+    return 0 if instance.kernel.is_op else devices or len(instance.tunings)
+
+
+def _estimate(entry: Definition, devices: int, known: Sequence[Instance]) -> int:
+    """Tracing thousands of settings to count them exactly would keep a refusal waiting."""
+    signature = entry.signature.narrowed({})
+    settings = list({_shared_key(entry, each): each for each in signature.settings()}.values())
+    if not entry.is_op:
+        return len(settings) * (devices or math.prod(map(len, entry.tunes.values())))
+    if len(settings) <= _SAMPLED_SETTINGS:
+        return 0
+    program, seen = Program(), {_shared_key(each.kernel, each.constants) for each in known}
+    counts = {}
     with contextlib.suppress(CompileError):  # The build reports it, with the calls that led there.
-        paths = (p for t in combinations(op.tunes) for p in trace_paths(op, constants, t, Reads()))
-        for step in (step for path in paths for step in path.steps):
-            callee = step.callee._definition
-            for way in step.settings:
-                if (key := (step.callee, *way.values())) not in seen:
-                    seen.add(key)
-                    count += _new_callees(callee, way, seen) if callee.is_op else 1
-    return count
+        program.add(entry, random.Random(0).sample(settings, _SAMPLED_SETTINGS))
+        for instance in _drained(program):
+            if (key := _shared_key(instance.kernel, instance.constants)) not in seen:
+                counts[key] = _compiles_of(instance, devices)
+    return sum(counts.values()) * len(settings) // _SAMPLED_SETTINGS
+
+
+def _shared_key(entry: Definition, settings: Settings) -> tuple[object, ...]:
+    """Equal for the settings that one instance may serve."""
+    deferrable = entry.signature.shapeless()
+    return entry.source, entry.own_name, *(v for n, v in settings.items() if n not in deferrable)
 
 
 def _open_settings(entry: Definition, with_tunes: bool) -> dict[str, list[object]]:
@@ -90,11 +108,11 @@ def _open(entry: Definition, with_tunes: bool) -> str:
     return f", with these open: {counted}" if found else ""
 
 
-def _advice(entry: Definition, profiles: int) -> str:
-    found = _open_settings(entry, not profiles)
+def _advice(entry: Definition, devices: int) -> str:
+    found = _open_settings(entry, not devices)
     ways = [
         f"give iron.export only the values that you call, as in {name}={found[name][0]!r}"
         for name in sorted(found, key=lambda name: -len(found[name]))[:1]
     ]
-    ways += ["name fewer targets with --target"] * (profiles > 1)
+    ways += ["name fewer targets with --target"] * (devices > 1)
     return "; or ".join([*ways, "split the entries over several bundles"])

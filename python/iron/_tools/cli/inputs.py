@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..._jit.tuning.lookup import Tunings
+from ..._jit.tuning import Tunings
 from .files import Roles
 
 _watching: list[set[Path]] = []

@@ -10,10 +10,9 @@ from ..._core.advice import suggestion
 from ..._core.cases import Case
 from ..._core.errors import ArgumentError, DeviceError
 from ..._jit.case import names_of, parse_case
-from ..._jit.packing import Json
 from ..._runtime.device import Device
 from ..inspect import reports
-from ..inspect.calls import filled, names_in
+from ..inspect.calls import Json, filled, names_in
 from ..inspect.reports import Archive, Profile
 from . import inspect_details, inspect_summary, sources
 from .tables import progress

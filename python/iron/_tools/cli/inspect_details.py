@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from rich.console import Console
 from rich.text import Text
 
-from ..._jit.packing import Json
+from ..inspect.calls import Json
 from .tables import SafeConsole, print_table
 
 _SHARED = "maxComputeSharedMemorySize"

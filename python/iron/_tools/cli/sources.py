@@ -4,9 +4,11 @@ import argparse
 import fnmatch
 import importlib
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
+from ... import _compiler
 from ..._core.cases import Case
 from ..._core.errors import ArgumentError
 from ..._jit.case import parse_case
@@ -86,12 +88,14 @@ def chosen_cases(
 def check_target(target: str | None) -> None:
     """So that a slip is one error, and not a failure of every case."""
     if target not in (None, "native"):
-        from ... import _compiler  # Imported late, as a cached kernel needs no compiler.
+        count_devices([str(target)])
 
-        try:
-            _compiler.BundleBuilder([os.fsencode(str(target))])
-        except RuntimeError as error:
-            raise ArgumentError(str(error)) from None
+
+def count_devices(targets: Sequence[str]) -> int:
+    try:
+        return _compiler.count_devices([*map(os.fsencode, targets)])
+    except RuntimeError as error:
+        raise ArgumentError(str(error)) from None
 
 
 def open_device(arguments: argparse.Namespace) -> Device:

@@ -9,6 +9,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ... import _compiler
 from ..._core.cases import Case
 from ..._core.definition import Definition
 from ..._core.errors import ArgumentError, DeviceError
@@ -16,16 +17,16 @@ from ..._jit.case import label, parse_case
 from ..._jit.cases import cases_of, shaped
 from ..._jit.kernel import Kernel
 from ..._jit.pool import Pool
-from ..._jit.tuning.families import members
-from ..._jit.tuning.file import read_tables, text_of
-from ..._jit.tuning.lookup import Tunings, home_of, supersedes
-from ..._jit.tuning.schedule import SCHEDULE
-from ..._jit.tuning.table import TOLERANCE, Table
+from ..._jit.tuning import Tunings, home_of
 from ..._runtime.device import Device
 from ..._runtime.launch import BoundCall
 from ..bench.ceilings import Ceilings
 from ..bench.row import check_quick_enough
+from ..tuner.file import read_tables, text_of
+from ..tuner.lookup import supersedes
+from ..tuner.schedule import SCHEDULE
 from ..tuner.space import TIER
+from ..tuner.table import TOLERANCE, Table
 from . import sources
 from .build import _processor_count
 from .files import check_outputs, is_stream, write_atomically
@@ -99,7 +100,8 @@ def run(arguments: argparse.Namespace) -> int:
         read_tables(path)  # One that cannot be read must not be overwritten.
 
     device = _open_device(arguments)
-    if not (found := members(device.info.target_json)):
+    target = device.info.target_json
+    if not (family := _compiler.family_of(target.encode())):
         raise DeviceError(f"{device.info.name} reports no vendor, so it has no family")
     outcomes: list[tuple[Outcome, Path | None]] = []
 
@@ -119,12 +121,12 @@ def run(arguments: argparse.Namespace) -> int:
         with Pool(jobs) as pool, device, tune_report.Progress(options.budget) as progress:
             named = str(output) if output and output.exists() else None
             tunings = Tunings(named, progress.warn, may_be_unused=True)
-            rig = Rig(device, found[0].target, pool, jobs, Stopwatch(device), tunings)
+            rig = Rig(device, target, pool, jobs, Stopwatch(device), tunings)
             memory = Memory(device)
             problems = [problem_of(kernel, case, memory) for kernel, case in calls]
             if device.info.type == "cpu":
                 _refuse_slow_calls(problems, device)
-            Tuner(rig, found[0], options, stored, progress.update).run(problems, finished)
+            Tuner(rig, *family, options, stored, progress.update).run(problems, finished)
     except KeyboardInterrupt:
         tell("iron tune: interrupted; add --resume to go on from here")
         raise
@@ -214,7 +216,7 @@ def _store(table: Table, kernel: Definition, path: Path) -> None:
     folder = os.open(path.resolve().parent, os.O_RDONLY)
     try:
         fcntl.flock(folder, fcntl.LOCK_EX)  # Another run may be adding a table of its own.
-        others = [old for old in read_tables(path) if not supersedes(table, old, kernel.signature)]
+        others = [old for old in read_tables(path) if not supersedes(table, old, kernel)]
         write_atomically({path: text_of([*others, table]).encode()})
     finally:
         os.close(folder)

@@ -11,7 +11,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from ..._jit.case import label
-from ..._jit.tuning.file import config_json, table_json
+from ..tuner.file import config_json, table_json
 from ..tuner.trials import DUPLICATE, FAILED, WRONG
 from ..tuner.tuner import Outcome
 from .tables import SafeConsole

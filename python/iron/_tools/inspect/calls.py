@@ -10,7 +10,8 @@ from ..._core.cases import Case
 from ..._core.dtypes import BY_NAME
 from ..._core.errors import ArgumentError, shown
 from ..._core.precision import PRECISION, precision_in, without_precision
-from ..._jit.packing import Json
+
+type Json = dict[str, Any]
 
 _BATCH = re.compile(r"batch\((.*)\)")
 _LARGEST_SIZE = 4096

@@ -6,10 +6,12 @@ from ... import _compiler
 from ..._core.advice import suggestion
 from ..._core.errors import ArgumentError
 from ..._core.signature import Settings
+from ..._ir.program import Program, with_program
+from ..._jit.candidates import Candidates
+from ..._jit.compile import Linker
 from ..._jit.kernel import Kernel
-from ..._jit.lowering import Module
-from ..._jit.packing import Json
-from ..._jit.watch import watcher
+from ..._jit.tuning import Tunings
+from .calls import Json
 
 _KINDS = ("access", "layout", "shared", "barrier", "dot")
 """The order of the remarks on one line, which is the way that data goes."""
@@ -19,29 +21,26 @@ class Recorded:
     def __init__(
         self, kernel: Kernel, constants: Settings, target: str, after: Sequence[str]
     ) -> None:
-        self._after = after
-        self._watched: list[tuple[str, Module, _compiler.Recorder]] = []
-        token = watcher.set(self._watch)
-        try:
-            self.bundle, _ = kernel._compile(constants, target)
-        finally:
-            watcher.reset(token)
+        def link(program: Program) -> Linker:
+            program.add(kernel._definition, [constants])
+            passes = [spelling for name in after for spelling in (name, f"iron-{name}")]
+            linker = Linker(program.take_new, [target], Tunings(), is_partial=True, record=passes)
+            linker.compile_all()
+            return linker
+
+        self._after, self._linker = after, with_program(link)
+        if self._linker.obstacle and not kernel._definition.tunes:
+            raise self._linker.obstacle
+        self.bundle = self._linker.bundle()
 
     def details(self, entry: str, binary: bytes) -> Json:
         """The remarks on one of the bundle's modules, and its IR if any was asked for."""
-        module, recording = next(
-            (module, recording)
-            for name, module, recorder in self._watched
-            for recording in recorder.recordings()
-            if name == entry and recording.binary == binary
-        )
+        recordings = self._linker.handle.recordings()
+        recording = next(r for r in recordings if r.entry == entry and r.binary == binary)
         self._check_passes(recording.passes)
         ir = [{"after": name, "text": _text(text)} for name, text in recording.dumps]
-        return {"remarks": _remarks(module, recording)} | ({"ir": ir} if ir else {})
-
-    def _watch(self, entry: str, module: Module) -> None:
-        passes = [spelling for name in self._after for spelling in (name, f"iron-{name}")]
-        self._watched.append((entry, module, _compiler.Recorder(module.handle.body(), passes)))
+        remarks = _remarks(self._linker.candidates, recording)
+        return {"remarks": remarks} | ({"ir": ir} if ir else {})
 
     def _check_passes(self, passes: list[str]) -> None:
         known = [*dict.fromkeys(name.removeprefix("iron-") for name in passes)]
@@ -51,11 +50,11 @@ class Recorded:
                 raise ArgumentError(f"there is no pass {name!r}; {'; '.join(notes)}")
 
 
-def _remarks(module: Module, recording: _compiler.Recording) -> list[Json]:
+def _remarks(candidates: Candidates, recording: _compiler.Recording) -> list[Json]:
     """By line. One that is in a helper stands where the kernel calls it."""
     found = [
-        (module.spans(frames)[::-1], _KINDS.index(kind), _text(text))
-        for kind, text, frames in recording.remarks
+        (candidates.spans(frames)[::-1], _KINDS.index(kind), _text(text))
+        for kind, (text, frames) in recording.remarks
     ]
     found.sort(key=lambda remark: ([span.line for span in remark[0]], remark[1]))
     return [

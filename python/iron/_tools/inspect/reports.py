@@ -1,15 +1,13 @@
 """What a bundle holds, what a call of it gets, and what the compiler made of a kernel."""
 
-import io
 import json
 import os
 import zipfile
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ... import _ironrt
+from ... import _compiler, _ironrt
 from ..._core.annotations import option_of
 from ..._core.cases import Case
 from ..._core.errors import ArgumentError, BundleError, DeviceError
@@ -17,10 +15,9 @@ from ..._core.precision import precision_in
 from ..._jit.case import completed
 from ..._jit.cases import shaped
 from ..._jit.kernel import Kernel
-from ..._jit.module_packs import Packed, pack_of, read_pack
-from ..._jit.packing import MANIFEST, Json
 from ..._runtime.device import Device
-from .calls import filled, imagine_call
+from .calls import Json, filled, imagine_call
+from .recording import Recorded
 
 
 @dataclass(frozen=True)
@@ -40,51 +37,26 @@ class Archive:
         manifest = json.loads(bundle.manifest().removeprefix("\ufeff"))
         self.entries: dict[str, Json] = {entry["name"]: entry for entry in manifest["entries"]}
         self.formats: list[Json] = manifest.get("formats", [])
-        self._zip = zipfile.ZipFile(io.BytesIO(data))
-        # Other tools write backslashes, or zip the folder along with its contents.
-        files = {each.filename.replace("\\", "/"): each for each in self._zip.infolist()}
-        root = min((n for n in files if n.rpartition("/")[2] == MANIFEST), key=len)
-        self.files = {n.removeprefix(root.removesuffix(MANIFEST)): f for n, f in files.items()}
-        self._packs: dict[str, dict[str, Packed]] = {}
+        try:
+            _, self._modules = _compiler.read_bundle(data)
+        except RuntimeError as error:
+            raise BundleError(str(error)) from None
 
     def module(self, variant: Json) -> bytes:
-        if (pack := pack_of(variant["module"])) is None:
-            return self._zip.read(self.files[variant["module"]])
-        from ... import _compiler
-
-        return _compiler.decode_module(self._packed(pack, variant["module"]).code)
-
-    def _packed(self, pack: str, path: str) -> Packed:
-        if pack not in self._packs:
-            try:
-                self._packs[pack] = read_pack(pack, self._zip.read(self.files[pack]))
-            except (zipfile.BadZipFile, zlib.error) as error:
-                raise BundleError(f"cannot read {pack}: {error}") from None
-        if path not in self._packs[pack]:
-            raise BundleError(f"the bundle is damaged: {pack} lacks {path}")
-        return self._packs[pack][path]
+        return self._modules[variant["module"]]
 
     def variant(self, entry: str, index: int) -> Json:
         """As in the manifest, with its index and its module's size."""
         variant: Json = {"index": index} | self.entries[entry]["variants"][index]
-        if pack := pack_of(variant.get("module", "")):
-            (size, code), file = self._packed(pack, variant["module"]), self.files[pack]
-            share = len(code) * file.compress_size // file.file_size
-            variant |= {"module_bytes": size, "packed_bytes": share}
-        elif "module" in variant:
-            file = self.files[variant["module"]]
-            variant |= {"module_bytes": file.file_size, "packed_bytes": file.compress_size}
+        if variant.get("module") in self._modules:
+            variant["module_bytes"] = len(self.module(variant))
         return variant
 
 
 def open_archive(path: Path) -> Archive:
     if not path.is_file():
         raise ArgumentError(f"there is no file {path}")
-    bundle = _ironrt.Bundle.load_file(os.fsencode(path))
-    try:
-        return Archive(bundle, path.read_bytes())
-    except zipfile.BadZipFile as error:
-        raise BundleError(f"{path}: {error}") from None
+    return Archive(_ironrt.Bundle.load_file(os.fsencode(path)), path.read_bytes())
 
 
 def entry_report(archive: Archive, name: str) -> Json:
@@ -123,8 +95,6 @@ def refusal(case: Case, reason: str) -> Json:
 def kernel_report(
     kernel: Kernel, shape: Case, chooser: Device | Profile, after: Sequence[str], spirv: bool
 ) -> Json:
-    from .recording import Recorded  # Imported late, since it loads the compiler.
-
     signature = kernel._definition.signature
     case = completed(kernel, shaped(kernel, shape))
     constants = {
@@ -141,8 +111,6 @@ def kernel_report(
 
 
 def _disassembly(archive: Archive, variant: Json) -> str:
-    from ... import _compiler
-
     try:
         return _compiler.disassemble(archive.module(variant))
     except (ValueError, RuntimeError, zipfile.BadZipFile) as error:

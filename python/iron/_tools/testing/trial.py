@@ -30,10 +30,12 @@ class Trial:
         if (target := self._target) is None:
             return kernel._prepare(**arguments)
         if Path(target).suffix and Path(target).is_file():
-            # Compiles are cached by the target's text, and a report may change under its name.
+            # Bundles are kept by the target's text, and a report may change under its name.
             target = Path(target).read_text("utf-8-sig", "replace").strip()
         signature = kernel._definition.signature
         bound = bind(kernel._name, signature, (), arguments)
         constants = constants_of(signature, bound)
         consts = {name: setting_of(constants[name]) for name in signature.consts}
-        return kernel._bundle(constants, target), bound | consts
+        bundle = kernel._bundle(constants, target)
+        bundle.complete()  # A choice among several targets' variants needs them all.
+        return bundle, bound | consts

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 
-from ..._jit.tuning.table import Config, Shape
+from .table import Config, Shape
 
 type Times = Sequence[Mapping[Config, float]]
 

@@ -1,11 +1,9 @@
 """What a search has timed so far, kept in the cache so that another run can go on from there."""
 
-import hashlib
 import json
 
-from ..._jit import cache
-from ..._jit.cached import _compiler_build
-from ..._jit.tuning.file import config_json, read_config
+from ... import _compiler
+from .file import config_json, config_of
 from .search import Search
 from .trials import DUPLICATE, KernelTrials, Rejection
 
@@ -16,8 +14,7 @@ class Journal:
     def __init__(self, trials: KernelTrials, search: Search, target: str) -> None:
         self._trials, self._search = trials, search
         code = trials.instance.candidate(0).digest(), repr(trials.instance.tunings)
-        facts = "tuning journal", _compiler_build(), target, trials.default, code
-        self._key = hashlib.sha256(repr(facts).encode()).digest()
+        self._key = repr(("tuning journal", target, trials.default, code))
         self._names = [json.dumps(shape) for shape in search.shapes]
 
     def save(self) -> None:
@@ -33,16 +30,16 @@ class Journal:
             for config, why in self._trials.rejected.items()
             if why.kind != DUPLICATE  # Which of two is the duplicate depends on their order.
         ]
-        cache.store(self._key, json.dumps([rows, rejected]).encode())
+        _compiler.store_cached(self._key, json.dumps([rows, rejected]).encode())
 
     def restore(self) -> int:
         """Returns how many timings there were."""
-        rows, rejected = json.loads(cache.load(self._key) or b"[[], []]")
+        rows, rejected = json.loads(_compiler.load_cached(self._key) or b"[[], []]")
         for fields, kind, reason in rejected:
-            self._trials.rejected[read_config(fields)] = Rejection(kind, reason)
+            self._trials.rejected[config_of(fields)] = Rejection(kind, reason)
         places = {name: place for place, name in enumerate(self._names)}
         for fields, times in rows:
-            config = read_config(fields)
+            config = config_of(fields)
             for name in times.keys() & places.keys():
                 self._search.note(config, places[name], times[name])
         return sum(map(len, self._search.times))

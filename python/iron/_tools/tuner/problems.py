@@ -19,7 +19,7 @@ from ..._core.precision import PRECISION, precision_in
 from ..._jit.arguments import bind, constants_of
 from ..._jit.case import completed
 from ..._jit.kernel import Kernel
-from ..._jit.tuning.table import shape_names
+from ..._jit.tuning import shape_names
 from ..._language.host.views import row_major
 from ..._runtime.array import Array, HostArray, empty, upload
 from ..._runtime.device import Device

@@ -8,8 +8,8 @@ from typing import Protocol
 
 import numpy as np
 
-from ..._jit.tuning.table import Config, Shape
 from .space import Space
+from .table import Config, Shape
 
 _PROBES = 10
 """How many shapes time the first sample."""

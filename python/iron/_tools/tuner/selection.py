@@ -9,8 +9,8 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._jit.tuning.table import Box, Config, Shape, factors
 from .gaps import Times, interpolated, spans_between
+from .table import Box, Config, Shape, factors
 
 type _Leaves = list[tuple[Config, Box, list[int]]]
 type _Spans = NDArray[np.int64]

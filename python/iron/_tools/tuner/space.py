@@ -7,9 +7,9 @@ import random
 from collections.abc import Collection, Iterator, Mapping
 
 from ..._core.annotations import Setting
-from ..._jit.tuning.schedule import SCHEDULE
-from ..._jit.tuning.table import Config
 from ..._runtime.device import TIERS
+from .schedule import SCHEDULE
+from .table import Config
 
 type Options = Mapping[str, tuple[Setting, ...]]
 

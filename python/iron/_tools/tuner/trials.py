@@ -13,29 +13,30 @@ from typing import Any
 
 import numpy as np
 
-from ... import _ironrt
+from ... import _compiler, _ironrt
 from ..._core.annotations import setting_of
 from ..._core.cases import Case
 from ..._core.errors import ArgumentError, CompileError, DeviceError, Error
 from ..._core.precision import without_precision
 from ..._core.signature import combinations
 from ..._ir.instance import Instance
+from ..._jit.candidates import MisfitError
 from ..._jit.case import label
 from ..._jit.cases import cases_of
 from ..._jit.compile import compile_bundle
-from ..._jit.packing import Json, pack, unpack
-from ..._jit.tuning.lookup import Tunings
-from ..._jit.tuning.table import Config, spelt
-from ..._jit.tuning.variants import adding_tuned, compile_config, entry_of
-from ..._op.linker import Linker
+from ..._jit.growing import GrowingBundle
+from ..._jit.tuning import Tunings, spelt
 from ..._runtime.array import Array
 from ..._runtime.device import TIERS, Device
 from ..._runtime.launch import Bundle
 from ..testing.arguments import make_arguments, on_device
 from ..testing.check import Expected, WrongResult
+from .file import Json
+from .lookup import tuning_of
 from .problems import Problem, Sample
 from .steps import Steps
 from .stopwatch import Stopwatch
+from .table import Config
 
 WRONG, FAILED, MISFIT, SPILLS, DUPLICATE = "wrong", "failed", "too large", "spills", "duplicate"
 
@@ -124,9 +125,8 @@ class DeviceTrials:
         return True
 
     def _accepts(self, config: Config, shape: int) -> bool:
-        built = self.built[config]
         try:
-            self.problems[shape].call(built.bundle, built.entry).select(self._rig.device.handle)
+            self._select(self.built[config], self.problems[shape])
         except (ArgumentError, DeviceError):
             if config == self.default:
                 raise
@@ -192,12 +192,14 @@ class DeviceTrials:
 
     def _load_pipelines(self, built: Built) -> _ironrt.Selection | None:
         """Has the driver compile what the first call that it accepts needs."""
-        device = self._rig.device.handle
         for problem in self.problems:
-            call = problem.call(built.bundle, built.entry)
             with contextlib.suppress(ArgumentError, DeviceError):
-                return call.select(device)
+                return self._select(built, problem)
         return None
+
+    def _select(self, built: Built, problem: Problem) -> _ironrt.Selection:
+        bundle, device = built.bundle, self._rig.device.handle
+        return bundle.attempt(lambda _: problem.call(bundle, built.entry).select(device))
 
 
 class KernelTrials(DeviceTrials):
@@ -206,8 +208,8 @@ class KernelTrials(DeviceTrials):
         self._codes: dict[str, Config] = {}
         name = self.kernel._name
         self.instance = Instance(self.kernel._definition, self.constants)
-        data = compile_bundle([self.instance], [rig.target], tier=TIERS[-1])
-        self.variant = entry_of(unpack(data), name)["variants"][0]
+        data = compile_bundle([self.instance], [rig.target], only=(TIERS[-1], False))
+        self.variant = _variants_in(data)[0]
         """The default one, as a manifest has it."""
         bundle, is_ragged = Bundle(data), False
         try:
@@ -243,11 +245,16 @@ class KernelTrials(DeviceTrials):
                 self.built[config] = built
 
     def _compile(self, config: Config) -> tuple[str, Built]:
-        name = self.kernel._name
-        contents = compile_config(self._definition, self.constants, config, self._rig.target)
-        variants = entry_of(contents, name)["variants"]
+        kernel = self._definition
+        if (tuning := tuning_of(kernel, config)) is None:
+            raise CompileError(f"{kernel.name} does not list {config}")
+        tunes = {name: (value,) for name, value in tuning.items()}
+        fixed = dataclasses.replace(kernel, tunes=tunes, schedule=dict(config.schedule))
+        only = config.up_to, config.any_alignment
+        data = compile_bundle([Instance(fixed, self.constants)], [self._rig.target], str, only)
+        variants = _variants_in(data)
         code = json.dumps([variant | {"tuning": None} for variant in variants], sort_keys=True)
-        return code, Built(Bundle(pack(contents)), name, variants[0]["tier"])
+        return code, Built(Bundle(data), kernel.name, variants[0]["tier"])
 
     def _load(self, built: Built) -> Built:
         selection = self._load_pipelines(built)
@@ -257,44 +264,36 @@ class KernelTrials(DeviceTrials):
 
 
 class OpTrials(DeviceTrials):
-    """Each tuning is an entry of one bundle, whose kernels have the tables known at the start."""
+    """Each tuning has a bundle, whose kernels have the tables known at the start."""
 
     def __init__(self, rig: Rig, problems: Sequence[Problem]) -> None:
         super().__init__(rig, problems)
         op = self.kernel._definition
-        self.configs: list[Config] = []
-        self._tunings = {}
-        linker, entries, failure = Linker([rig.target], rig.tunings), {}, None
-        for index, tuning in enumerate(combinations(op.tunes)):
-            self.configs.append(config := Config(tuple(sorted(spelt(tuning).items()))))
-            renamed = dataclasses.replace(op, name=f"{op.name}.tuning{index}", tuned_as=None)
-            try:
-                self._tunings[config] = tuning
-                linker.add(renamed, self.constants, [tuning])
-                entries[config] = renamed.name
-            except CompileError as error:
-                self.rejected[config], failure = _rejection(error), failure or error
-
-        finish = adding_tuned(rig.tunings, [rig.target])
-
-        def compile_part(instance: Instance) -> list[bytes]:
-            with contextlib.suppress(CompileError):
-                return [finish(compile_bundle([instance], [rig.target], str), instance)]
-            return []
-
-        futures = [rig.pool.submit(compile_part, instance) for instance in linker.instances]
+        self._tunings = {Config(tuple(sorted(spelt(t).items()))): t for t in combinations(op.tunes)}
+        self.configs = list(self._tunings)
+        futures = [rig.pool.submit(self._build, config) for config in self.configs]
         rig.stopwatch.wait(futures)
-        contents = linker.link(part for future in futures for part in future.result())
-        contents.manifest["entries"] = _linkable(contents.manifest["entries"])
-        names = {entry["name"] for entry in contents.manifest["entries"]}
-        for config in [config for config, name in entries.items() if name not in names]:
-            self.rejected[config] = Rejection(FAILED, "a kernel that it calls does not build")
-            del entries[config]
-        if not entries:
-            raise failure or CompileError(f"a kernel that {op.name} calls does not build")
-        self.default, bundle = next(iter(entries)), Bundle(pack(contents))
-        self.built = {config: Built(bundle, name) for config, name in entries.items()}
-        self._in_parallel(lambda config: self._load_pipelines(self.built[config]), list(entries))
+        failures = []
+        for config, future in zip(self.configs, futures, strict=True):
+            try:
+                self.built[config] = future.result()
+            except CompileError as error:
+                self.rejected[config] = _rejection(error)
+                failures.append(error)
+        if not self.built:
+            raise failures[0]
+        self.default = next(iter(self.built))
+
+    def _build(self, config: Config) -> Built:
+        """With all that the problems need of it."""
+        tunes = {name: (value,) for name, value in self._tunings[config].items()}
+        op = dataclasses.replace(self.kernel._definition, tunes=tunes, tuned_as=None)
+        bundle = GrowingBundle(op, self.constants, self._rig.target, self._rig.tunings)
+        built = Built(bundle, op.name)
+        for problem in self.problems:
+            with contextlib.suppress(ArgumentError, DeviceError):
+                self._select(built, problem)
+        return built
 
     def prepare(self, configs: Sequence[Config], deadline: float) -> None:
         """All are built at the start."""
@@ -309,17 +308,12 @@ class OpTrials(DeviceTrials):
         )
 
 
-def _linkable(entries: list[Json]) -> list[Json]:
-    """Without the ops that call an entry that is not there."""
-    names = {entry["name"] for entry in entries}
-    kept = [
-        entry
-        for entry in entries
-        if all(step["entry"] in names for v in entry["variants"] for step in v.get("steps", ()))
-    ]
-    return kept if len(kept) == len(entries) else _linkable(kept)
+def _variants_in(bundle: bytes) -> list[Json]:
+    """Of its one public entry."""
+    manifest, _ = _compiler.read_bundle(bundle)
+    return list(json.loads(manifest)["entries"][0]["variants"])
 
 
 def _rejection(error: Error) -> Rejection:
     text = error._message if isinstance(error, CompileError) else str(error)
-    return Rejection(MISFIT if "does not fit the target" in text else FAILED, text)
+    return Rejection(MISFIT if isinstance(error, MisfitError) else FAILED, text)

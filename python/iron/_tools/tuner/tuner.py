@@ -11,15 +11,15 @@ from ..._core.definition import Definition
 from ..._core.errors import ArgumentError, DeviceError
 from ..._ir.operations import Operation
 from ..._jit.case import label
-from ..._jit.tuning.families import Member
-from ..._jit.tuning.lookup import mismatch, table_name, tuning_of
-from ..._jit.tuning.table import Box, Config, Measured, Shape, Table, Tuned, spelt, traits_of
-from ..._runtime.device import TIERS
+from ..._jit.tuning import spelt, table_name, traits_of
+from .file import text_of
 from .journal import Journal
+from .lookup import mismatch, serving_tables, tuning_of
 from .problems import Problem
 from .search import Search
 from .selection import Tree, fewest
 from .space import Space, choices_for
+from .table import Box, Config, Measured, Shape, Table, Tuned
 from .trials import DeviceTrials, KernelTrials, OpTrials, Rejection, Rig
 
 _EXPLORING_SHARE = 0.75
@@ -91,15 +91,16 @@ class Tuner:
     def __init__(
         self,
         rig: Rig,
-        member: Member,
+        family: str,
+        tier: str,
         options: Options,
         stored: Callable[[Definition], Iterable[Table]],
         report: Callable[[str], object],
     ) -> None:
         """`stored` gives the tables to build on, and `report` is told what is going on."""
-        self._rig, self._member, self._options = rig, member, options
+        self._rig, self._family, self._tier, self._options = rig, family, tier, options
         self._stored, self._report = stored, report
-        self._tier = member.tier or TIERS[-1]
+        self._fresh: list[Table] = []
         self._groups: dict[tuple[object, ...], _Group] = {}
 
     def run(self, problems: Iterable[Problem], finished: Callable[[Outcome], object]) -> None:
@@ -134,8 +135,8 @@ class Tuner:
         kernel = problem.kernel._definition
         key = (kernel.source, table_name(kernel), *spelt(problem.constants).items())
         if (group := self._groups.get(key)) is None:
-            tables = self._rig.tunings.tables(kernel, problem.constants, [self._rig.target])
-            serving = [table for _, table in tables if table.tier == self._tier]
+            tables = serving_tables(kernel, problem.constants, self._rig.target, self._rig.tunings)
+            serving = [table for table in tables if table.tier == self._tier]
             group = self._groups[key] = _Group(serving, old=self._old_table(problem, serving))
         group.problems.setdefault(tuple(problem.shape.values()), problem)
         group.depth = max(group.depth, depth)
@@ -197,7 +198,7 @@ class Tuner:
         kernel, alignment = trials.kernel._definition, trials.default.any_alignment
         return [
             dataclasses.replace(tuned.config, any_alignment=alignment)
-            for table in self._rig.tunings.fresh
+            for table in self._fresh
             for tuned in table.variants
             if table.kernel == table_name(kernel) and tuning_of(kernel, tuned.config) is not None
         ]
@@ -220,14 +221,14 @@ class Tuner:
     def _blank_table(self, problem: Problem) -> Table:
         name, constants = table_name(problem.kernel._definition), spelt(problem.constants)
         formats = traits_of(problem.constants)
-        return Table(name, self._member.family, self._tier, constants, [], formats=formats)
+        return Table(name, self._family, self._tier, constants, [], formats=formats)
 
     def _old_table(self, problem: Problem, serving: Sequence[Table]) -> Table | None:
         """The one to add shapes to. A new table takes on those of one that it hides in its file."""
         if self._options.replace:
             return None
         kernel, key = problem.kernel._definition, self._blank_table(problem).key
-        stored = [table for table in self._stored(kernel) if not mismatch(table, kernel.signature)]
+        stored = [table for table in self._stored(kernel) if not mismatch(table, kernel)]
         own = [table for table in stored if table.key == key]
         for table in own + [table for table in serving[:1] if table in stored]:
             if table.variants and not table.measured:
@@ -287,7 +288,8 @@ class Tuner:
         measured.sort(key=lambda row: [*row.shape.values()])
         blank, device = self._blank_table(trials.problems[0]), self._rig.device.info.name
         table = dataclasses.replace(blank, variants=variants, measured=measured, device=device)
-        self._rig.tunings.fresh.append(table)
+        self._fresh.append(table)
+        self._rig.tunings.fresh = text_of(self._fresh)
         rows = [
             Row(
                 shape,
