@@ -224,6 +224,8 @@ class FunctionWalk(ExpressionWalk):
         if isinstance(items, tuple | list | range):
             self._unroll(node, self.unpacked(items))
             return
+        if isinstance(items, View):
+            items._refuse_data()
         if not isinstance(items, Range):
             with self.at(node.iter):
                 raise CompileError(

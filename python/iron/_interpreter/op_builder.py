@@ -75,4 +75,6 @@ class CallPath(OpBuilder):
             return evaluate(size, self._values, self._strides)
         except ZeroDivisionError:
             self.refusal = f"{size} divides by zero"
-            raise Refused from None
+        except OverflowError as error:
+            self.refusal = str(error)
+        raise Refused

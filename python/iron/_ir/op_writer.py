@@ -13,7 +13,7 @@ from .._core.dtypes import DType
 from .._core.errors import CompileError
 from .._frontend.op_builder import OpBuilder
 from .._frontend.steps import Step
-from .._language.host.sizes import FloatScalar, Int, Size, is_truth, truth
+from .._language.host.sizes import FloatScalar, Int, Size, as_int, is_truth, truth
 from .._language.host.views import View
 from .._language.symbolic import Deferred
 from . import mlir_text
@@ -160,7 +160,8 @@ class OpWriter(OpBuilder):
         if known := self._made.get((size, "i64")):
             return known
         if not isinstance(size, Size):
-            return self._value(size, "arith.constant", [], "i64", value=f"{size:d} : i64")
+            literal = f"{as_int(size, 'each size, stride and offset')} : i64"
+            return self._value(size, "arith.constant", [], "i64", value=literal)
         if is_truth(size):
             return self._value(size, "arith.extui", [self._flag(size)], "i64")
         match size._symbol, size._operands:

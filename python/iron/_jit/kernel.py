@@ -8,6 +8,7 @@ from collections.abc import Callable, Hashable, Mapping
 from typing import Any, NoReturn, Self, overload
 
 from .._core.annotations import Choice, Setting, Tune, setting_of
+from .._core.arguments import name_arguments
 from .._core.cases import Cases
 from .._core.definition import Definition, Entry
 from .._core.errors import ArgumentError, CompileError
@@ -20,7 +21,7 @@ from .._runtime.array import Array
 from .._runtime.device import is_interpreting
 from .._runtime.launch import Arguments, Launch, device_for
 from .._runtime.quantised_array import ADAPTED_TYPES, QuantizedArray, unadapted
-from .arguments import bind, constants_of, name_arguments
+from .arguments import bind, constants_of
 from .growing import GrowingBundle
 from .shortcut import Keys, Shortcut
 from .tuning import Tunings, note_defined

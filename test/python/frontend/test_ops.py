@@ -180,6 +180,19 @@ def test_a_refused_call_runs_no_step(anywhere, rng):
     assert (y.numpy() == 1).all()
 
 
+def test_arithmetic_that_has_no_answer_refuses_the_call(anywhere):
+    @iron.op
+    def extreme(x: iron.In[iron.f32, M, N], y: iron.Out[iron.f32, M, N], n: iron.i64):
+        ops.affine(x, y, n * n // (n - 1) if n < 9 and 8 // n else n * n % 7)
+
+    x = np.ones((1, 2), np.float32)
+    assert_close(extreme(x, n=2), x * 4)
+    assert_close(extreme(x, n=2**31), x * (2**62 % 7))
+    for n, message in (0, "divides by zero"), (1, "divides by zero"), (2**32, "overflows 64 bits"):
+        with pytest.raises(iron.ArgumentError, match=message):
+            extreme(x, n=n)
+
+
 def test_a_later_call_sees_a_changed_global_or_kernel(rng):
     factor = 2.0
 

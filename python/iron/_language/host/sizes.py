@@ -181,7 +181,9 @@ def evaluate(size: Int, values: Mapping[str, Any], strides: Mapping[str, Sequenc
     if size._symbol in ("and", "or"):
         first = next(operands)
         return next(operands) if bool(first) == (size._symbol == "and") else first
-    return int(_FUNCTIONS[size._symbol](*operands))
+    if not -(2**63) <= (value := int(_FUNCTIONS[size._symbol](*operands))) < 2**63:
+        raise OverflowError(f"{size} overflows 64 bits")
+    return value
 
 
 def _made(symbol: str, *operands: Int) -> Size:
