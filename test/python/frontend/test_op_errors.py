@@ -38,8 +38,8 @@ def wrong(x: iron.In[iron.f32, M, N], y: iron.Out[iron.f32, M, N], n: iron.i32, 
         ("for i in range(M): pass", "bounds of a loop in an op must be known"),
         ("while n > 0: n -= 1", "at most 32 branches"),
         ("while True: pass", "steps to unroll"),
-        ("assert M > 1", "an assert must be settled at compile time"),
-        ("return x", "an op returns nothing"),
+        ("assert M > 1", "an assertion must be known at compile time"),
+        ("return x", "an op cannot return a value"),
         ("import math", "an op cannot import"),
         ("print(M)", "an op cannot print"),
         ("affine(y, x, by)", "affine writes its y, but x is an iron.In"),
@@ -58,6 +58,10 @@ def wrong(x: iron.In[iron.f32, M, N], y: iron.Out[iron.f32, M, N], n: iron.i32, 
         ("iron.scratch(6, iron.f32).reshape(4, 2)", "the number of elements would change"),
         ("a = x[-1]", "negative indices do not count from the end"),
         ("a = x[:-1]", "negative bounds do not count from the end"),
+        ("for i in range(4097): affine(x, y, by)", "at most 4096 calls"),
+        ("for i in range(10): n = n * n", "at most 1000 terms, 60 deep"),
+        ("for i in range(60): n = n - 1", "at most 1000 terms, 60 deep"),
+        ("affine(x, iron.scratch((2**30,) * 5, iron.f32)[1, 1, 1], by)", "a 64-bit integer"),
         ("wrong(x, y, n, by)", "an op cannot call itself"),
     ],
 )
@@ -68,10 +72,39 @@ def test_the_error_shows_the_line(tmp_path, body, message):
     assert text.splitlines()[1].strip() == body
 
 
-def test_an_unwritten_output_names_the_path(tmp_path):
-    text = failure(tmp_path, "if M < 4 and n: return")
-    assert "wrong never writes its output y" in text
-    assert "while compiling wrong, where M < 4 and n" in text
+@pytest.mark.parametrize("interpret", ["0", "1"])
+def test_an_unwritten_output_names_a_path_that_the_call_does_not_take(
+    tmp_path, monkeypatch, interpret
+):
+    monkeypatch.setenv("IRON_INTERPRET", interpret)
+    text = failure(tmp_path, "if M > 4 and n: return")
+    assert "wrong.py:5:39: error: wrong never writes its output y" in text
+    assert "on the path where M > 4 and n != 0" in text
+
+
+def test_branches_in_a_row_reach_the_limit_on_paths(tmp_path):
+    text = failure(tmp_path, "for i in range(9): by = 2.0 if n % (i + 2) else by")
+    assert "wrong.py:5:" in text
+    assert "wrong has more than 256 paths" in text
+
+
+def test_an_error_in_a_callee_shows_the_calls_that_led_there():
+    @iron.kernel
+    def broken(y: iron.Out[iron.f32, 4]):
+        iron.store(y, 0, iron.zeros((4, 4)))
+
+    @iron.op
+    def inner(y: iron.Out[iron.f32, 4]):
+        broken(y)
+
+    @iron.op
+    def outer(y: iron.Out[iron.f32, 4]):
+        inner(y)
+
+    with pytest.raises(iron.CompileError) as raised:
+        outer()
+    shown = [line.strip() for line in str(raised.value).splitlines() if line.endswith(")")]
+    assert shown[-3:] == ["iron.store(y, 0, iron.zeros((4, 4)))", "broken(y)", "inner(y)"]
 
 
 def test_scratch_is_only_for_ops():

@@ -32,6 +32,7 @@ def built(tmp_path_factory):
         "iron.export(ops.matmul, name='product', T=iron.f32)\n"
         "iron.export(ops.difference_of_totals)\n"
         "iron.export(ops.block_sums)\n"
+        "iron.export(ops.layer)\n"
     )
     command = "iron", "build", "shipped.py", "-o", "ops.vkpack", "--target", "native"
     result = processes.run(*command, cwd=folder)
@@ -234,7 +235,7 @@ def test_a_bundle_lists_only_what_was_exported(built):
     bundle = Bundle(built)
     entries = {entry["name"]: entry.get("private", False) for entry in bundle.manifest["entries"]}
     public = {name for name, is_private in entries.items() if not is_private}
-    assert public == {"product", "difference_of_totals", "block_sums"}
+    assert public == {"product", "difference_of_totals", "block_sums", "layer"}
     assert entries["partial.1"] and entries["total.1"]
     with pytest.raises(iron.ArgumentError, match=r"no entry named partial\.1"):
         bundle.launch("partial.1", {})
@@ -247,6 +248,47 @@ def test_a_query_gives_the_scratch(built, rng):
     # Its own 8 bytes take 256, and its two calls use the same 512 in turn.
     assert scratch_bytes(bundle, "difference_of_totals", x=normal(rng, 2, 64 * 128)) == 768
     assert scratch_bytes(bundle, "block_sums", x=normal(rng, 5)) == 0
+
+
+def test_a_long_op_needs_only_its_peak_of_scratch(rng):
+    @iron.op
+    def chain(x: iron.In[iron.f32, M, N], y: iron.Out[iron.f32, M, N], bias: iron.In[iron.f32, N]):
+        for _ in range(299):
+            after = iron.scratch((M, N), iron.f32)
+            ops.affine(x, after, 1.0, bias)
+            x = after
+        ops.affine(x, y, 1.0, bias)
+
+    x, bias = normal(rng, 4, 64), normal(rng, 64)
+    assert_close(chain(x, bias=bias) / 300, x / 300 + bias)
+    bundle, arguments = chain._prepare(x, bias=bias)
+    assert scratch_bytes(bundle, "chain", **arguments) == 2 * x.nbytes
+
+
+def test_scratch_starts_as_zeros_in_bytes_that_an_earlier_tensor_had(rng):
+    @iron.op
+    def reuses(x: iron.In[iron.f32, M, N], y: iron.Out[iron.f32, M, N]):
+        first, second = iron.scratch((M, N), iron.f32), iron.scratch((M, N), iron.f32)
+        ops.affine(x, first, 1.0)
+        ops.affine(first, y, 1.0)
+        ops.affine(x[:1], second[:1], 2.0)
+        ops.affine(second, y, 1.0)
+
+    x = normal(rng, 4, 64)
+    np.testing.assert_array_equal(reuses(x), np.vstack([2 * x[:1], np.zeros((3, 64))]))
+    bundle, arguments = reuses._prepare(x)
+    assert scratch_bytes(bundle, "reuses", **arguments) == x.nbytes
+
+
+def test_one_variant_passes_on_each_value_of_a_const_and_an_optional_tensor(built, rng):
+    bundle, x, bias = Bundle(built), normal(rng, 3, 9), normal(rng, 9)
+    [layer] = (entry for entry in bundle.manifest["entries"] if entry["name"] == "layer")
+    assert len(layer["variants"]) == 1
+    for given, linear in ({}, 6 * x), ({"bias": bias}, 6 * x + 2 * bias):
+        for activation, wanted in ("none", linear), ("relu", np.maximum(linear, 0)):
+            arguments = {"x": x, "factor": 3.0, "activation": activation, **given}
+            assert_close(bundle.launch("layer", arguments).outputs["y"], wanted)
+    assert_close(bundle.launch("layer", {"x": x, "factor": 3.0}).outputs["y"], 6 * x)
 
 
 def test_a_batch_replays_ops_that_share_scratch(built, rng):
