@@ -21,7 +21,7 @@ class Program:
         """`settled` pairs entries with settings that they must not defer."""
         self._settled = settled
         self.reads = Reads()
-        self.formats = FormatNames()
+        self._formats = FormatNames()
         self._callees = Callees()
         self._new: list[Instance] = []
 
@@ -31,7 +31,7 @@ class Program:
         """Settings share an instance if they differ only in what its trace never reads."""
         ways = list(settings)
         for way in ways:
-            self.formats.add(entry.signature.formats(way))
+            self._formats.add(entry.signature.formats(way))
         deferrable = {
             n for n in entry.signature.shapeless() if (entry.name, n) not in self._settled
         }
