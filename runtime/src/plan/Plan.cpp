@@ -87,7 +87,8 @@ public:
 
 class Planner : Walk {
 public:
-  Planner(const Manifest &manifest, const Veto &veto) : Walk(manifest), veto(veto) {}
+  Planner(const Manifest &manifest, const Veto &veto, const StandingsOf &standingsOf)
+      : Walk(manifest), veto(veto), standingsOf(standingsOf) {}
 
   Plan plan(const Request &call, Room room, unsigned depth, bool explain) {
     const Entry &entry = call.entry;
@@ -138,7 +139,8 @@ public:
 
 private:
   Plan planKernel(const Request &call, bool explain) const {
-    Plan result{.index = selectVariant(call, veto)};
+    Plan result{.index =
+                    selectVariant(call, veto, standingsOf ? standingsOf(call.entry) : Standings())};
     const Variant &variant = call.entry.variants[result.index];
     result.steps.push_back({call.specialize(variant), {call.given.begin(), call.given.end()}});
     result.slices = static_cast<double>(call.folding.slices);
@@ -239,6 +241,7 @@ private:
   }
 
   const Veto &veto;
+  const StandingsOf &standingsOf;
 };
 
 } // namespace
@@ -253,14 +256,15 @@ void Plan::placeScratch(const Tensor &buffer) {
       }
 }
 
-Plan makePlan(const Manifest &manifest, const Request &request, bool explain, const Veto &veto) {
-  return Planner(manifest, veto).plan(request, {}, 0, explain);
+Plan makePlan(const Manifest &manifest, const Request &request, bool explain, const Veto &veto,
+              const StandingsOf &standingsOf) {
+  return Planner(manifest, veto, standingsOf).plan(request, {}, 0, explain);
 }
 
 void forEachStep(const Manifest &manifest, const Request &request, const Veto &veto,
                  const Plan &whole, const Tensor &scratch,
                  const std::function<void(PlannedStep)> &visit) {
-  Planner(manifest, veto).replay(request, whole, {}, 0, scratch, visit);
+  Planner(manifest, veto, {}).replay(request, whole, {}, 0, scratch, visit);
 }
 
 uint64_t scratchBytesOf(const Manifest &manifest, const BoundArguments &call) {

@@ -33,10 +33,13 @@ struct Plan {
   std::string explanation;
 };
 
+/// Gives an entry's standings on the request's device, which make selection quicker.
+using StandingsOf = std::function<Standings(const Entry &)>;
+
 /// An op takes its first variant that holds and whose steps all find a variant. Throws Error, which
 /// names the step, if any step would be refused.
-Plan makePlan(const Manifest &manifest, const Request &request, bool explain,
-              const Veto &veto = {});
+Plan makePlan(const Manifest &manifest, const Request &request, bool explain, const Veto &veto = {},
+              const StandingsOf &standingsOf = {});
 
 /// Visits in order all the steps of `whole`, which makePlan made of the same request, with their
 /// scratch in `scratch`. It holds few of them at a time.

@@ -17,7 +17,8 @@ struct Preparation {
       return add(request, request.specialize(entry.variants[chosen]), {0, request.folding.slices});
     }
 
-    Plan plan = makePlan(bundle->manifest, request, /*explain=*/false, search.veto);
+    Plan plan = makePlan(bundle->manifest, request, /*explain=*/false, search.veto,
+                         [&](const Entry &callee) { return search.standingsOf(callee); });
     if (!plan.isLong()) {
       reserveScratch(pool, plan);
       for (const PlannedStep &step : plan.steps)
