@@ -40,6 +40,12 @@ def test_version_2_is_written_as_it_is_read():
         ({"resident": 0, "vector": 8}, {"resident_registers": 0, "vector_width": 8}),
         ({"widen": 0, "shuffle": 1}, {"widen_operands": False, "shuffle_operands": True}),
         ({"unroll": 64}, {"unroll_limit": 64}),
+        # Version 1 took any integer. Each becomes the value that its compiler acted on.
+        ({"unroll": 10**9, "threads": 0}, {"unroll_limit": 65536, "threads": 1}),
+        ({"ahead": 3, "prefetch": 7}, {"pipeline_depth": 1, "prefetch": "staged"}),
+        ({"hold": 2, "widen": 2}, {"reuse_loads": False, "widen_operands": True}),
+        ({"band": -1, "subgroup_rows": 6}, {"workgroup_swizzle": 0, "subgroup_rows": 2}),
+        ({"stagger": -(2**63) + 1}, {"interleave_from": 0}),
     ],
 )
 def test_version_1_is_migrated(tmp_path, choices, schedule):
@@ -55,11 +61,19 @@ def test_version_1_is_migrated(tmp_path, choices, schedule):
         ({"pipeline_depth": 3}, '"pipeline_depth" cannot be 3'),
         ({"reuse_loads": 1}, '"reuse_loads" cannot be 1'),
         ({"prefetch": "all>"}, '"prefetch" cannot be "all>"'),
+        ({"threads": "64"}, '"threads" cannot be "64"'),
+        ({"threads": 64.0}, '"threads" cannot be'),
+        ({"unroll_limit": 65537}, '"unroll_limit" cannot be 65537'),
     ],
 )
 def test_a_wrong_name_or_value_is_refused(tmp_path, schedule, message):
     with pytest.raises(iron.ArgumentError, match=message):
         schedule_in(tmp_path, 2, schedule=schedule)
+
+
+def test_version_1_has_only_its_own_names(tmp_path):
+    with pytest.raises(iron.ArgumentError, match='"unroll_limit" is not one of threads'):
+        schedule_in(tmp_path, 1, choices={"unroll_limit": 64})
 
 
 def test_the_compiler_takes_each_value_that_the_tuner_tries():
