@@ -24,12 +24,14 @@ def all_steps() -> dict[str, Step]:
     formatted = source_files(".c", ".cpp", ".h", ".hpp")
     sanitize: list[str | Path] = [sys.executable, ROOT / "utils" / "sanitize.py"]
     make_reference: list[str | Path] = [sys.executable, ROOT / "utils" / "make_reference.py"]
+    lint_imports = ["lint-imports", "--no-logo", "--no-cache"]
     return {
         "clang-format": Step(
             [["clang-format", "--dry-run", "--Werror", *formatted]], needs_build=False
         ),
         "ruff": Step([["ruff", "check"], ["ruff", "format", "--check"]], needs_build=False),
         "mypy": Step([["mypy"]], needs_build=False),
+        "layers": Step([["env", "PYTHONPATH=python", *lint_imports]], needs_build=False),
         "reference": Step([[*make_reference, "--check"]]),
         "lit": Step([["lit", "--succinct", "--verbose", "-j", jobs, BUILD / "test"]]),
         "gtest": Step([[BUILD / "bin" / "iron-runtime-tests", "--gtest_brief=1"]]),
