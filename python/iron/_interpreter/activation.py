@@ -85,7 +85,7 @@ class Activation:
         """Python's own, except that pdb's `step` passes over Iron's code."""
         if "PYTHONBREAKPOINT" in os.environ or sys.breakpointhook is not sys.__breakpointhook__:
             return builtins.breakpoint
-        import pdb
+        import pdb  # noqa: PLC0415 (it is slow to load, and few calls need it)
 
         return pdb.Pdb(skip=_NOT_THE_AUTHORS).set_trace
 

@@ -5,7 +5,7 @@ import dataclasses
 import json
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..._core.cases import Case
 from ..._core.errors import ArgumentError, Error
@@ -21,10 +21,8 @@ from ..testing.trial import Trial
 from . import sources
 from .files import check_outputs, write_atomically
 from .inputs import inputs_of, noting_opened
+from .tables import Cell, figure, print_table, progress
 from .terminal import show, tell, warn
-
-if TYPE_CHECKING:
-    from .tables import Cell
 
 type _Record = dict[str, Any]
 
@@ -104,8 +102,6 @@ def _key(kernel: Kernel, case: Case) -> tuple[str, str]:
 def _measure(
     chosen: list[tuple[Kernel, Case]], device: Device, arguments: argparse.Namespace
 ) -> _Record:
-    from .tables import progress  # Imported late, so that the other commands do not load rich.
-
     ceilings, rows = Ceilings(device, arguments.warm_up), []
     with progress() as bar:
         task = bar.add_task("the ceilings", total=len(chosen))
@@ -149,9 +145,7 @@ def _compare(report: _Record, baseline: Baseline, threshold: float) -> None:
 
 
 def _print(report: _Record, is_compared: bool) -> None:
-    from .tables import figure, print_table
-
-    def cells(row: _Record) -> "list[Cell]":
+    def cells(row: _Record) -> list[Cell]:
         if "failure" in row:
             return [row["kernel"], row["case"], ("FAILED", "bold red")]
         change = f"{row['change']:+.1%}" if "change" in row else "new"

@@ -5,7 +5,7 @@ import contextlib
 import json
 from collections import Counter
 from concurrent.futures import Future
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..._core.cases import Case
 from ..._core.errors import Error
@@ -16,10 +16,8 @@ from ..._jit.pool import Pool
 from ..testing.lanes import Lane, Skipped, open_lanes, run_test
 from ..testing.trial import Trial
 from . import sources
+from .tables import Cell, print_table, progress
 from .terminal import show, tell
-
-if TYPE_CHECKING:
-    from .tables import Cell
 
 type _Outcome = dict[str, Any]
 
@@ -53,8 +51,6 @@ def _run_all(
     chosen: list[tuple[Kernel, Case]], lanes: list[Lane], target: str | None
 ) -> list[dict[str, Any]]:
     """Lanes run side by side, since most of the time goes on the driver's compiles."""
-    from .tables import progress  # Imported late, so that the other commands do not load rich.
-
     started: list[tuple[Kernel, Case, dict[str, Future[_Outcome]]]] = []
     with progress() as bar, contextlib.ExitStack() as stack:
         task = bar.add_task("testing", total=len(chosen) * len(lanes))
@@ -100,8 +96,6 @@ def _outcome(trial: Trial | Error | MemoryError, lane: Lane) -> _Outcome:
 
 
 def _print(report: dict[str, Any], lanes: list[Lane]) -> None:
-    from .tables import print_table
-
     rows = report["results"]
     show(report["device"])
     print_table(
@@ -121,7 +115,7 @@ def _print(report: dict[str, Any], lanes: list[Lane]) -> None:
     show(f"\n{report['passed']} passed, {report['failed']} failed, {report['skipped']} skipped")
 
 
-def _cell(outcome: _Outcome) -> "Cell":
+def _cell(outcome: _Outcome) -> Cell:
     if outcome["status"] == "passed":
         return f"{outcome['tier']} {outcome['error_over_tolerance']:.2f}", "green"
     return ("FAILED", "bold red") if outcome["status"] == "failed" else ("skipped", "yellow")

@@ -7,7 +7,6 @@ import json
 import math
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ... import _compiler
 from ..._core.cases import Case
@@ -24,18 +23,18 @@ from ..bench.ceilings import Ceilings
 from ..bench.row import check_quick_enough
 from ..tuner.file import read_tables, text_of
 from ..tuner.lookup import supersedes
+from ..tuner.problems import Memory, Problem, problem_of
 from ..tuner.schedule import SCHEDULE
 from ..tuner.space import TIER
+from ..tuner.stopwatch import Stopwatch
 from ..tuner.table import TOLERANCE, Table
-from . import sources
+from ..tuner.trials import WRONG, Rig
+from ..tuner.tuner import Options, Outcome, Tuner
+from . import sources, tune_report
 from .build import _processor_count
 from .files import check_outputs, is_stream, write_atomically
 from .inputs import inputs_of, noting_opened
 from .terminal import show, tell
-
-if TYPE_CHECKING:
-    from ..tuner.problems import Problem
-    from ..tuner.tuner import Options, Outcome
 
 _BUDGET_SECONDS = 45.0
 _EXHAUSTIVE_CHOICES = "threads,prefetch"
@@ -75,13 +74,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    # Imported late, so that the other commands load neither the compiler nor rich.
-    from ..tuner.problems import Memory, problem_of
-    from ..tuner.stopwatch import Stopwatch
-    from ..tuner.trials import WRONG, Rig
-    from ..tuner.tuner import Tuner
-    from . import tune_report
-
     options = _options(arguments)
     with noting_opened() as opened:
         calls = _calls(sources.kernels(arguments), arguments.shape or [])
@@ -105,7 +97,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise DeviceError(f"{device.info.name} reports no vendor, so it has no family")
     outcomes: list[tuple[Outcome, Path | None]] = []
 
-    def finished(outcome: "Outcome") -> None:
+    def finished(outcome: Outcome) -> None:
         path = None if arguments.dry_run else path_of(outcome.kernel)
         if path:
             _store(outcome.table, outcome.kernel, path)
@@ -139,9 +131,7 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _options(arguments: argparse.Namespace) -> "Options":
-    from ..tuner.tuner import Options
-
+def _options(arguments: argparse.Namespace) -> Options:
     for flag, least in (("budget", 0), ("tolerance", 0), ("jobs", 1)):
         if (value := getattr(arguments, flag)) is not None and not least <= value < math.inf:
             raise ArgumentError(f"--{flag} must be a number from {least}, not {value}")
@@ -169,7 +159,7 @@ def _open_device(arguments: argparse.Namespace) -> Device:
     return Device(arguments.device, tier=arguments.tier, profile=arguments.target)
 
 
-def _refuse_slow_calls(problems: "list[Problem]", device: Device) -> None:
+def _refuse_slow_calls(problems: list[Problem], device: Device) -> None:
     """The defaults run whatever the budget, so a budget would not save the user."""
     ceilings = Ceilings(device, warm_up=0)
     for problem in problems:
