@@ -5,6 +5,7 @@
 #include <unzip.h>
 
 #include <algorithm>
+#include <cinttypes>
 #include <cstdio>
 
 namespace iron::rt {
@@ -28,13 +29,13 @@ std::string sealOf(std::string_view bytes) {
   return seal;
 }
 
-ArchiveLimits::ArchiveLimits(uint64_t fileCount) {
+void checkFileCount(uint64_t fileCount) {
   if (fileCount > maxFiles)
     fail(IRON_ERROR_BAD_BUNDLE, "the bundle's ", fileCount, " files are past the limit of ",
          maxFiles);
 }
 
-void ArchiveLimits::add(std::string_view path, uint64_t size) {
+void SizeLimits::add(std::string_view path, uint64_t size) {
   total += size;
   if (size > maxFileBytes || total > maxTotalBytes)
     fail(IRON_ERROR_BAD_BUNDLE, "the bundle is too large at ", path, ": the limits are ",
@@ -47,6 +48,11 @@ ArchiveReader::ArchiveReader(std::string archive)
     fail(IRON_ERROR_BAD_BUNDLE, "not a bundle: a .vkpack is a ZIP archive");
   zlib_filefunc64_def io = memoryIo<std::ios::in>(bytes);
   zip.reset(unzOpen2_64("", &io));
+  // Some tools write exactly 65,535 files without ZIP64, and minizip takes that for damage.
+  constexpr char fullDirectoryEnd[] = "PK\5\6\0\0\0\0\xff\xff\xff\xff";
+  if (!zip &&
+      bytes.view().rfind({fullDirectoryEnd, sizeof fullDirectoryEnd - 1}) != std::string_view::npos)
+    checkFileCount(UINT16_MAX);
   checkWhole(zip != nullptr, "it has no directory");
   listFiles();
 }
@@ -54,7 +60,8 @@ ArchiveReader::ArchiveReader(std::string archive)
 void ArchiveReader::listFiles() {
   unz_global_info64 archive;
   unzGetGlobalInfo64(zip.get(), &archive);
-  ArchiveLimits limits(archive.number_entry);
+  checkFileCount(archive.number_entry);
+  SizeLimits limits;
   std::string text(maxChunk + 1, '\0');
   checkWhole(unzGetGlobalComment(zip.get(), text.data(), maxChunk) >= 0, "its end is missing");
   uint64_t unclaimed = bytes.view().size(), manifests = 0;
@@ -86,9 +93,25 @@ void ArchiveReader::listFiles() {
          manifests ? "more than one " : "no ", manifestPath);
 }
 
+/// Format 1 ended in the sum of its 32-bit words and the sum of their running sums. Without this
+/// test, a large bundle of packs would take seconds to open.
+static bool hasFirstFormatsSeal(std::string_view archive) {
+  char seal[sizeof "iron:" + 32];
+  std::string_view body = archive.substr(0, archive.size() - (sizeof seal - 1));
+  uint64_t sum = 0, sumOfSums = 0;
+  for (size_t at = 0; at < body.size(); at += sizeof(uint32_t)) {
+    uint32_t word = 0;
+    body.copy(reinterpret_cast<char *>(&word), sizeof word, at);
+    sum += word;
+    sumOfSums += sum;
+  }
+  std::snprintf(seal, sizeof seal, "iron:%016" PRIx64 "%016" PRIx64, sum, sumOfSums);
+  return archive.ends_with(seal);
+}
+
 bool ArchiveReader::isSealed() const {
   std::string_view all = bytes.view();
-  return all.ends_with(sealOf(all.substr(0, all.size() - sealSize)));
+  return all.ends_with(sealOf(all.substr(0, all.size() - sealSize))) || hasFirstFormatsSeal(all);
 }
 
 uint64_t ArchiveReader::find(const std::string &path) const {

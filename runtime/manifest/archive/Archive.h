@@ -24,10 +24,11 @@ inline std::string_view bytesOf(std::span<const uint32_t> words) {
 inline constexpr size_t sealSize = 13;
 std::string sealOf(std::string_view bytes);
 
-/// Refuses an archive whose files are too many, or too large once inflated.
-class ArchiveLimits {
+void checkFileCount(uint64_t fileCount);
+
+/// Refuses an archive whose files are too large once inflated.
+class SizeLimits {
 public:
-  explicit ArchiveLimits(uint64_t fileCount);
   void add(std::string_view path, uint64_t size);
 
 private:

@@ -22,7 +22,8 @@ using Files = std::vector<std::pair<std::string, std::string>>;
 
 /// Level 0 stores.
 std::string zipFiles(const Files &files, int level) {
-  ArchiveLimits limits(files.size());
+  checkFileCount(files.size());
+  SizeLimits limits;
   for (const auto &[path, contents] : files)
     limits.add(path, contents.size());
   auto check = [](bool succeeded) {

@@ -3,6 +3,7 @@
 #include "../../../runtime/manifest/archive/Archive.h"
 #include "../../../runtime/manifest/archive/MemoryIo.h"
 #include "Support.h"
+#include "iron/Manifest/Files.h"
 
 #include <zip.h>
 
@@ -123,6 +124,13 @@ TEST(Reader, PutsOffReadingModulesOnlyIfTheSealHolds) {
   EXPECT_ERROR(openBundle(bytes), BAD_BUNDLE, "modules/axpy.spv is not SPIR-V");
 }
 
+TEST(Reader, KnowsTheSealOfFormat1) {
+  std::string bytes = readFile(IRON_CHECKOUT "/test/python/data/first_release.vkpack");
+  EXPECT_TRUE(ArchiveReader(bytes).isSealed());
+  bytes[bytes.size() / 2] ^= 1;
+  EXPECT_FALSE(ArchiveReader(bytes).isSealed());
+}
+
 TEST(Reader, ChecksAModuleAgainstTheManifestsChecksum) {
   Bundle bundle = testBundle();
   std::vector<uint32_t> &code = bundle.modules["modules/axpy.spv"];
@@ -205,6 +213,10 @@ TEST(Reader, RefusesTooManyOfAnything) {
   EXPECT_ERROR(withParameter(R"("kind": "tensor", "role": "in", "dtype": "T", "shape": [")" +
                              std::string(5 << 20, 'N') + "\"]"),
                BAD_BUNDLE, "expressions are past the limit of 4 MiB");
+  Files files(65535);
+  for (size_t i = 0; i < files.size(); ++i)
+    files[i].first = concat(i);
+  EXPECT_ERROR(openBundle(zip(files, uncompressed)), BAD_BUNDLE, "limit of 65534");
 }
 
 TEST(Reader, FollowsJson) {
