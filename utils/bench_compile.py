@@ -43,7 +43,7 @@ count = kernel._bundle(constants, target)._linker.handle.compile_count()
 print(json.dumps([importing, compiling, count]))
 """
 
-_TARGET_SECONDS = {"import": 0.3, "cold": 1.0, "cached": 0.05, "library": 1.5}
+_TARGET_SECONDS = {"import": 0.3, "cold": 1.0, "cached": 0.02, "library": 1.5}
 
 type Sample = tuple[float, float]
 """Seconds by the clock, and of processor time."""

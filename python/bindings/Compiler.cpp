@@ -2,6 +2,8 @@
 
 #include "Compiler.h"
 
+#include "iron/Manifest/Error.h"
+
 namespace py = pybind11;
 
 namespace iron::python {
@@ -38,10 +40,19 @@ static void bindReports(py::module_ &module) {
       .def_readonly("candidate", &Report::candidate);
 }
 
+/// A message may quote a path or a file's contents, which need not be UTF-8.
+static void translateError(std::exception_ptr thrown) try {
+  std::rethrow_exception(std::move(thrown));
+} catch (const rt::Error &error) {
+  py::set_error(PyExc_RuntimeError,
+                py::bytes(error.what()).attr("decode")("utf-8", "surrogateescape"));
+}
+
 } // namespace iron::python
 
 PYBIND11_MODULE(_compiler, module) {
   using namespace iron::python;
+  py::register_local_exception_translator(&translateError);
   bindReports(module);
   bindInspection(module);
   bindTuning(module);

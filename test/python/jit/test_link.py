@@ -7,9 +7,12 @@ import numpy as np
 import pytest
 
 import iron
+import processes
+from iron._runtime.device import current_device
 from iron._runtime.launch import Bundle, last_variant
+from iron._tools.cli import main
 from linking import Compiles
-from programs import build_source
+from programs import build_source, checkout_tool
 
 N, M = iron.dims("N M")
 
@@ -57,8 +60,8 @@ def tuned(tmp_path, monkeypatch, family):
 
 
 @pytest.fixture
-def family(open_device):
-    return iron._compiler.family_of(open_device().info.target_json)[0]
+def family():
+    return iron._compiler.family_of(current_device().info.target_json)[0]
 
 
 @pytest.mark.parametrize("to_device", [np.asarray, iron.asarray])
@@ -91,6 +94,34 @@ def test_a_second_build_and_then_calls_compile_nothing(tuned, tmp_path, monkeypa
     assert build_source(tmp_path, source, "--target=native").read_bytes() == first
     assert iron.export(tuned["total"], bias=False)(np.ones(200, np.float32)) == 200
     assert (last_variant().tuning, compiles.count) == ({"B": 16}, 0)
+
+
+def test_iron_compile_takes_the_tuning_files_that_the_ir_and_its_flag_name(tuned, tmp_path, family):
+    compiler, ir, output = checkout_tool("iron-compile"), tmp_path / "k.mlir", tmp_path / "k.vkpack"
+    assert main(["build", str(tmp_path / "k.py"), "--emit-ir", "-o", str(ir)]) == 0
+    write_tables(tmp_path / "t.json", family, ("total", {}, [({"B": 16}, [100, 100])]))
+    (tmp_path / "device.json").write_text(current_device().info.target_json)
+
+    def run(*flags):
+        command = compiler, ir, "-o", output, "--target=device.json", *flags
+        return processes.run(*command, cwd=tmp_path)
+
+    def chosen(*flags):
+        result = run(*flags)
+        assert result.returncode == 0, result.stderr
+        launch = Bundle(output).launch("total", {"x": np.ones(100, np.float32)})
+        return launch.variant.tuning["B"], result.stderr
+
+    assert chosen() == (32, "")
+    assert chosen("--tuning", "t.json") == (16, "")
+    assert chosen("--tuning", "") == (64, "")
+    assert run("--tuning", "missing.json").returncode == 2
+    output = tmp_path / "k.tuning.json"
+    assert "would overwrite" in run().stderr
+    output.unlink()
+    output = tmp_path / "k.vkpack"
+    default, warning = chosen()
+    assert default == 64 and "k.tuning.json, which is not there" in warning
 
 
 def test_an_ops_consts_keep_the_order_of_its_signature(tuned):

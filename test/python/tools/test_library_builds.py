@@ -11,11 +11,11 @@ from programs import build_source, checkout_tool
 
 
 def export_of(name):
-    """At one setting, so that all the entries take about a minute."""
+    """At one setting of all but the bias and the activation, so that the test stays short."""
     signature = getattr(iron.ops, name)._definition.signature.narrowed({})
     settings = next(signature.settings(), None) or {"W": "q4_0", "out_dtype": "f16"}
-    unlisted = signature.unlisted()
-    values = {key: value for key, value in settings.items() if key not in unlisted}
+    left_open = signature.unlisted() | {"bias", "activation"}
+    values = {key: value for key, value in settings.items() if key not in left_open}
     fields = ", ".join(
         f"{key}=option({key!r}, {setting_of(value)!r})" for key, value in values.items()
     )

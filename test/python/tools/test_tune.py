@@ -310,11 +310,12 @@ def test_a_wrong_call_names_its_fault(source, capsys, flag, message):
     assert message in capsys.readouterr().err
 
 
-def test_a_file_that_cannot_be_read_is_not_overwritten(source, tuned, capsys):
-    tuned.write_text("{")
+@pytest.mark.parametrize("text", [b"{", b'"\xff"', b"[" * 100_000], ids=["cut", "binary", "deep"])
+def test_a_file_that_cannot_be_read_is_not_overwritten(source, tuned, capsys, text):
+    tuned.write_bytes(text)
     assert main(["tune", str(source), "--shape=M=8,N=8,K=8"]) == 2
     assert "cannot read the tuning file" in capsys.readouterr().err
-    assert tuned.read_text() == "{"
+    assert tuned.read_bytes() == text
 
 
 def test_inspect_shows_the_remarks_of_a_tuned_variant(source, tuned, capsys):

@@ -29,6 +29,8 @@ from .progress import ProgressBar
 from .sources import count_devices, resolved_target
 from .terminal import tell, warn
 
+_MAX_JOBS = 1024
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, help="a Python file, which is run to find its kernels")
@@ -152,7 +154,7 @@ def _bundle_of(
     warn: Callable[[str], object],
 ) -> bytes:
     targets = [*map(resolved_target, arguments.target or ["vulkan"])]
-    devices, jobs = count_devices(targets), arguments.jobs or _processor_count()
+    devices, jobs = count_devices(targets), min(arguments.jobs or _processor_count(), _MAX_JOBS)
 
     def link(program: Program) -> bytes:
         instances, is_large = sized_instances(program, entries, devices, arguments.max_compiles)
@@ -167,13 +169,12 @@ def _bundle_of(
 def _files_of(
     bundle: bytes, entries: Sequence[Definition], arguments: argparse.Namespace
 ) -> dict[Path, bytes]:
-    # Loading it shows that it is within the runtime's limits.
-    manifest = Bundle(bundle).manifest
+    loaded = Bundle(bundle)  # It is then known to be within the runtime's limits.
     files = {arguments.output: bundle}
     if header := arguments.header:
         embedded = bundle if arguments.embed else None
         fast = [entry.name for entry in entries if FAST in entry.signature.precisions]
-        files[header] = c_header(header.stem, manifest, embedded, fast).encode()
+        files[header] = c_header(header.stem, loaded.manifest, embedded, fast).encode()
     return files
 
 
