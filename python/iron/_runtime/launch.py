@@ -3,7 +3,7 @@
 import json
 import math
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
@@ -17,7 +17,6 @@ from .._core.formats import Format
 from .array import Array, HostArray, as_host_array, empty
 from .device import Device, current_device, entered_device
 from .no_device import NO_DEVICE
-from .quantised_array import QuantizedArray
 from .staging import stage
 
 type Value = bool | int | float | str
@@ -132,11 +131,6 @@ class Bundle:
     @property
     def manifest(self) -> dict[str, Any]:
         return dict(json.loads(self.handle.manifest().removeprefix("\ufeff")))
-
-    def new_output(self, shape: Sequence[int], dtype: str, device: Device) -> Array:
-        if isinstance(known := self.dtypes[dtype], Format):
-            return QuantizedArray._empty(shape, known, device)
-        return empty(shape, known, device, zeroed=self.zeroes_outputs)
 
     def attempt[T](self, work: Callable[[_ironrt.Bundle], T]) -> T:
         """Runs `work` on a handle that has the variants that it needs."""

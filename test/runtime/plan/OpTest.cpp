@@ -1,4 +1,4 @@
-// Ops with no device. test/python/test_ops.py runs them.
+// Ops with no device. test/python/frontend/test_ops.py runs them.
 
 #include "plan/Plan.h"
 
