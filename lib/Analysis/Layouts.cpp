@@ -242,7 +242,7 @@ BlockedLayoutAttr rowLayout(RankedTensorType tile, int64_t threads, int64_t subg
                 makeAxis(context, vector, across, down)});
 }
 
-BlockedLayoutAttr spreadOverBanks(RankedTensorType tile, BlockedLayoutAttr layout) {
+LayoutAttr spreadOverBanks(RankedTensorType tile, BlockedLayoutAttr layout) {
   // Eight lanes write 16 bytes each at a time. A padded row of n units is n + 1 long, so their rows
   // must be n apart.
   constexpr int64_t lanesAtOnce = 8;

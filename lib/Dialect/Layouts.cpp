@@ -22,6 +22,16 @@ int64_t valuesHeld(LayoutAttr layout, ArrayRef<int64_t> shape) {
   return count;
 }
 
+/// Lowest first.
+using Digits = SmallVector<Digit, 4>;
+
+AxisLayoutAttr axisOf(MLIRContext *context, int64_t vector, Digits digits) {
+  llvm::erase_if(digits, [](Digit digit) { return digit.count == 1; });
+  digits.resize(2);
+  return AxisLayoutAttr::get(context, vector, digits[0].count, digits[0].stride, digits[1].count,
+                             digits[1].stride);
+}
+
 } // namespace
 
 Attribute AxisLayoutAttr::parse(AsmParser &parser, Type type) {
@@ -86,6 +96,8 @@ bool BlockedLayoutAttr::isHeldBySubgroups() const { return false; }
 
 Type BlockedLayoutAttr::getHeldType(Type element) const { return element; }
 
+Type BlockedLayoutAttr::getAccessType() const { return nullptr; }
+
 AxisShare BlockedLayoutAttr::getShare(unsigned axis, int64_t size) const {
   AxisLayoutAttr layout = getAxes()[axis];
   int64_t vector = std::gcd(layout.getVector(), size);
@@ -135,7 +147,38 @@ LayoutAttr BlockedLayoutAttr::insertAxis(unsigned axis) const {
   return get(getContext(), axes);
 }
 
-BlockedLayoutAttr BlockedLayoutAttr::withAxis(unsigned axis, AxisLayoutAttr replacement) const {
+// An axis deals the digits of a coordinate, lowest first, to a thread's vector, to lanes, to groups
+// and to repeats. `inner` is a power of two, so a split only parts those digits.
+LayoutAttr BlockedLayoutAttr::splitAxis(unsigned axis, int64_t outer, int64_t inner) const {
+  SmallVector<AxisLayoutAttr> axes(getAxes());
+  int64_t vector = std::gcd(axes[axis].getVector(), outer * inner);
+  int64_t innerVector = std::min(vector, inner), left = inner / innerVector;
+  Digits innerDigits, outerDigits;
+  for (auto [count, stride] : AxisLayoutAttr::getDigits(axes[axis])) {
+    int64_t taken = std::min(count, left);
+    left /= taken;
+    innerDigits.push_back({taken, stride});
+    outerDigits.push_back({count / taken, stride * taken});
+  }
+  axes[axis] = axisOf(getContext(), vector / innerVector, outerDigits);
+  axes.insert(axes.begin() + axis + 1, axisOf(getContext(), innerVector, innerDigits));
+  return get(getContext(), axes);
+}
+
+LayoutAttr BlockedLayoutAttr::mergeAxes(unsigned axis, int64_t outer, int64_t inner) const {
+  AxisLayoutAttr high = getAxes()[axis], low = getAxes()[axis + 1];
+  Digits digits = AxisLayoutAttr::getDigits({low, high});
+  if (digits.size() > 2)
+    return nullptr;
+  int64_t vector = std::gcd(high.getVector(), outer) * std::gcd(low.getVector(), inner);
+  LayoutAttr merged = dropAxis(axis).withAxis(axis, axisOf(getContext(), vector, digits));
+  ArrayRef<AxisLayoutAttr> again =
+      ::llvm::cast<BlockedLayoutAttr>(merged.splitAxis(axis, outer, inner)).getAxes();
+  bool movesNothing = again[axis].dealsLike(high, outer) && again[axis + 1].dealsLike(low, inner);
+  return movesNothing ? merged : nullptr;
+}
+
+LayoutAttr BlockedLayoutAttr::withAxis(unsigned axis, const AxisLayoutAttr &replacement) const {
   SmallVector<AxisLayoutAttr> axes(getAxes());
   axes[axis] = replacement;
   return get(getContext(), axes);
@@ -168,10 +211,14 @@ unsigned FragmentLayoutAttr::getRank() const { return getWithout() < 0 ? 2 : 1; 
 bool FragmentLayoutAttr::isHeldBySubgroups() const { return true; }
 
 Type FragmentLayoutAttr::getHeldType(Type) const {
-  Type element =
-      getUse() == FragmentUse::Acc ? getShape().getAccumulator() : getShape().getOperand();
-  return FragmentType::get(getContext(), getExtent(0), getExtent(1), element, getUse());
+  return FragmentType::get(getContext(), getExtent(0), getExtent(1), getAccessType(), getUse());
 }
+
+Type FragmentLayoutAttr::getAccessType() const {
+  return getUse() == FragmentUse::Acc ? getShape().getAccumulator() : getShape().getOperand();
+}
+
+LayoutAttr FragmentLayoutAttr::withAxis(unsigned, const AxisLayoutAttr &) const { return nullptr; }
 
 AxisShare FragmentLayoutAttr::getShare(unsigned axis, int64_t size) const {
   return {size, 1, getExtent(getSide(axis)), Digit(), getSubgroups(getSide(axis))};
@@ -203,5 +250,9 @@ LayoutAttr FragmentLayoutAttr::dropAxis(unsigned axis) const {
 LayoutAttr FragmentLayoutAttr::insertAxis(unsigned axis) const {
   return axis == getWithout() ? withUse(getUse()) : FragmentLayoutAttr();
 }
+
+LayoutAttr FragmentLayoutAttr::splitAxis(unsigned, int64_t, int64_t) const { return nullptr; }
+
+LayoutAttr FragmentLayoutAttr::mergeAxes(unsigned, int64_t, int64_t) const { return nullptr; }
 
 } // namespace iron

@@ -187,7 +187,7 @@ LogicalResult DotOp::verify() {
     return success();
   bool integers = operand.isInteger(8) || operand.isInteger(32);
   if (isa<FloatType>(operand) ? !sum.isF32() : !(integers && sum.isInteger(32)))
-    return emitOpError("sums floats in f32, and i8 or i32 in i32");
+    return emitOpError("accumulates floats in f32, and i8 or i32 in i32");
   return success();
 }
 

@@ -201,7 +201,8 @@ private:
 
   void anchor(Value tile, int64_t vector) {
     BlockedLayoutAttr layout = defaultLayout(tile, vector);
-    layouts[tile] = isDotOperand(tile) ? spreadOverBanks(tileType(tile), layout) : layout;
+    layouts[tile] =
+        isDotOperand(tile) ? spreadOverBanks(tileType(tile), layout) : LayoutAttr(layout);
     flood(tile);
   }
 

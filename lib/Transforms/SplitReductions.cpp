@@ -25,14 +25,16 @@ AxisLayoutAttr nextLevel(AxisLayoutAttr rest) {
 void split(ReduceOp reduce, TargetAttr target) {
   Emitter emit(reduce);
   size_t axis = reduce.getAxis();
-  while (auto layout = dyn_cast<BlockedLayoutAttr>(reduce.getSource().getType().getEncoding())) {
+  while (!hasNothingToCombine(reduce)) {
+    LayoutAttr layout = layoutOf(reduce.getSource());
     AxisLayoutAttr rest = splitAxis(reduce.getSource().getType(), axis, target).rest;
-    if (rest.getThreads() == 1 || hasNothingToCombine(reduce))
+    LayoutAttr partialLayout = layout.withAxis(axis, rest);
+    if (rest.getThreads() == 1 || !partialLayout)
       return;
     SmallVector<int64_t> shape(reduce.getSource().getType().getShape());
     shape[axis] = rest.getThreads();
-    auto parts = RankedTensorType::get(shape, getElementTypeOrSelf(reduce.getType()),
-                                       layout.withAxis(axis, rest));
+    auto parts =
+        RankedTensorType::get(shape, getElementTypeOrSelf(reduce.getType()), partialLayout);
     Value partial = emit.create<PartialReduceOp>(parts, reduce.getKind(), reduce.getSource(), axis);
     reduce.getSourceMutable().assign(emit.create<ConvertLayoutOp>(
         parts.cloneWithEncoding(layout.withAxis(axis, nextLevel(rest))), partial));

@@ -53,12 +53,10 @@ Type carrierFor(RankedTensorType tile) {
 
 /// As `carrierFor`, but fragments load and store nothing but their own elements.
 Type carrierFor(ConvertLayoutOp convert) {
-  Type element = convert.getType().getElementType();
-  FragmentLayoutAttr fragments =
-      fragmentsOf(convert) ? fragmentsOf(convert) : fragmentsOf(convert.getSource());
-  if (!fragments)
-    return carrierFor(convert.getSource().getType());
-  return fragments.getUse() == FragmentUse::Acc ? fragments.getShape().getAccumulator() : element;
+  for (RankedTensorType tile : {convert.getType(), convert.getSource().getType()})
+    if (Type only = layoutOf(tile).getAccessType())
+      return only;
+  return carrierFor(convert.getSource().getType());
 }
 
 /// Builds a result from each window's visit to a stage. `window` is null if the tile fits whole.

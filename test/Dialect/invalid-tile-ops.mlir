@@ -149,7 +149,7 @@ iron.kernel @k() {
   %a = arith.constant dense<0.0> : tensor<4x4xf16>
   %b = arith.constant dense<0.0> : tensor<4x4xf16>
   %c = arith.constant dense<0.0> : tensor<4x4xf16>
-  // expected-error @below {{sums floats in f32, and i8 or i32 in i32}}
+  // expected-error @below {{accumulates floats in f32, and i8 or i32 in i32}}
   %d = iron.dot %a, %b, %c : tensor<4x4xf16>, tensor<4x4xf16> -> tensor<4x4xf16>
 }
 
@@ -159,7 +159,7 @@ iron.kernel @k() {
   %a = arith.constant dense<0> : tensor<4x4xi16>
   %b = arith.constant dense<0> : tensor<4x4xi16>
   %c = arith.constant dense<0> : tensor<4x4xi32>
-  // expected-error @below {{sums floats in f32, and i8 or i32 in i32}}
+  // expected-error @below {{accumulates floats in f32, and i8 or i32 in i32}}
   %d = iron.dot %a, %b, %c : tensor<4x4xi16>, tensor<4x4xi16> -> tensor<4x4xi32>
 }
 

@@ -90,7 +90,7 @@ BlockedLayoutAttr memoryLayout(mlir::RankedTensorType tile, int64_t threads, int
 BlockedLayoutAttr rowLayout(mlir::RankedTensorType tile, int64_t threads, int64_t subgroupSize);
 
 /// `layout`, with short rows dealt so that neighbouring threads write them to different banks.
-BlockedLayoutAttr spreadOverBanks(mlir::RankedTensorType tile, BlockedLayoutAttr layout);
+LayoutAttr spreadOverBanks(mlir::RankedTensorType tile, BlockedLayoutAttr layout);
 
 /// Whether a tile in `layout` is stored well enough that converting it first would not pay.
 bool suitsMemory(mlir::RankedTensorType tile, LayoutAttr layout, int64_t threads);

@@ -1,7 +1,5 @@
-// Reshapes that need move no element: those that split one axis in two, or merge two into one.
-//
-// A layout deals the digits of a coordinate, lowest first, to a thread's vector, to lanes, to
-// groups and to repeats. If the inner size is a power of two, a split only parts those digits.
+// Reshapes that need move no element: those that split one axis in two, or merge two into one,
+// where the inner size is a power of two.
 
 #ifndef IRON_ANALYSIS_REGROUPING_H
 #define IRON_ANALYSIS_REGROUPING_H
@@ -21,8 +19,8 @@ struct Regrouping {
   static std::optional<Regrouping> of(mlir::Operation *op);
 
   /// Each gives the layout of the other shape that deals elements alike, or null if none does.
-  BlockedLayoutAttr split(LayoutAttr merged) const;
-  BlockedLayoutAttr merge(LayoutAttr parted) const;
+  LayoutAttr split(LayoutAttr merged) const { return merged.splitAxis(axis, outer, inner); }
+  LayoutAttr merge(LayoutAttr parted) const { return parted.mergeAxes(axis, outer, inner); }
 };
 
 } // namespace iron

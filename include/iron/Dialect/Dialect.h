@@ -18,6 +18,8 @@
 
 namespace iron {
 
+class AxisLayoutAttr;
+
 /// The widest single memory access.
 constexpr int64_t kMaxAccessBytes = 16;
 constexpr int64_t kWordBytes = 4;

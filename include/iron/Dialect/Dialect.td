@@ -8,14 +8,37 @@ def Iron_Dialect : Dialect {
   let cppNamespace = "::iron";
   let summary = "GPU kernels, from tiles down to threads";
   let description = [{
-    At the *tile level* a workgroup acts as one. A tile is a builtin `tensor` of static shape, so
-    `arith`, `math` and `scf` apply to it as they are. Its encoding, once assigned, says which
-    thread holds which element.
+    This kernel doubles a vector, 256 elements to a workgroup:
 
-    At the *thread level* each thread acts for itself, on scalars, short vectors, flat arrays and
-    the opaque fragments of cooperative matrices.
+    ```mlir
+    iron.kernel @double(in "x" %x: !iron.tensor<?xf32> ["N"], out "y" %y: !iron.tensor<?xf32> ["N"]) {
+      %size = arith.constant 256 : i32
+      %n = iron.dim "N"
+      %workgroups = arith.ceildivsi %n, %size : i32
+      iron.grid %workgroups
+      %id = iron.program_id 0
+      %start = arith.muli %id, %size : i32
+      %tile = iron.load %x[%start] : !iron.tensor<?xf32> -> tensor<256xf32>
+      %twice = arith.addf %tile, %tile : tensor<256xf32>
+      iron.store %twice, %y[%start] : tensor<256xf32> -> !iron.tensor<?xf32>
+    }
+    ```
 
-    Integers are signless, and every index is an `i32`.
+    `%x` is a *tensor*: a caller's memory, whose size is known only at the launch. `%tile` is a *tile*:
+    a value of static shape, which the threads of a workgroup hold between them. Its type is the
+    builtin `tensor`, so `arith`, `math` and `scf` apply to it as they are. The last workgroup needs no
+    mask, since loads and stores check their bounds.
+
+    The dialect has three levels:
+
+    | Level | Who acts | On what |
+    |---|---|---|
+    | [Host](#ops) | the runtime, once a call | dimensions, views, scratch, and calls of kernels |
+    | [Tile](#tiles) | a workgroup, as one | tiles, whose encoding comes to be a [layout](#layouts) |
+    | [Thread](#threads) | each thread | scalars, short vectors, flat arrays, and fragments |
+
+    Most kernels start at the tile level, and [the passes](passes.md) lower them to the thread level.
+    Integers are signless, and in a kernel every index is an `i32`.
   }];
   let useDefaultAttributePrinterParser = 1;
   let useDefaultTypePrinterParser = 1;

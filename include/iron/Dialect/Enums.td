@@ -20,10 +20,13 @@ def Iron_Space : Iron_Enum<"Space", "who can reach an array", ["Private", "Share
 def Iron_FragmentUse : Iron_Enum<"FragmentUse", "a fragment's place in a multiply-add",
                                  ["Lhs", "Rhs", "Acc"]>;
 
-// `min` and `max` are signed for integers, and pass NaN on for floats. `exchange` takes the second.
-// `nanmax` is for floats, and gives NaN only if both are.
 def Iron_Combine : Iron_Enum<"Combine", "how two values make one",
-    ["Add", "Mul", "Min", "Max", "UMin", "UMax", "And", "Or", "Xor", "Exchange", "NanMax"]>;
+    ["Add", "Mul", "Min", "Max", "UMin", "UMax", "And", "Or", "Xor", "Exchange", "NanMax"]> {
+  let description = [{
+    `min` and `max` are signed for integers, and pass NaN on for floats. `exchange` takes the second.
+    `nanmax` is for floats, and gives NaN only if both are.
+  }];
+}
 
 def Iron_Prefetch : Iron_Enum<"Prefetch", "which loads of a loop are pipelined",
                               ["None", "Staged", "All"]>;

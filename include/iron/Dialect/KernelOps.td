@@ -6,7 +6,17 @@ def Iron_KernelOp : Iron_Op<"kernel", [
     DeclareOpInterfaceMethods<OpAsmOpInterface, ["getAsmBlockArgumentNames"]>]> {
   let summary = "one instance of an entry";
   let description = [{
-    The body runs once for each workgroup of the grid that it declares.
+    ```mlir
+    iron.kernel @scale(in "x" %x: !iron.tensor<?xf16> ["N"] as "T",
+                       out "y" %y: !iron.tensor<?xf16> ["N"] as "T",
+                       scalar "factor" %factor: f32)
+        constants {T = "f16"} tuning {BLOCK = 1024} {
+      ...
+    }
+    ```
+
+    This is `scale` for calls whose dtype variable `T` is `f16`, as traced with a `BLOCK` of 1024. The
+    body runs once for each workgroup of the grid that it declares.
 
     Kernels of one name make one entry of a bundle. Those that differ in `constants` serve different
     calls. Those that differ only in `tuning` are candidates, best first: each target gets the
@@ -16,22 +26,13 @@ def Iron_KernelOp : Iron_Op<"kernel", [
     tensor, which is then optional and present if it is `true`. The caller passes any other by name.
     A tensor's first axis may be `"batch(M)"`, which takes any number of leading axes as `M`.
 
-    With `specializations {bias = [true, false]}`, it serves each listed value of a const, or of an
-    optional tensor's presence. One that is `private` can be called only by an `iron.op`. One with
-    `writes_all` promises to write every element of its outputs, which then need no zeros.
-
-    A kernel with `threads` is written at the thread level, where a tile is a short vector that each
-    thread has for itself. `simd` fixes the width that its `iron.simd_*` ops see. Without `threads`,
-    the compiler picks the count.
-
-    ```mlir
-    iron.kernel @scale(in "x" %x: !iron.tensor<?xf16> ["N"] as "T",
-                       out "y" %y: !iron.tensor<?xf16> ["N"] as "T",
-                       scalar "factor" %factor: f32)
-        constants {T = "f16"} tuning {BLOCK = 1024} {
-      ...
-    }
-    ```
+    | Written with | The kernel |
+    |---|---|
+    | `specializations {bias = [true, false]}` | serves each listed value of a const, or of an optional tensor's presence |
+    | `private` | can be called only by an `iron.op` |
+    | `writes_all` | promises to write every element of its outputs, which then need no zeros |
+    | `threads 64` | is at the thread level, where a tile is a short vector that each thread has for itself. Otherwise the compiler picks the count |
+    | `simd 32` | has that width for its `iron.simd_*` ops, on every device |
 
     The other attributes belong to the compiler:
 
@@ -141,13 +142,13 @@ def Iron_PresentOp : Iron_Op<"present", [Pure]> {
 def Iron_SubviewOp : Iron_Op<"subview", [Pure, SameVariadicOperandSize]> {
   let summary = "another view of a tensor's memory";
   let description = [{
-    Its first element is `offset` elements past the source's. Accesses check the new sizes alone, so
-    each element within them must be one of the source's.
-
     ```mlir
     %row = iron.subview %x[%offset] sizes [%k] strides [%one]
         : !iron.tensor<?x?xf16> -> !iron.tensor<?xf16>
     ```
+
+    Its first element is `offset` elements past the source's. Accesses check the new sizes alone, so
+    each element within them must be one of the source's.
 
     In an `iron.op` it is `iron.subview i64`. A quantised tensor's sizes count weights there, and its
     offset and strides count words.
@@ -182,11 +183,11 @@ def Iron_RequireOp : Iron_Op<"require"> {
 def Iron_CostOp : Iron_Op<"cost", [HasParent<"KernelOp">]> {
   let summary = "states the work of a whole launch";
   let description = [{
-    The host works both out, in 64 bits. Without this op the compiler estimates them.
-
     ```mlir
     iron.cost flops %flops bytes %bytes
     ```
+
+    The host works both out, in 64 bits. Without this op the compiler estimates them.
   }];
   let arguments = (ins I32:$flops, I32:$bytes);
   let assemblyFormat = "`flops` $flops `bytes` $bytes attr-dict";
@@ -207,13 +208,13 @@ def Iron_MayAliasOp : Iron_Op<"may_alias"> {
 def Iron_GridOp : Iron_Op<"grid", [HasParent<"KernelOp">]> {
   let summary = "declares how many workgroups run";
   let description = [{
-    One to three extents, which the host works out, so they may depend only on dimensions, integer
-    scalars and constants. An extent of 0 or less runs nothing. A kernel has at most one grid, and
-    without one it runs as a single workgroup.
-
     ```mlir
     iron.grid %rows, %columns
     ```
+
+    One to three extents, which the host works out, so they may depend only on dimensions, integer
+    scalars and constants. An extent of 0 or less runs nothing. A kernel has at most one grid, and
+    without one it runs as a single workgroup.
   }];
   let arguments = (ins Variadic<I32>:$extents);
   let assemblyFormat = "$extents attr-dict";
@@ -246,12 +247,12 @@ def Iron_WorkgroupIdOp : Iron_GridPlaceOp<"workgroup_id"> {
 def Iron_ArgumentOp : Iron_Op<"argument", [Pure]> {
   let summary = "a word that the host works out for each launch";
   let description = [{
-    The expression is in the manifest's language. `multiple_of` is a power of two that the
-    variant's rules guarantee to divide it.
-
     ```mlir
     %stride = iron.argument "stride(x, 0)" multiple_of 8 : i32
     ```
+
+    The expression is in the manifest's language. `multiple_of` is a power of two that the
+    variant's rules guarantee to divide it.
   }];
   let arguments = (ins StrAttr:$expression, DefaultValuedAttr<I64Attr, "1">:$multiple_of);
   let results = (outs AnyTypeOf<[I32, F32]>:$result);
@@ -261,14 +262,14 @@ def Iron_ArgumentOp : Iron_Op<"argument", [Pure]> {
 def Iron_BufferOp : Iron_Op<"buffer", [Pure]> {
   let summary = "the memory behind a tensor parameter";
   let description = [{
+    ```mlir
+    %x = iron.buffer "x" : !iron.array<?xf16, global>
+    ```
+
     Buffers that may be the same memory name one of their number in `aliases`.
 
     With `at`, the array starts that many bytes, a multiple of 16, from the tensor's device address.
     It needs no binding, and so no limit on a binding's range applies.
-
-    ```mlir
-    %x = iron.buffer "x" : !iron.array<?xf16, global>
-    ```
   }];
   let arguments = (ins StrAttr:$name, OptionalAttr<StrAttr>:$aliases, Optional<I64>:$at);
   let results = (outs Iron_ArrayType:$result);
@@ -281,12 +282,12 @@ def Iron_BufferOp : Iron_Op<"buffer", [Pure]> {
 def Iron_ViewOp : Iron_Op<"view", [Pure, SameVariadicOperandSize]> {
   let summary = "a tensor spelt out as buffer, offset, sizes and strides";
   let description = [{
-    Element `[i, j]` is `buffer[offset + i * strides[0] + j * strides[1]]`.
-
     ```mlir
     %t = iron.view %x[%offset] sizes [%m, %k] strides [%stride, %one]
         : !iron.array<?xf16, global> -> !iron.tensor<?x?xf16>
     ```
+
+    Element `[i, j]` is `buffer[offset + i * strides[0] + j * strides[1]]`.
   }];
   let arguments = (ins Iron_ArrayType:$buffer, I32:$offset, Variadic<I32>:$sizes,
                        Variadic<I32>:$strides);

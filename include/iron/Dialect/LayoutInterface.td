@@ -13,6 +13,8 @@ def Iron_LayoutAttr : AttrInterface<"LayoutAttr"> {
     InterfaceMethod<"Whether the holders are subgroups.", "bool", "isHeldBySubgroups">,
     InterfaceMethod<"What a holder keeps of a tile of `element`: those, or fragments.",
                     "::mlir::Type", "getHeldType", (ins "::mlir::Type":$element)>,
+    InterfaceMethod<"The one element type that its holders can load and store, or null for any.",
+                    "::mlir::Type", "getAccessType">,
     InterfaceMethod<"How an axis of `size` elements is dealt out.", "::iron::AxisShare", "getShare",
                     (ins "unsigned":$axis, "int64_t":$size)>,
     InterfaceMethod<"How many elements of a tile each thread has in its registers.", "int64_t",
@@ -23,6 +25,9 @@ def Iron_LayoutAttr : AttrInterface<"LayoutAttr"> {
     InterfaceMethod<"Whether a tile can change to `other` without shared memory.", "bool",
                     "convertsInRegisters",
                     (ins "::iron::LayoutAttr":$other, "::llvm::ArrayRef<int64_t>":$shape)>,
+    InterfaceMethod<"The layout with `axis` dealt anew, or null if only the driver deals it.",
+                    "::iron::LayoutAttr", "withAxis",
+                    (ins "unsigned":$axis, "const ::iron::AxisLayoutAttr &":$replacement)>,
 
     // Each gives the layout of a rearranged tile in which no element has moved, or null if none is.
     InterfaceMethod<"The layout whose axis `i` is axis `permutation[i]` of this one, or null.",
@@ -32,6 +37,12 @@ def Iron_LayoutAttr : AttrInterface<"LayoutAttr"> {
                     "::iron::LayoutAttr", "dropAxis", (ins "unsigned":$axis)>,
     InterfaceMethod<"The layout with a new `axis` of size 1, or null.", "::iron::LayoutAttr",
                     "insertAxis", (ins "unsigned":$axis)>,
+    InterfaceMethod<"The layout once `axis` is split into `outer` by `inner` elements, or null.",
+                    "::iron::LayoutAttr", "splitAxis",
+                    (ins "unsigned":$axis, "int64_t":$outer, "int64_t":$inner)>,
+    InterfaceMethod<"The layout that `splitAxis` would make this one from, or null.",
+                    "::iron::LayoutAttr", "mergeAxes",
+                    (ins "unsigned":$axis, "int64_t":$outer, "int64_t":$inner)>,
   ];
 }
 

@@ -1,4 +1,6 @@
-// Which thread holds which element of a tile.
+// A layout says which thread holds which element of a tile. It is the encoding of the tile's type,
+// as in `tensor<4x8xf32, #iron.blocked<...>>`. Passes ask their questions of `LayoutAttr`, the
+// interface in LayoutInterface.td that both kinds have.
 
 class Iron_Layout<string name, string attrMnemonic>
     : Iron_Attr<name, attrMnemonic, [DeclareAttrInterfaceMethods<Iron_LayoutAttr>]>;
@@ -68,9 +70,6 @@ def Iron_BlockedLayoutAttr : Iron_Layout<"BlockedLayout", "blocked"> {
   }];
   let parameters = (ins ArrayRefParameter<"AxisLayoutAttr">:$axes);
   let assemblyFormat = "`<` $axes `>`";
-  let extraClassDeclaration = [{
-    BlockedLayoutAttr withAxis(unsigned axis, AxisLayoutAttr replacement) const;
-  }];
 }
 
 def Iron_FragmentLayoutAttr : Iron_Layout<"FragmentLayout", "fragments"> {

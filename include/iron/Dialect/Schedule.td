@@ -23,7 +23,8 @@ def Iron_ScheduleAttr : Iron_Attr<"Schedule", "schedule"> {
     ```
 
     A schedule changes a kernel's speed, and never its meaning. Every field is optional, and one that
-    does not apply to a kernel is ignored. Counts are at most 65,536.
+    does not apply to a kernel is ignored. Counts are at most 65,536. An unknown field, or a value
+    of the wrong kind, fails to parse. [The tuner](tuning.md#the-search) varies them all.
   }];
   let parameters = (ins
     Iron_DerivedCount<"The threads of a workgroup. By default, 64 to 256, by the tiles' sizes.">

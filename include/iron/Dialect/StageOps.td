@@ -1,4 +1,5 @@
-// How tiles pass between threads. The compiler adds these ops; authors do not.
+// Elements pass between threads through a stage, which is a buffer in shared memory. The compiler
+// adds these ops; authors do not.
 
 def Iron_ConvertLayoutOp : Iron_RearrangeOp<"convert_layout"> {
   let summary = "deals the same tile to threads in another way";
@@ -12,12 +13,12 @@ def Iron_ConvertLayoutOp : Iron_RearrangeOp<"convert_layout"> {
 def Iron_StageOp : Iron_Op<"stage"> {
   let summary = "reserves shared memory for a tile";
   let description = [{
-    It lives until its last use. Planning gives it a byte offset in the workgroup's one arena. In a
-    thread-level kernel each thread has its own, in private memory.
-
     ```mlir
     %s = iron.stage at 18432 : !iron.stage<128x64xf16, [72, 1]>
     ```
+
+    It lives until its last use. Planning gives it a byte offset in the workgroup's one arena. In a
+    thread-level kernel each thread has its own, in private memory.
   }];
   let arguments = (ins OptionalAttr<I64Attr>:$offset);
   let results = (outs Res<Iron_StageType, "", [MemAlloc]>:$result);
@@ -27,12 +28,13 @@ def Iron_StageOp : Iron_Op<"stage"> {
 def Iron_StageWriteOp : Iron_Op<"stage_write"> {
   let summary = "writes a tile, or a window of it, to shared memory";
   let description = [{
-    A stage smaller than the tile cuts it into windows, which `window` numbers in row-major order.
-    The last on an axis may overhang the tile, and holds no defined values there.
-
     ```mlir
     iron.stage_write %tile, %s window %round : tensor<128x64xf32, #a> -> !iron.stage<32x64xf32, [68, 1]>
     ```
+
+    This stage has room for 32 rows, so the tile passes through it in four windows, and window 1 is rows
+    32 to 63. Windows are numbered in row-major order. The last on an axis may overhang the tile, and
+    holds no defined values there.
   }];
   let arguments = (ins Iron_Tile:$tile, Arg<Iron_StageType, "", [MemWrite]>:$stage,
                        Optional<I32>:$window);
@@ -47,12 +49,12 @@ def Iron_StageReadOp : Iron_Op<"stage_read", [
     OptionalTypesMatchWith<"rest has the result's type", "result", "rest", "$_self">]> {
   let summary = "reads a tile, or a window of it, from shared memory";
   let description = [{
-    With `window`, the result is `rest` with that window replaced.
-
     ```mlir
     %t = iron.stage_read %s window %round of %rest
         : !iron.stage<32x64xf32, [68, 1]> -> tensor<128x64xf32, #b>
     ```
+
+    With `window`, the result is `rest` with that window replaced.
   }];
   let arguments = (ins Arg<Iron_StageType, "", [MemRead]>:$stage, Optional<I32>:$window,
                        Optional<Iron_Tile>:$rest);

@@ -21,12 +21,12 @@ def Iron_SubgroupIdOp : Iron_ThreadPlaceOp<"subgroup_id"> {
 def Iron_BarrierOp : Iron_Op<"barrier"> {
   let summary = "waits for the whole workgroup";
   let description = [{
-    What any thread wrote to shared memory before it, all can read after it. With `global`, the same
-    holds for tensors.
-
     ```mlir
     iron.barrier global
     ```
+
+    What any thread wrote to shared memory before it, all can read after it. With `global`, the same
+    holds for tensors.
   }];
   let arguments = (ins UnitAttr:$global);
   let assemblyFormat = "(`global` $global^)? attr-dict";
@@ -35,12 +35,12 @@ def Iron_BarrierOp : Iron_Op<"barrier"> {
 def Iron_AllocOp : Iron_Op<"alloc"> {
   let summary = "makes a private or shared array";
   let description = [{
-    Its contents start undefined. A shared array starts at a byte offset in the workgroup's arena.
-
     ```mlir
     %acc = iron.alloc : !iron.array<64xf32, private>
     %tile = iron.alloc at 0 : !iron.array<9216xf16, shared>
     ```
+
+    Its contents start undefined. A shared array starts at a byte offset in the workgroup's arena.
   }];
   let arguments = (ins OptionalAttr<I64Attr>:$offset);
   let results = (outs Res<Iron_ArrayType, "", [MemAlloc]>:$result);
@@ -51,12 +51,13 @@ def Iron_AllocOp : Iron_Op<"alloc"> {
 def Iron_ReadOp : Iron_Op<"read"> {
   let summary = "reads an element, or a vector of them, from an array";
   let description = [{
-    The index counts values of the result's type, so a vector is aligned by construction. A vector
-    is a power of two elements, and 16 bytes at most. Nothing checks the bounds.
-
     ```mlir
     %v = iron.read %x[%i] : !iron.array<?xf16, global> -> vector<8xf16>
     ```
+
+    This reads elements `8 * i` to `8 * i + 7`. The index counts values of the result's type, so a
+    vector is aligned by construction. A vector is a power of two elements, and 16 bytes at most.
+    Nothing checks the bounds.
   }];
   let arguments = (ins Arg<Iron_ArrayType, "", [MemRead]>:$array, I32:$index);
   let results = (outs AnyType:$result);
@@ -69,11 +70,11 @@ def Iron_ReadOp : Iron_Op<"read"> {
 def Iron_WriteOp : Iron_Op<"write"> {
   let summary = "writes an element, or a vector of them, to an array";
   let description = [{
-    It is indexed as `iron.read` is, and changes no neighbouring byte, however small the value.
-
     ```mlir
     iron.write %v, %tile[%i] : vector<8xf16> -> !iron.array<9216xf16, shared>
     ```
+
+    It is indexed as `iron.read` is, and changes no neighbouring byte, however small the value.
   }];
   let arguments = (ins AnyType:$value, Arg<Iron_ArrayType, "", [MemWrite]>:$array, I32:$index);
   let assemblyFormat = [{
@@ -87,12 +88,12 @@ def Iron_AtomicOp : Iron_Op<"atomic", [
     OptionalTypesMatchWith<"expected has the value's type", "value", "expected", "$_self">]> {
   let summary = "combines a value into an element of a shared or global array, indivisibly";
   let description = [{
-    It returns the old value. With `expected`, an `exchange` happens only if the old value has those
-    bits. Elements are at most 32 bits.
-
     ```mlir
     %old = iron.atomic add %one, %counts[%i] : i32 -> !iron.array<256xi32, shared>
     ```
+
+    It returns the old value. With `expected`, an `exchange` happens only if the old value has those
+    bits. Elements are at most 32 bits.
   }];
   let arguments = (ins Iron_Combine:$kind, Iron_Scalar:$value,
                        Arg<Iron_ArrayType, "", [MemRead, MemWrite]>:$array, I32:$index,
@@ -108,12 +109,12 @@ def Iron_AtomicOp : Iron_Op<"atomic", [
 def Iron_ShuffleOp : Iron_Op<"shuffle", [AllTypesMatch<["value", "result"]>]> {
   let summary = "the value that another lane of the subgroup passes";
   let description = [{
-    That lane is `lane`, or with `xor` this one's number with those bits flipped. It needs a target
-    with a subgroup size, and the whole subgroup must reach it.
-
     ```mlir
     %other = iron.shuffle %v xor from %mask : f32
     ```
+
+    That lane is `lane`, or with `xor` this one's number with those bits flipped. It needs a target
+    with a subgroup size, and the whole subgroup must reach it.
   }];
   let arguments = (ins Iron_Scalar:$value, I32:$lane, UnitAttr:$is_xor);
   let results = (outs Iron_Scalar:$result);
@@ -135,14 +136,14 @@ def Iron_PackedDotOp : Iron_Op<"packed_dot", [Pure]> {
 def Iron_FragmentLoadOp : Iron_Op<"fragment_load"> {
   let summary = "loads a fragment from a shared array";
   let description = [{
-    `index` and `stride` count runs of `unit` bytes, which is 16, or the length of a row (with
-    `column_major`, a column) if that is less. Every lane must pass the same values. A stride of 0
-    repeats one row or column.
-
     ```mlir
     %b = iron.fragment_load %tile[%i] stride 9 unit 16 column_major
         : !iron.array<9216xf16, shared> -> !iron.fragment<16x16xf16, rhs>
     ```
+
+    `index` and `stride` count runs of `unit` bytes, which is 16, or the length of a row (with
+    `column_major`, a column) if that is less. Every lane must pass the same values. A stride of 0
+    repeats one row or column.
   }];
   let arguments = (ins Arg<Iron_ArrayType, "", [MemRead]>:$array, I32:$index, I64Attr:$stride,
                        I64Attr:$unit, UnitAttr:$column_major);
@@ -157,12 +158,12 @@ def Iron_FragmentLoadOp : Iron_Op<"fragment_load"> {
 def Iron_FragmentStoreOp : Iron_Op<"fragment_store"> {
   let summary = "stores a fragment to a shared array";
   let description = [{
-    It is addressed as `iron.fragment_load` is.
-
     ```mlir
     iron.fragment_store %sum, %tile[%i] stride 33 unit 16
         : !iron.fragment<16x16xf32, acc> -> !iron.array<4224xf32, shared>
     ```
+
+    It is addressed as `iron.fragment_load` is.
   }];
   let arguments = (ins Iron_FragmentType:$value, Arg<Iron_ArrayType, "", [MemWrite]>:$array,
                        I32:$index, I64Attr:$stride, I64Attr:$unit, UnitAttr:$column_major);
@@ -202,11 +203,11 @@ def Iron_FragmentLengthOp : Iron_Op<"fragment_length", [Pure]> {
 def Iron_FragmentGetOp : Iron_Op<"fragment_get"> {
   let summary = "reads one of this lane's elements of a fragment in a private array";
   let description = [{
-    Which element that is, only the driver knows, but it is the same for all fragments of one type.
-
     ```mlir
     %v = iron.fragment_get %acc[%i][%e] : !iron.array<4x!iron.fragment<16x16xf32, acc>, private> -> f32
     ```
+
+    Which element that is, only the driver knows, but it is the same for all fragments of one type.
   }];
   let arguments = (ins Arg<Iron_ArrayType, "", [MemRead]>:$array, I32:$index, I32:$element);
   let results = (outs AnyTypeOf<[I32, F32]>:$result);
@@ -235,11 +236,11 @@ def Iron_FragmentSetOp : Iron_Op<"fragment_set"> {
 def Iron_FragmentPlacesOp : Iron_Op<"fragment_places", [Pure]> {
   let summary = "a fragment whose elements are their own rows, or columns";
   let description = [{
-    They are integers, in the elements' bits. It needs `cooperativeMatrixPerElementOperations`.
-
     ```mlir
     %columns = iron.fragment_places along 1 : !iron.fragment<16x16xf32, acc>
     ```
+
+    They are integers, in the elements' bits. It needs `cooperativeMatrixPerElementOperations`.
   }];
   let arguments = (ins ConfinedAttr<I64Attr, [IntNonNegative, IntMaxValue<1>]>:$axis);
   let results = (outs Iron_FragmentType:$result);
@@ -249,11 +250,11 @@ def Iron_FragmentPlacesOp : Iron_Op<"fragment_places", [Pure]> {
 def Iron_FragmentReduceOp : Iron_Op<"fragment_reduce", [Pure, SameOperandsAndResultType]> {
   let summary = "combines an f32 fragment along an axis, and repeats the result along it";
   let description = [{
-    It needs `cooperativeMatrixReductions`.
-
     ```mlir
     %peaks = iron.fragment_reduce max %scores along 1 : !iron.fragment<16x16xf32, acc>
     ```
+
+    It needs `cooperativeMatrixReductions`.
   }];
   let arguments = (ins Iron_Combine:$kind, Iron_FragmentType:$source,
                        ConfinedAttr<I64Attr, [IntNonNegative, IntMaxValue<1>]>:$axis);
@@ -265,11 +266,11 @@ def Iron_FragmentReduceOp : Iron_Op<"fragment_reduce", [Pure, SameOperandsAndRes
 def Iron_FragmentConvertOp : Iron_Op<"fragment_convert", [Pure]> {
   let summary = "the same matrix in another float type";
   let description = [{
-    A change of use as well needs `cooperativeMatrixConversions`.
-
     ```mlir
     %p = iron.fragment_convert %s : !iron.fragment<16x16xf32, acc> -> !iron.fragment<16x16xf16, lhs>
     ```
+
+    A change of use as well needs `cooperativeMatrixConversions`.
   }];
   let arguments = (ins Iron_FragmentType:$source);
   let results = (outs Iron_FragmentType:$result);
@@ -279,12 +280,12 @@ def Iron_FragmentConvertOp : Iron_Op<"fragment_convert", [Pure]> {
 def Iron_FragmentDotOp : Iron_Op<"fragment_dot", [Pure, AllTypesMatch<["acc", "result"]>]> {
   let summary = "a product of two fragments, added to `acc`";
   let description = [{
-    Integers are signed.
-
     ```mlir
     %sum = iron.fragment_dot %a, %b, %acc : !iron.fragment<16x16xf16, lhs>,
         !iron.fragment<16x16xf16, rhs> -> !iron.fragment<16x16xf32, acc>
     ```
+
+    Integers are signed.
   }];
   let arguments = (ins Iron_FragmentType:$lhs, Iron_FragmentType:$rhs, Iron_FragmentType:$acc);
   let results = (outs Iron_FragmentType:$result);

@@ -38,11 +38,11 @@ class Iron_RearrangeOp<string mnemonic>
 def Iron_BroadcastOp : Iron_RearrangeOp<"broadcast"> {
   let summary = "repeats a tile along its axes of size 1";
   let description = [{
-    The rank stays the same; `iron.expand_dims` adds axes.
-
     ```mlir
     %rows = iron.broadcast %bias : tensor<1x128xf32> -> tensor<64x128xf32>
     ```
+
+    The rank stays the same; `iron.expand_dims` adds axes.
   }];
 }
 
@@ -71,11 +71,11 @@ def Iron_SqueezeOp : Iron_RearrangeOp<"squeeze"> {
 def Iron_TransposeOp : Iron_RearrangeOp<"transpose"> {
   let summary = "reorders a tile's axes";
   let description = [{
-    Axis `i` of the result is axis `permutation[i]` of the source. No element changes thread.
-
     ```mlir
     %t = iron.transpose %b [1, 0] : tensor<128x64xf16> -> tensor<64x128xf16>
     ```
+
+    Axis `i` of the result is axis `permutation[i]` of the source. No element changes thread.
   }];
   let arguments = (ins Iron_Tile:$source, DenseI64ArrayAttr:$permutation);
   let assemblyFormat = "$source $permutation attr-dict `:` type($source) `->` type($result)";
@@ -93,11 +93,11 @@ def Iron_ReshapeOp : Iron_RearrangeOp<"reshape"> {
 def Iron_SliceOp : Iron_RearrangeOp<"slice"> {
   let summary = "part of a tile";
   let description = [{
-    Element `i` of an axis is the source's `starts + i * steps`. A step may be negative.
-
     ```mlir
     %odd = iron.slice %t from [0, 1] by [1, 2] : tensor<8x64xf32> -> tensor<8x32xf32>
     ```
+
+    Element `i` of an axis is the source's `starts + i * steps`. A step may be negative.
   }];
   let arguments = (ins Iron_Tile:$source, DenseI64ArrayAttr:$starts, DenseI64ArrayAttr:$steps);
   let assemblyFormat = [{
@@ -121,13 +121,13 @@ def Iron_ConcatOp : Iron_Op<"concat", [Pure, SameOperandsAndResultElementType]> 
 def Iron_TakeOp : Iron_Op<"take", [DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
   let summary = "the elements of a tile that indices name";
   let description = [{
-    There is one index for each axis of the source: all tiles of the result's shape, or all scalars
-    for a scalar result. Elements outside the source read as zero. Once staged, the source is in
-    shared memory.
-
     ```mlir
     %e = iron.take %t[%i, %j] : tensor<8x64xf32>[i32, i32] -> f32
     ```
+
+    There is one index for each axis of the source: all tiles of the result's shape, or all scalars
+    for a scalar result. Elements outside the source read as zero. Once staged, the source is in
+    shared memory.
   }];
   let arguments = (ins AnyTypeOf<[Iron_Tile, Iron_StageType]>:$source,
                        Variadic<Iron_Index>:$indices);
@@ -141,11 +141,11 @@ def Iron_TakeOp : Iron_Op<"take", [DeclareOpInterfaceMethods<MemoryEffectsOpInte
 def Iron_LookupOp : Iron_Op<"lookup", [Pure, Elementwise]> {
   let summary = "reads a constant table, elementwise";
   let description = [{
-    The table has one axis. An index outside it gives zero.
-
     ```mlir
     %v = iron.lookup %codes in dense<[0.0, 0.5, 1.0]> : tensor<3xf32> : tensor<64xi32> -> tensor<64xf32>
     ```
+
+    The table has one axis. An index outside it gives zero.
   }];
   let arguments = (ins Iron_Index:$index, ElementsAttr:$table);
   let results = (outs Iron_TileOrScalar:$result);
@@ -165,34 +165,34 @@ class Iron_AxisOp<string mnemonic> : Iron_Op<mnemonic, [Pure, SameOperandsAndRes
 def Iron_ReduceOp : Iron_AxisOp<"reduce"> {
   let summary = "combines a tile's elements along an axis, which it drops";
   let description = [{
-    Elements are `f32`, `i32` or `i64`, and combine in no fixed order. One axis gives a scalar.
-
     ```mlir
     %peaks = iron.reduce max %t along 1 : tensor<8x64xf32> -> tensor<8xf32>
     ```
+
+    Elements are `f32`, `i32` or `i64`, and combine in no fixed order. One axis gives a scalar.
   }];
 }
 
 def Iron_PartialReduceOp : Iron_AxisOp<"partial_reduce"> {
   let summary = "reduces as far as threads can without shared memory";
   let description = [{
-    The axis keeps one element for each subgroup that holds part of it, or without subgroups for
-    each thread.
-
     ```mlir
     %parts = iron.partial_reduce add %t along 1 : tensor<1x4096xf32, #a> -> tensor<1x8xf32, #b>
     ```
+
+    The axis keeps one element for each subgroup that holds part of it, or without subgroups for
+    each thread.
   }];
 }
 
 def Iron_ScanOp : Iron_AxisOp<"scan"> {
   let summary = "the running results of a reduction";
   let description = [{
-    Each element includes its own. The elements are as for `iron.reduce`.
-
     ```mlir
-    %sums = iron.scan add %t along 0 : tensor<64xf32> -> tensor<64xf32>
+    %running = iron.scan add %t along 0 : tensor<64xf32> -> tensor<64xf32>
     ```
+
+    The scan is inclusive: `[1, 2, 3]` gives `[1, 3, 6]`. The element types are those of `iron.reduce`.
   }];
 }
 
@@ -217,15 +217,16 @@ def Iron_DotOp : Iron_Op<"dot", [
     AllTypesMatch<["acc", "result"]>, DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
   let summary = "a matrix product, added to `acc`";
   let description = [{
+    ```mlir
+    %next = iron.dot %a, %b, %acc : tensor<128x64xf16>, tensor<64x128xf16> -> tensor<128x128xf32>
+    ```
+
     The operands share one type. `f16`, `bf16` and `f32` accumulate in `f32`; signed `i8` and `i32`
-    in `i32`, which wraps. Operands are never narrowed, and the order of the sum is not fixed.
+    in `i32`, which wraps. Operands are narrowed only as the kernel's `narrowing` allows, and the order
+    of the sum is not fixed. The length of the summed axis, here 64, is the dot's *depth*.
 
     Once staged, the operands are in shared memory, or the left one in fragments. The compiler may
-    then sum just a `part` of the depth, from one index to before another.
-
-    ```mlir
-    %sum = iron.dot %a, %b, %acc : tensor<128x64xf16>, tensor<64x128xf16> -> tensor<128x128xf32>
-    ```
+    then sum just a part of the depth: `part [16, 32]` is from 16 to before 32.
   }];
   let arguments = (ins AnyTypeOf<[Iron_Tile, Iron_StageType]>:$lhs,
                        AnyTypeOf<[Iron_Tile, Iron_StageType]>:$rhs, Iron_Tile:$acc,

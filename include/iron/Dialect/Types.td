@@ -16,7 +16,8 @@ class Iron_Type<string name, string typeMnemonic> : TypeDef<Iron_Dialect, name> 
 def Iron_ViewType : Iron_Type<"View", "tensor"> {
   let summary = "a strided view of a caller's buffer";
   let description = [{
-    Its sizes, strides and offset are known only at run time: `!iron.tensor<?x?xf16>`.
+    `!iron.tensor<?x?xf16>` is a matrix of `f16`. Its sizes, strides and offset are known only at run
+    time.
   }];
   let parameters = (ins "int64_t":$rank, "::mlir::Type":$elementType);
 }
@@ -24,8 +25,9 @@ def Iron_ViewType : Iron_Type<"View", "tensor"> {
 def Iron_StageType : Iron_Type<"Stage", "stage"> {
   let summary = "room for a tile in shared memory";
   let description = [{
-    The strides count elements, and hold the padding that keeps rows in different banks:
-    `!iron.stage<128x64xf16, [72, 1]>`.
+    `!iron.stage<128x64xf16, [72, 1]>` has rows of 64 elements that start 72 apart. The strides count
+    elements, and hold the padding that avoids bank conflicts. The name is from staging a tile in
+    shared memory, and is not that of a step in a software pipeline.
   }];
   let parameters = (ins ArrayRefParameter<"int64_t">:$shape, "::mlir::Type":$elementType,
                         ArrayRefParameter<"int64_t">:$strides);
@@ -42,9 +44,11 @@ def Iron_StageType : Iron_Type<"Stage", "stage"> {
 def Iron_ArrayType : Iron_Type<"Array", "array"> {
   let summary = "a flat array";
   let description = [{
-    A `private` array belongs to a thread and a `shared` one to a workgroup:
-    `!iron.array<64xf32, private>`. A `global` one is a caller's buffer, of unknown length:
-    `!iron.array<?xf16, global>`.
+    | Example | Belongs to |
+    |---|---|
+    | `!iron.array<64xf32, private>` | a thread, which should keep it in registers |
+    | `!iron.array<9216xf16, shared>` | a workgroup |
+    | `!iron.array<?xf16, global>` | the caller: it is a buffer, of unknown length |
   }];
   let parameters = (ins "int64_t":$length, "::mlir::Type":$elementType,
                         EnumParameter<Iron_Space>:$space);
@@ -53,8 +57,8 @@ def Iron_ArrayType : Iron_Type<"Array", "array"> {
 def Iron_FragmentType : Iron_Type<"Fragment", "fragment"> {
   let summary = "a cooperative matrix";
   let description = [{
-    A small matrix that the lanes of a subgroup hold between them, in an order that only the
-    driver knows: `!iron.fragment<16x16xf32, acc>`.
+    `!iron.fragment<16x16xf32, acc>` is an accumulator for the matrix hardware. The lanes of a subgroup
+    hold a fragment between them, in an order that only the driver knows.
   }];
   let parameters = (ins "int64_t":$rows, "int64_t":$columns, "::mlir::Type":$elementType,
                         EnumParameter<Iron_FragmentUse>:$use);

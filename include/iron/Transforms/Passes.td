@@ -138,7 +138,7 @@ def SplitReductionsPass : KernelPass<"iron-split-reductions"> {
 }
 
 def StagePass : KernelPass<"iron-stage"> {
-  let summary = "Pass dot operands, takes and layout changes through shared memory";
+  let summary = "Pass dot operands, takes and layout conversions through shared memory";
   let description = [{
     A stage is contiguous along the axis on which threads already hold adjacent elements, so a
     transpose costs nothing. Its rows are padded to an odd number of 16-byte units, which avoids bank
