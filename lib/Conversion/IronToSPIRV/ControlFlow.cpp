@@ -108,7 +108,8 @@ LogicalResult Converter::emitLoop(spirv::LoopControl control, function_ref<Value
 }
 
 LogicalResult Converter::convertFor(scf::ForOp op) {
-  Value trip = op.getInductionVar(), counter = variable(trip.getType());
+  Value trip = op.getInductionVar();
+  Value counter = freeCounters.empty() ? variable(trip.getType()) : freeCounters.pop_back_val();
   SmallVector<Value> state = variablesFor(op.getResultTypes());
   assign(counter, op.getLowerBound());
   assign(state, op.getInitArgs());
@@ -138,6 +139,7 @@ LogicalResult Converter::convertFor(scf::ForOp op) {
   bool isFixed = getConstantIntValue(op.getLowerBound()) && getConstantIntValue(op.getUpperBound());
   if (failed(isFixed ? loop() : emitSelection(test(), loop)))
     return failure();
+  freeCounters.push_back(counter);
   fetch(op.getResults(), state);
   return success();
 }

@@ -56,6 +56,8 @@ private:
   mlir::Value convertPlace(mlir::Operation *op);
 
   mlir::IRMapping values;
+  /// Those of loops that have ended, for later loops to count in.
+  llvm::SmallVector<mlir::Value> freeCounters;
 };
 
 } // namespace iron

@@ -1,6 +1,7 @@
 // Ops that need nothing from other threads. Each becomes a recipe over its operands' recipes.
 
 #include "Distributor.h"
+#include "ElementLoops.h"
 #include "Pairs.h"
 
 #include "mlir/IR/Matchers.h"
@@ -34,12 +35,30 @@ Value applyTo(Emitter &emit, Operation *op, ValueRange operands) {
              : result;
 }
 
+/// Rounding to f16 in integers takes two dozen instructions, which a long run should not repeat.
+bool roundsInLoop(Operation *op, const Run &run, TargetAttr target) {
+  constexpr int64_t shortestWorthALoop = 8;
+  return isa<arith::TruncFOp>(op) && getElementTypeOrSelf(op->getResult(0)).isF16() &&
+         run.width >= shortestWorthALoop && !hasExactHalves(target);
+}
+
+Elements applyInLoop(Emitter &emit, Operation *op, const Distributor::Rows &rows) {
+  Type result = getElementTypeOrSelf(op->getResult(0)), operand = rows[0][0].getType();
+  Value operands = arrayHolding(emit, llvm::map_to_vector(rows, [](auto &row) { return row[0]; }));
+  return fillInLoop(emit, result, std::ssize(rows), [&](Num index) {
+    return applyTo(emit, op, Value(emit.create<ReadOp>(operand, operands, index)));
+  });
+}
+
 } // namespace
 
 void distributeElementwise(Distributor &state, Operation *op) {
   Reader elements = [&emit = state.emit, op, operands = state.zip(op->getOperands()),
+                     target = state.kernel.getTargetAttr(),
                      inPairs = hasExactHalves(state.kernel.getTargetAttr())](const Run &run) {
     Distributor::Rows rows = operands(run);
+    if (roundsInLoop(op, run, target))
+      return applyInLoop(emit, op, rows);
     Elements results;
     while (results.size() < rows.size()) {
       size_t next = results.size();

@@ -1,5 +1,6 @@
 // Loads, stores, gathers, scatters and updates.
 
+#include "ElementLoops.h"
 #include "TensorWindow.h"
 
 using namespace mlir;
@@ -34,13 +35,7 @@ void forEachTarget(Distributor &state, Op op, function_ref<void(Value, Address)>
   });
 }
 
-/// A run that must move an element at a time does so in a loop, through this array, which keeps the
-/// module small. Null for a run that moves in vectors.
-Value arrayForSingles(Emitter &emit, Type element, const Run &run, Path path) {
-  if (path.width > 1 || run.width == 1)
-    return nullptr;
-  return emit.create<AllocOp>(emit.getType<ArrayType>(run.width, element, Space::Private), nullptr);
-}
+bool movesSingly(const Run &run, Path path) { return path.width == 1 && run.width > 1; }
 
 } // namespace
 
@@ -60,13 +55,9 @@ void distribute(Distributor &state, LoadOp op) {
   Value array = share.allocate();
   window.branch(tileType(op), [&](Path path) {
     share.forEachRun(op.getOffsets().size() - 1, [&](const Run &run) {
-      if (Value singles = arrayForSingles(emit, element, run, path)) {
-        emit.repeat(run.width, [&](Num i) {
-          emit.create<WriteOp>(readOne(window.address(share, run, Index(i), path)), singles, i);
-        });
-        return share.write(array, run, llvm::map_to_vector(llvm::seq(run.width), [&](int64_t i) {
-                             return Value(emit.create<ReadOp>(element, singles, emit.i32(i)));
-                           }));
+      if (movesSingly(run, path)) {
+        auto read = [&](Num i) { return readOne(window.address(share, run, Index(i), path)); };
+        return share.write(array, run, fillInLoop(emit, element, run.width, read));
       }
       for (int64_t done = 0; done < run.width; done += path.width) {
         Address at = window.address(share, run, done, path);
@@ -99,13 +90,11 @@ void distribute(Distributor &state, StoreOp op) {
     share.forEachRun(op.getOffsets().size() - 1, [&](const Run &run) {
       Elements elements = share.read(array, run);
       Value owned = share.owns(run);
-      Type element = elements.front().getType();
-      if (Value singles = arrayForSingles(emit, element, run, path)) {
-        for (int64_t i = 0; i < run.width; ++i)
-          emit.create<WriteOp>(elements[i], singles, emit.i32(i));
+      if (movesSingly(run, path)) {
+        Value singles = arrayHolding(emit, elements);
         return emit.repeat(run.width, [&](Num i) {
-          write(window.address(share, run, Index(i), path), owned,
-                Value(emit.create<ReadOp>(element, singles, i)));
+          Value element = emit.create<ReadOp>(elements.front().getType(), singles, i);
+          write(window.address(share, run, Index(i), path), owned, element);
         });
       }
       for (int64_t done = 0; done < run.width; done += path.width)
