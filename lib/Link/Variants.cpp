@@ -42,8 +42,18 @@ std::optional<Misfit> exceededLimit(const rt::Variant &variant,
   return std::nullopt;
 }
 
+/// Whether a variant without fragments runs on `device`, at the width that it prefers.
+bool runsOn(const rt::Variant &variant, const rt::DeviceDescription &device) {
+  const rt::Requirements &needs = variant.requirements;
+  return (needs.subgroupSize == 0 || needs.subgroupSize == device.preferredSubgroupSize) &&
+         llvm::all_of(needs.features, [&](auto &feature) { return device.has(feature); }) &&
+         !exceededLimit(variant, device);
+}
+
 /// How the tiers of one target fared.
 struct Coverage {
+  /// A gap counts, so that lower tiers wait to see how it is filled.
+  bool hasBound = false;
   bool servesAnyCall = false, servesAnySpan = false;
   SmallVector<std::string> misfits;
 };
@@ -114,10 +124,39 @@ struct Lister {
     bool leans = floor && floor != &device;
     constexpr Addressing both[] = {Addressing::Aligned, Addressing::Strided};
     addFast(device, tier, ArrayRef(both).drop_back(leans));
+    size_t before = list.items.size();
     const rt::Variant *aligned = add(device, tier, Addressing::Aligned, coverage);
+    coverage.hasBound |= list.items.size() > before;
     coverage.servesAnyCall |= leans;
     if (!leans && aligned && !aligned->rules.empty())
       add(device, tier, Addressing::Strided, coverage);
+  }
+
+  /// A target falls below its best tier only if its driver fails or `IRON_TIER` says so. Without
+  /// fragments, it then shares the variants of a target whose best tier that is, if it can.
+  void addBoundTier(ArrayRef<rt::DeviceDescription> targets, MutableArrayRef<Coverage> coverages,
+                    rt::Tier tier) {
+    size_t first = list.items.size();
+    SmallVector<size_t> fallingBack;
+    for (auto [index, device] : llvm::enumerate(targets)) {
+      if (tier > device.tier())
+        continue;
+      if (coverages[index].hasBound && tier < rt::Tier::Coopmat)
+        fallingBack.push_back(index);
+      else
+        addBound(device, tier, coverages[index]);
+    }
+    std::vector<VariantList::Item> shared = ArrayRef(list.items).drop_front(first);
+    for (size_t index : fallingBack) {
+      auto mayServe = [&](const VariantList::Item &item) {
+        return !item.compiled || ((floor || item.compiled->variant.rules.empty()) &&
+                                  runsOn(item.compiled->variant, targets[index]));
+      };
+      if (llvm::any_of(shared, mayServe))
+        coverages[index].servesAnyCall = true;
+      else
+        addBound(targets[index], tier, coverages[index]);
+    }
   }
 
   /// Tensors past the binding range are rare, so a target's best tier is enough for them, unless
@@ -146,17 +185,14 @@ VariantList listVariants(KernelOp kernel, ArrayRef<rt::DeviceDescription> target
   SmallVector<Coverage> coverages(targets.size());
   auto fallback = std::find_if(targets.rbegin(), targets.rend(), hasAddresses);
   rt::Tier useful = usefulTier(kernel);
-  for (bool bound : {true, false})
-    for (rt::Tier tier : kTiers)
-      for (auto [device, coverage] : llvm::zip(targets, coverages)) {
-        if (tier > std::min(device.tier(), useful))
-          continue;
-        if (bound)
-          lister.addBound(device, tier, coverage);
-        else
-          lister.addUnbound(device, tier, coverage,
-                            fallback != targets.rend() && &device == &*fallback);
-      }
+  for (rt::Tier tier : kTiers)
+    if (tier <= useful)
+      lister.addBoundTier(targets, coverages, tier);
+  for (rt::Tier tier : kTiers)
+    for (auto [device, coverage] : llvm::zip(targets, coverages))
+      if (tier <= std::min(device.tier(), useful))
+        lister.addUnbound(device, tier, coverage,
+                          fallback != targets.rend() && &device == &*fallback);
   for (auto [device, coverage] : llvm::zip(targets, coverages))
     if (!coverage.servesAnyCall)
       lister.list.shortfalls.push_back({&device, std::move(coverage.misfits)});

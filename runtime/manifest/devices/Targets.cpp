@@ -217,9 +217,11 @@ DeviceDescription resolveProfile(const std::string &target) {
 }
 
 std::vector<DeviceDescription> resolveTarget(const std::string &target) {
-  if (target == "vulkan")
-    return builtInProfiles();
-  return {resolveProfile(target)};
+  if (target != "vulkan")
+    return {resolveProfile(target)};
+  std::vector<DeviceDescription> profiles = builtInProfiles();
+  std::erase_if(profiles, [](const DeviceDescription &profile) { return profile.type == "cpu"; });
+  return profiles;
 }
 
 } // namespace iron::rt

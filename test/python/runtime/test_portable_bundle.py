@@ -84,8 +84,15 @@ def check_every_entry(path):
 def test_on_this_device(bundle_path, tmp_path):
     name, tiers = processes.call(check_every_entry, bundle_path, IRON_CACHE_DIR=tmp_path)
     if "llvmpipe" in name:
+        assert (tiers["linear float16"], tiers["softmax float32"]) == ({"plain"}, {"subgroup"})
+
+
+def test_lavapipe_has_its_fragments_as_a_target_of_its_own(bundle_path, tmp_path):
+    source, output = bundle_path.with_suffix(".py"), tmp_path / "k.vkpack"
+    assert processes.run("iron", "build", source, "-o", output, "--target=lavapipe").returncode == 0
+    name, tiers = processes.call(check_every_entry, output, IRON_CACHE_DIR=tmp_path)
+    if "llvmpipe" in name:
         assert tiers["linear float16"] == tiers["linear8 int8"] == {"coopmat"}
-        assert tiers["softmax float32"] == {"subgroup"}
         stored = [path.read_bytes() for path in (tmp_path / "drivers").iterdir()]
         assert sum(b"\ncheck of 8x8x8" in data for data in stored) == 2
 

@@ -30,17 +30,18 @@ std::string report(const std::string &pinnableStages) {
          pinnableStages + "]}}}}}";
 }
 
-TEST(Target, VulkanIsEveryFamilyWithTheFloorLast) {
+TEST(Target, VulkanIsEveryFamilyOfGpusWithTheFloorLast) {
   std::vector<DeviceDescription> targets = resolveTarget("vulkan");
   EXPECT_EQ(targets.back().name, "floor");
   std::set<uint32_t> widths;
   for (const DeviceDescription &target : targets) {
+    EXPECT_FALSE(target.name.starts_with("lavapipe"));
     widths.insert(target.preferredSubgroupSize);
     std::string json = writeDeviceDescription(target);
     EXPECT_EQ(writeDeviceDescription(resolveProfile(json)), json);
     EXPECT_EQ(applyQuirks(target).features, target.features) << target.name;
   }
-  EXPECT_EQ(widths, (std::set<uint32_t>{0, 4, 8, 16, 32, 64}));
+  EXPECT_EQ(widths, (std::set<uint32_t>{0, 8, 16, 32, 64}));
 }
 
 TEST(Target, ReadsAVulkanProfilesReport) {

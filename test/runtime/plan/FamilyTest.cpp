@@ -56,8 +56,34 @@ protected:
 };
 
 TEST_F(Families, EveryProfileGetsASuitedVariant) {
-  for (const DeviceDescription &profile : builtInProfiles())
+  for (const DeviceDescription &profile : resolveTarget("vulkan"))
     expectASuitedVariant(profile);
+}
+
+TEST_F(Families, EachVariantIsSomeGpusChoice) {
+  std::set<size_t> chosen;
+  for (const DeviceDescription &profile : resolveTarget("vulkan"))
+    for (int64_t k : {64, 63})
+      chosen.insert(selectVariant(PlacedCall(linear(), linearCall(k), profile)));
+  for (size_t index = 0; index < linear().variants.size(); ++index) {
+    const Variant &variant = linear().variants[index];
+    EXPECT_TRUE(chosen.contains(index) || variant.usesAddresses())
+        << variant.tier << " for " << variant.target;
+  }
+}
+
+TEST_F(Families, LavapipeRunsWhatWasMadeForAnother) {
+  for (const char *name : {"lavapipe", "lavapipe-16", "lavapipe-4"}) {
+    DeviceDescription device = resolveProfile(name);
+    size_t index = selectVariant(PlacedCall(linear(), linearCall(63), device));
+    EXPECT_EQ(linear().variants[index].target,
+              device.preferredSubgroupSize == 16 ? "mali" : "floor");
+  }
+}
+
+TEST_F(Families, ATargetHeldToSubgroupsKeepsItsWidth) {
+  for (const char *name : {"nvidia", "amd-rdna4", "intel-xe2"})
+    expectASuitedVariant(Settings{.tier = Tier::Subgroup}.restrict(resolveProfile(name)));
 }
 
 TEST_F(Families, IntelKeepsItsTierWith32KiBOfSharedMemory) {

@@ -4,7 +4,7 @@ project(Application C)
 
 find_package(Iron 0.1 REQUIRED)
 
-iron_add_bundle(kernels kernels.py HEADER generated/kernels.h EMBED TARGETS vulkan)
+iron_add_bundle(kernels kernels.py HEADER generated/kernels.h EMBED TARGETS vulkan lavapipe)
 add_executable(application main.c)
 target_link_libraries(application PRIVATE kernels)
 
