@@ -29,6 +29,7 @@ void registerDialects(DialectRegistry &registry) {
 void addSimplifyPasses(OpPassManager &module, bool aligned) {
   OpPassManager &kernel = module.nest<KernelOp>();
   kernel.addPass(createCheckInputPass());
+  kernel.addPass(createCheckOverflowPass());
   kernel.addPass(createFlattenSettingsPass());
   kernel.addPass(createOrderWorkgroupsPass());
   kernel.addPass(createSpecializePass({aligned}));

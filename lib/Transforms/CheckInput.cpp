@@ -1,3 +1,4 @@
+#include "iron/Analysis/Bounds/Notes.h"
 #include "iron/Transforms/Passes.h"
 
 using namespace mlir;
@@ -23,7 +24,8 @@ bool isKnown(Operation *op) {
            extract.getStaticPosition()[0] >= 0;
   return isa<IronDialect, arith::ArithDialect, math::MathDialect>(op->getDialect()) ||
          isa<scf::ForOp, scf::WhileOp, scf::IfOp, scf::YieldOp, scf::ConditionOp,
-             vector::FromElementsOp>(op);
+             vector::FromElementsOp>(op) ||
+         bounds::readNote(op);
 }
 
 bool isThreadLevel(Operation *op) {

@@ -9,19 +9,10 @@ namespace iron {
 
 namespace {
 
-/// Marks a requirement that matters only if the device works out the grid's extents, as it does
-/// here. Tuning picks a schedule long after a front end has written the requirements.
-constexpr StringLiteral kIfSwizzledAttr = "iron.if_swizzled";
-
 struct OrderWorkgroupsPass : impl::OrderWorkgroupsPassBase<OrderWorkgroupsPass> {
   void runOnOperation() override {
     KernelOp kernel = getOperation();
     int64_t swizzle = kernel.getSchedule().getWorkgroupSwizzle();
-    if (swizzle == 0)
-      kernel.walk([](RequireOp require) {
-        if (require->hasAttr(kIfSwizzledAttr))
-          require.erase();
-      });
     auto grids = kernel.getOps<GridOp>();
     if (swizzle == 0 || grids.empty() || (*grids.begin()).getExtents().size() < 2)
       return;

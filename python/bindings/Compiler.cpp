@@ -55,6 +55,7 @@ PYBIND11_MODULE(_compiler, module) {
   py::register_local_exception_translator(&translateError);
   bindReports(module);
   bindInspection(module);
+  bindOverflow(module);
   bindTuning(module);
   bindLinker(module);
   leaveCompilesAtExit();

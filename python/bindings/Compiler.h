@@ -44,6 +44,7 @@ pybind11::tuple tupleOf(const Message &message);
 
 void bindLinker(pybind11::module_ &module);
 void bindTuning(pybind11::module_ &module);
+void bindOverflow(pybind11::module_ &module);
 void bindInspection(pybind11::module_ &module);
 
 } // namespace iron::python

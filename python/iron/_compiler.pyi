@@ -92,6 +92,16 @@ class Printer:
         """In the dialect's own syntax. None if it does not verify."""
     def take_reports(self) -> list[Report]: ...
 
+class OverflowChecks:
+    """Those of one kernel. If there are reports, it has none."""
+
+    def __init__(self, kernel: str, is_swizzled: bool, /) -> None: ...
+    def find_setting(self) -> str | None:
+        """A specialisation constant that one of them reads."""
+    def find_refusal(self, values: Mapping[str, object], /) -> str | None:
+        """The message of the first that fails for these dimensions and scalars."""
+    def take_reports(self) -> list[Report]: ...
+
 def count_devices(targets: Sequence[bytes], /) -> int:
     """Raises RuntimeError for a target that it cannot read."""
 

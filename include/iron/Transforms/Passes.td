@@ -13,6 +13,19 @@ def CheckInputPass : KernelPass<"iron-check-input"> {
   }];
 }
 
+def CheckOverflowPass : KernelPass<"iron-check-overflow"> {
+  let summary = "Have the host refuse calls whose i32 arithmetic on dimensions would wrap";
+  let description = [{
+    Each i32 is bounded by formulas of the call's dimensions and scalars. Where the device uses one that
+    [may not fit](language.md#overflow), an `iron.require` is added, which the host works out in 64
+    bits. Most kernels get none. With `workgroup_swizzle`, the device uses the grid's extents too.
+
+    A front end may leave notes, which this pass removes: which operands are unsigned, and which values
+    are a remainder, a shift or a range's counter. `include/iron/Analysis/Bounds/Notes.h` shows how.
+    A power with no bound is an error, and so is a check that depends on a specialisation constant.
+  }];
+}
+
 def FlattenSettingsPass : KernelPass<"iron-flatten-settings"> {
   let summary = "Turn branches on specialisation constants into selects";
   let description = [{

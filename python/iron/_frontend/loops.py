@@ -52,10 +52,12 @@ class Loop:
         block, (index, *arguments) = builder.new_block([start, *initial])
         with builder.inside(block):
             value = counter(index)
-            builder.note(value, "range", span.start, span.stop, span.step)
             end = body({**self._entered(arguments), self._counter: value})
             results = list(self.settled(end).values())
-            if is_plain := end[BROKE] is end[RETURNED] is False and index.dtype is i32:
+            is_plain = end[BROKE] is end[RETURNED] is False and index.dtype is i32
+            if not (is_plain and value is index):  # Or else the loop itself says as much.
+                builder.note(value, "range", span.start, span.stop, span.step)
+            if is_plain:
                 builder.end_block(results)
             else:
                 leaving = self._leaving(end, ())

@@ -11,6 +11,7 @@ from .._core.definition import Definition
 from .._core.dtypes import i32
 from .._core.errors import ArgumentError, CompileError
 from .._core.signature import Settings
+from .._ir import overflow
 from .._ir.instance import Instance
 from .._language.values import Tensor, Tile
 from .._runtime.array import Array, upload
@@ -64,7 +65,11 @@ def launch(kernel: Definition, constants: Settings, arguments: Arguments) -> lis
 
     dispatches = list(call.dispatches(memories))
     outline = Outline(call.values, {name: view.strides for name, view in dispatches[0].items()})
-    Instance(kernel, constants, outline).candidate(0)
+    instance = Instance(kernel, constants, outline)
+    traced = instance.candidate(0)
+    with instance.named_in_errors(0):
+        if refusal := overflow.find_refusal(traced, call.values):
+            outline.refusals.append(refusal)
     for name, other, is_same in overlaps:
         call.check_overlap(name, other, is_same, {name, other} in outline.aliases)
     if outline.refusals:

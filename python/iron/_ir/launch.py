@@ -27,10 +27,6 @@ class LaunchOps(IRWriter):
             size = self._dims[name] = Tile(value, i32)
         return size
 
-    def dimension_of(self, value: Value) -> tuple[str, Tile]:
-        sizes = ((name, size) for name, size in self._dims.items() if size is not None)
-        return next((name, size) for name, size in sizes if size._handle is value)
-
     def stride(self, tensor: Tensor, axis: int) -> Tile:
         (value,) = self._outer_op("iron.stride", [tensor._handle], ["i32"], axis=str(axis))
         return Tile(value, i32)
@@ -53,10 +49,6 @@ class LaunchOps(IRWriter):
 
     def require(self, condition: Tile, message: str) -> None:
         self._outer_op("iron.require", self._hoisted(condition), message=mlir_text.string(message))
-
-    def require_if_swizzled(self, condition: Tile, message: str) -> None:
-        attributes = {"message": mlir_text.string(message), "iron.if_swizzled": "unit"}
-        self._outer_op("iron.require", self._hoisted(condition), (), **attributes)
 
     def cost(self, flops: Tile, bytes: Tile) -> None:
         self._outer_op("iron.cost", self._hoisted(flops, bytes))

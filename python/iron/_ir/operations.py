@@ -4,21 +4,17 @@ Types and attributes are MLIR text. `lowering` hands the ops to the compiler.
 """
 
 import hashlib
-import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from .._core.span import Place
 
-_serials = itertools.count()
-
 
 class Value:
-    __slots__ = ("is_used", "serial")
+    __slots__ = ("is_used",)
 
     def __init__(self) -> None:
         self.is_used = False
-        self.serial = next(_serials)
 
 
 class Block:

@@ -1,9 +1,11 @@
 """Writes a traced kernel or op in MLIR's generic form, which is how the compiler gets it."""
 
+import os
 from collections.abc import Mapping
 
+from .. import _compiler
 from .._core.errors import CompileError
-from .._core.span import Place
+from .._core.span import Place, Span
 from . import mlir_text
 from .operations import Block, Operation, Value
 
@@ -14,7 +16,7 @@ _NOT_COMPILED = ("entry", "is_private")
 class Text:
     def __init__(self, entry: Operation, link_attributes: Mapping[str, str]) -> None:
         """`link_attributes` are for the linker, and change no code."""
-        self.places: dict[Place, str] = {}
+        self._places: dict[Place, str] = {}
         """Each with the alias of its location."""
         self._values: dict[Value, tuple[str, str]] = {}
         """The name and the type of each that is in scope."""
@@ -22,14 +24,19 @@ class Text:
         location = self._location(entry.place)
         head = f'"{entry.name}"() ({self._region(entry.regions[0], location)}) '
         attributes = mlir_text.dictionary({**entry.attributes, **link_attributes})
-        aliases = (f"{name} = {mlir_text.location(at)}\n" for at, name in self.places.items())
+        aliases = (f"{name} = {mlir_text.location(at)}\n" for at, name in self._places.items())
         self.whole = f"{''.join(aliases)}{head}{attributes} : () -> () loc({location})"
         compiled = {n: text for n, text in entry.attributes.items() if n not in _NOT_COMPILED}
         self.identity = head + mlir_text.dictionary(compiled)
         """All that decides its code."""
 
+    def spans(self) -> "dict[_compiler.Place, Span]":
+        """The author's lines, as the compiler's reports name them."""
+        spans = {span for place in self._places for span in place}
+        return {(os.fsencode(s.file), s.line, s.column, s.line, s.end): s for s in spans}
+
     def _location(self, place: Place) -> str:
-        return self.places.setdefault(place, f"#at{len(self.places)}")
+        return self._places.setdefault(place, f"#at{len(self._places)}")
 
     def _define(self, value: Value, type: str) -> str:
         self._count += 1

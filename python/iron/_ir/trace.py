@@ -15,12 +15,11 @@ from .._frontend.statements import FunctionWalk
 from .._language.axes import size_of
 from .._language.symbolic import Settles
 from .._language.values import Tensor, Tile
-from . import deferral, mlir_text
+from . import deferral, mlir_text, overflow
 from .builder import IRBuilder
 from .entries import entry_attributes, new_body
 from .observer import Observer
 from .operations import Block, Operation, Value
-from .overflow.check import refuse_overflow
 
 
 def trace(
@@ -35,14 +34,14 @@ def trace(
     arguments: dict[str, object] = dict.fromkeys(signature.parameters)
     arguments |= {name: constants.get(name) for name in signature.consts} | dict(tuning)
     builder = observer.builder_type()(body, (span,), dims, kernel.threads, kernel.simd)
-    scalars: dict[str, Tile] = {}
     for name, dtype in signature.parameters.items():
         if isinstance(dtype, DType):
-            arguments[name] = scalars[name] = Tile(values[name], dtype)
-            observer.saw_scalar(name, scalars[name])
+            arguments[name] = scalar = Tile(values[name], dtype)
+            observer.saw_scalar(name, scalar)
     builder.named_values = signature.named_values(constants, arguments)
     try:
         attributes = entry_attributes(kernel, constants, deferred, tuning)
+        attributes |= _kernel_attributes(kernel, constants)
         with builder.activated():
             for name, tensor in signature.present(widest).items():
                 builder.place = (kernel.source.parameter_span(name),)
@@ -53,8 +52,10 @@ def trace(
             shared = Trace(builder, signature.dtypes(constants), observer)
             FunctionWalk(shared, kernel.source, arguments).run()
             builder.end_kernel()
+        traced = Block().append((span,), "iron.kernel", [], [], attributes, [body])
+        if builder.setting_tests:
             deferral.check_dots(body, builder.setting_tests)
-            refuse_overflow(builder, body, scalars)
+            overflow.check_settings(traced)
     except CompileError as error:
         if deferred:  # If one case can be traced alone, the fault may lie in deferring.
             trace(kernel, {**constants, **next(combinations(deferred))}, {}, tuning, observer)
@@ -63,8 +64,11 @@ def trace(
     except RecursionError:
         too_deep = CompileError("this kernel nests deeper than Python's stack allows")
         raise too_deep._at(span) from None
+    return traced
 
-    attributes |= {name: str(value).lower() for name, value in kernel.attributes.items()}
+
+def _kernel_attributes(kernel: Definition, constants: Settings) -> dict[str, str]:
+    attributes = {name: str(value).lower() for name, value in kernel.attributes.items()}
     if kernel.schedule:
         attributes["schedule"] = mlir_text.schedule(kernel.schedule)
     if PRECISION in constants:
@@ -72,7 +76,7 @@ def trace(
     for key, count in (("threads", kernel.threads), ("simd", kernel.simd)):
         if count:
             attributes[key] = str(count)
-    return Block().append((span,), "iron.kernel", [], [], attributes, [body])
+    return attributes
 
 
 def _defer(

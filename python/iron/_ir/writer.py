@@ -49,13 +49,21 @@ class IRWriter(KernelBuilder):
         self._yielded: dict[Block, Sequence[Tile]] = {}
         self.setting_tests: dict[Operation, str] = {}
         """The setting that each reads."""
-        # The IR has no place for these two, which the search for overflow needs.
-        self.notes: dict[Value, tuple[str, Sequence[Tile | int]]] = {}
-        self.unsigned_operands: dict[Operation, list[Value]] = {}
 
     def note(self, result: Tile, function: str, *operands: Tile | int) -> None:
-        if result.dtype is i32:
-            self.notes[result._handle] = function, operands
+        """As include/iron/Analysis/Bounds/Notes.h spells it."""
+        if result.dtype is not i32:
+            return
+        tiles = [result, *(each for each in operands if isinstance(each, Tile))]
+        items = ("unit" if isinstance(n, Tile) else str(_saturated(n)) for n in operands)
+        self._block.append(
+            self.place,
+            "builtin.unrealized_conversion_cast",
+            [tile._handle for tile in tiles],
+            [mlir_text.value_type(i32, result.shape)],
+            {f"iron.{function}": mlir_text.array(items)},
+            [],
+        )
 
     @contextmanager
     def _outermost(self) -> Iterator[None]:
@@ -95,11 +103,11 @@ class IRWriter(KernelBuilder):
         **attrs: str,
     ) -> list[Value]:
         values = [operand._handle for operand in operands]
-        results = self._append(self._block, op, values, types, regions, attrs)
         tiles = (operand for operand in operands if isinstance(operand, Tile))
         if unsigned := [tile._handle for tile in tiles if tile.dtype.kind == "uint"]:
-            self.unsigned_operands[self._block.operations[-1]] = unsigned
-        return results
+            places = (place for place, value in enumerate(values) if value in unsigned)
+            attrs["iron.unsigned"] = mlir_text.dense_array("i32", places)
+        return self._append(self._block, op, values, types, regions, attrs)
 
     def _outer_op(
         self, op: str, operands: Sequence[Value], types: Sequence[str] = (), /, **attrs: str
@@ -129,3 +137,8 @@ class IRWriter(KernelBuilder):
 
 def stored_dtype(dtype: DType) -> DType:
     return u8 if dtype.kind == "bool" else dtype
+
+
+def _saturated(number: int) -> int:
+    """A range's step may be any integer, but an attribute has 64 bits."""
+    return max(-(2**63), min(number, 2**63 - 1))

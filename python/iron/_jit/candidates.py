@@ -51,8 +51,7 @@ class Candidates:
         except CompileError as error:
             self._failures[number, index] = error
             return None
-        for span in {span for place in text.places for span in place}:
-            self._spans[os.fsencode(span.file), span.line, span.column, span.line, span.end] = span
+        self._spans |= text.spans()
         return text.whole, text.identity
 
     def spans(self, places: "Sequence[_compiler.Place]") -> list[Span]:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import iron
+from iron._ir.program import Program
 
 M, N = iron.dims("M N")
 LARGEST = 2**31 - 1
@@ -144,6 +145,27 @@ def test_a_size_with_no_bound_does_not_compile(tmp_path):
     with pytest.raises(iron.CompileError, match="the host cannot check it"):
         run(kernel_of("y[0] = (M**s).astype(iron.i64)", tmp_path), 2, 2, 2)
     assert run(kernel_of("y[0] = M.astype(iron.i64) ** s", tmp_path), 2, 2, 40) == 2**40
+
+
+@pytest.mark.parametrize("interpret", ["0", "1"])
+def test_a_size_with_no_bound_shows_its_line(interpret, tmp_path, monkeypatch):
+    monkeypatch.setenv("IRON_INTERPRET", interpret)
+    kernel = kernel_of("y[0] = (M**s).astype(iron.i64)", tmp_path)
+    with pytest.raises(iron.CompileError, match=r"(?s)kernel.py:3:13: error: .*note: convert"):
+        kernel(np.ones((2, 2), np.float32), 2, np.zeros(1, np.int64))
+
+
+def test_a_setting_that_a_check_reads_is_not_deferred():
+    @iron.kernel
+    def power(x: iron.In[iron.f32, N], y: iron.Out[iron.i32, 1], squares: iron.Const[False, True]):
+        if squares:
+            y[0] = N * N
+        else:
+            y[0] = N
+
+    program = Program()
+    program.add_export(power._definition)
+    assert [each.constants for each in program.take_new()] == [{"squares": s} for s in (0, 1)]
 
 
 def test_a_branch_bounds_a_place():
