@@ -24,7 +24,9 @@ struct OverflowChecks {
   }
 
   std::optional<std::string> findRefusal(const py::object &values) const {
-    auto valueOf = [&](llvm::StringRef name) { return values[py::str(name)].cast<int64_t>(); };
+    auto valueOf = [&](llvm::StringRef name) {
+      return values[py::str(name.str())].cast<int64_t>();
+    };
     for (const bounds::Check &check : checks)
       if (check.refuses(valueOf))
         return check.message;

@@ -64,7 +64,7 @@ TEST_F(Families, EachVariantIsSomeGpusChoice) {
   std::set<size_t> chosen;
   for (const DeviceDescription &profile : resolveTarget("vulkan"))
     for (int64_t k : {64, 63})
-      chosen.insert(selectVariant(PlacedCall(linear(), linearCall(k), profile)));
+      chosen.insert(selectVariant(Request(linear(), linearCall(k), profile)));
   for (size_t index = 0; index < linear().variants.size(); ++index) {
     const Variant &variant = linear().variants[index];
     EXPECT_TRUE(chosen.contains(index) || variant.usesAddresses())
@@ -75,7 +75,7 @@ TEST_F(Families, EachVariantIsSomeGpusChoice) {
 TEST_F(Families, LavapipeRunsWhatWasMadeForAnother) {
   for (const char *name : {"lavapipe", "lavapipe-16", "lavapipe-4"}) {
     DeviceDescription device = resolveProfile(name);
-    size_t index = selectVariant(PlacedCall(linear(), linearCall(63), device));
+    size_t index = selectVariant(Request(linear(), linearCall(63), device));
     EXPECT_EQ(linear().variants[index].target,
               device.preferredSubgroupSize == 16 ? "mali" : "floor");
   }

@@ -17,8 +17,8 @@ DeviceDescription readTarget(std::string_view json);
 /// A built-in profile's name, JSON text (it starts with `{`), or a JSON file's path. Throws Error.
 DeviceDescription resolveProfile(const std::string &target);
 
-/// As resolveProfile, and `vulkan` is every built-in profile but lavapipe's. `native` needs a device, so the
-/// caller replaces it by iron_device_info's JSON.
+/// As resolveProfile, and `vulkan` is every built-in profile but lavapipe's. `native` needs a
+/// device, so the caller replaces it by iron_device_info's JSON.
 std::vector<DeviceDescription> resolveTarget(const std::string &target);
 
 } // namespace iron::rt
