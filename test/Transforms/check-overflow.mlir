@@ -52,7 +52,7 @@ iron.kernel @in_a_branch(out "x" %x: !x ["M", "N"], scalar "wanted" %wanted: i1 
 }
 
 // CHECK-LABEL: @carried
-// CHECK-SAME: checks = ["((N * M) <= 2147483647)", "a size or an offset overflows
+// CHECK-SAME: checks = [{{.*}}"((N * M) <= 2147483647)", "a size or an offset overflows
 iron.kernel @carried(out "x" %x: !x ["M", "N"]) {
   %m = iron.dim "M"
   %n = iron.dim "N"

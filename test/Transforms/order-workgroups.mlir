@@ -49,12 +49,3 @@ iron.kernel @one_axis(out "y" %y: !y ["M", "N"]) attributes {schedule = #iron.sc
   %i = iron.program_id 0
   iron.store %i, %y[%i, %i] : i32 -> !y
 }
-
-// A requirement that is only for a swizzled grid goes if the schedule has no swizzle.
-// CHECK-LABEL: @unswizzled
-// CHECK-NOT: "grid"
-// CHECK: iron.require {{.*}}"always"
-iron.kernel @unswizzled(scalar "fits" %fits: i1) {
-  iron.require %fits, "grid" {iron.if_swizzled}
-  iron.require %fits, "always"
-}

@@ -35,18 +35,29 @@ Value applyTo(Emitter &emit, Operation *op, ValueRange operands) {
              : result;
 }
 
-/// Rounding to f16 in integers takes two dozen instructions, which a long run should not repeat.
-bool roundsInLoop(Operation *op, const Run &run, TargetAttr target) {
+/// Without exact halves, each conversion to or from f16 takes 15 to 30 integer instructions, which
+/// a long run should not repeat.
+bool goesInLoop(Operation *op, const Run &run, TargetAttr target) {
   constexpr int64_t shortestWorthALoop = 8;
-  return isa<arith::TruncFOp>(op) && getElementTypeOrSelf(op->getResult(0)).isF16() &&
-         run.width >= shortestWorthALoop && !hasExactHalves(target);
+  auto isHalf = [](Type type) { return getElementTypeOrSelf(type).isF16(); };
+  return run.width >= shortestWorthALoop && !hasExactHalves(target) &&
+         !isa<arith::SelectOp, arith::BitcastOp>(op) &&
+         (isHalf(op->getResult(0).getType()) || llvm::any_of(op->getOperandTypes(), isHalf));
 }
 
 Elements applyInLoop(Emitter &emit, Operation *op, const Distributor::Rows &rows) {
-  Type result = getElementTypeOrSelf(op->getResult(0)), operand = rows[0][0].getType();
-  Value operands = arrayHolding(emit, llvm::map_to_vector(rows, [](auto &row) { return row[0]; }));
-  return fillInLoop(emit, result, std::ssize(rows), [&](Num index) {
-    return applyTo(emit, op, Value(emit.create<ReadOp>(operand, operands, index)));
+  // An operand that the whole run shares needs no array.
+  SmallVector<Value> arrays;
+  for (size_t place : llvm::seq(rows.front().size())) {
+    auto column = llvm::map_to_vector(rows, [&](auto &row) { return row[place]; });
+    arrays.push_back(llvm::all_equal(column) ? nullptr : arrayHolding(emit, column));
+  }
+  return fillInLoop(emit, getElementTypeOrSelf(op->getResult(0)), std::ssize(rows), [&](Num index) {
+    SmallVector<Value> operands(rows.front());
+    for (auto [operand, array] : llvm::zip(operands, arrays))
+      if (array)
+        operand = emit.create<ReadOp>(operand.getType(), array, index);
+    return applyTo(emit, op, operands);
   });
 }
 
@@ -57,7 +68,7 @@ void distributeElementwise(Distributor &state, Operation *op) {
                      target = state.kernel.getTargetAttr(),
                      inPairs = hasExactHalves(state.kernel.getTargetAttr())](const Run &run) {
     Distributor::Rows rows = operands(run);
-    if (roundsInLoop(op, run, target))
+    if (goesInLoop(op, run, target))
       return applyInLoop(emit, op, rows);
     Elements results;
     while (results.size() < rows.size()) {

@@ -143,8 +143,8 @@ std::string writeBundle(const Bundle &bundle, Compression compression) {
     if (!bundle.modules.contains(path))
       fail(IRON_ERROR_BAD_BUNDLE, "the bundle lacks its module ", path);
   Manifest manifest{bundle.manifest.entries, bundle.manifest.formats};
-  // For a plain module, the best level takes twelve times as long and saves 2%.
-  constexpr int usualLevel = 6, bestLevel = 12;
+  // Level 10 is the first that searches for the best parse. Plain modules gain little past it.
+  constexpr int usualLevel = 10, bestLevel = 12;
   if (compression == Compression::Packs)
     return zipFiles(packedFiles(bundle, manifest), bestLevel);
   return zipFiles(plainFiles(bundle, manifest), compression == Compression::None ? 0 : usualLevel);
