@@ -34,13 +34,17 @@ class Definition:
         """As its author knows it."""
         return self.name.rpartition(".")[0] if self.is_private else self.name
 
+    @property
+    def is_in_library(self) -> bool:
+        return str(self.source.function.__globals__.get("__name__")).startswith("iron.ops.")
+
     def writes_all(self, constants: Settings) -> bool:
         """Whether each call is known to write all its outputs, and all the scratch that it reads.
 
         The library's do, unless the bounds of packed sequences decide what is written.
         """
         is_packed = any(given for name, given in constants.items() if name.startswith("cu_seqlens"))
-        return self.source.function.__globals__.get("__package__") == "iron.ops" and not is_packed
+        return self.is_in_library and not is_packed
 
 
 class Entry(Function):

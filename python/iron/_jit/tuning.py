@@ -17,7 +17,6 @@ from .._core.printable import printable
 from .._core.signature import Settings, Signature
 from .._ir import mlir_text
 
-_LIBRARY = "iron.ops"
 _LIBRARY_FILE = "library.tuning.json"
 SHIPPED = Path(__file__).parents[1] / "ops" / _LIBRARY_FILE
 
@@ -64,18 +63,18 @@ def note_defined(kernel: Definition) -> None:
 
 
 def table_name(kernel: Definition) -> str:
-    return f"{_LIBRARY}." * _is_library(kernel) + (kernel.tuned_as or kernel.name)
+    return "iron.ops." * kernel.is_in_library + (kernel.tuned_as or kernel.name)
 
 
 def home_of(kernel: Definition) -> Path:
     """The file that its tables go to."""
-    return _library_home() if _is_library(kernel) else _beside(kernel.source.file)
+    return _library_home() if kernel.is_in_library else _beside(kernel.source.file)
 
 
 def subject_of(kernel: Definition, constants: Settings) -> str:
     """The attribute `iron.tuned_as`."""
     signature = kernel.signature
-    files = filter(os.path.exists, (home_of(kernel), *[SHIPPED] * _is_library(kernel)))
+    files = filter(os.path.exists, (home_of(kernel), *[SHIPPED] * kernel.is_in_library))
     inputs = {
         var.name: (var._dense_as or var).name
         for tensor in signature.tensors.values()
@@ -124,7 +123,3 @@ def _library_home() -> Path:
 
 def _beside(source: str | Path) -> Path:
     return Path(os.path.splitext(source)[0] + ".tuning.json")
-
-
-def _is_library(kernel: Definition) -> bool:
-    return f"{kernel.source.function.__module__}.".startswith(f"{_LIBRARY}.")

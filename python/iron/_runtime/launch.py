@@ -3,7 +3,7 @@
 import json
 import math
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
@@ -17,6 +17,7 @@ from .._core.formats import Format
 from .array import Array, HostArray, as_host_array, empty
 from .device import Device, current_device, entered_device
 from .no_device import NO_DEVICE
+from .quantised_array import QuantizedArray
 from .staging import stage
 
 type Value = bool | int | float | str
@@ -132,6 +133,11 @@ class Bundle:
     def manifest(self) -> dict[str, Any]:
         return dict(json.loads(self.handle.manifest().removeprefix("\ufeff")))
 
+    def new_output(self, shape: Sequence[int], dtype: str, device: Device) -> Array:
+        if isinstance(known := self.dtypes[dtype], Format):
+            return QuantizedArray._empty(shape, known, device)
+        return empty(shape, known, device, zeroed=self.zeroes_outputs)
+
     def attempt[T](self, work: Callable[[_ironrt.Bundle], T]) -> T:
         """Runs `work` on a handle that has the variants that it needs."""
         return work(self.handle)
@@ -207,9 +213,7 @@ class BoundCall:
             missing = [name for name, kind in kinds.items() if kind == "out" and name not in values]
             for name in missing:
                 dtype, shape = call.query(name)
-                self.made[name] = empty(
-                    shape, bundle.dtypes[dtype], self.device, zeroed=bundle.zeroes_outputs
-                )
+                self.made[name] = bundle.new_output(shape, dtype, self.device)
                 values[name] = self.made[name]._tensor()
             if missing:
                 call = _ironrt.Call(handle, entry, values)

@@ -119,13 +119,13 @@ class QuantizedArray(Array):
 
 
 class WideArray(QuantizedArray):
-    """Weights that rounding to f16 would lose. ops/_weights.py makes its products."""
+    """Weights that rounding to f16 would lose. ops/_products makes its products."""
 
     __slots__ = ()
 
 
 class ReorderedArray(QuantizedArray):
-    """Weights whose columns are stored in another order. ops/_weights.py makes its products."""
+    """Weights whose columns are stored in another order. ops/_products makes its products."""
 
     __slots__ = ("_digest", "_inverse", "_order", "_stored")
 

@@ -1,20 +1,20 @@
 """Iron's kernel library. docs/library.md describes each entry."""
 
-from ._attention import attention
-from ._cache_write import cache_write
-from ._conv1d import conv1d
-from ._conv2d import conv2d
-from ._delta_rule import gated_delta_rule
-from ._elementwise import add, cast, gelu, mul, sigmoid, silu, swiglu, tanh
-from ._experts import expert_linear
-from ._linear import linear
-from ._lookup import dequantize, embedding
-from ._matmul import matmul
-from ._norms import group_norm, layer_norm, rms_norm
-from ._reductions import argmax, cumsum, sum
-from ._rope import rope
-from ._softmax import softmax
-from ._upsample import upsample_nearest
+from ._attention.attention import attention
+from ._attention.cache_write import cache_write
+from ._layers.conv1d import conv1d
+from ._layers.conv2d import conv2d
+from ._layers.delta_rule import gated_delta_rule
+from ._layers.upsample import upsample_nearest
+from ._products.experts import expert_linear
+from ._products.linear import linear
+from ._products.lookup import dequantize, embedding
+from ._products.matmul import matmul
+from ._rows.elementwise import add, cast, gelu, mul, sigmoid, silu, swiglu, tanh
+from ._rows.norms import group_norm, layer_norm, rms_norm
+from ._rows.reductions import argmax, cumsum, sum
+from ._rows.rope import rope
+from ._rows.softmax import softmax
 
 __all__ = [
     "add",

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from .. import _api as iron
 from .._core.annotations import OnRequest
+from .._core.formats import Format
 from .._core.signature import Default
 from .._jit.kernel import Kernel
 from .._language.values import Tensor, Tile
@@ -21,6 +22,7 @@ __all__ = [
     "W",
     "defaults",
     "is_finite",
+    "is_quantised",
     "retuned",
 ]
 
@@ -59,3 +61,8 @@ def defaults[K: Kernel](**values: Default) -> Callable[[K], K]:
         return entry._with(dataclasses.replace(entry._definition, signature=signature))
 
     return attach
+
+
+@iron.func
+def is_quantised(tensor: Tensor) -> bool:
+    return isinstance(tensor.dtype, Format)

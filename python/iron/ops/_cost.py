@@ -3,8 +3,7 @@
 from typing import Any
 
 from .. import _api as iron
-from ._common import Tensor, Tile
-from ._products import is_quantised
+from ._common import Tensor, Tile, is_quantised
 
 
 @iron.func

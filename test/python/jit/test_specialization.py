@@ -13,6 +13,7 @@ from iron._jit.compile import Linker
 from iron._jit.tuning import Tunings
 from iron._runtime.device import current_device
 from iron._runtime.launch import Bundle
+from iron.ops._products.linear import linear_strips
 
 M, N, K = iron.dims("M N K")
 Row = iron.In[iron.f32, N]
@@ -248,7 +249,7 @@ ACTIVATIONS = {
 
 @lanes.on(lanes.COOPMAT, lanes.FLOOR)
 def test_one_module_serves_every_epilogue_of_linear(lane, rng):
-    kernel = iron.ops._linear.linear_strips
+    kernel = linear_strips
     narrowed = iron.export(kernel, T=iron.f16, W=iron.f16, O=iron.f16, BM=16, BN=16, BK=32)
     x, w, b = (rng.standard_normal(s).astype(np.float16) / 3 for s in [(19, 40), (21, 40), (21,)])
     bundle, product, modules = built(narrowed), x.astype(float) @ w.astype(float).T, set()

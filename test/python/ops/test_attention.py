@@ -157,6 +157,7 @@ def test_a_nan_score_spoils_only_its_row(rng):
 def test_memory_is_linear_in_length():
     q = iron.asarray(np.zeros((1, 1, 8192, 32), F16))
     bundle, arguments = attention._prepare(q, q, q)
+    bundle.complete()
     assert BoundCall(bundle, "attention", arguments).handle.query("<scratch>")[1][0] == 0
 
 

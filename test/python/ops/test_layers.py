@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import iron
-from iron.ops import _sequence_references as references
 from iron.ops import conv1d, gated_delta_rule, upsample_nearest
+from iron.ops._layers import sequence_references as references
 from lanes import COOPMAT, FLOOR, PLAIN, SUBGROUP, spread
 from library import BF16, F16, F32, assert_close, normal, steps
 

@@ -20,7 +20,7 @@ from library import F16, assert_close, normal
 
 @functools.cache
 def library_kernels():
-    names = (f"iron.ops.{each.name}" for each in pkgutil.iter_modules(iron.ops.__path__))
+    names = (each.name for each in pkgutil.walk_packages(iron.ops.__path__, "iron.ops."))
     values = (value for name in names for value in vars(importlib.import_module(name)).values())
     return {table_name(v._definition): v._definition for v in values if isinstance(v, Kernel)}
 

@@ -12,7 +12,7 @@ import pytest
 import iron
 import iron.testing
 from iron._language.values import LocalArray, Table, Tensor, Tile
-from iron.ops import _conv2d_arguments
+from iron.ops._layers import conv2d_arguments
 
 ROOT = Path(__file__).parents[3]
 HEADERS = ROOT / "runtime" / "include" / "iron"
@@ -77,7 +77,7 @@ def pythons_order_of(value):
         return None
     named = inspect.signature(adapter).parameters.values()
     order = [each.name for each in named if each.kind is each.POSITIONAL_OR_KEYWORD]
-    order = [*_conv2d_arguments._ORDER] if value is iron.ops.conv2d else order
+    order = [*conv2d_arguments._ORDER] if value is iron.ops.conv2d else order
     return None if order == value._definition.signature.accepted[: len(order)] else order
 
 

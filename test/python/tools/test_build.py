@@ -227,9 +227,10 @@ def test_wrong_calls(arguments, message, source):
 
 @pytest.fixture(scope="module")
 def everywhere(tmp_path_factory):
-    """The example, built once for the default target."""
+    """The example, built once for the default target and for lavapipe's widths."""
     path = tmp_path_factory.mktemp("bundle") / "matmul.vkpack"
-    result = build(EXAMPLE, "-o", path, **NO_DRIVER)
+    targets = (f"--target={name}" for name in ("lavapipe", "lavapipe-4", "vulkan"))
+    result = build(EXAMPLE, "-o", path, *targets, **NO_DRIVER)
     assert result.returncode == 0, result.stderr
     return path
 
@@ -286,7 +287,7 @@ def test_a_large_build_tells_a_log_its_size_and_progress(source, capsys, monkeyp
 @pytest.mark.parametrize(
     ("exports", "flags", "told"),
     [
-        ("iron.export(fill)", [], "13,312 compiles (1,024 kernels for 13 targets), and the limit"),
+        ("iron.export(fill)", [], "10,240 compiles (1,024 kernels for 10 targets), and the limit"),
         ("iron.export(both)", [], "with these open: a (32 values), b (32 values)"),
         ("iron.export(fill, b=0)", ["--target=floor", "--max-compiles=31"], "as in a=0"),
         ("iron.export(fill)", ["--emit-ir"], "B (8 values)"),

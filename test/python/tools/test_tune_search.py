@@ -164,7 +164,5 @@ def test_each_shape_keeps_to_its_own_tolerance():
 def test_one_cut_of_a_product_stands_for_many_of_its_factors():
     shapes = [{"M": m, "N": n} for m in (1, 2, 4, 8) for n in (1, 2, 4, 8)]
     times = [{"small": 1 + (s["M"] * s["N"] > 8), "large": 1.5} for s in shapes]
-    assert [tuned.rules() for tuned in table_of(shapes, times).variants] == [
-        [["M * N <= 8"]],
-        [["M * N >= 9"]],
-    ]
+    boxes = [[*tuned.boxes] for tuned in table_of(shapes, times).variants]
+    assert boxes == [[{"M * N": (None, 8)}], [{"M * N": (9, None)}]]

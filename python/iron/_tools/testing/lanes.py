@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._core.dtypes import from_numpy
-from ..._core.errors import CompileError
+from ..._jit.candidates import MisfitError
 from ..._runtime.array import Array, HostArray, upload
 from ..._runtime.device import TIERS, Device
 from ..._runtime.launch import Variant
@@ -60,11 +60,11 @@ def run_test(trial: Trial, lane: Lane) -> Passed | Skipped:
     with lane.device:
         try:
             bundle, arguments = trial.prepare({name: t.array for name, t in tensors.items()})
-        except CompileError as error:
-            if lane.is_best or "does not fit the target" not in error._message:
+            variant = bundle.launch(trial.kernel._name, arguments).variant
+        except MisfitError as error:
+            if lane.is_best:
                 raise
             return Skipped("; ".join([error._message, *error._notes]))
-        variant = bundle.launch(trial.kernel._name, arguments).variant
     try:
         if TIERS.index(variant.tier) > TIERS.index(lane.device.info.tier):
             raise WrongResult(f"a variant above {lane.name} ran")

@@ -1,0 +1,1 @@
+"""Attention, and writing to its cache."""

@@ -1,0 +1,1 @@
+"""Convolutions, the gated delta rule and upsampling."""

@@ -1,0 +1,1 @@
+"""Matrix products and lookups, on dense or quantised weights."""

@@ -1,0 +1,154 @@
+"""The products of a mixture-of-experts layer."""
+
+from typing import Any
+
+from ... import _api as iron
+from ..._jit.adapting import Call, adapted_op, shape_of
+from ..._jit.host_indices import rows_of
+from .. import _references
+from .._activations import Activation
+from .._common import OUT, O, T, Tensor, Tile, W
+from .._cost import bytes_of
+from .._epilogue import activated
+from .._indices import INDEX, as_row
+from .tiles import row_product, tile_product
+from .weights import as_product, takes_weights
+
+M, S, X, E, N, K, P = iron.dims("M S X E N K P")
+
+_FEW_A_EXPERT = 2
+"""With no more rows than this for each expert, sorting them would save little reading."""
+
+
+@iron.kernel
+def expert_rows(
+    x: iron.In[T, M, X, K],
+    w: iron.In[W, E, N, K],
+    experts: iron.In[INDEX, M, S],
+    activation: Activation,
+    out: iron.Out[O, M, S, N],
+    BN: iron.Tune[8, 4, 16, 2],
+    BK: iron.Tune[1024, 2048, 512, 256],
+) -> None:
+    j, slot, token = iron.grid(iron.cdiv(N, BN), S, M)
+    chosen_bytes = bytes_of(w[0]) * iron.minimum(M * S, E)
+    iron.cost(flops=2 * M * S * N * K, bytes=bytes_of(x) + chosen_bytes + bytes_of(out))
+    expert = as_row(experts[token, slot], E)
+    sums = row_product(x[token], w[expert], (slot % X, j * BN), (1, BN, BK))
+    iron.store(out[token], (slot, j * BN), activated(sums, None, activation, j * BN).astype(O))
+
+
+@iron.kernel
+def sort_by_expert(
+    experts: iron.In[INDEX, M, S],
+    count: iron.i32,
+    order: iron.Out[iron.i32, P],
+    bounds: iron.Out[iron.i32, E, 2],
+    BP: iron.Tune[1024, 512],
+) -> None:
+    """`order` lists each expert's rows in turn. Those with no expert come last, as one more."""
+    expert = iron.grid(E)
+    start = 0
+    for first in range(0, P, BP):
+        start += (_chosen(experts, count, first + iron.arange(BP)) < expert).sum()
+    end = start
+    for first in range(0, P, BP):
+        rows = first + iron.arange(BP)
+        is_own = (_chosen(experts, count, rows) == expert) & (rows < P)
+        order[iron.where(is_own, end + is_own.cumsum() - 1, -1)] = rows
+        end += is_own.sum()
+    bounds[expert, 0], bounds[expert, 1] = start, end
+
+
+@iron.func
+def _chosen(experts: Tensor, count: Tile, rows: Tile) -> Tile:
+    chosen = as_row(iron.gather(experts, (rows // S, rows % S), pad=-1), count)
+    return iron.where((chosen >= 0) & (chosen < count), chosen, count)
+
+
+@iron.kernel
+def gather_rows(
+    x: iron.In[T, M, X, K],
+    order: iron.In[iron.i32, P],
+    slots: iron.i32,
+    out: iron.Out[T, P, K],
+    BK: iron.Tune[2048, 1024, 512],
+) -> None:
+    j, place = iron.grid(iron.cdiv(K, BK), P)
+    row = order[place]
+    iron.store(out, (place, j * BK), iron.load(x[row // slots], (row % X, j * BK), (1, BK)))
+
+
+@iron.kernel
+def expert_tiles(
+    x: iron.In[T, P, K],
+    w: iron.In[W, E, N, K],
+    order: iron.In[iron.i32, P],
+    bounds: iron.In[iron.i32, E + 1, 2],
+    activation: Activation,
+    out: iron.Out[O, M, S, N],
+    BM: iron.Tune[64, 32, 128, 16],
+    BN: iron.Tune[128, 64, 32],
+    BK: iron.Tune[64, 32, 16],
+) -> None:
+    i, j = iron.grid(P // BM + E + 1, iron.cdiv(N, BN))
+    iron.cost(flops=2 * P * N * K, bytes=bytes_of(x) + bytes_of(w) + bytes_of(out))
+    expert, first, end, passed = 0, 0, 0, 0
+    for each in range(E + 1):
+        start, stop = bounds[each, 0], bounds[each, 1]
+        if passed <= i:
+            expert, first, end = each, start + (i - passed) * BM, stop
+        passed += iron.cdiv(stop - start, BM)
+    if first >= end:
+        return
+    sums = tile_product(x[:end], w[expert], (first, j * BN), (0, K), (BM, BN, BK))
+    if activation is not None:
+        sums = activation(sums)
+    rows = iron.load(order[:end], first, BM, pad=-1)[:, None]
+    out[rows // S, rows % S, j * BN + iron.arange(BN)] = sums.astype(O)
+
+
+def _shares_rows(
+    call: Call, /, x: Any = None, w: object = None, experts: Any = None, *args: Any, **kwargs: Any
+) -> Any:
+    """x may lack its axis of choices."""
+    if len(shape_of(x)) == len(shape_of(experts)) > 0:
+        x = x[..., None, :]
+    return call(x, w, experts, *args, **kwargs)
+
+
+@iron.cases(
+    _references.expert_linear,
+    tests=[
+        {"W": "q4_0", "M": 2, "S": 2, "X": 1, "E": 4, "N": 19, "K": 96},
+        {"M": (2, 9), "S": 3, "X": 3, "E": 5, "N": 35, "K": 41, "activation": "silu"},
+    ],
+    benchmarks=[
+        {"W": "q4_0", "M": tokens, "S": 8, "X": 1, "E": 32, "N": 768, "K": 2048}
+        for tokens in (1, 512)
+    ],
+    inputs=lambda rng, M, S, E: {
+        "experts": rng.integers(0, E, (*M, S) if isinstance(M, tuple) else (M, S))
+    },
+    tolerance=_references.weight_tolerance,
+    independent=[M, N],
+)
+@takes_weights(as_product)
+@adapted_op(_shares_rows, experts=rows_of("w", 0, "experts"))
+def expert_linear(
+    x: iron.In[T, iron.batch(M), X, K],
+    w: iron.In[W, E, N, K],
+    experts: iron.In[INDEX, iron.batch(M), S],
+    activation: Activation,
+    out: iron.Out[OUT, iron.batch(M), S, N],
+) -> None:
+    """`out[m, s] = activation(x[m, s] @ w[experts[m, s]].T)`. X may be 1, for a shared row."""
+    iron.require(X == 1 or X == S, "x must have one row for each token, or one for each choice")
+    if M * S <= _FEW_A_EXPERT * E:
+        expert_rows(x, w, experts, activation, out)
+        return
+    order, bounds = iron.scratch(M * S, iron.i32), iron.scratch((E + 1, 2), iron.i32)
+    ordered = iron.scratch((M * S, K), T)
+    sort_by_expert(experts, E, order, bounds)
+    gather_rows(x, order, S, ordered)
+    expert_tiles(ordered, w, order, bounds, activation, out)

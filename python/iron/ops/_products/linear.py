@@ -1,0 +1,136 @@
+"""x @ w.T, with an epilogue."""
+
+from ... import _api as iron
+from .. import _references
+from .._activations import Activation
+from .._common import FLOATS, OUT, O, OnRequest, T, Tensor, W, is_quantised, retuned
+from .._cost import state_cost
+from .._epilogue import G, activated, allow_in_place, stages, store_gated
+from .._splitting import FEW_ROWS, Splits, add_parts, goes_by_rows, part_count, part_of_sum
+from .int8 import linear_in_bytes, wants_bytes
+from .tiles import row_product, tile_product
+from .weights import as_product, takes_weights
+
+M, N, K, S = iron.dims("M N K S")
+
+
+@iron.kernel
+def linear_tiles(
+    x: iron.In[T, M, K],
+    w: iron.In[W, N, K],
+    bias: iron.In[T, N] | None,
+    activation: Activation,
+    out: iron.Out[O, S, M, N],
+    gate: OnRequest[G, M, N] | None,
+    residual: OnRequest[O, S, M, N] | None,
+    BM: iron.Tune[128, 64, 256, 32],
+    BN: iron.Tune[128, 64, 256, 32, 112],
+    BK: iron.Tune[64, 32, 16, 128],
+) -> None:
+    i, j, part = iron.grid(iron.cdiv(M, BM), iron.cdiv(N, BN), S)
+    state_cost(M * N * K, x, w, out, gate, residual)
+    allow_in_place(residual, out)
+    acc = tile_product(x, w, (i * BM, j * BN), part_of_sum(part, S, K), (BM, BN, BK))
+    own, before = out[part], None if residual is None else residual[part]
+    store_gated(activated(acc, bias, activation, j * BN), own, gate, before, (i * BM, j * BN))
+
+
+linear_strips = retuned(
+    linear_tiles, "linear_strips", BM=(32, 16, 64), BN=(64, 32, 128, 16), BK=(128, 64, 32, 256)
+)
+
+
+@iron.kernel
+def linear_rows(
+    x: iron.In[T, M, K],
+    w: iron.In[W, N, K],
+    bias: iron.In[T, N] | None,
+    activation: Activation,
+    out: iron.Out[O, M, N],
+    up: OnRequest[W, N, K] | None,
+    gate: OnRequest[T, M, N] | None,
+    residual: OnRequest[O, M, N] | None,
+    BM: iron.Tune[1, 2, 4, 8],
+    BN: iron.Tune[4, 2, 8, 1, 16],
+    BK: iron.Tune[1024, 512, 2048, 256, 4096],
+) -> None:
+    i, j = iron.grid(iron.cdiv(M, BM), iron.cdiv(N, BN))
+    state_cost(M * N * K * (1 if up is None else 2), x, w, out, up, gate, residual)
+    allow_in_place(residual, out)
+    corner = i * BM, j * BN
+    y = activated(row_product(x, w, corner, (BM, BN, BK)), bias, activation, j * BN)
+    if up is not None:
+        y = y * row_product(x, up, corner, (BM, BN, BK))
+    store_gated(y, out, gate, residual, corner)
+
+
+linear_codes = retuned(
+    linear_rows, "linear_codes", BM=(1, 2, 4), BN=(16, 8, 4, 2), BK=(1024, 2048, 512, 4096)
+)
+
+
+@iron.func
+def _by_tiles(
+    x: Tensor,
+    splits: int,
+    w: Tensor,
+    bias: Tensor | None,
+    activation: object,
+    out: Tensor,
+    gate: Tensor | None,
+    residual: Tensor | None,
+) -> None:
+    kernel, height = (linear_strips, 32) if M <= FEW_ROWS else (linear_tiles, 128)
+    parts = part_count(splits, M * N, iron.cdiv(M, height) * iron.cdiv(N, 2 * FEW_ROWS), K)
+    if parts > 1:
+        sums = iron.scratch((parts, M, N), iron.f32)
+        kernel(x, w, None, None, sums)
+        add_parts(sums, bias, activation, out, gate, residual)
+    else:
+        kernel(
+            x, w, bias, activation, out[None], gate, None if residual is None else residual[None]
+        )
+
+
+@iron.cases(
+    _references.linear,
+    tests=[
+        {"M": 1, "N": 37, "K": 1100, "bias": True},
+        {"T": iron.bf16, "M": (2, 5), "N": 70, "K": 72, "activation": "silu"},
+        {"T": iron.f32, "M": 9, "N": 33, "K": 1030, "bias": True, "activation": "gelu"},
+        {"M": 67, "N": 35, "K": 41, "out_dtype": iron.f32},
+        {"M": 2, "N": 21, "K": 72, "activation": "silu", "up": True, "residual": True},
+        {"W": "q4_k", "M": 2, "N": 21, "K": 512, "bias": True},
+        {"W": "q8_0", "M": 19, "N": 37, "K": 96, "out_dtype": iron.f32},
+    ],
+    benchmarks=[
+        *({"T": dtype, "M": 4096, "N": 4096, "K": 4096} for dtype in FLOATS),
+        *({"M": rows, "N": 14336, "K": 4096} for rows in (1, 32, 512)),
+        *({"W": "q4_0", "M": rows, "N": 14336, "K": 4096} for rows in (1, 32, 512)),
+    ],
+    tolerance=_references.weight_tolerance,
+    independent=[M, N],
+)
+@takes_weights(as_product)
+@iron.op
+def linear(
+    x: iron.In[T, iron.batch(M), K],
+    w: iron.In[W, N, K],
+    bias: iron.In[T, N] | None,
+    activation: Activation,
+    out: iron.Out[OUT, iron.batch(M), N],
+    up: OnRequest[W, N, K] | None,
+    gate: OnRequest[T, iron.batch(M), N] | None,
+    residual: OnRequest[OUT, iron.batch(M), N] | None,
+    SPLITS: Splits,
+) -> None:
+    """`residual + gate * activation(x @ w.T + bias) * (x @ up.T)`, in f32 and rounded once."""
+    allow_in_place(residual, out)
+    if wants_bytes(w):
+        linear_in_bytes(x, stages(w, bias, activation, out, up, gate, residual))
+    elif goes_by_rows(SPLITS, M):
+        kernel = linear_codes if is_quantised(w) else linear_rows
+        kernel(x, w, bias, activation, out, up, gate, residual)
+    else:
+        for product in stages(w, bias, activation, out, up, gate, residual):
+            _by_tiles(x, SPLITS, *product)

@@ -1,0 +1,1 @@
+"""Norms, softmax, rope, reductions and elementwise entries."""
