@@ -132,3 +132,14 @@ iron.kernel @needs_a_setting(out "x" %x: !iron.tensor<?xi32> ["N"], scalar "s" %
     iron.store %square, %x[%s] : i32 -> !iron.tensor<?xi32>
   }
 }
+
+// -----
+
+// expected-error @+1 {{a check for overflow depends on 'mode'}}
+iron.kernel @speculated(out "x" %x: !iron.tensor<?xi32> ["N"], scalar "s" %s: i32)
+    specializations {mode = ["plain", "squared"]} {
+  %n = iron.dim "N"
+  %square = arith.muli %n, %n {iron.speculated = "mode"} : i32
+  %half = arith.floordivsi %square, %s {iron.speculated = "mode"} : i32
+  iron.store %half, %x[%s] : i32 -> !iron.tensor<?xi32>
+}

@@ -85,7 +85,7 @@ bool Check::refuses(function_ref<int64_t(StringRef)> valueOfInput) const {
 }
 
 StringRef Check::findSetting() const {
-  StringRef name = reach.findSetting();
+  StringRef name = speculatedOn.empty() ? reach.findSetting() : speculatedOn;
   for (const Term &condition : conditions)
     name = name.empty() ? condition.findSetting() : name;
   return name;

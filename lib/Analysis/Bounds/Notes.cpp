@@ -5,7 +5,7 @@ using namespace mlir;
 namespace iron::bounds {
 namespace {
 
-constexpr StringLiteral kUnsignedAttr = "iron.unsigned";
+constexpr StringLiteral kUnsignedAttr = "iron.unsigned", kSpeculatedAttr = "iron.speculated";
 
 struct Spelling {
   StringLiteral attribute;
@@ -53,6 +53,8 @@ Notes::Notes(KernelOp kernel) {
       byValue.insert_or_assign(op->getOperand(0), std::move(*note));
       return op->erase();
     }
+    if (auto setting = dyn_cast_if_present<StringAttr>(op->removeDiscardableAttr(kSpeculatedAttr)))
+      speculated[op] = setting;
     auto listed = dyn_cast_if_present<DenseI32ArrayAttr>(op->removeDiscardableAttr(kUnsignedAttr));
     for (OpOperand &operand : op->getOpOperands())
       if (isAlwaysUnsigned(op) ||

@@ -11,6 +11,7 @@
 
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 
@@ -73,6 +74,7 @@ private:
   void visit(Block &block, const Conditions &conditions) {
     applyNotes(block.getArguments());
     for (Operation &op : block) {
+      llvm::SaveAndRestore outer(speculatedOn, notes.speculated.lookup_or(&op, speculatedOn));
       if (auto branch = dyn_cast<scf::IfOp>(op))
         visitBranch(branch, conditions);
       else
@@ -259,8 +261,9 @@ private:
   void check(const Interval &value, int64_t most, const Conditions &conditions) {
     for (auto [reach, limit] : {std::pair(value.high, most), std::pair(-value.low, kMaxIndex + 1)})
       if (reach.most() > limit)
-        findings.checks.push_back(
-            {reach, limit, conditions, overflowMessage(value.isExact() ? &value.low : nullptr)});
+        findings.checks.push_back({reach, limit, conditions,
+                                   overflowMessage(value.isExact() ? &value.low : nullptr),
+                                   speculatedOn});
   }
 
   SmallVector<Bounds, 3> boundsOf(ValueRange values) const {
@@ -278,6 +281,7 @@ private:
   SmallVector<Bounds, 3> extents;
   /// Results that fit, since their operands are checked.
   DenseSet<Value> fitting;
+  StringRef speculatedOn;
 };
 
 } // namespace

@@ -19,6 +19,7 @@ _MAX_TERMS = 50
 
 AXIS_FUNCTIONS = {"iron.cdiv": "cdiv", "iron.minimum": "min", "iron.maximum": "max"}
 _PRECEDENCE = {"+": 1, "-": 1, "*": 2, "//": 2, "%": 2}
+_DIVISIONS = ("//", "%", "iron.cdiv")
 OPERATIONS: dict[str, Callable[[int, int], int]] = {
     "+": operator.add,
     "-": operator.sub,
@@ -115,12 +116,19 @@ def combine(symbol: str, left: object, right: object) -> Axis:
             f"an axis cannot use {symbol}", "it may use + - * // %, iron.cdiv, minimum and maximum"
         )
     first, second = _checked_term(left), _checked_term(right)
-    if second == 0 and symbol in ("//", "%", "iron.cdiv"):
+    if second == 0 and symbol in _DIVISIONS:
         raise CompileError("division by zero")
     terms = sum(part._terms if isinstance(part, Arithmetic) else 1 for part in (first, second))
     if terms > _MAX_TERMS:
         raise CompileError(f"an axis has at most {_MAX_TERMS} terms")
     return Arithmetic(symbol, first, second, terms)
+
+
+def may_divide_by_zero(axis: object) -> bool:
+    if not isinstance(axis, Arithmetic):
+        return False
+    divides = axis._symbol in _DIVISIONS and isinstance(axis._right, Axis)
+    return divides or may_divide_by_zero(axis._left) or may_divide_by_zero(axis._right)
 
 
 def size_of(axis: Axis | Batch | int, sizes: Mapping[str, int]) -> int:

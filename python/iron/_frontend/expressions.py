@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from types import ModuleType
-from typing import Any
+from typing import Any, cast
 
 from .._core import advice
 from .._core.annotations import MAX_RANK, DTypeVar
@@ -25,7 +25,7 @@ from .._language.captured.reads import current_guards
 from .._language.host.sizes import Size, negated
 from .._language.operators import truth
 from .._language.promotion import as_operand, dtype_of
-from .._language.symbolic import Symbolic, symbols_in
+from .._language.symbolic import Settles, Symbolic, symbols_in
 from .._language.values import LocalArray, Table, Tensor, Tile, describe, is_run_time, load_advice
 from . import calls, limits
 from .branches import Branch
@@ -252,8 +252,10 @@ class ExpressionWalk(ABC):
     def _truth(self, value: object) -> Condition:
         if isinstance(value, Varying):
             holds = self._in_each_case(self._truth, value)
-            assert isinstance(holds, Varying | bool)
-            return holds
+            in_cases = (narrowed(holds, [case]) for case in self.flow.cases)
+            if not all(isinstance(each, bool) for each in in_cases):
+                raise Settles(value._name)  # In some case, only the device knows.
+            return cast(Varying | bool, holds)
         if isinstance(value, Symbolic):
             value = value._truth(self.builder)
         if isinstance(value, bool):

@@ -8,7 +8,9 @@ from typing import Any
 from .._core.annotations import Choice
 from .._core.span import Place
 from .._language.builder import Builder
+from .._language.captured.frozen import is_frozen
 from .._language.promotion import as_operand
+from .._language.symbolic import Settles
 from .._language.values import Tile
 from . import calls
 
@@ -34,6 +36,11 @@ class KernelBuilder(Builder):
 
     def call(self, callee: object, args: Sequence[Any], kwargs: Mapping[str, Any]) -> object:
         """A call of anything but an `@iron.func`."""
+        # The cases share Python's objects, so none may change in only some of them.
+        if self.tested_setting and not (
+            calls.is_in_language(callee) or is_frozen((callee, *args, *kwargs.values()))
+        ):
+            raise Settles(self.tested_setting)
         return calls.call(callee, args, kwargs)
 
     @abstractmethod

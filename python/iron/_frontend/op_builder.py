@@ -37,6 +37,13 @@ class Refused(EndsWalk):
     """Ends a path that no call can get past."""
 
 
+class _ShortCircuit(EndsWalk):
+    """Leaves what follows an `and` or an `or`, on a path that does not reach it."""
+
+    def __init__(self, depth: int) -> None:
+        self.depth = depth
+
+
 class OpBuilder(ABC):
     """It settles each branch, so the walk meets no run-time control flow, and loops unroll."""
 
@@ -53,6 +60,8 @@ class OpBuilder(ABC):
         self.written: set[str] = set()
         """The tensors of which some step has written a view."""
         self._step_count = self._scratch_count = 0
+        self._guards: list[Int] = []
+        """What must hold for the `and`s and `or`s round this place to reach it."""
 
     @abstractmethod
     def fork(self, condition: Size) -> bool:
@@ -70,6 +79,10 @@ class OpBuilder(ABC):
     def decide(self, condition: Int) -> bool:
         if not isinstance(condition, Size):
             return bool(condition)
+        self._pass_guards()
+        return self._branch_on(condition)
+
+    def _branch_on(self, condition: Size) -> bool:
         opposite = negated(condition)
         if condition in self.rules or opposite in self.rules:
             return condition in self.rules
@@ -85,10 +98,23 @@ class OpBuilder(ABC):
 
     def join(self, symbol: str, first: Size, rest: Callable[[], object]) -> Int:
         """`first and rest()`, or `or`. Conditions join into one, so that they make one branch."""
-        count, second = self._step_count, rest()
-        if self._step_count != count:
-            raise CompileError(f"an op cannot make a call after a run-time `{symbol}`", "use if")
+        depth = len(self._guards)
+        self._guards.append(truth(first) if symbol == "and" else negated(first))
+        try:
+            second = rest()
+        except _ShortCircuit as skipped:
+            if skipped.depth != depth:
+                raise
+            return first
+        finally:
+            self._guards.pop()
         return combine(symbol, first, as_int(second, f"what follows `{symbol}`"))
+
+    def _pass_guards(self) -> None:
+        """A branch, a check or a call cannot be joined, so each guard first becomes a branch."""
+        for depth, guard in enumerate(self._guards):
+            if not (self._branch_on(guard) if isinstance(guard, Size) else guard):
+                raise _ShortCircuit(depth)
 
     def size_of(self, axis: object) -> Int:
         return size_of(axis, self.named_values)
@@ -100,6 +126,7 @@ class OpBuilder(ABC):
             )
         holds = truth(as_int(condition, "a condition"))
         if holds != 1:
+            self._pass_guards()
             self.add_check(holds, message)
         if holds == 0:
             raise Refused
@@ -123,6 +150,7 @@ class OpBuilder(ABC):
         return _call_function(callee, args, kwargs)
 
     def _take_step(self, step: Step) -> None:
+        self._pass_guards()
         self._step_count += 1
         if self._step_count > _MAX_STEPS:
             raise CompileError(f"an op makes at most {_MAX_STEPS} calls")
@@ -170,7 +198,8 @@ def _call_function(callee: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) 
     if not callable(callee):
         raise CompileError(f"cannot call {shown(callee)}")
     is_irons, name = calls.is_in_language(callee), getattr(callee, "__name__", None)
-    varies = any(True for _ in symbols_in((*args, *kwargs.values())))
+    inputs = (getattr(callee, "__self__", None), *args, *kwargs.values())
+    varies = any(True for _ in symbols_in(inputs))
     for known, symbol in _FUNCTIONS:
         if known is callee and (is_irons or (varies and not kwargs)):
             items = calls.bind(callee, args, kwargs).values() if is_irons else args

@@ -98,7 +98,9 @@ class SettingBranch(Branch):
                 return super()._plan(name, first, second, promote)
             case Tile(), Tile():
                 # Passes and the host must see through an offset, a bound or a condition.
-                is_data = first.shape or first.dtype.kind == "float"
+                is_data = first.dtype.kind == "float" or (
+                    first.shape and first.dtype is not dtypes.i32
+                )
                 if is_data and (first.dtype, first.shape) == (second.dtype, second.shape):
                     return Passed(first, (first, second))
                 return Deferred(self._names[0], ())

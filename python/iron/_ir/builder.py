@@ -1,5 +1,6 @@
 """The builder that emits the `iron`, `arith`, `math` and `scf` dialects."""
 
+import dataclasses
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -220,7 +221,10 @@ class IRBuilder(LaunchOps, TensorOps, ThreadOps):
     def speculate(self, arm: Block, setting: str) -> Block:
         if deferral.writes(arm):
             raise Settles(setting)
-        self._block.operations += arm.operations
+        note = {"iron.speculated": mlir_text.string(setting)}
+        self._block.operations += (
+            dataclasses.replace(op, attributes={**op.attributes, **note}) for op in arm.operations
+        )
         return Block()
 
     def new_block(self, like: Sequence[Tile] = ()) -> tuple[Block, list[Tile]]:

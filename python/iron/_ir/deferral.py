@@ -7,7 +7,7 @@ as each value's own: its branches need no shared memory, loop or feature, and no
 from collections.abc import Iterable, Iterator, Mapping
 
 from .._core.annotations import TensorAnnotation
-from .._core.axes import Axis
+from .._core.axes import Axis, may_divide_by_zero
 from .._language.symbolic import Settles
 from .operations import Block, Operation
 
@@ -26,6 +26,9 @@ def check_tensors(tensors: Mapping[str, TensorAnnotation], deferred: Iterable[st
     in_axes = {dim.name for axis in axes for dim in axis._dims()}
     for name in deferred:
         if name in in_axes or (name in tensors and len(tensors) >= _FLOOR_BINDINGS):
+            raise Settles(name)
+        # The host works out an absent tensor's axes too.
+        if name in tensors and any(map(may_divide_by_zero, tensors[name].shape)):
             raise Settles(name)
 
 

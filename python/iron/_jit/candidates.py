@@ -10,6 +10,7 @@ from .._core.span import Span
 from .._ir import mlir_text
 from .._ir.instance import Instance
 from .._ir.text import Text
+from .._language.symbolic import Settles
 from .tuning import spelt, subject_of
 
 type Progress = Callable[[int, int], object]
@@ -57,6 +58,11 @@ class Candidates:
     def spans(self, places: "Sequence[_compiler.Place]") -> list[Span]:
         """The author's lines among a chain of calls that the compiler names."""
         return [self._spans[place] for place in places if place in self._spans]
+
+    def settle_any(self, number: int | None) -> None:
+        """An instance's fault may lie in deferring, or else belongs to only some of its values."""
+        if number is not None and (instance := self._instances[number]).deferred:
+            raise Settles(next(iter(instance.deferred)), instance.kernel.name)
 
     def error_of(
         self, reports: Sequence[_compiler.Report], number: int | None, index: int | None

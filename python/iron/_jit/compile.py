@@ -64,6 +64,7 @@ class Linker:
         )
         for (severity, *subject), reports in subjects:
             if severity == Severity.ERROR:
+                self.candidates.settle_any(subject[0])
                 errors.append(self.candidates.error_of([*reports], *subject))
             elif severity == Severity.OBSTACLE:
                 self.obstacle = self.candidates.error_of([*reports], *subject)

@@ -37,9 +37,9 @@ class EndsWalk(Exception):
 class Settles(EndsWalk):
     """A trace needs the value of a deferred setting, so it must be made again for each."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, entry: str = "") -> None:
         self.name = name
-        self.entry = ""
+        self.entry = entry
         """Whose setting it is, once the exception has left the trace."""
 
 

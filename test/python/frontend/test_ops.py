@@ -371,3 +371,43 @@ def test_a_malformed_op_is_refused(built, rng, tmp_path, edit, message):
 
 def test_ops_follow_the_schema(built):
     assert violations(Bundle(built).manifest) == []
+
+
+@iron.kernel
+def write_flag(flag: iron.i32, y: iron.Out[iron.i32, 1]):
+    y[0] = flag
+
+
+@iron.func
+def is_wide(size):
+    return 1 if size > 4 else 0
+
+
+@iron.func
+def with_a_branch(x, n):
+    return n > 0 and is_wide(N // n)
+
+
+@iron.func
+def with_a_check(x, n):
+    return n == 0 or N % n != 0 or x.reshape(n, -1).shape[1] > 4
+
+
+@pytest.mark.parametrize(
+    ("condition", "expected"), [(with_a_branch, [0, 1, 0, 0]), (with_a_check, [1, 1, 0, 1])]
+)
+def test_what_follows_and_or_or_binds_only_calls_that_reach_it(condition, expected, anywhere):
+    @iron.op
+    def test(x: iron.In[iron.f32, N], n: iron.i32, y: iron.Out[iron.i32, 1]):
+        write_flag(1 if condition(x, n) else 0, y)
+
+    assert [test(np.ones(12, np.float32), n)[0] for n in (0, 2, 3, 5)] == expected
+
+
+def test_a_shape_is_not_searched_by_the_form_of_its_sizes():
+    @iron.op
+    def count(x: iron.In[iron.f32, N], y: iron.Out[iron.i32, 1]):
+        write_flag(x.shape.count(4), y)
+
+    with pytest.raises(iron.CompileError, match="count cannot take a value that each call gives"):
+        count(np.ones(4, np.float32))

@@ -125,6 +125,26 @@ def requires(x, bias, flag, mode):
     return x
 
 
+@iron.func
+def joins_a_run_time_test(x, bias, flag, mode):
+    if mode == 1 or (mode == 2 and N > 2):
+        x += 1
+    return x
+
+
+@iron.func
+def guards_a_run_time_test(x, bias, flag, mode):
+    return x + 1 if flag and N > 2 else x
+
+
+@iron.func
+def changes_a_list(x, bias, flag, mode):
+    factors = list(range(1, 2))
+    if flag:
+        factors.append(2)
+    return x * math.prod(factors)
+
+
 def added(x, bias):
     return x if bias is None else x + bias
 
@@ -146,6 +166,9 @@ EPILOGUES = {
     counts_iterations: (lambda x, b, f, m: x + m, "mode"),
     changes_a_dtype: (lambda x, b, f, m: x.astype(np.float16) if f else x, "flag"),
     requires: (lambda x, b, f, m: x, "flag"),
+    joins_a_run_time_test: (lambda x, b, f, m: x + (m < 5), "mode"),
+    guards_a_run_time_test: (lambda x, b, f, m: x + f, "flag"),
+    changes_a_list: (lambda x, b, f, m: x * (1 + f), "flag"),
 }
 """Each with its meaning in NumPy, and the setting that needs a module for each value, if any."""
 
@@ -182,15 +205,57 @@ def test_a_requirement_binds_only_its_own_setting():
         run(bundle, "k", x=x, flag=True)
 
 
-def test_an_overflow_binds_only_its_own_setting():
-    @iron.func
-    def cubes(x, bias, flag, mode):
-        return x + (N * N * N).astype(iron.f32) if flag else x
+@iron.func
+def adds_a_cube(x, bias, flag, mode):
+    return x + (N * N * N).astype(iron.f32) if flag else x
 
-    bundle, x = built(kernel_with(cubes)), np.ones(2000, np.float32)
+
+@iron.func
+def picks_a_cube_or_a_number(x, bias, flag, mode):
+    return x * ((N * N * N).astype(iron.f32) if flag else 1.0)
+
+
+@iron.func
+def picks_sizes_or_data(x, bias, flag, mode):
+    sizes = iron.minimum(iron.arange(64), N) if flag else x.astype(iron.i32) - 1
+    return x + (sizes * N * N * 64).astype(iron.f32)
+
+
+@pytest.mark.parametrize(
+    "epilogue", [adds_a_cube, picks_a_cube_or_a_number, picks_sizes_or_data], ids=lambda f: f._name
+)
+def test_an_overflow_binds_only_its_own_setting(epilogue):
+    bundle, x = built(kernel_with(epilogue)), np.ones(2000, np.float32)
     assert run(bundle, "k", x=x, flag=False)[0]["y"][0] == 1
     with pytest.raises(iron.ArgumentError, match="overflows"):
         run(bundle, "k", x=x, flag=True)
+
+
+def test_an_absent_tensor_needs_no_shape():
+    S = iron.dim("S")
+
+    @iron.kernel
+    def k(x: Row, S: iron.i32, scales: iron.In[iron.f32, N // S] | None, y: iron.Out[iron.f32, N]):
+        tile = iron.load(x, 0, 64)
+        iron.store(y, 0, tile if scales is None else tile * scales[iron.arange(64) // S])
+
+    bundle, x = built(k), np.arange(4, dtype=np.float32)
+    np.testing.assert_array_equal(run(bundle, "k", x=x, S=0)[0]["y"], x)
+    np.testing.assert_array_equal(run(bundle, "k", x=x, S=2, scales=x[2:])[0]["y"], [0, 2, 6, 9])
+
+
+def test_a_kernel_builds_if_each_of_its_settings_does():
+    @iron.kernel(threads=32)
+    def k(x: Row, own: iron.Const[False, True], y: iron.Out[iron.f32, N]):
+        value = x[iron.tid()] if own else x[0]
+        limit = x[1] if own else value
+        if limit > 0:  # Every thread agrees, whichever the setting.
+            iron.barrier()
+        y[iron.tid()] = value
+
+    bundle, x = built(k), np.array([3, 4], np.float32)
+    for own, expected in (False, [3, 3]), (True, [3, 4]):
+        np.testing.assert_array_equal(run(bundle, "k", x=x, own=own)[0]["y"], expected)
 
 
 def test_an_error_names_the_setting_that_causes_it():

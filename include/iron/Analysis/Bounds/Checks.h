@@ -12,7 +12,7 @@ namespace iron::bounds {
 /// A call is refused if `reach` is past `limit`, unless one of the conditions is 0.
 struct Check {
   bool refuses(llvm::function_ref<int64_t(llvm::StringRef)> valueOfInput) const;
-  /// The name of a specialisation constant that it reads, or "".
+  /// The name of a specialisation constant that it depends on, or "".
   llvm::StringRef findSetting() const;
 
   Term reach;
@@ -20,6 +20,8 @@ struct Check {
   /// Of the branches round the op, outermost first.
   std::vector<Term> conditions;
   std::string message;
+  /// The setting whose branch the op was taken out of, or "".
+  llvm::StringRef speculatedOn = {};
 };
 
 /// Takes the notes out of the kernel. If it `isSwizzled`, the device works out the grid too.

@@ -9,6 +9,10 @@
 // says what the ops that made `%i` come to: here, a value of `range(%n, 0, -2)`. Each `unit` stands
 // for the next operand. There are also `iron.remainder`, `iron.left_shift` and `iron.right_shift`,
 // with NumPy's meaning. The cast only holds the values together, and nothing may use its result.
+//
+//   %r = arith.muli %a, %b {iron.speculated = "mode"} : i32
+//
+// says that the author wrote the op in a branch on that setting.
 
 #ifndef IRON_ANALYSIS_BOUNDS_NOTES_H
 #define IRON_ANALYSIS_BOUNDS_NOTES_H
@@ -33,6 +37,7 @@ struct Notes {
   llvm::DenseMap<mlir::Value, Note> byValue;
   /// With those of ops that can only be unsigned, such as `arith.divui`.
   llvm::DenseSet<mlir::OpOperand *> unsignedOperands;
+  llvm::DenseMap<mlir::Operation *, llvm::StringRef> speculated;
 };
 
 } // namespace iron::bounds
