@@ -4,7 +4,8 @@
 #include "iron/Manifest/Targets.h"
 
 #include "llvm/Support/FormatVariadic.h"
-#include "llvm/Support/JSON.h"
+
+#include <nlohmann/json.hpp>
 
 namespace iron {
 namespace {
@@ -43,8 +44,8 @@ std::string familyOf(const rt::DeviceDescription &device, uint32_t width) {
 /// Whether a target is an open device's own description, and not a Vulkan Profiles report.
 bool isOpenDevice(const std::string &target) {
   std::string text = target.starts_with('{') ? target : rt::readFile(target);
-  std::optional<llvm::json::Value> json = llvm::expectedToOptional(llvm::json::parse(text));
-  return json && json->getAsObject() && !json->getAsObject()->get("capabilities");
+  nlohmann::json json = nlohmann::json::parse(text, nullptr, /*allow_exceptions=*/false);
+  return json.is_object() && !json.contains("capabilities");
 }
 
 FamilyMember memberFor(const std::string &target, const rt::DeviceDescription &device,

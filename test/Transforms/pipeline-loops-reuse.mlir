@@ -27,10 +27,10 @@ iron.kernel @held(in "x" %x: !x ["N"], scalar "n" %n: i32)
   }
 }
 
-// CHECK-LABEL: @moves_every_trip
+// CHECK-LABEL: @moves_every_iteration
 // CHECK: iter_args
 // CHECK-NOT: scf.if
-iron.kernel @moves_every_trip(in "x" %x: !x ["N"], scalar "n" %n: i32)
+iron.kernel @moves_every_iteration(in "x" %x: !x ["N"], scalar "n" %n: i32)
     attributes {schedule = #iron.schedule<reuse_loads = true>} {
   %c0 = arith.constant 0 : i32
   %c5 = arith.constant 5 : i32

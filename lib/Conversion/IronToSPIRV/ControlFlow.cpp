@@ -9,7 +9,7 @@ namespace iron {
 
 namespace {
 
-/// Whether the step after the last trip could carry the counter past the largest i32.
+/// Whether the step after the last iteration could carry the counter past the largest i32.
 bool mayOverflow(scf::ForOp loop) {
   int64_t end = getConstantIntValue(loop.getUpperBound()).value_or(INT32_MAX);
   return end - 1 + getConstantIntValue(loop.getStep()).value_or(INT32_MAX) > INT32_MAX;
@@ -108,14 +108,14 @@ LogicalResult Converter::emitLoop(spirv::LoopControl control, function_ref<Value
 }
 
 LogicalResult Converter::convertFor(scf::ForOp op) {
-  Value trip = op.getInductionVar();
-  Value counter = freeCounters.empty() ? variable(trip.getType()) : freeCounters.pop_back_val();
+  Value index = op.getInductionVar();
+  Value counter = freeCounters.empty() ? variable(index.getType()) : freeCounters.pop_back_val();
   SmallVector<Value> state = variablesFor(op.getResultTypes());
   assign(counter, op.getLowerBound());
   assign(state, op.getInitArgs());
   auto test = [&]() -> Value {
-    fetch(trip, counter);
-    return builder.create<spirv::SLessThanOp>(values.lookup(trip),
+    fetch(index, counter);
+    return builder.create<spirv::SLessThanOp>(values.lookup(index),
                                               values.lookup(op.getUpperBound()));
   };
   auto body = [&] {
@@ -126,16 +126,17 @@ LogicalResult Converter::convertFor(scf::ForOp op) {
     return success();
   };
   auto advance = [&] {
-    Value next = builder.create<spirv::IAddOp>(values.lookup(trip), values.lookup(op.getStep()));
+    Value next = builder.create<spirv::IAddOp>(values.lookup(index), values.lookup(op.getStep()));
     if (mayOverflow(op)) {
-      Value wrapped = builder.create<spirv::SLessThanOp>(next, values.lookup(trip));
+      Value wrapped = builder.create<spirv::SLessThanOp>(next, values.lookup(index));
       next = builder.create<spirv::SelectOp>(wrapped, values.lookup(op.getUpperBound()), next);
     }
     builder.create<spirv::StoreOp>(counter, next);
   };
   auto control = op->hasAttr(kUnrollAttr) ? spirv::LoopControl::Unroll : spirv::LoopControl::None;
   auto loop = [&] { return emitLoop(control, test, body, advance); };
-  // lavapipe runs the body of a loop with no trips once, with no lane active, and can crash there.
+  // lavapipe runs the body of a loop with no iterations once, with no lane active, and can crash
+  // there.
   bool isFixed = getConstantIntValue(op.getLowerBound()) && getConstantIntValue(op.getUpperBound());
   if (failed(isFixed ? loop() : emitSelection(test(), loop)))
     return failure();

@@ -64,7 +64,7 @@ class KernelBuilder(Builder):
     def end_block(self, results: Sequence[Tile]) -> None: ...
 
     @abstractmethod
-    def end_trip(self, again: Tile, results: Sequence[Tile]) -> None: ...
+    def end_iteration(self, again: Tile, results: Sequence[Tile]) -> None: ...
 
     @abstractmethod
     def branch(self, condition: Tile, arms: Sequence[Any], like: Sequence[Tile]) -> list[Tile]: ...
@@ -75,4 +75,4 @@ class KernelBuilder(Builder):
 
     @abstractmethod
     def repeat(self, initial: Sequence[Tile], body: Any, like: Sequence[Tile]) -> list[Tile]:
-        """Runs `body` at least once. The first results of its `end_trip` start the next trip."""
+        """Runs `body` at least once. The first results of its `end_iteration` start the next."""

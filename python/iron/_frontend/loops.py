@@ -1,7 +1,7 @@
-"""Loops that run at run time, and the variables that pass from trip to trip.
+"""Loops that run at run time, and the variables that pass from iteration to iteration.
 
-A body is traced once. A `for` that turns out to have no `break` or `return`, and counts in 32
-bits, is an `scf.for`. Every other loop is an `scf.while` that tests at the end of a trip, so that
+A body is traced once. A `for` that turns out to have no `break` or `return`, and counts in 32 bits,
+is an `scf.for`. Every other loop is an `scf.while` that tests at the end of an iteration, so that
 it can give out values whose types are known only once the body is traced.
 """
 
@@ -41,7 +41,7 @@ class Loop:
             if name and name not in self._initial
         }
         self.temporaries: Collection[str] = tuple(self._lost)
-        """The names that the body assigns, but does not pass to the next trip."""
+        """The names that the body assigns, but does not pass to the next iteration."""
 
     def over(self, span: Range, body: Callable[[Variables], Variables]) -> dict[str, object]:
         """Makes a `for` loop, and returns the variables after it."""
@@ -64,15 +64,15 @@ class Loop:
                 passed = [index + step, *results, *leaves(tuple(leaving.values()), Tile)]
                 # What is left is positive, whereas the next index may have wrapped.
                 has_more = (stop - index).astype(span.unsigned) > step.astype(span.unsigned)
-                builder.end_trip(_goes_on(end, has_more), passed)
+                builder.end_iteration(_goes_on(end, has_more), passed)
         if is_plain:
             return self._after(builder.loop([start, stop, step], initial, block), {})
 
-        def trips(_: Variables) -> Variables:
+        def iterations(_: Variables) -> Variables:
             return self._after(builder.repeat([start, *initial], block, passed)[1:], leaving)
 
         branch = Branch(builder, start < stop, self._after(initial, {}))
-        branch.extend(0, trips)
+        branch.extend(0, iterations)
         return branch.merge()
 
     def until_exit(self, body: Callable[[Variables], Variables]) -> dict[str, object]:
@@ -88,11 +88,11 @@ class Loop:
             if end[BROKE] is False:
                 leaving |= exits.taking(RETURNED, self.temporaries)
             passed = [*results, *leaves(tuple(leaving.values()), Tile)]
-            builder.end_trip(_goes_on(end, True), passed)
+            builder.end_iteration(_goes_on(end, True), passed)
         return self._after(builder.repeat(initial, block, passed), leaving)
 
     def settled(self, end: Variables) -> dict[str, Tile]:
-        """What passes to the next trip, from the variables at the end of this one."""
+        """What passes to the next iteration, from the variables at the end of this one."""
         results = dict(self._carried)
         for name, before in self._carried.items():
             if can_become(after := end[name], before):
@@ -111,7 +111,7 @@ class Loop:
         return {**self._outer, **self._lost, **self._carried}
 
     def _leaving(self, end: Variables, names: Collection[str]) -> dict[str, object]:
-        """What the last trip gives out, besides the variables that it carries."""
+        """What the last iteration gives out, besides the variables that it carries."""
         outside = set(map(id, self._outer.values()))
 
         def is_stuck(value: object) -> bool:
@@ -142,14 +142,14 @@ def _counting(span: Range) -> tuple[Tile, Tile, Tile, Callable[[Tile], Tile]]:
     if span.counts_up_in_i32:
         start, stop, step = (convert(each, i32) for each in (span.start, span.stop, span.step))
         return start, stop, step, lambda index: index
-    trips = span.trips()
-    if trips.dtype is not u32:
-        zero, one = convert(0, trips.dtype), convert(1, trips.dtype)
-        return zero, trips, one, lambda index: span.counter(index, trips)
-    # From the lowest i32, there is room for as many trips as a u32 counts.
+    count = span.iterations()
+    if count.dtype is not u32:
+        zero, one = convert(0, count.dtype), convert(1, count.dtype)
+        return zero, count, one, lambda index: span.counter(index, count)
+    # From the lowest i32, there is room for as many iterations as a u32 counts.
     first = as_tile(-MAX_INDEX - 1)
-    stop = first + trips.astype(i32)
-    return first, stop, as_tile(1), lambda index: span.counter((index - first).astype(u32), trips)
+    stop = first + count.astype(i32)
+    return first, stop, as_tile(1), lambda index: span.counter((index - first).astype(u32), count)
 
 
 def _goes_on(end: Variables, has_more: Tile | bool) -> Tile:
@@ -166,11 +166,11 @@ def _lost_in_loop(name: str, outer: Variables) -> Unavailable:
     if name in outer and not isinstance(before, Unavailable | Tile | bool | int | float):
         return Unavailable(
             f"{name} is {describe(before)}, so a loop cannot change it",
-            "only tiles and numbers pass from one trip to the next",
+            "only tiles and numbers pass from one iteration to the next",
         )
     return Unavailable(
         f"{name} gets its value inside a loop, and may have none here",
-        "to carry a value out of a trip, assign it to a variable that is set before the loop",
+        "to carry a value out of an iteration, assign it to a variable that is set before the loop",
     )
 
 
@@ -181,5 +181,6 @@ def _changed_in_loop(name: str, before: Tile, after: object) -> Unavailable:
     if isinstance(after, Tile):
         note += f"; convert it, or start from iron.zeros({after.shape}, {after.dtype})"
     return Unavailable(
-        f"{name} is {describe(before)} before the loop, but {describe(after)} after a trip", note
+        f"{name} is {describe(before)} before the loop, but {describe(after)} after an iteration",
+        note,
     )

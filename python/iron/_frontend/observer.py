@@ -14,6 +14,6 @@ class WalkObserver:
     def saw(self, node: ast.expr, value: object) -> None:
         """An expression has this value."""
 
-    def within(self, node: ast.AST, trip: int = 0) -> AbstractContextManager[None]:
-        """Encloses each walk that may meet nodes again: a helper's call, or an unrolled trip."""
+    def within(self, node: ast.AST, iteration: int = 0) -> AbstractContextManager[None]:
+        """Encloses each walk that may meet nodes again: a helper's, or an unrolled iteration."""
         return nullcontext()

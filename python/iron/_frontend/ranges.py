@@ -1,4 +1,4 @@
-"""What `range` gives in a kernel, and how many trips it makes. No step here can overflow."""
+"""What `range` gives in a kernel, and how many iterations it makes. No step here can overflow."""
 
 from dataclasses import dataclass
 
@@ -37,10 +37,10 @@ class Range:
 
     @property
     def unsigned(self) -> DType:
-        """The dtype of its span, and so of its number of trips."""
+        """The dtype of its span, and so of its number of iterations."""
         return u64 if self.dtype.bits == 64 else u32
 
-    def trips(self) -> Tile:
+    def iterations(self) -> Tile:
         """A run-time step of 0 makes none, and so cannot hang."""
         most = 2**self.dtype.bits - 1
         if (known := self.constant) is not None:
@@ -60,9 +60,9 @@ class Range:
             size, runs = self._size_of(step), (low < high) & (step != 0)
         return where(runs, (self._bits(high) - self._bits(low) - 1) // size + 1, 0)
 
-    def counter(self, trip: Tile, trips: Tile) -> Tile:
-        """Its value after `trip` trips. The sum may wrap, but ends between the bounds."""
-        steps = trips - 1 - trip if self.is_reversed else trip
+    def counter(self, iteration: Tile, iterations: Tile) -> Tile:
+        """Its value after `iteration` iterations. The sum may wrap, but ends between the bounds."""
+        steps = iterations - 1 - iteration if self.is_reversed else iteration
         return (self._bits(self.start) + steps * self._bits(self.step)).astype(self.dtype)
 
     def _bits(self, value: _Int) -> Tile:

@@ -241,23 +241,23 @@ class FunctionWalk(ExpressionWalk):
     def _unroll(self, node: ast.For, items: Sequence[object]) -> None:
         rest = deque(items)
 
-        def trip() -> None:
+        def iteration() -> None:
             with self.trace.observer.within(node, len(items) - len(rest)):
                 self._assign(node.target, rest.popleft())
                 self._block(node.body)
 
-        self._repeat(trip, lambda: bool(rest))
+        self._repeat(iteration, lambda: bool(rest))
 
-    def _repeat(self, trip: Callable[[], None], goes_on: Callable[[], object]) -> None:
+    def _repeat(self, iteration: Callable[[], None], goes_on: Callable[[], object]) -> None:
         """Unrolls a loop."""
 
-        def whole_trip() -> None:
-            trip()
+        def whole_iteration() -> None:
+            iteration()
             self.scope.variables.update(exits.arriving(CONTINUED, self.scope.variables))
 
         with self._in_loop((), ()):
             while not exits.has_left(self.scope.variables) and goes_on():
-                self._unless_left(whole_trip)
+                self._unless_left(whole_iteration)
         self.scope.variables.update(exits.arriving(BROKE, self.scope.variables))
 
     def _while(self, node: ast.While) -> None:
@@ -269,7 +269,7 @@ class FunctionWalk(ExpressionWalk):
             self._block([*node.body, ast.copy_location(ast.Continue(), node)])
             self.scope.variables.update(loop.settled(self.scope.variables))
 
-        def trip() -> None:
+        def iteration() -> None:
             holds = self.condition(node.test)
             if holds is True:
                 body()
@@ -283,7 +283,7 @@ class FunctionWalk(ExpressionWalk):
                 self.scope.variables = branch.merge()
 
         with self._in_loop((), loop.temporaries):
-            self.scope.variables = loop.until_exit(self._tracer(trip))
+            self.scope.variables = loop.until_exit(self._tracer(iteration))
 
     def _return(self, node: ast.Return) -> None:
         value = node.value and self.evaluate(node.value)

@@ -68,7 +68,7 @@ class Activation:
             return callee  # type: ignore[no-any-return]
         return lambda *args, **kwargs: calls.call(callee, args, kwargs)
 
-    def trips(self, number: int, items: Any) -> Iterator[object]:
+    def iterations(self, number: int, items: Any) -> Iterator[object]:
         site = self._program.sites[number]
         outer = self._types[site.depth + 1] = self._types[site.depth]
         if isinstance(items, Range):
@@ -77,8 +77,8 @@ class Activation:
                 values = range(start, stop, step)[:: -1 if items.is_reversed else 1]
                 yield from (known(value, items.dtype) for value in values)
             return
-        for trip, item in enumerate(items):
-            self._types[site.depth + 1] = outer.inner[site.node, trip]
+        for iteration, item in enumerate(items):
+            self._types[site.depth + 1] = outer.inner[site.node, iteration]
             yield item
 
     def breakpoint(self) -> Callable[..., object]:

@@ -21,7 +21,7 @@ type Type = DType | tuple[Type, ...] | None
 
 @dataclass
 class Types:
-    """Those of the expressions in one call of a function, or one trip of an unrolled loop."""
+    """Those of the expressions in one call of a function, or one iteration of an unrolled loop."""
 
     of: dict[ast.AST, Type] = field(default_factory=dict)
     inner: dict[tuple[ast.AST, int], "Types"] = field(default_factory=dict)
@@ -58,9 +58,9 @@ class Outline(Observer):
         self.types.of[node] = _type_of(value)
 
     @contextmanager
-    def within(self, node: ast.AST, trip: int = 0) -> Iterator[None]:
+    def within(self, node: ast.AST, iteration: int = 0) -> Iterator[None]:
         outer = self.types
-        self.types = outer.inner[node, trip] = Types()
+        self.types = outer.inner[node, iteration] = Types()
         yield
         self.types = outer
 

@@ -6,7 +6,7 @@ the call's `Activation`, and numbers for the original nodes:
     x              _iron_.value(1, x)
     f(x)           _iron_.value(2, _iron_.callee(2, f)(x))
     x += y         x = _iron_.value(3, x) + y
-    for i in r:    for i in _iron_.trips(4, r):
+    for i in r:    for i in _iron_.iterations(4, r):
     print(N)       print(_iron_.resolved(N))
 """
 
@@ -116,9 +116,9 @@ class _Rewriter:
                 new = ast.copy_location(ast.BinOp(old, op, self._node(value)), node)
                 made = ast.Assign([target], new)
             case ast.For(target, items, body):
-                trips = _hook("trips", items, self._site(node), self._node(items))
+                iterations = _hook("iterations", items, self._site(node), self._node(items))
                 self._depth += 1
-                made = ast.For(target, trips, self.block(body), [])
+                made = ast.For(target, iterations, self.block(body), [])
                 self._depth -= 1
             case _:
                 made = self._fields(node)

@@ -276,7 +276,7 @@ class IRBuilder(LaunchOps, TensorOps, ThreadOps):
                 self.end_block([result := arm()])
         return self.branch(condition, arms, [result])[0]
 
-    def end_trip(self, again: Tile, results: Sequence[Tile]) -> None:
+    def end_iteration(self, again: Tile, results: Sequence[Tile]) -> None:
         self._op("scf.condition", [again, *results])
 
     def repeat(self, initial: Sequence[Tile], body: Block, like: Sequence[Tile]) -> list[Tile]:

@@ -18,7 +18,7 @@ def bytes_of(tensor: Tensor) -> Any:
 
 @iron.func
 def state_cost(products: Tile, first: Tensor, *others: Tensor | None) -> None:
-    """The compiler cannot count the trips of a loop over one part."""
+    """The compiler cannot count the iterations of a loop over one part."""
     flops, size = 2 * products, bytes_of(first)
     for tensor in others:
         if tensor is not None:

@@ -2,7 +2,7 @@
 
 #target = #iron.target<shared_bytes = 16384, max_threads = 128>
 
-// The state is set before the loop, so a loop of no trips gives its initial value.
+// The state is set before the loop, so a loop of no iterations gives its initial value.
 // CHECK-LABEL: spirv.module
 // CHECK: %[[STATE:.*]] = spirv.Variable : !spirv.ptr<f32, Function>
 // CHECK: %[[INITIAL:.*]] = spirv.Constant 2.0

@@ -1,4 +1,4 @@
-"""A range makes Python's trips, whatever its bounds."""
+"""A range makes Python's iterations, whatever its bounds."""
 
 import itertools
 
@@ -15,7 +15,7 @@ MOST = 6
 
 
 def outcome(values):
-    """The number of trips up to `MOST`, and the bits of the last counter."""
+    """The number of iterations up to `MOST`, and the bits of the last counter."""
     taken = list(itertools.islice(values, MOST))
     return [len(taken), taken[-1] % 2**64 if taken else 0]
 

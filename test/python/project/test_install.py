@@ -148,7 +148,7 @@ def test_bundles_follow_their_sources(generator, tool, package, project, tmp_pat
     [
         ("kernels.py HEADRE k.h", "unknown arguments: HEADRE"),
         ("kernels.py EMBED", "EMBED needs HEADER"),
-        ("linear.mlir HEADER k.h", "need a Python source"),
+        ("linear.mlir HEADER k.h", "needs a Python source"),
     ],
 )
 def test_wrong_calls_of_iron_add_bundle(arguments, message, package, project):
