@@ -30,11 +30,18 @@ iron::LinkTargets resolveTargets(std::vector<std::string> names) {
 }
 
 /// The tuning files that the IR names.
-std::vector<std::string> tuningFilesOf(mlir::ModuleOp module) {
+mlir::FailureOr<std::vector<std::string>> tuningFilesOf(mlir::ModuleOp module,
+                                                        const std::filesystem::path &folder) {
   std::vector<std::string> files;
-  for (mlir::Operation &op : module.getOps())
-    if (mlir::Attribute subject = op.getAttr(iron::kTunedAsAttr))
-      llvm::append_range(files, iron::TuningSubject(subject).files);
+  for (mlir::Operation &op : module.getOps()) {
+    try {
+      if (mlir::Attribute subject = op.getAttr(iron::kTunedAsAttr))
+        for (const std::string &file : iron::TuningSubject(subject).files)
+          files.push_back(folder / file);
+    } catch (const iron::rt::Error &error) {
+      return op.emitError(error.what());
+    }
+  }
   return files;
 }
 
@@ -65,8 +72,10 @@ int run(int argc, char **argv, llvm::raw_ostream &messages) {
     if (named && !named->empty())
       inputs.push_back(*named);
     iron::rt::checkOutput(output, inputs);
-    iron::LinkOptions options{
-        .targets = resolveTargets(targetNames), .tuning = {.named = named}, .jobs = jobs};
+    std::filesystem::path folder = std::filesystem::path(input.getValue()).parent_path();
+    iron::LinkOptions options{.targets = resolveTargets(targetNames),
+                              .tuning = {.named = named, .folder = folder},
+                              .jobs = jobs};
     llvm::SourceMgr sources;
     sources.AddNewSourceBuffer(
         llvm::MemoryBuffer::getMemBufferCopy(iron::rt::readFile(input), input), llvm::SMLoc());
@@ -80,8 +89,11 @@ int run(int argc, char **argv, llvm::raw_ostream &messages) {
     auto module = mlir::parseSourceFile<mlir::ModuleOp>(sources, &context);
     if (!module)
       return status;
+    auto tuningFiles = tuningFilesOf(*module, folder);
+    if (mlir::failed(tuningFiles))
+      return status;
     status = kWrongCall;
-    iron::rt::checkOutput(output, tuningFilesOf(*module));
+    iron::rt::checkOutput(output, *tuningFiles);
     std::optional<iron::rt::Bundle> bundle = iron::link(*module, std::move(options));
     status = kBuildFailed;
     if (!bundle)

@@ -6,6 +6,8 @@
 #include "iron/Link/Targets.h"
 #include "iron/Link/TuningFile.h"
 
+#include <filesystem>
+
 namespace iron {
 
 /// On an instance's first candidate, if tables may serve it. docs/tuning.md has an example.
@@ -58,6 +60,8 @@ struct TuningOptions {
   bool mayBeUnused = false;
   /// The names that the user's kernels have in tuning files, which tell a slip in the named one.
   std::optional<std::set<std::string>> knownKernels;
+  /// Where the subjects' relative paths start.
+  std::filesystem::path folder;
 };
 
 class TuningLookup {

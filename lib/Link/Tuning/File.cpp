@@ -6,6 +6,8 @@
 #include "iron/Manifest/Precision.h"
 #include "iron/Manifest/Text.h"
 
+#include "llvm/Support/ConvertUTF.h"
+
 #include <nlohmann/json.hpp>
 
 using namespace mlir;
@@ -223,7 +225,12 @@ std::vector<TuningTable> readTuningFile(const std::string &path, MLIRContext &co
   std::error_code error;
   if (std::filesystem::status(path, error).type() == std::filesystem::file_type::not_found)
     return {};
-  return parseTuningFile(rt::readFile(path), context);
+  // Windows PowerShell saves UTF-16.
+  std::string bytes = rt::readFile(path), converted;
+  bool isUtf16 = llvm::hasUTF16ByteOrderMark({bytes.data(), bytes.size()});
+  if (isUtf16 && !llvm::convertUTF16ToUTF8String({bytes.data(), bytes.size()}, converted))
+    refuse("it starts as UTF-16 does, but is damaged");
+  return parseTuningFile(isUtf16 ? converted : bytes, context);
 } catch (const rt::Error &error) {
   refuse("cannot read the tuning file ", path, ": ", error.what());
 }

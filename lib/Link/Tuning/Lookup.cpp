@@ -159,7 +159,8 @@ std::vector<const TuningLookup::File *> TuningLookup::filesOf(const TuningSubjec
     return found;
   if (options.named)
     found.push_back(&open(*options.named));
-  for (const std::string &path : subject.files) {
+  for (const std::string &given : subject.files) {
+    std::string path = options.folder / given;
     std::error_code ignored;
     if (std::filesystem::status(path, ignored).type() == std::filesystem::file_type::not_found)
       warn("the IR names the tuning file " + path + ", which is not there");

@@ -34,6 +34,12 @@ std::optional<double> numberOf(const rt::Value &value) {
 
 TuningSubject::TuningSubject(Attribute attribute) {
   auto fields = as<DictionaryAttr>(attribute, "dictionary");
+  constexpr StringLiteral known[] = {"name",  "files",  "settings", "tunes",
+                                     "sizes", "inputs", "listed",   "formats"};
+  for (NamedAttribute field : fields)
+    if (!llvm::is_contained(known, field.getName().strref()))
+      rt::fail(IRON_ERROR_INVALID_ARGUMENT, kTunedAsAttr.str(), " has no field ",
+               field.getName().str());
   name = as<StringAttr>(fields.get("name"), "name").str();
   for (Attribute file : optionalField<ArrayAttr>(fields, "files"))
     files.push_back(as<StringAttr>(file, "file").str());

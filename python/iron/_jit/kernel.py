@@ -160,6 +160,8 @@ class Kernel(Entry):
         other = copy.copy(self)
         other._definition, other._name = definition, definition.name
         other._keys = Keys(definition.signature)
+        if definition.tuned_as:
+            note_defined(definition)
         other._bundles, other._shortcuts, other._lock = {}, {}, threading.Lock()
         return other
 

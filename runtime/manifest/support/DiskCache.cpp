@@ -69,7 +69,7 @@ std::optional<std::string> DiskCache::load(std::string_view key) const {
   return data;
 }
 
-void DiskCache::store(std::string_view key, std::string_view data) {
+void DiskCache::store(std::string_view key, std::string_view data) const {
   if (!isOn())
     return;
   std::string header = headerFor(key), path = pathFor(header);
@@ -81,8 +81,10 @@ void DiskCache::store(std::string_view key, std::string_view data) {
     if (!fs::is_regular_file(fs::symlink_status(toPath(path), ignored)))
       fs::remove(toPath(path));
     writeFileAtomically(path, concat(header, fingerprint(data), data));
-    // Listing a full folder costs more than many a pipeline.
-    if (constexpr unsigned storesBetweenTrims = 64; stores++ % storesBetweenTrims == 0)
+    // Listing a full folder costs more than many a compile. The key picks the stores that do it, so
+    // that short-lived processes do their share and no more.
+    if (constexpr unsigned storesPerTrim = 64;
+        std::hash<std::string>()(header) % storesPerTrim == 0)
       trim();
   } catch (const std::runtime_error &) {
     return;

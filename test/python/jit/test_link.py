@@ -1,6 +1,7 @@
 """A call compiles only what it takes, and takes what it would from the whole bundle."""
 
 import json
+import re
 import runpy
 
 import numpy as np
@@ -116,6 +117,12 @@ def test_iron_compile_takes_the_tuning_files_that_the_ir_and_its_flag_name(tuned
     assert chosen("--tuning", "t.json") == (16, "")
     assert chosen("--tuning", "") == (64, "")
     assert run("--tuning", "missing.json").returncode == 2
+    text, ir = ir.read_text(), tmp_path / "moved" / "k.mlir"
+    ir.parent.mkdir()
+    ir.write_text(text.replace("sizes = ", "size = "))
+    assert re.match(r".*k.mlir:\d+:\d+: error: iron.tuned_as has no field size", run().stderr)
+    ir.write_text(text.replace(f"{tmp_path}/k.tuning.json", "../k.tuning.json"))
+    assert chosen() == (32, "")
     output = tmp_path / "k.tuning.json"
     assert "would overwrite" in run().stderr
     output.unlink()

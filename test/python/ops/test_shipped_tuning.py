@@ -10,7 +10,7 @@ import pytest
 
 import iron
 from iron._jit.kernel import Kernel
-from iron._jit.tuning import SHIPPED, table_name
+from iron._jit.tuning import SHIPPED, _defined, table_name
 from iron._runtime.launch import last_variant
 from iron._tools.tuner.file import read_tables
 from iron._tools.tuner.lookup import mismatch
@@ -23,6 +23,10 @@ def library_kernels():
     names = (each.name for each in pkgutil.walk_packages(iron.ops.__path__, "iron.ops."))
     values = (value for name in names for value in vars(importlib.import_module(name)).values())
     return {table_name(v._definition): v._definition for v in values if isinstance(v, Kernel)}
+
+
+def test_no_table_would_be_taken_for_a_slip():
+    assert {table.kernel for table in read_tables(SHIPPED)} <= _defined
 
 
 def test_every_table_still_suits_its_kernel():

@@ -12,6 +12,7 @@ import pytest
 import iron
 import processes
 from iron._compiler import family_of
+from iron._core.definition import Definition
 from iron._jit import tuning
 from iron._runtime.device import current_device
 from iron._runtime.launch import Bundle, last_variant
@@ -183,6 +184,14 @@ def test_a_stale_or_damaged_file_is_a_warning(source, tuned, old, new, warning):
         assert run(load(source, "product"), 16).tuning == {"B": 16}
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be"])
+def test_a_file_reads_as_an_editor_saves_it(source, tuned, encoding):
+    text = "\ufeff" * (encoding == "utf-16-be") + tuned.read_text()
+    expected = read_tables(tuned)
+    tuned.write_text(text, encoding, newline="\r\n")
+    assert read_tables(tuned) == expected != []
+
+
 def test_the_variable_names_a_file_or_turns_tuning_off(source, tuned, monkeypatch):
     monkeypatch.setenv("IRON_TUNING", "")
     assert run(load(source, "product"), 16).tuning == {"B": 16}
@@ -195,7 +204,7 @@ def test_the_variable_names_a_file_or_turns_tuning_off(source, tuned, monkeypatc
 
 def test_a_tuning_of_the_library_takes_over_only_what_it_timed(source, capsys, monkeypatch):
     source.write_text(SOURCE + "iron.export(product)")
-    monkeypatch.setattr(tuning, "_is_library", lambda kernel: True)
+    monkeypatch.setattr(Definition, "is_in_library", True)
     monkeypatch.setattr(tuning, "SHIPPED", source.with_name("shipped.json"))
     flags = source, "-k", "product", "--choices=", "--budget=0", "--shape"
     tune(capsys, *flags, "M=64,N=16,K=16,T=f16", "-o", tuning.SHIPPED)
@@ -325,6 +334,8 @@ def test_inspect_shows_the_remarks_of_a_tuned_variant(source, tuned, capsys):
         assert "vendor_id" in step["variant"]["requirements"]
         assert "dot" in {remark["kind"] for remark in step["remarks"]}
     assert steps
+    assert main(["inspect", str(source), "--shape=M=64,N=8,K=8"]) == 0
+    assert ", tuned" in capsys.readouterr().out
 
 
 def test_a_cpu_refuses_a_shape_that_would_outlast_any_budget(source, capsys, monkeypatch):

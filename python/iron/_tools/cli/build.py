@@ -189,6 +189,6 @@ def _check_options(arguments: argparse.Namespace) -> None:
         raise ArgumentError("--embed needs --header")
     if arguments.header and arguments.emit_ir:
         raise ArgumentError("--header describes a bundle, and --emit-ir writes none")
-    if arguments.tuning and arguments.emit_ir:
-        warn(f"{arguments.tuning} has no effect on the IR; give it to iron-compile")
+    if arguments.tuning is not None and arguments.emit_ir:
+        warn(f"{arguments.tuning or '--tuning'} has no effect on the IR; give it to iron-compile")
     check_outputs(_outputs(arguments), [("the source", arguments.file)])

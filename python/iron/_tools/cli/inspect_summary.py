@@ -84,6 +84,7 @@ def _show_kernel(console: Console, kernel: dict[str, Any]) -> None:
         variant["tier"],
         describe_settings(variant.get("tuning", {})),
         describe_workgroup(variant),
+        "tuned" if "vendor_id" in variant["requirements"] else "untuned",
     )
     console.print(Text.assemble((kernel["entry"], "bold"), ": ", ", ".join(filter(None, facts))))
     dots = (remark["text"] for remark in kernel.get("remarks", ()) if remark["kind"] == "dot")

@@ -2,7 +2,6 @@
 
 import json
 import os
-import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -113,5 +112,5 @@ def kernel_report(
 def _disassembly(archive: Archive, variant: Json) -> str:
     try:
         return _compiler.disassemble(archive.module(variant))
-    except (ValueError, RuntimeError, zipfile.BadZipFile) as error:
+    except (ValueError, RuntimeError) as error:
         raise BundleError(f"cannot disassemble {variant['module']}: {error}") from None

@@ -3,7 +3,6 @@
 #ifndef IRON_MANIFEST_DISKCACHE_H
 #define IRON_MANIFEST_DISKCACHE_H
 
-#include <atomic>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -28,7 +27,7 @@ public:
   bool isOn() const { return !folder.empty(); }
   /// What was stored under `key`, unless it is gone or damaged.
   std::optional<std::string> load(std::string_view key) const;
-  void store(std::string_view key, std::string_view data);
+  void store(std::string_view key, std::string_view data) const;
 
   static constexpr uint64_t maxBytes = 256 << 20;
 
@@ -39,7 +38,6 @@ private:
 
   std::string folder, owner;
   size_t maxFiles;
-  std::atomic<unsigned> stores = 0;
 };
 
 } // namespace iron::rt
