@@ -70,9 +70,9 @@ def install(wheel: Path, venv: Path, python: str | None, environment: dict[str, 
         pip if python else [*pip, "--no-deps", "--no-index"], env=environment, check=True
     )
     if not python:
-        # Borrowing these two keeps the check off the network.
+        # Borrowing these keeps the check off the network.
         packages = next(venv.glob("lib/python*/site-packages"))
-        for name in ("numpy", "ml_dtypes"):
+        for name in ("numpy", "ml_dtypes", "rich"):
             (packages / name).symlink_to(
                 str(importlib.metadata.distribution(name).locate_file(name))
             )

@@ -1,7 +1,5 @@
 """Compiled kernels are kept on disk and in memory, and are never stale."""
 
-import functools
-import os
 import sys
 import types
 from concurrent.futures import ThreadPoolExecutor
@@ -122,20 +120,6 @@ def test_the_default_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     make(float)()
     assert len(list(tmp_path.glob("iron/kernels/*"))) == 1
-
-
-def test_the_files_used_longest_ago_go_first(folder, compiles):
-    for age in range(2):
-        make(functools.partial(float, age))()
-        os.utime(max(folder.iterdir(), key=os.path.getmtime), (age, age))
-    with open(large := folder / ("0" * 16), "wb") as file:
-        file.truncate(256 << 20)
-    os.utime(large, (2, 2))
-    (folder / "notes.txt").write_text("Not the cache's to delete.")
-    assert [make(functools.partial(float, value))() for value in (0, 2, 0)] == [0, 2, 0]
-    assert compiles.count == 3
-    assert (make(lambda: 1.0)(), compiles.count) == (1, 4)
-    assert (large.exists(), (folder / "notes.txt").exists()) == (False, True)
 
 
 GLOBAL = 1

@@ -128,7 +128,7 @@ def test_bundles_follow_their_sources(generator, tool, package, project, tmp_pat
     )
     tuning.write_text(json.dumps({"tuning_version": 1, "tables": [table]}))
     os.utime(tuning, (1e9, 1e9))
-    assert (rebuilt(), result()) == ({"kernels"}, "32 42 52")
+    assert (rebuilt(), result()) == ({"kernels", "from_mlir"}, "32 42 52")
 
     edit(tuning, "32", "64")
     edit(project / "linear.mlir", "@linear", "@renamed")
@@ -139,7 +139,7 @@ def test_bundles_follow_their_sources(generator, tool, package, project, tmp_pat
     shutil.rmtree(project / "helpers")
     edit(project / "kernels.py", "from helpers.steps import step", "")
     edit(project / "kernels.py", "step(", "-(")
-    assert (rebuilt(), result()) == ({"kernels"}, "64 63 62")
+    assert (rebuilt(), result()) == ({"kernels", "from_mlir"}, "64 63 62")
     assert rebuilt() == set()
 
 

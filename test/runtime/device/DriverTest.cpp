@@ -232,18 +232,22 @@ TEST_F(Hazards, ACacheThatCannotBeWrittenIsNoError) {
 
 TEST(DiskCache, DropsItsOwnOldestFilesAndNoOthers) {
   ScratchFolder folder;
-  fs::create_directory(folder / "drivers");
+  DiskCache cache(folder.path, "drivers", "driver");
+  cache.store("used", "data");
+  cache.store("unused", "data");
+  for (const fs::directory_entry &file : fs::directory_iterator(folder / "drivers"))
+    fs::last_write_time(file, file.last_write_time() - std::chrono::hours(2));
   std::string old = folder / "drivers/0123456789abcdef", notes = folder / "drivers/notes.txt";
   for (const std::string &path : {old, notes}) {
     writeFileAtomically(path, "");
     fs::resize_file(path, DiskCache::maxBytes);
     fs::last_write_time(path, fs::last_write_time(path) - std::chrono::hours(1));
   }
-  DiskCache cache(folder.path, "drivers", "driver");
-  cache.store("key", "data");
+  EXPECT_EQ(cache.load("used"), "data");
   for (int i = 0; i < 1000 && fs::exists(old); ++i)
     cache.store(std::to_string(i), "");
-  EXPECT_EQ(cache.load("key"), "data");
+  EXPECT_EQ(cache.load("used"), "data");
+  EXPECT_EQ(cache.load("unused"), std::nullopt);
   EXPECT_FALSE(fs::exists(old));
   EXPECT_TRUE(fs::exists(notes));
 }
