@@ -259,7 +259,8 @@ private:
   }
 
   void check(const Interval &value, int64_t most, const Conditions &conditions) {
-    for (auto [reach, limit] : {std::pair(value.high, most), std::pair(-value.low, kMaxIndex + 1)})
+    for (const auto &[reach, limit] :
+         {std::pair(value.high, most), std::pair(-value.low, kMaxIndex + 1)})
       if (reach.most() > limit)
         findings.checks.push_back({reach, limit, conditions,
                                    overflowMessage(value.isExact() ? &value.low : nullptr),
