@@ -20,12 +20,16 @@ from iron._tools.cli.files import check_writable, write_atomically
 from iron._tools.cli.tables import Cell, figure, print_table, progress
 from peers import cliffs, on_cuda, on_iron
 from peers.chart import ratios_svg
+from peers.generated import generated_rows
 from peers.ggml import find_libraries
 from peers.on_ggml import GgmlProcess
 from peers.problem import Problem
 from peers.rows import GGML_PATHS, NOTE, PEERS, RECORDED_WITH, TABLE, Row
 
 type Record = dict[str, Any]
+
+MOST_COUNTED_RATIO = 3
+"""ggml has a few very slow cases, which would hide every loss in a mean."""
 
 
 def parse_options() -> argparse.Namespace:
@@ -34,22 +38,26 @@ def parse_options() -> argparse.Namespace:
     add(
         "-k", "--filter", action="append", metavar="NAME", help="a pattern, or part of a row's name"
     )
-    add("--ggml", type=Path, metavar="FOLDER", help="where ggml's shared libraries were built")
+    add("--seed", type=int, help="draw other rows from real models' shapes, in place of the table")
+    add("--ggml", type=Path, metavar="FOLDER", help="where ggml's packages were unpacked")
     add("--no-cuda", action="store_true", help="leave PyTorch out")
     add("--cliffs", action="store_true", help="sweep M from 1 to 4,096 at N=14336, K=4096 instead")
     add("--warm-up", type=amount, metavar="SECONDS", help="default: 0.5, or 0.1 beside CUDA")
     add("--chart", type=Path, metavar="FILE", help="also draw the ratios, as SVG")
     options = benchmarking.parse(parser)
-    if options.cliffs and (options.filter or options.ggml or options.chart):
+    if options.cliffs and (
+        options.filter or options.ggml or options.chart or options.seed is not None
+    ):
         parser.error("--cliffs times Iron alone, and has no rows to filter")
     options.rotated_bytes = ROTATED_BYTES / options.shrink**2
     return options
 
 
 def chosen_rows(options: argparse.Namespace) -> list[Row]:
-    names = [row.name for row in TABLE]
+    table = TABLE if options.seed is None else generated_rows(options.seed)
+    names = [row.name for row in table]
     kept = {name for each in options.filter or "*" for name in sources.matching(names, each, "row")}
-    rows = [row for row in TABLE if row.name in kept]
+    rows = [row for row in table if row.name in kept]
     return [row.shrunk(options.shrink) for row in rows] if options.shrink > 1 else rows
 
 
@@ -68,7 +76,8 @@ def time_row(
         except Exception as error:  # Whatever a peer raises, the other figures still stand.
             failures[name] = f"{type(error).__name__}: {error}"
 
-    paths = {path: ggml[path] for path in row.ggml_paths if ggml}
+    wanted = row.ggml_paths(options.has_matrix_units)
+    paths = {path: ggml[path] for path in wanted if ggml}
     for process in paths.values():
         process.start_preparing(row, options.rotated_bytes)
     problem = Problem(row, options.rotated_bytes)
@@ -87,7 +96,7 @@ def time_row(
         with side("CUDA"):
             times["CUDA"] = on_cuda.time_row(problem, options.warm_up) * 1e6
 
-    absent = [*(() if ggml else GGML_PATHS), *(() if options.has_cuda else ["CUDA"])]
+    absent = [*(() if ggml else wanted), *(() if options.has_cuda else ["CUDA"])]
     recorded = {peer: time for peer, time in row.recorded_on(card).items() if peer in absent}
     times |= recorded
     record["recorded"] = list(recorded)
@@ -101,19 +110,21 @@ def time_row(
 def run_table(device: DeviceInfo, options: argparse.Namespace) -> Record:
     rows = chosen_rows(options)
     card = "H100" if "H100" in device.name else "H200"
+    options.has_matrix_units = device.tier.startswith("coopmat")
     with contextlib.ExitStack() as stack, progress() as bar:
         ggml = {}
         if options.ggml:
             find_libraries(options.ggml)
-            for path in (p for p in GGML_PATHS if any(p in row.ggml_paths for row in rows)):
+            wanted = {path for row in rows for path in row.ggml_paths(options.has_matrix_units)}
+            for path in (each for each in GGML_PATHS if each in wanted):
                 process = GgmlProcess(options.ggml, path, device.name)
                 ggml[path] = stack.enter_context(contextlib.closing(process))
         open_cuda(options)
-        units = {path: process.matrix_units() for path, process in ggml.items()}
+        builds = {path: process.build() for path, process in ggml.items()}
         results = [time_row(row, ggml, card, options) for row in bar.track(rows, description="")]
-    ratios = [row["ratio"] for row in results if row["ratio"]]
+    ratios = [min(row["ratio"], MOST_COUNTED_RATIO) for row in results if row["ratio"]]
     return {
-        "ggml_matrix_units": units,
+        "ggml": builds,
         "recorded_on": card,
         "results": results,
         "geometric_mean": statistics.geometric_mean(ratios) if ratios else None,
@@ -143,11 +154,15 @@ def show_table(report: Record) -> None:
     )
     print("\nTimes are in µs. The ratio is ggml's fastest time over Iron's.")
     if mean := report["geometric_mean"]:
-        print(f"Geometric mean of {sum(bool(row['ratio']) for row in rows)} ratios: {mean:.2f}")
+        ratios = [row["ratio"] for row in rows if row["ratio"]]
+        print(
+            f"Of {len(ratios)} ratios, the least is {min(ratios):.2f}. Their geometric mean is "
+            f"{mean:.2f}, counting each as at most {MOST_COUNTED_RATIO}."
+        )
     if any(row["recorded"] for row in rows):
         print(f"* Recorded on an {report['recorded_on']} with {RECORDED_WITH}, not in this run.")
-    if units := report["ggml_matrix_units"]:
-        print(f"ggml's matrix units: {', '.join(f'{p} uses {u}' for p, u in units.items())}.")
+    for path, build in report["ggml"].items():
+        print(f"ggml {path}: {', '.join(f'{name} {value}' for name, value in build.items())}")
     print(NOTE)
     for row in rows:
         for name, failure in row["failures"].items():

@@ -31,11 +31,30 @@ def _q8_0(blocks: HostArray) -> HostArray:
     return np.asarray(_halves(blocks, 0) * blocks[:, 2:].view(np.int8))
 
 
+def _iq4_nl(blocks: HostArray) -> HostArray:
+    levels = [-127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89, 113]
+    return np.asarray(_halves(blocks, 0) * np.take(levels, _fields(blocks[:, 2:], 4, 16)))
+
+
+def _q3_k(blocks: HostArray) -> HostArray:
+    codes = _fields(blocks[:, 32:96], 2, 32) + 4 * _fields(blocks[:, :32], 1, 32) - 4
+    scales = _fields(blocks[:, 96:104], 4, 8) + 16 * _fields(blocks[:, 104:108], 2, 4) - 32
+    return np.asarray(_halves(blocks, 108) * scales.repeat(16, 1) * codes)
+
+
 def _q4_k(blocks: HostArray) -> HostArray:
+    return _scaled_and_offset(blocks, _fields(blocks[:, 16:], 4, 32))
+
+
+def _q5_k(blocks: HostArray) -> HostArray:
+    codes = _fields(blocks[:, 48:], 4, 32) + 16 * _fields(blocks[:, 16:48], 1, 32)
+    return _scaled_and_offset(blocks, codes)
+
+
+def _scaled_and_offset(blocks: HostArray, codes: HostArray) -> HostArray:
     first, second, rest = np.split(blocks[:, 4:16], 3, axis=1)
     scales = np.hstack([first & 63, (rest & 15) | (first >> 6 << 4)]).repeat(32, 1)
     offsets = np.hstack([second & 63, (rest >> 4) | (second >> 6 << 4)]).repeat(32, 1)
-    codes = _fields(blocks[:, 16:], 4, 32)
     return np.asarray(_halves(blocks, 0) * scales * codes - _halves(blocks, 2) * offsets)
 
 
@@ -79,7 +98,10 @@ class Format:
 FORMATS = {
     "q4_0": Format(2, 32, 18, _q4_0, (0,), 2**-2),
     "q8_0": Format(8, 32, 34, _q8_0, (0,), 2**-6),
+    "iq4_nl": Format(20, 32, 18, _iq4_nl, (0,), 2**-6),
+    "q3_k": Format(11, 256, 110, _q3_k, (108,), 2**-5),
     "q4_k": Format(12, 256, 144, _q4_k, (0, 2), 2**-8),
+    "q5_k": Format(13, 256, 176, _q5_k, (0, 2), 2**-9),
     "q6_k": Format(14, 256, 210, _q6_k, (208,), 2**-10),
     "mxfp4": Format(39, 32, 17, _mxfp4, (), 2**-2),
 }

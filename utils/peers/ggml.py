@@ -1,13 +1,15 @@
 """The few functions of ggml's C API that the table needs, through ctypes."""
 
 import ctypes
+import shlex
+import sys
 from ctypes import c_bool, c_char_p, c_float, c_int, c_int64, c_size_t, c_uint8, c_void_p
 from pathlib import Path
 from typing import Any
 
 import iron
 
-TYPES = {"float32": 0, "float16": 1, "bfloat16": 30}
+TYPES = {"float32": 0, "float16": 1, "int32": 26, "bfloat16": 30}
 F32_SUMS = 10
 
 _LIBRARIES = ("ggml-base", "ggml-vulkan")
@@ -21,20 +23,24 @@ LogCallback = ctypes.CFUNCTYPE(None, c_int, c_char_p, c_void_p)
 
 _P = c_void_p
 _SIGNATURES: dict[str, tuple[Any, ...]] = {
+    "version": (c_char_p,),
     "init": (_P, InitParams),
     "free": (None, _P),
     "log_set": (None, LogCallback, _P),
     "new_tensor": (_P, _P, c_int, c_int, ctypes.POINTER(c_int64)),
     "nbytes": (c_size_t, _P),
     "mul_mat": (_P, _P, _P, _P),
-    "mul_mat_set_prec": (None, _P, c_int),
+    "mul_mat_id": (_P, _P, _P, _P, _P),
+    "prec_set_acc": (c_bool, _P, c_int),
+    "norm": (_P, _P, _P, c_float),
+    "cumsum": (_P, _P, _P),
     "rms_norm": (_P, _P, _P, c_float),
     "soft_max": (_P, _P, _P),
     "swiglu_split": (_P, _P, _P, _P),
     "add": (_P, _P, _P, _P),
     "flash_attn_ext": (_P, *[_P] * 5, *[c_float] * 3),
-    "flash_attn_ext_set_prec": (None, _P, c_int),
     "conv_2d_direct": (_P, _P, _P, _P, *[c_int] * 6),
+    "conv_2d_dw_direct": (_P, _P, _P, _P, *[c_int] * 6),
     "new_graph_custom": (_P, _P, c_size_t, c_bool),
     "build_forward_expand": (None, _P, _P),
     "backend_vk_get_device_count": (c_int,),
@@ -60,6 +66,19 @@ def find_libraries(folder: Path) -> list[Path]:
             raise iron.ArgumentError(f"there is no lib{name}.so under {folder}")
         found.append(paths[0].resolve())
     return found
+
+
+def python_for(folder: Path, scratch: Path) -> str:
+    """A Python that can load this ggml: one on the folder's own C library, if it has one."""
+    if not (loaders := sorted(folder.rglob("x86_64-linux-gnu/ld-linux-x86-64.so.2"))):
+        return sys.executable
+    loader = loaders[0].resolve()
+    own, libraries, python = (shlex.quote(str(p)) for p in (loader, loader.parent, sys.executable))
+    script = scratch / "python"
+    search = f'{libraries}${{LD_LIBRARY_PATH:+:"$LD_LIBRARY_PATH"}}'
+    script.write_text(f'#!/bin/sh\nexec {own} --library-path {search} {python} "$@"\n')
+    script.chmod(0o700)
+    return str(script)
 
 
 class Ggml:

@@ -32,8 +32,9 @@ def cuda_torch() -> Any:
 
 
 def can_run(row: Row) -> bool:
-    """PyTorch has no GGUF formats, and SwiGLU would be two kernels."""
-    return not row.is_quantised and row.kind != "swiglu"
+    """PyTorch has no GGUF formats, SwiGLU would be two kernels, and causal means no cache."""
+    has_cache = row.causal and row.sizes[0] != row.sizes[1]
+    return not row.is_quantised and row.kind != "swiglu" and not has_cache
 
 
 def _function(row: Row) -> Callable[..., Any]:
@@ -43,12 +44,14 @@ def _function(row: Row) -> Callable[..., Any]:
         "gemm": functional.linear,
         "gemv": functional.linear,
         "rms_norm": lambda x: functional.rms_norm(x, x.shape[-1:], eps=EPSILON),
+        "layer_norm": lambda x: functional.layer_norm(x, x.shape[-1:], eps=EPSILON),
+        "cumsum": lambda x: torch.cumsum(x, -1),
         "softmax": lambda x: torch.softmax(x, -1),
         "add": torch.add,
         "attention": functools.partial(
             functional.scaled_dot_product_attention, is_causal=row.causal, enable_gqa=True
         ),
-        "conv2d": functools.partial(functional.conv2d, padding=1),
+        "conv2d": functools.partial(functional.conv2d, **row.convolution_keywords),
     }
     return functions[row.kind]
 

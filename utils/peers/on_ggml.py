@@ -2,10 +2,10 @@
 
 import contextlib
 import ctypes
-import math
 import multiprocessing
 import os
 import re
+import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ProcessPoolExecutor
@@ -19,9 +19,9 @@ import iron
 from iron._runtime.array import HostArray
 
 from .blocks import FORMATS
-from .ggml import F32_SUMS, TYPES, Ggml, InitParams, LogCallback
+from .ggml import F32_SUMS, TYPES, Ggml, InitParams, LogCallback, python_for
 from .problem import EPSILON, PEER_TOLERANCE, Problem, causal_mask
-from .rows import HEAD_SIZE, Row
+from .rows import Row
 from .timing import launch_count, median_seconds
 
 _SETTINGS = {
@@ -39,14 +39,17 @@ class GgmlProcess:
 
     def __init__(self, folder: Path, path: str, device: str) -> None:
         self._settings = folder, path, device
+        self._scratch = tempfile.TemporaryDirectory()
+        self._python = python_for(folder, Path(self._scratch.name))
         self._start()
 
     def _start(self) -> None:
+        multiprocessing.set_executable(self._python)
         self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
         self._opened = self._pool.submit(_open, *self._settings)
 
-    def matrix_units(self) -> str:
-        """What ggml says that it uses."""
+    def build(self) -> dict[str, str]:
+        """What ggml says of its version, its matrix units and its use of bf16."""
         return self._result(self._opened)
 
     def start_preparing(self, row: Row, rotated_bytes: float) -> None:
@@ -62,6 +65,7 @@ class GgmlProcess:
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
+        self._scratch.cleanup()
 
     def _result[R](self, future: Future[R]) -> R:
         try:
@@ -114,7 +118,7 @@ class _Run:
             result = np.empty(self._problem.shape, np.float32)
             self._api.backend_tensor_get(self._last, result.ctypes.data, 0, result.nbytes)
         if self._problem.row.kind == "attention":  # Its heads come inside its queries.
-            result = result.reshape(1, -1, result.shape[1], HEAD_SIZE).swapaxes(1, 2)
+            result = result.reshape(1, -1, result.shape[1], result.shape[3]).swapaxes(1, 2)
         self._problem.check(result, PEER_TOLERANCE)
         return seconds
 
@@ -137,12 +141,15 @@ class _Run:
         self._kept(self._api.backend_alloc_ctx_tensors(self._context, self._backend))
         for tensor, host in zip(tensors, hosts, strict=True):
             self._api.backend_tensor_set(tensor, host.ctypes.data, 0, host.nbytes)
-        return [tensors[:count], *([tensors[0], weights] for weights in tensors[count:])]
+        return [
+            tensors[:count],
+            *([tensors[0], weights, *tensors[2:count]] for weights in tensors[count:]),
+        ]
 
     def _tensor(self, host: HostArray) -> int:
         row = self._problem.row
         if host.dtype == np.uint8:
-            kind, shape = FORMATS[row.dtype].ggml_type, row.sizes[1:]
+            kind, shape = FORMATS[row.dtype].ggml_type, self._problem.weight_shape
         else:
             kind, shape = TYPES[host.dtype.name], host.shape
         extents = (ctypes.c_int64 * len(shape))(*reversed(shape))
@@ -152,20 +159,34 @@ class _Run:
         api, context, row = self._api, self._context, self._problem.row
         match row.kind:
             case "gemm" | "gemv":
-                node = api.mul_mat(context, *reversed(inputs))
-                api.mul_mat_set_prec(node, F32_SUMS)
-                return node
+                return self._with_f32_sums(api.mul_mat(context, *reversed(inputs)))
+            case "experts":
+                x, w, chosen = inputs
+                return self._with_f32_sums(api.mul_mat_id(context, w, x, chosen))
             case "attention":
-                tensors = inputs if row.causal else [*inputs, None]
-                node = api.flash_attn_ext(context, *tensors, 1 / math.sqrt(HEAD_SIZE), 0, 0)
-                api.flash_attn_ext_set_prec(node, F32_SUMS)
-                return node
+                tensors, scale = inputs if row.causal else [*inputs, None], row.heads.size**-0.5
+                return self._with_f32_sums(api.flash_attn_ext(context, *tensors, scale, 0, 0))
             case "conv2d":
-                return api.conv_2d_direct(context, *reversed(inputs), 1, 1, 1, 1, 1, 1)
+                filter = row.filter
+                convolve = api.conv_2d_dw_direct if filter.is_depthwise else api.conv_2d_direct
+                geometry = filter.stride, filter.stride, filter.padding, filter.padding, 1, 1
+                return convolve(context, *reversed(inputs), *geometry)
             case "rms_norm":
                 return api.rms_norm(context, *inputs, EPSILON)
-        plain = {"softmax": api.soft_max, "swiglu": api.swiglu_split, "add": api.add}
+            case "layer_norm":
+                return api.norm(context, *inputs, EPSILON)
+        plain = {
+            "softmax": api.soft_max,
+            "swiglu": api.swiglu_split,
+            "add": api.add,
+            "cumsum": api.cumsum,
+        }
         return plain[row.kind](context, *inputs)
+
+    def _with_f32_sums(self, node: int) -> int:
+        if not self._api.prec_set_acc(node, F32_SUMS):
+            raise iron.Error("ggml cannot be held to f32 sums for this row")
+        return node
 
     def _submitter(self, count: int) -> Callable[[], float]:
         api = self._api
@@ -190,15 +211,18 @@ _backend: _Backend
 _run: _Run
 
 
-def _open(folder: Path, path: str, device: str) -> str:
+def _open(folder: Path, path: str, device: str) -> dict[str, str]:
     global _backend
     for name in _SETTINGS["none"]:
         os.environ.pop(name, None)
     os.environ.update(dict.fromkeys(_SETTINGS[path], "1"))
     _backend = _Backend(folder, device)
     log = b"".join(_backend.log).decode(errors="replace")
-    found = re.search(rf"{re.escape(device)}.*matrix cores: (\S+)", log)
-    return found[1] if found else "unknown"
+    build = {"version": _backend.api.version().decode()}
+    for name in ("matrix cores", "bf16"):
+        found = re.search(rf"{re.escape(device)}.* {name}: (\S+)", log)
+        build[name] = found[1] if found else "unknown"
+    return build
 
 
 def _prepare(row: Row, rotated_bytes: float) -> None:

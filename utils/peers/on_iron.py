@@ -8,13 +8,15 @@ from iron._tools.testing.arguments import poisoned
 from .problem import Problem
 from .timing import SUBMISSIONS
 
+_ENTRIES = {"gemm": "linear", "gemv": "linear", "experts": "expert_linear"}
+
 
 class IronRun:
     """Making one uploads and compiles."""
 
     def __init__(self, problem: Problem) -> None:
         self._problem, row = problem, problem.row
-        entry = getattr(iron.ops, "linear" if row.is_product else row.kind)
+        entry = getattr(iron.ops, _ENTRIES.get(row.kind, row.kind))
         tensors = entry._definition.signature.tensors
         inputs = [self._on_device(index) for index in range(len(problem.inputs))]
         self._output = iron.asarray(poisoned(problem.shape, problem.dtype))
@@ -24,7 +26,7 @@ class IronRun:
         if row.kind == "attention":
             keywords["causal"] = row.causal
         if row.kind == "conv2d":
-            keywords["padding"] = 1
+            keywords |= row.convolution_keywords
         self._name = entry._name
         self._bundle, self._arguments = entry._prepare(*inputs, **keywords)
         weights = list(tensors)[1]
@@ -34,7 +36,7 @@ class IronRun:
     def _on_device(self, index: int) -> object:
         row, host = self._problem.row, self._problem.inputs[index]
         if row.is_quantised and index == 1:
-            return iron.quant.from_gguf(host, row.dtype.upper(), row.sizes[1:])
+            return iron.quant.from_gguf(host, row.dtype.upper(), self._problem.weight_shape)
         return iron.asarray(host)
 
     def time(self, warm_up: float) -> Timing:

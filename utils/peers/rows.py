@@ -2,12 +2,14 @@
 
 import dataclasses
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 GGML_PATHS = ("best", "KHR", "none")
 PEERS = (*GGML_PATHS, "CUDA")
 RECORDED_WITH = "ggml 0.21.0, PyTorch 2.11 and driver 580"
 
-QUERY_HEADS, KEY_HEADS, HEAD_SIZE = 32, 8, 128
+MOST_GEMV_ROWS = 8
+"""Up to here, ggml uses no matrix units."""
 
 NOTE = """\
 The work is not quite the same. ggml writes f32 results, and takes f32 activations in the quantised,
@@ -20,6 +22,28 @@ type Recorded = float | tuple[float, float] | None
 """Microseconds on an H200, and on an H100 where that differs by more than 5%."""
 
 
+class Heads(NamedTuple):
+    queries: int = 32
+    keys: int = 8
+    size: int = 128
+
+
+class Experts(NamedTuple):
+    total: int = 1
+    chosen: int = 1
+
+
+class Filter(NamedTuple):
+    channels: int = 512
+    size: int = 3
+    stride: int = 1
+    is_depthwise: bool = False
+
+    @property
+    def padding(self) -> int:
+        return self.size // 2 if self.stride < self.size else 0
+
+
 @dataclass(frozen=True)
 class Row:
     kind: str
@@ -29,26 +53,46 @@ class Row:
     """M, N, K; rows, columns; queries, keys; or channels, height, width."""
     causal: bool = False
     recorded: dict[str, Recorded] = field(default_factory=dict, compare=False)
+    heads: Heads = field(default=Heads(), kw_only=True)
+    experts: Experts = field(default=Experts(), kw_only=True)
+    filter: Filter = field(default=Filter(), kw_only=True)
 
     @property
     def name(self) -> str:
-        kind = f"{self.kind}-{self.dtype}{'-3x3' if self.kind == 'conv2d' else ''}"
-        return f"{kind}-{'x'.join(map(str, self.sizes))}{'-causal' if self.causal else ''}"
+        channels, size, stride, is_depthwise = self.filter
+        is_convolution = self.kind == "conv2d"
+        parts = {
+            f"{self.kind}-{self.dtype}": True,
+            f"{size}x{size}": is_convolution,
+            "x".join(map(str, self.sizes)): True,
+            f"to{channels}": is_convolution and channels != self.sizes[0],
+            f"stride{stride}": stride > 1,
+            "depthwise": is_depthwise,
+            f"{self.experts.chosen}of{self.experts.total}": self.kind == "experts",
+            f"heads{'x'.join(map(str, self.heads))}": self.heads != Heads(),
+            "causal": self.causal,
+        }
+        return "-".join(part for part, is_shown in parts.items() if is_shown)
 
     @property
     def is_product(self) -> bool:
-        return self.kind in ("gemm", "gemv")
+        return self.kind in ("gemm", "gemv", "experts")
 
     @property
     def is_quantised(self) -> bool:
         return self.dtype not in ("f16", "bf16", "f32")
 
     @property
-    def ggml_paths(self) -> tuple[str, ...]:
+    def convolution_keywords(self) -> dict[str, int]:
+        """As PyTorch names them."""
+        groups = self.sizes[0] if self.filter.is_depthwise else 1
+        return {"stride": self.filter.stride, "padding": self.filter.padding, "groups": groups}
+
+    def ggml_paths(self, has_matrix_units: bool) -> tuple[str, ...]:
         """Those that are worth timing. The paths differ only in their use of matrix units."""
-        if self.kind == "gemm" and self.dtype == "f32":
-            return ("none",)
-        return GGML_PATHS if self.kind in ("gemm", "attention", "conv2d") else ("best",)
+        if self.kind not in ("gemm", "experts", "attention", "conv2d"):
+            return ("best",)
+        return GGML_PATHS if has_matrix_units and self.dtype != "f32" else ("none",)
 
     def recorded_on(self, card: str) -> dict[str, float]:
         return {
@@ -62,7 +106,11 @@ class Row:
         sizes = [max(1, size // divisor) for size in self.sizes]
         if self.is_product:
             sizes[2] = -(-sizes[2] // 256) * 256
-        return dataclasses.replace(self, sizes=tuple(sizes), recorded={})
+        filter = self.filter
+        if self.kind == "conv2d":
+            sizes[1:] = (max(side, filter.size) for side in sizes[1:])
+            filter = filter._replace(channels=max(1, filter.channels // divisor))
+        return dataclasses.replace(self, sizes=tuple(sizes), recorded={}, filter=filter)
 
 
 def _row(kind: str, dtype: str, sizes: tuple[int, ...], *times: Recorded) -> Row:

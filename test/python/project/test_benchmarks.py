@@ -4,6 +4,8 @@ Their kernels really run, but the tests say how long each took, so every figure 
 """
 
 import argparse
+import collections
+import fnmatch
 import importlib
 import itertools
 import json
@@ -11,6 +13,7 @@ import os
 import sys
 from types import SimpleNamespace
 
+import gguf
 import numpy as np
 import pytest
 
@@ -88,14 +91,51 @@ def test_a_wrong_row_fails_and_has_no_time(run, take):
     assert all("times the tolerance" in row["failures"]["Iron"] for row in report["results"])
 
 
+def test_each_seed_has_its_own_rows_in_the_same_mix(load):
+    draw = load("peers.generated").generated_rows
+    assert draw(1) == draw(1) and len({*draw(1)} & {*draw(2)}) < 5
+    for rows in map(draw, range(50)):
+        kinds = collections.Counter(row.kind for row in rows)
+        assert len({row.name for row in rows}) == 60
+        assert kinds >= collections.Counter(gemv=12, gemm=14, experts=6, attention=10, conv2d=10)
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    ["experts-*-1x*", "attention*causal", "conv2d*-3x*-to*-stride*", "*depthwise", "cumsum*"],
+)
+def test_generated_rows_are_checked(pattern, load, run, take):
+    rows = load("peers.generated").generated_rows(1)
+    flags = "--seed=1", "--shrink=32", "--no-cuda", "-k"
+    name = next(row.name for row in rows if fnmatch.fnmatch(row.name, pattern))
+    for zeroed in (None, "q" if "attention" in name else "x"):
+        take("peers.on_iron", [5], zeroed)
+        status, report = run("bench_peers", *flags, name)
+        failure = report["results"][0]["failures"].get("Iron", "")
+        assert (status, "times the tolerance" in failure) == (bool(zeroed), bool(zeroed)), failure
+
+
+def test_the_references_decode_blocks_as_gguf_does(load, rng):
+    for format in load("peers.blocks").FORMATS.values():
+        raw = format.random(3, 512, rng)
+        expected = gguf.quants.dequantize(raw, gguf.GGMLQuantizationType(format.ggml_type))
+        np.testing.assert_allclose(format.values(raw), expected, 1e-6, 1e-6)
+
+
 def test_recorded_times_are_marked_and_give_the_ratio(load, take, monkeypatch, capsys):
-    take("peers.on_iron", [2])
+    take("peers.on_iron", [8, 2])
     script = load("bench_peers")
-    row = script.Row("gemm", "f16", (8, 8, 8), recorded={"best": 9.0, "KHR": (5.0, 7.0)})
+    row = script.Row(
+        "gemm", "f16", (8, 8, 8), recorded={"best": 9.0, "KHR": (5.0, 7.0), "none": 20.0}
+    )
     monkeypatch.setattr(script, "TABLE", [row])
-    options = dict(filter=None, shrink=1, ggml=None, no_cuda=True, warm_up=0, rotated_bytes=0)
-    report = script.run_table(argparse.Namespace(name="NVIDIA H100"), argparse.Namespace(**options))
-    assert report["geometric_mean"] == pytest.approx(3.5)
+    options = argparse.Namespace(
+        filter=None, seed=None, shrink=1, ggml=None, no_cuda=True, warm_up=0, rotated_bytes=0
+    )
+    without_units = script.run_table(SimpleNamespace(name="NVIDIA H100", tier="subgroup"), options)
+    assert without_units["geometric_mean"] == pytest.approx(2.5)
+    report = script.run_table(SimpleNamespace(name="NVIDIA H100", tier="coopmat"), options)
+    assert (report["results"][0]["ratio"], report["geometric_mean"]) == pytest.approx((3.5, 3))
 
     script.show_table(report)
     text = capsys.readouterr().out
