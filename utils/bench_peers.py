@@ -7,6 +7,7 @@ import argparse
 import contextlib
 import json
 import statistics
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -65,6 +66,8 @@ def time_row(
     row: Row, ggml: dict[str, GgmlProcess], card: str, options: argparse.Namespace
 ) -> Record:
     """All sides get ready at once, and are then timed in turn."""
+    if not sys.stderr.isatty():  # A log has no progress bar, and should show where a run stopped.
+        print(row.name, file=sys.stderr, flush=True)
     times: dict[str, float] = {}
     failures: dict[str, str] = {}
     record: Record = {"row": row.name, "microseconds": times, "failures": failures}

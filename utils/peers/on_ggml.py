@@ -5,10 +5,11 @@ import ctypes
 import multiprocessing
 import os
 import re
+import signal
 import tempfile
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 from typing import Any
@@ -32,10 +33,12 @@ _SETTINGS = {
 _CONTEXT_BYTES = 16 << 20
 _GRAPH_NODES = 2048
 _NAN_BYTE = 0xFF
+MOST_SECONDS = 60
+"""For one request. A driver that takes longer over a row should not hold up the others."""
 
 
 class GgmlProcess:
-    """One of ggml's paths. If it crashes, that row fails, and the next gets a new process."""
+    """One of ggml's paths. If it crashes or hangs, that row fails and a new process starts."""
 
     def __init__(self, folder: Path, path: str, device: str) -> None:
         self._settings = folder, path, device
@@ -46,6 +49,8 @@ class GgmlProcess:
     def _start(self) -> None:
         multiprocessing.set_executable(self._python)
         self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+        self._ending = "crashed"
+        self._pid = self._pool.submit(os.getpid)
         self._opened = self._pool.submit(_open, *self._settings)
 
     def build(self) -> dict[str, str]:
@@ -56,7 +61,8 @@ class GgmlProcess:
         self._prepared = self._pool.submit(_prepare, row, rotated_bytes)
 
     def wait(self) -> None:
-        self._prepared.exception()
+        """Until it has prepared, or failed to. `time` says which."""
+        self._stop_if_late(self._prepared)
 
     def time(self, warm_up: float) -> float:
         """Wall-clock seconds a launch, for the row that was prepared."""
@@ -67,12 +73,20 @@ class GgmlProcess:
         self._pool.shutdown(cancel_futures=True)
         self._scratch.cleanup()
 
+    def _stop_if_late(self, future: Future[Any]) -> None:
+        if wait([future], MOST_SECONDS).not_done:
+            self._ending = f"took over {MOST_SECONDS} s"
+            os.kill(self._pid.result(), signal.SIGKILL)
+            wait([future])
+
     def _result[R](self, future: Future[R]) -> R:
+        self._stop_if_late(future)
         try:
             return future.result()
         except BrokenProcessPool:
+            error = iron.Error(f"ggml {self._ending}")
             self._start()
-            raise iron.Error("ggml crashed") from None
+            raise error from None
 
 
 class _Backend:

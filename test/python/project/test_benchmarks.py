@@ -5,12 +5,14 @@ Their kernels really run, but the tests say how long each took, so every figure 
 
 import argparse
 import collections
+import contextlib
 import fnmatch
 import importlib
 import itertools
 import json
 import os
 import sys
+import time
 from types import SimpleNamespace
 
 import gguf
@@ -177,6 +179,17 @@ def test_ggml_runs_each_path(monkeypatch):
     (row,) = json.loads(result.stdout)["results"]
     times = row["microseconds"]
     assert row["ratio"] == min(times["best"], times["KHR"], times["none"]) / times["Iron"]
+
+
+def test_a_peer_that_hangs_loses_only_its_row(load, monkeypatch, tmp_path):
+    module = load("peers.on_ggml")
+    process = module.GgmlProcess(tmp_path, "best", "any")
+    with contextlib.closing(process):
+        process._opened.exception()
+        with monkeypatch.context() as patch, pytest.raises(iron.Error, match="took over 0 s"):
+            patch.setattr(module, "MOST_SECONDS", 0)
+            process._result(process._pool.submit(time.sleep, 600))
+        assert process._result(process._pool.submit(abs, -3)) == 3
 
 
 def test_formats_are_timed_and_checked(run, take):
