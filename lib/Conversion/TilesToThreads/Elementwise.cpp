@@ -37,11 +37,10 @@ Value applyTo(Emitter &emit, Operation *op, ValueRange operands) {
 
 /// Without exact halves, each conversion to or from f16 takes 15 to 30 integer instructions, which
 /// a long run should not repeat.
-bool goesInLoop(Operation *op, const Run &run, TargetAttr target) {
+bool isLongHalfRun(Operation *op, const Run &run) {
   constexpr int64_t shortestWorthALoop = 8;
   auto isHalf = [](Type type) { return getElementTypeOrSelf(type).isF16(); };
-  return run.width >= shortestWorthALoop && !hasExactHalves(target) &&
-         !isa<arith::SelectOp, arith::BitcastOp>(op) &&
+  return run.width >= shortestWorthALoop && !isa<arith::SelectOp, arith::BitcastOp>(op) &&
          (isHalf(op->getResult(0).getType()) || llvm::any_of(op->getOperandTypes(), isHalf));
 }
 
@@ -65,15 +64,14 @@ Elements applyInLoop(Emitter &emit, Operation *op, const Distributor::Rows &rows
 
 void distributeElementwise(Distributor &state, Operation *op) {
   Reader elements = [&emit = state.emit, op, operands = state.zip(op->getOperands()),
-                     target = state.kernel.getTargetAttr(),
-                     inPairs = hasExactHalves(state.kernel.getTargetAttr())](const Run &run) {
+                     isExact = hasExactHalves(state.kernel.getTargetAttr())](const Run &run) {
     Distributor::Rows rows = operands(run);
-    if (goesInLoop(op, run, target))
+    if (!isExact && isLongHalfRun(op, run))
       return applyInLoop(emit, op, rows);
     Elements results;
     while (results.size() < rows.size()) {
       size_t next = results.size();
-      Elements pair = inPairs && next % 2 == 0 && next + 1 < rows.size()
+      Elements pair = isExact && next % 2 == 0 && next + 1 < rows.size()
                           ? applyToPair(emit, op, rows[next], rows[next + 1])
                           : Elements();
       results.append(pair.empty() ? Elements{applyTo(emit, op, rows[next])} : pair);

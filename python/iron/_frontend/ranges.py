@@ -60,9 +60,9 @@ class Range:
             size, runs = self._size_of(step), (low < high) & (step != 0)
         return where(runs, (self._bits(high) - self._bits(low) - 1) // size + 1, 0)
 
-    def counter(self, iteration: Tile, iterations: Tile) -> Tile:
-        """Its value after `iteration` iterations. The sum may wrap, but ends between the bounds."""
-        steps = iterations - 1 - iteration if self.is_reversed else iteration
+    def counter(self, done: Tile, count: Tile) -> Tile:
+        """Its value after `done` iterations. The sum may wrap, but ends between the bounds."""
+        steps = count - 1 - done if self.is_reversed else done
         return (self._bits(self.start) + steps * self._bits(self.step)).astype(self.dtype)
 
     def _bits(self, value: _Int) -> Tile:
