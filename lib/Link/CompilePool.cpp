@@ -1,6 +1,7 @@
 // The cache is keyed by IR, not by source, so it covers whatever a front end ran to make that IR. A
-// key has only a job's first candidate. The file lists the others that the search read, which must
-// match too, and then holds a misfit's reason or a bundle of the one variant.
+// key has only a job's first candidate. The file lists the others that were tried for fit or were
+// kept, which must match too, and then holds a misfit's reason or a bundle of the variants. Those
+// that the model only passed over are not listed, so that a hit need not trace them.
 
 #include "CompilePool.h"
 
@@ -46,71 +47,102 @@ struct AnyPass : Pass {
   static void fail(const Pass &pass) { (const_cast<Pass &>(pass).*&AnyPass::signalPassFailure)(); }
 };
 
+std::string textOf(const rt::ValueMap &values) {
+  return rt::join(values, ",", [](auto &pair) { return pair.first + rt::toText(pair.second); });
+}
+
 std::string keyOf(const Job &job, const Source &first) {
-  return llvm::join_items("\n", first.digest, std::to_string(job.candidateCount), job.target,
+  auto textOfConfig = [](const Config &c) { return rt::concat(c.candidate, textOf(c.schedule)); };
+  const auto &[machine, most, shortlist] = job.ranking;
+  return llvm::join_items("\n", first.digest, rt::join(job.tunings, ";", textOf), job.target,
                           std::to_string(static_cast<int>(job.addressing)),
-                          stringifyNarrowing(job.narrowing), job.schedule);
+                          stringifyNarrowing(job.narrowing), job.schedule,
+                          rt::concat(machine ? machine->family : "", most),
+                          rt::join(shortlist, ";", textOfConfig));
 }
 
 /// Throws rt::Error if a manifest cannot hold it.
 std::string encode(const Outcome &outcome, KernelOp kernel) {
   if (const auto *misfit = std::get_if<Misfit>(&outcome))
     return kMisfitTag.str() + misfit->reason;
-  const auto &[variant, binary] = std::get<CompiledVariant>(outcome);
-  rt::Bundle bundle{{{entryOf(kernel)}}, {{variant.module, binary}}};
-  bundle.manifest.entries[0].variants = {variant};
+  rt::Bundle bundle{{{entryOf(kernel)}}};
+  for (const auto &[variant, binary] : std::get<Rivals>(outcome)) {
+    bundle.modules.try_emplace(variant.module, binary);
+    bundle.manifest.entries[0].variants.push_back(variant);
+  }
   return rt::writeBundle(bundle, rt::Compression::None);
 }
 
 std::optional<Outcome> decode(StringRef stored, const Job &job) try {
   auto [header, body] = stored.split('\n');
-  SmallVector<StringRef> others;
-  llvm::SplitString(header, others);
-  for (auto [index, digest] : llvm::enumerate(others))
-    if (const Source *source = job.candidate(index + 1); !source || source->digest != digest)
-      return std::nullopt;
+  for (StringRef listed : llvm::split(header, ' ')) {
+    auto [number, digest] = listed.split(':');
+    if (size_t index = 0; llvm::to_integer(number, index))
+      if (const Source *source = job.candidate(index); !source || source->digest != digest)
+        return std::nullopt;
+  }
   if (body.consume_front(kMisfitTag))
     return Misfit{body.str()};
   rt::Bundle bundle = rt::openBundle(body.str());
-  const rt::Variant &variant = bundle.manifest.entries.at(0).variants.at(0);
-  return CompiledVariant{variant, bundle.code(variant.module)};
+  Rivals rivals;
+  for (const rt::Variant &variant : bundle.manifest.entries.at(0).variants)
+    rivals.push_back({variant, bundle.code(variant.module)});
+  return rivals;
 } catch (const std::exception &) {
   return std::nullopt;
 }
 
-/// Parses a job's candidates as the search comes to them.
-struct CandidateReader {
-  KernelOp operator()(size_t index) {
-    if (index == kernels.size() && index < job.candidateCount && !hasFailed)
-      read(index);
-    return index < kernels.size() ? kernels[index] : nullptr;
+/// Parses a job's candidates as they are asked for.
+class CandidateReader : public Candidates {
+public:
+  CandidateReader(const Job &job, Workspace &workspace) : job(job), workspace(workspace) {}
+
+  ArrayRef<rt::ValueMap> tunings() const override { return job.tunings; }
+
+  KernelOp require(size_t index) override {
+    const Source *source = job.candidate(index);
+    if (source)
+      digests[index] = source->digest;
+    else
+      missing = index;
+    return find(index);
   }
 
-  void read(size_t index) {
+  KernelOp find(size_t index) override {
+    if (!kernels.contains(index))
+      kernels[index] = read(index);
+    return kernels[index];
+  }
+
+  /// The first line of a file in the cache.
+  std::string header() const {
+    return rt::join(digests, " ",
+                    [](auto &pair) { return rt::concat(pair.first, ":", pair.second); });
+  }
+
+  /// A required one that the program could not make.
+  std::optional<size_t> missing;
+
+private:
+  KernelOp read(size_t index) {
     const Source *source = job.candidate(index);
     EntryOp parsed = source ? workspace.parse(source->text) : nullptr;
-    auto kernel = dyn_cast_if_present<KernelOp>(parsed.getOperation());
-    if (!kernel) {
-      hasFailed = true;
-      if (!source)
-        missing = index;
-      else if (parsed)
-        parsed.emitError("the candidates of a kernel must all be kernels");
-      return;
-    }
+    if (!parsed)
+      return nullptr;
+    auto kernel = dyn_cast<KernelOp>(parsed.getOperation());
+    if (!kernel)
+      return parsed.emitError("the candidates of a kernel must all be kernels"), nullptr;
+    if (index > 0 && !haveSameSignature(kernel, find(0)))
+      return kernel.emitError("tuning candidates must have the same parameters"), nullptr;
     if (!job.schedule.empty())
       kernel.setScheduleAttr(cast<ScheduleAttr>(parseAttribute(job.schedule, &workspace.context)));
-    kernels.push_back(kernel);
-    if (index > 0)
-      otherDigests += source->digest + " ";
+    return kernel;
   }
 
   const Job &job;
   Workspace &workspace;
-  SmallVector<KernelOp> kernels;
-  std::string otherDigests;
-  bool hasFailed = false;
-  std::optional<size_t> missing;
+  std::map<size_t, KernelOp> kernels;
+  std::map<size_t, std::string> digests;
 };
 
 } // namespace
@@ -169,26 +201,28 @@ JobResult CompilePool::compile(const Job &job, Workspace &workspace, const std::
           AnyPass::fail(execution.getPass());
         recorder ? recorder->watch(perform, execution) : perform();
       });
-  CandidateReader candidates{job, workspace};
-  FailureOr<Outcome> outcome =
-      compileVariant(candidates, targetOf(job.target), job.addressing, job.narrowing);
+  CandidateReader candidates(job, workspace);
+  FailureOr<Outcome> outcome = compileVariants(
+      candidates, {targetOf(job.target), job.addressing, job.narrowing}, job.ranking);
   workspace.context.registerActionHandler(nullptr);
 
   JobResult result{.reports = workspace.takeReports()};
   if (candidates.missing)
     result.reports.push_back({.kind = Report::Kind::NoCandidate, .candidate = candidates.missing});
   // A plan that was stopped looks like one that does not fit.
-  if (failed(outcome) || candidates.hasFailed || shouldStop())
+  if (failed(outcome) || shouldStop())
     return result;
   result.outcome = std::move(*outcome);
-  if (const auto *compiled = std::get_if<CompiledVariant>(&*result.outcome); compiled && recorder) {
-    result.recording = std::move(recorder->finished);
-    result.recording->entry = candidates(0).getEntry();
-    result.recording->binary = compiled->binary;
+  if (const auto *rivals = std::get_if<Rivals>(&*result.outcome); rivals && recorder) {
+    result.recordings = std::move(recorder->finished);
+    for (auto [recording, compiled] : llvm::zip(result.recordings, *rivals)) {
+      recording.entry = candidates.find(0).getEntry();
+      recording.binary = compiled.binary;
+    }
   }
   try {
     if (cache.isOn() && result.reports.empty()) // A hit would hide the warnings.
-      cache.store(key, candidates.otherDigests + "\n" + encode(*result.outcome, candidates(0)));
+      cache.store(key, candidates.header() + "\n" + encode(*result.outcome, candidates.find(0)));
   } catch (const rt::Error &) {
     return result; // Writing the whole bundle reports it.
   }

@@ -20,11 +20,12 @@ struct Source {
   std::string text, digest;
 };
 
-/// One variant to compile. Attributes are text, since each thread has a context of its own.
+/// A variant to compile, or several rivals. Attributes are text, since each thread has a context of
+/// its own.
 struct Job {
   /// Null if the program cannot make that one.
   std::function<const Source *(size_t)> candidate;
-  size_t candidateCount = 1;
+  std::vector<rt::ValueMap> tunings{{}};
   std::string target;
   Addressing addressing = Addressing::Strided;
   Narrowing narrowing = Narrowing::None;
@@ -32,13 +33,14 @@ struct Job {
   std::string schedule;
   /// The target at its highest tier, for remarks.
   std::string device;
+  Ranking ranking;
 };
 
 struct JobResult {
   /// Nothing for a fault, which the reports explain.
   std::optional<Outcome> outcome;
   std::vector<Report> reports;
-  std::optional<Recording> recording;
+  std::vector<Recording> recordings;
   bool wasCached = false;
 };
 

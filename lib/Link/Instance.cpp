@@ -12,7 +12,7 @@ namespace {
 auto behaviourOf(const rt::Variant &v) {
   return std::tie(v.module, v.requirements.subgroupSize, v.requirements.vendorId, v.constants,
                   v.specializations, v.shapes, v.rules, v.grid, v.bindings, v.arguments, v.checks,
-                  v.recipe);
+                  v.recipe, v.family);
 }
 
 } // namespace

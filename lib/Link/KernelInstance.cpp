@@ -30,6 +30,14 @@ bool serves(const TunedCandidate &tuned, bool isFast) {
   return tuned.table->isFast() == isFast || (isFast && isOnFragments);
 }
 
+/// Rare calls are worth fewer of a bundle's bytes.
+size_t mostVariantsFor(const VariantKey &key, const Machine &machine) {
+  if (key.addressing == Addressing::Unbound || key.narrowing != Narrowing::None)
+    return 1;
+  return key.addressing == Addressing::Strided ? llvm::divideCeil(machine.mostVariants, 3)
+                                               : machine.mostVariants;
+}
+
 class KernelInstance : public Instance {
 public:
   KernelInstance(LinkState &state, Description given)
@@ -67,41 +75,67 @@ private:
     /// Set only between listings, so that what one starts does not depend on timing.
     const JobResult *result = nullptr;
   };
-  /// The candidate and the schedule if it is tuned, and then a VariantKey.
-  using CompileKey =
-      std::tuple<std::optional<size_t>, const void *, const void *, Addressing, Narrowing>;
+  /// The candidate and the schedule if it is tuned, and then a machine and a VariantKey.
+  using CompileKey = std::tuple<std::optional<size_t>, const void *, const Machine *, const void *,
+                                Addressing, Narrowing>;
 
-  Compile &compileFor(const VariantKey &key, const TunedCandidate *tuned) {
+  Compile &compileFor(const rt::DeviceDescription &device, const VariantKey &key,
+                      const TunedCandidate *tuned) {
     return compiles[{tuned ? std::optional(tuned->index) : std::nullopt,
                      tuned ? tuned->variant->schedule.getAsOpaquePointer() : nullptr,
-                     key.target.getAsOpaquePointer(), key.addressing, key.narrowing}];
+                     machineFor(device), key.target.getAsOpaquePointer(), key.addressing,
+                     key.narrowing}];
   }
 
-  void start(Compile &compile, const rt::DeviceDescription &device, const VariantKey &key,
-             const TunedCandidate *tuned) {
+  void start(const rt::DeviceDescription &device, const VariantKey &key,
+             const TunedCandidate *tuned, Ranking ranking = {}) {
+    Compile &compile = compileFor(device, key, tuned);
     if (compile.future.valid())
       return;
     auto candidate = [&state = state, number = description.number,
                       offset = tuned ? tuned->index : 0](size_t index) {
       return state.source(number, offset + index);
     };
-    Job job{candidate, tuned ? 1 : description.tunings.size(), textOf(key.target), key.addressing,
-            key.narrowing};
-    if (tuned)
+    Job job{candidate, description.tunings, textOf(key.target), key.addressing, key.narrowing};
+    job.ranking = std::move(ranking);
+    job.ranking.machine = machineFor(device);
+    if (tuned) {
+      job.tunings = {description.tunings[tuned->index]};
       job.schedule = textOf(tuned->variant->schedule);
+    }
     if (state.options.record)
       job.device = textOf(targetFor(first.getContext(), device, device.tier()));
     compile.future = state.pool->start(std::move(job));
     running.push_back(&compile);
   }
 
+  /// Starts the search for the basis first, and the rest once that is done.
+  void startDefault(const rt::DeviceDescription &device, const VariantKey &key, TargetAttr basis) {
+    const Machine *machine = machineFor(device);
+    if (!machine || state.options.only)
+      return start(device, key, nullptr);
+    VariantKey searched{basis, Addressing::Aligned, Narrowing::None};
+    start(device, searched, nullptr, {.most = machine->mostVariants});
+    const JobResult *found = compileFor(device, searched, nullptr).result;
+    if (!found)
+      return;
+    Ranking ranking{.most = mostVariantsFor(key, *machine)};
+    if (const Rivals *rivals = found->outcome ? std::get_if<Rivals>(&*found->outcome) : nullptr)
+      for (const CompiledVariant &rival : *rivals)
+        for (auto [index, tuning] : llvm::enumerate(description.tunings))
+          if (tuning == rival.variant.tuning)
+            ranking.shortlist.push_back({index, rival.variant.schedule});
+    start(device, key, nullptr, std::move(ranking));
+  }
+
   VariantList listDefaults() {
-    auto find = [&](const rt::DeviceDescription &device, const VariantKey &key) -> const Outcome * {
-      Compile &compile = compileFor(key, nullptr);
+    auto find = [&](const rt::DeviceDescription &device, const VariantKey &key,
+                    TargetAttr basis) -> const Outcome * {
+      Compile &compile = compileFor(device, key, nullptr);
       if (hasFailed)
         return nullptr;
       if (compile.isWanted || wantsAll)
-        start(compile, device, key, nullptr);
+        startDefault(device, key, basis);
       if (!compile.result)
         return nullptr;
       if (!std::exchange(compile.isReported, true))
@@ -140,12 +174,15 @@ private:
     if (!item.compiled) {
       rt::Variant pending = pendingVariant();
       pending.tier = rt::tierName(item.tier);
+      pending.isRival = item.isRival;
       if (item.key.narrowing != Narrowing::None)
         limitToFastCalls(pending);
-      return {.variant = pending, .isWanted = &compileFor(item.key, nullptr).isWanted};
+      return {.variant = pending,
+              .isWanted = &compileFor(*item.device, item.key, nullptr).isWanted};
     }
     ListedVariant result{item.compiled->variant, &item.compiled->binary};
     result.variant.target = item.device->name;
+    result.variant.isRival = item.isRival;
     for (const rt::FragmentShape &used : result.variant.requirements.fragments)
       result.fragments.push_back({fragmentShapeFor(first.getContext(), *item.device, used),
                                   item.key.target.getSubgroupSize()});
@@ -161,10 +198,11 @@ private:
           state.parse(description.number, tuned.index, ignored).getOperation());
     if (!*slot.kernel || !haveSameSignature(*slot.kernel, first))
       return {};
-    auto find = [&](const rt::DeviceDescription &device, const VariantKey &key) -> const Outcome * {
+    auto find = [&](const rt::DeviceDescription &device, const VariantKey &key,
+                    TargetAttr) -> const Outcome * {
       static const Outcome fault = Misfit{"it does not compile"};
-      Compile &compile = compileFor(key, &tuned);
-      start(compile, device, key, &tuned);
+      start(device, key, &tuned);
+      Compile &compile = compileFor(device, key, &tuned);
       if (!compile.result)
         return nullptr;
       return compile.result->outcome ? &*compile.result->outcome : &fault;
@@ -193,6 +231,7 @@ private:
       ListedVariant each = listed(item);
       rt::Variant &variant = each.variant;
       restrict(variant, tuned);
+      variant.isRival = false;
       // A call that only this tuning would refuse is left to the defaults.
       auto rule = variant.rules.begin();
       for (const rt::Check &check : std::exchange(variant.checks, checks))

@@ -190,7 +190,7 @@ private:
         reports.push_back({.messages = {{text}}});
         return failure();
       }
-      CompiledVariant compiled = std::get<CompiledVariant>(*result.outcome);
+      CompiledVariant compiled = std::get<Rivals>(*result.outcome).front();
       compiled.variant.target = "any";
       compiled.variant.constants.erase(rt::precisionName);
       EntryOp kernel = state.workspace.parse(check.first.candidate(0)->text);
@@ -247,8 +247,7 @@ std::vector<Report> Linker::takeReports() { return std::exchange(impl->reports, 
 std::vector<Recording> Linker::recordings() const {
   std::vector<Recording> all;
   for (const JobResult *result : impl->results())
-    if (result->recording)
-      all.push_back(*result->recording);
+    llvm::append_range(all, result->recordings);
   return all;
 }
 

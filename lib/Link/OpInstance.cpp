@@ -44,9 +44,14 @@ public:
       // An op's variant has no tier, so it cannot leave a higher one to the defaults.
       if (tuned.table->tier >= tuned.member->tier.value_or(tuned.table->tier))
         listTuned(tuned);
-    for (size_t index = 0; index < candidates.size(); ++index)
-      for (ListedVariant &path : pathsOf(index))
+    bool competes =
+        candidates.size() > 1 && llvm::any_of(state.options.targets.devices, machineFor);
+    for (size_t index = 0, firstDefault = variants.size(); index < candidates.size(); ++index) {
+      for (ListedVariant &path : pathsOf(index)) {
+        path.variant.isRival = competes && variants.size() > firstDefault;
         list(std::move(path));
+      }
+    }
     return success();
   }
 

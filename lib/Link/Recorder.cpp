@@ -14,9 +14,9 @@ void Recorder::watch(function_ref<void()> perform, const PassExecutionAction &ex
     note(open[kernel->getParentOp()] = {}, "input", kernel);
   perform();
   if (pass == "convert-iron-to-spirv") {
-    finished = std::move(open[execution.getOp()]);
+    finished.push_back(std::move(open[execution.getOp()]));
     for (spirv::ModuleOp lowered : cast<ModuleOp>(execution.getOp()).getOps<spirv::ModuleOp>())
-      note(finished, pass, lowered);
+      note(finished.back(), pass, lowered);
   }
   if (!kernel)
     return;

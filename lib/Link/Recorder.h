@@ -21,7 +21,7 @@ public:
   void watch(llvm::function_ref<void()> perform, const mlir::PassExecutionAction &execution);
 
   /// Of the plan that was lowered, without its entry and binary.
-  Recording finished;
+  std::vector<Recording> finished;
 
 private:
   void note(Recording &recording, llvm::StringRef pass, mlir::Operation *op) const;

@@ -1,9 +1,9 @@
 #include "VariantCompiler.h"
 
 #include "Signature.h"
-#include "iron/Analysis/Layouts.h"
 #include "iron/Manifest/Error.h"
 #include "iron/Manifest/Precision.h"
+#include "iron/Model/Prediction.h"
 #include "iron/Pipelines/Pipelines.h"
 #include "iron/Target/SPIRV.h"
 
@@ -17,120 +17,35 @@ namespace {
 
 /// Tiles that take more registers than this leave too few for the rest, and spill.
 constexpr int64_t kComfortableRegisters = 128;
-/// Past this, drivers take minutes or run out of stack.
-constexpr int64_t kMaxRegisters = 4096;
 constexpr size_t kMaxCandidates = 1024;
 
-LogicalResult run(ModuleOp module, function_ref<void(OpPassManager &)> addPasses) {
-  PassManager passes(module.getContext());
-  addPasses(passes);
-  return passes.run(module);
-}
-
-KernelOp kernelIn(ModuleOp module) { return *module.getOps<KernelOp>().begin(); }
-
-/// A floor under what a thread needs at once: its largest tile, or all that one loop carries.
-int64_t registersNeeded(KernelOp kernel) {
-  int64_t most = 0;
-  kernel.walk([&](Operation *op) {
-    int64_t total = 0;
-    for (Type type : op->getResultTypes())
-      if (auto tile = dyn_cast<RankedTensorType>(type))
-        total += registersFor(tile, kernel.getTargetAttr());
-      else if (auto array = dyn_cast<ArrayType>(type);
-               array && array.getSpace() == Space::Private && isScalar(array.getElementType()))
-        total += array.getLength();
-    most = std::max(most, total);
-  });
-  return most;
-}
-
-struct Plan {
-  OwningOpRef<ModuleOp> module;
-  int64_t registers = 0;
-  /// Why there is no module.
-  std::string misfit;
+struct Fit {
+  Config config;
+  Plan plan;
 };
-
-FailureOr<Plan> plan(KernelOp candidate, TargetAttr target, Addressing addressing,
-                     Narrowing narrowing, bool frugal) {
-  OwningOpRef<ModuleOp> module = ModuleOp::create(candidate.getLoc());
-  module->push_back(candidate.clone());
-  kernelIn(*module).setTargetAttr(target);
-  if (addressing == Addressing::Unbound)
-    kernelIn(*module).setByAddress(true);
-  if (candidate.getNarrowing() != narrowing)
-    kernelIn(*module).setNarrowing(narrowing);
-  if (frugal)
-    kernelIn(*module).setScheduleAttr(candidate.getSchedule().withoutWidening());
-  if (failed(run(*module, [&](OpPassManager &passes) {
-        addSimplifyPasses(passes, addressing == Addressing::Aligned);
-      })))
-    return failure();
-
-  Plan result;
-  ScopedDiagnosticHandler capture(target.getContext(), [&](Diagnostic &diagnostic) {
-    result.misfit = diagnostic.str();
-    return success();
-  });
-  if (failed(run(*module, addPlanPasses)))
-    return result;
-  result.registers = registersNeeded(kernelIn(*module));
-  int64_t limit = static_cast<int64_t>(candidate.getMaxRegisters().value_or(kMaxRegisters));
-  if (result.registers <= limit)
-    result.module = std::move(module);
-  else
-    result.misfit = "the kernel needs " + std::to_string(result.registers) +
-                    " registers a thread, and the limit is " + std::to_string(limit);
-  return result;
-}
 
 /// The first candidate that fits with registers to spare, or else the one that needs fewest. A
 /// `frugal` plan gives up speed to save shared memory.
-FailureOr<Plan> bestPlan(Candidates candidates, TargetAttr target, Addressing addressing,
-                         Narrowing narrowing, bool frugal) {
-  Plan best;
-  for (size_t index = 0; index < kMaxCandidates; ++index) {
-    KernelOp candidate = candidates(index);
-    if (!candidate)
-      break;
-    if (!haveSameSignature(candidate, candidates(0)))
-      return candidate.emitError("tuning candidates must have the same parameters");
-    FailureOr<Plan> next = plan(candidate, target, addressing, narrowing, frugal);
-    if (failed(next))
+FailureOr<Fit> firstFit(Candidates &candidates, const VariantKey &key, bool frugal) {
+  Fit best;
+  for (size_t index = 0; index < std::min(candidates.tunings().size(), kMaxCandidates); ++index) {
+    KernelOp candidate = candidates.require(index);
+    OwningOpRef<ModuleOp> simplified = candidate ? simplify(candidate, key) : nullptr;
+    if (!simplified)
       return failure();
-    if (!best.module || (next->module && next->registers < best.registers))
-      best = std::move(*next);
-    if (best.module && best.registers <= kComfortableRegisters)
+    Fit next{{index}, {std::move(simplified)}};
+    if (frugal) {
+      next.plan.kernel().setScheduleAttr(candidate.getSchedule().withoutWidening());
+      if (!candidate.getScheduleAttr())
+        next.config.schedule["widen_operands"] = false;
+    }
+    next.plan = plan(std::move(next.plan.module));
+    if (!best.plan.module || (next.plan.module && next.plan.registers < best.plan.registers))
+      best = std::move(next);
+    if (best.plan.module && best.plan.registers <= kComfortableRegisters)
       break;
   }
   return best;
-}
-
-/// Fills in what the host needs to launch a module.
-void describeLaunch(rt::Variant &variant, spirv::ModuleOp module) {
-  auto list = [&](StringRef name) {
-    std::vector<std::string> strings;
-    if (auto array = module->getAttrOfType<DictionaryAttr>(kLaunchAttr).getAs<ArrayAttr>(name))
-      for (StringRef text : array.getAsValueRange<StringAttr>())
-        strings.emplace_back(text);
-    return strings;
-  };
-  auto expressions = [&](StringRef name) {
-    std::vector<std::string> texts = list(name);
-    return std::vector<rt::Expression>(texts.begin(), texts.end());
-  };
-  variant.rules = expressions("rules");
-  variant.grid = expressions("grid");
-  variant.bindings = list("bindings");
-  variant.arguments = expressions("arguments");
-  if (std::vector<rt::Expression> cost = expressions("cost"); cost.size() == 2)
-    variant.cost = {cost[0], cost[1]};
-  std::vector<std::string> checks = list("checks"), aliases = list("may_alias");
-  for (size_t i = 0; i + 1 < checks.size(); i += 2)
-    variant.checks.push_back({rt::Expression(checks[i]), checks[i + 1]});
-  for (size_t i = 0; i + 1 < aliases.size(); i += 2)
-    variant.mayAlias.emplace_back(aliases[i], aliases[i + 1]);
 }
 
 rt::Tier tierOf(const rt::Requirements &requirements) {
@@ -151,14 +66,20 @@ std::string pathOf(ArrayRef<uint32_t> binary) {
          ".spv";
 }
 
-FailureOr<CompiledVariant> lower(ModuleOp module) try {
-  KernelOp kernel = kernelIn(module);
+FailureOr<CompiledVariant> lower(const Fit &fit, const Machine *machine) try {
+  ModuleOp module = fit.plan.module.get();
+  KernelOp kernel = fit.plan.kernel();
   int64_t subgroupSize = kernel.getTargetAttr().getSubgroupSize();
   rt::Variant variant;
   describeSettings(variant, kernel);
+  variant.schedule = fit.config.schedule;
   if (kernel.getNarrowing() != Narrowing::None)
     variant.constants[rt::precisionName] = std::string(rt::fastPrecision);
-  if (failed(run(module, addLowerPasses)))
+  if (machine) {
+    variant.family = machine->family;
+    variant.estimate = predict(kernel, *machine).estimate;
+  }
+  if (failed(runPasses(module, addLowerPasses)))
     return failure();
   spirv::ModuleOp lowered = *module.getOps<spirv::ModuleOp>().begin();
   FailureOr<std::vector<uint32_t>> binary = serialize(lowered);
@@ -170,29 +91,63 @@ FailureOr<CompiledVariant> lower(ModuleOp module) try {
   variant.requirements = std::move(facts.requirements);
   variant.workgroupSize = facts.workgroupSize;
   variant.module = pathOf(*binary);
-  describeLaunch(variant, lowered);
+  describeLaunch(variant, lowered->getAttrOfType<DictionaryAttr>(kLaunchAttr));
   return CompiledVariant{std::move(variant), std::move(*binary)};
 } catch (const rt::Error &error) {
-  return emitError(module.getLoc(), error.what());
+  return emitError(fit.plan.module.get().getLoc(), error.what());
+}
+
+FailureOr<Outcome> lowerAll(ArrayRef<Config> configs, Candidates &candidates, const VariantKey &key,
+                            const Machine *machine) {
+  Rivals rivals;
+  for (const Config &config : configs) {
+    OwningOpRef<ModuleOp> simplified;
+    {
+      // The first candidate has raised the kernel's warnings.
+      ScopedDiagnosticHandler quiet(key.target.getContext(),
+                                    [](Diagnostic &) { return success(); });
+      simplified = simplify(candidates.require(config.candidate), key);
+    }
+    // These fitted before, so they fail only if the link is being stopped.
+    Plan planned = simplified ? plan(std::move(simplified), config.schedule) : Plan();
+    if (!planned.module)
+      return failure();
+    FailureOr<CompiledVariant> compiled = lower({config, std::move(planned)}, machine);
+    if (failed(compiled))
+      return failure();
+    rivals.push_back(std::move(*compiled));
+  }
+  return Outcome(std::move(rivals));
 }
 
 } // namespace
 
-FailureOr<Outcome> compileVariant(Candidates candidates, TargetAttr target, Addressing addressing,
-                                  Narrowing narrowing) {
-  FailureOr<Plan> best = bestPlan(candidates, target, addressing, narrowing, /*frugal=*/false);
-  if (succeeded(best) && !best->module)
-    best = bestPlan(candidates, target, addressing, narrowing, /*frugal=*/true);
-  if (failed(best))
+FailureOr<Outcome> compileVariants(Candidates &candidates, const VariantKey &key,
+                                   const Ranking &ranking) {
+  if (!ranking.shortlist.empty())
+    if (std::vector<Config> kept = pickFromShortlist(candidates, key, ranking); !kept.empty())
+      return lowerAll(kept, candidates, key, ranking.machine);
+
+  FailureOr<Fit> fit = firstFit(candidates, key, /*frugal=*/false);
+  if (succeeded(fit) && !fit->plan.module)
+    fit = firstFit(candidates, key, /*frugal=*/true);
+  if (failed(fit))
     return failure();
-  if (!best->module)
-    return Outcome(Misfit{best->misfit});
-  if (kernelIn(*best->module).getNarrowing() != narrowing)
+  if (!fit->plan.module)
+    return Outcome(Misfit{fit->plan.misfit});
+  if (fit->plan.kernel().getNarrowing() != key.narrowing)
     return Outcome(Misfit{"no dot can be narrowed"});
-  FailureOr<CompiledVariant> compiled = lower(*best->module);
+  // The model knows what tiles cost, and not how a thread's own accesses meet its neighbours'.
+  if (ranking.most > 0 && !fit->plan.kernel().getThreads()) {
+    std::vector<Config> kept =
+        searchFrom(fit->config, fit->plan.kernel(), candidates, key, ranking);
+    if (!kept.empty())
+      return lowerAll(kept, candidates, key, ranking.machine);
+  }
+  FailureOr<CompiledVariant> compiled = lower(*fit, ranking.machine);
   if (failed(compiled))
     return failure();
-  return Outcome(std::move(*compiled));
+  return Outcome(Rivals{std::move(*compiled)});
 }
 
 } // namespace iron

@@ -1,16 +1,11 @@
-// Compiles one variant: finds the first candidate that fits a target, and lowers it.
+// Compiles a kernel for one target: the first candidate that fits, or those that the model picks.
 
 #ifndef IRON_LIB_LINK_VARIANTCOMPILER_H
 #define IRON_LIB_LINK_VARIANTCOMPILER_H
 
-#include "iron/Dialect/Dialect.h"
-#include "iron/Manifest/Manifest.h"
+#include "Ranking/Search.h"
 
 namespace iron {
-
-/// Gives the kernel for the `index`th best choice of tuning values, or null past the last. The
-/// kernels stay their owner's, and are left unchanged. An index may be asked for many times.
-using Candidates = llvm::function_ref<KernelOp(size_t index)>;
 
 struct CompiledVariant {
   /// Complete but for its target's name.
@@ -18,27 +13,20 @@ struct CompiledVariant {
   std::vector<uint32_t> binary;
 };
 
-/// Which calls a variant serves.
-enum class Addressing : uint8_t {
-  /// Bound tensors whose rows are dense and aligned.
-  Aligned,
-  /// Bound tensors of any strides.
-  Strided,
-  /// Tensors of any span, by their device addresses.
-  Unbound,
-};
+/// Variants for the same calls, among which the runtime picks by estimated time. Never empty.
+using Rivals = std::vector<CompiledVariant>;
 
 /// No candidate fits the target.
 struct Misfit {
   std::string reason;
 };
 
-using Outcome = std::variant<CompiledVariant, Misfit>;
+using Outcome = std::variant<Rivals, Misfit>;
 
-/// Failure is for a fault in the kernel, which has been reported. A kernel that has no use for
-/// `narrowing` is a misfit.
-mlir::FailureOr<Outcome> compileVariant(Candidates candidates, TargetAttr target,
-                                        Addressing addressing, Narrowing narrowing);
+/// Failure is for a fault in the kernel, which has been reported. A kernel that has no use for the
+/// key's narrowing is a misfit.
+mlir::FailureOr<Outcome> compileVariants(Candidates &candidates, const VariantKey &key,
+                                         const Ranking &ranking);
 
 } // namespace iron
 

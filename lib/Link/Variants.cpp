@@ -63,6 +63,7 @@ struct Lister {
   Narrowing mostNarrowing;
   FindOutcome find;
   VariantList list;
+  rt::Tier useful = usefulTier(kernel);
   /// If it is set, only this target gets variants for any strides, and the rest fall back on it.
   const rt::DeviceDescription *floor = nullptr;
 
@@ -79,30 +80,40 @@ struct Lister {
     }
   }
 
-  /// Returns the variant, if one was listed that is no gap.
+  /// Shuffles are all that `subgroup` adds, so its best tiles suit `plain` too.
+  TargetAttr basisFor(const rt::DeviceDescription &device, rt::Tier tier) {
+    rt::Tier highest = std::min({device.tier(), useful, rt::Tier::Subgroup});
+    return targetFor(kernel.getContext(), device, std::max(tier, highest));
+  }
+
+  /// Returns the first variant, if any was listed that is no gap.
   const rt::Variant *add(const rt::DeviceDescription &device, rt::Tier tier, Addressing addressing,
                          Coverage &coverage, bool orLower = false,
                          Narrowing narrowing = Narrowing::None) {
     VariantKey key{targetFor(kernel.getContext(), device, tier), addressing, narrowing};
-    const Outcome *outcome = find(device, key);
+    const Outcome *outcome = find(device, key, basisFor(device, tier));
     if (!outcome) {
       list.items.push_back({&device, tier, key, nullptr});
       return nullptr;
     }
-    const auto *compiled = std::get_if<CompiledVariant>(outcome);
+    const auto *rivals = std::get_if<Rivals>(outcome);
     if (std::optional<Misfit> misfit =
-            compiled ? exceededLimit(compiled->variant, device) : std::get<Misfit>(*outcome)) {
+            rivals ? exceededLimit(rivals->front().variant, device) : std::get<Misfit>(*outcome)) {
       if (addressing != Addressing::Unbound)
         coverage.misfits.push_back(std::string("on ") + rt::tierName(tier) + ", " + misfit->reason);
       return nullptr;
     }
     // A lower tier's turn is still to come, and keeps the variants in order.
-    rt::Tier reached = rt::parseTier(compiled->variant.tier).value_or(tier);
+    rt::Tier reached = rt::Tier::Plain;
+    for (const CompiledVariant &rival : *rivals)
+      reached = std::max(reached, rt::parseTier(rival.variant.tier).value_or(tier));
     if (!orLower && reached != tier)
       return nullptr;
-    coverage.servesAnyCall |= compiled->variant.rules.empty();
-    list.items.push_back({&device, reached, key, compiled});
-    return &compiled->variant;
+    for (const CompiledVariant &rival : *rivals) {
+      coverage.servesAnyCall |= rival.variant.rules.empty();
+      list.items.push_back({&device, reached, key, &rival, &rival != rivals->data()});
+    }
+    return &rivals->front().variant;
   }
 
   /// The variants that only calls with `precision="fast"` get. The exact ones must follow, for the
@@ -123,10 +134,15 @@ struct Lister {
   void addBound(const rt::DeviceDescription &device, rt::Tier tier, Coverage &coverage) {
     bool leans = floor && floor != &device;
     constexpr Addressing both[] = {Addressing::Aligned, Addressing::Strided};
+    size_t firstFast = list.items.size();
     addFast(device, tier, ArrayRef(both).drop_back(leans));
     size_t before = list.items.size();
     const rt::Variant *aligned = add(device, tier, Addressing::Aligned, coverage);
     coverage.hasBound |= list.items.size() > before;
+    // A fast call has few tiles to choose from, and an exact one may suit its shape better.
+    if (machineFor(device) && firstFast < before && before < list.items.size())
+      for (size_t index = firstFast + 1; index <= before; ++index)
+        list.items[index].isRival = true;
     coverage.servesAnyCall |= leans;
     if (!leans && aligned && !aligned->rules.empty())
       add(device, tier, Addressing::Strided, coverage);
@@ -184,13 +200,12 @@ VariantList listVariants(KernelOp kernel, ArrayRef<rt::DeviceDescription> target
 
   SmallVector<Coverage> coverages(targets.size());
   auto fallback = std::find_if(targets.rbegin(), targets.rend(), hasAddresses);
-  rt::Tier useful = usefulTier(kernel);
   for (rt::Tier tier : kTiers)
-    if (tier <= useful)
+    if (tier <= lister.useful)
       lister.addBoundTier(targets, coverages, tier);
   for (rt::Tier tier : kTiers)
     for (auto [device, coverage] : llvm::zip(targets, coverages))
-      if (tier <= std::min(device.tier(), useful))
+      if (tier <= std::min(device.tier(), lister.useful))
         lister.addUnbound(device, tier, coverage,
                           fallback != targets.rend() && &device == &*fallback);
   for (auto [device, coverage] : llvm::zip(targets, coverages))
@@ -204,7 +219,7 @@ VariantList listChosenVariants(KernelOp kernel, const rt::DeviceDescription &tar
   Lister lister{kernel, most, find};
   std::vector<VariantList::Item> &items = lister.list.items;
   Coverage coverage;
-  rt::Tier highest = std::min({choice.upTo, target.tier(), usefulTier(kernel)});
+  rt::Tier highest = std::min({choice.upTo, target.tier(), lister.useful});
   bool fits = false;
   if (choice.anyAlignment) {
     for (rt::Tier tier : kTiers)

@@ -13,16 +13,10 @@
 
 namespace iron {
 
-/// What to compile. Many devices look alike once a tier has taken their differences away.
-struct VariantKey {
-  TargetAttr target;
-  Addressing addressing;
-  Narrowing narrowing;
-};
-
-/// Null if it is not compiled yet.
-using FindOutcome =
-    llvm::function_ref<const Outcome *(const rt::DeviceDescription &, const VariantKey &)>;
+/// `basis` is the target for whose aligned and exact variants the model searches. All others
+/// choose among what that search keeps. Null if it is not compiled yet.
+using FindOutcome = llvm::function_ref<const Outcome *(const rt::DeviceDescription &,
+                                                       const VariantKey &, TargetAttr basis)>;
 
 struct VariantList {
   struct Item {
@@ -31,6 +25,7 @@ struct VariantList {
     VariantKey key;
     /// Null for a gap.
     const CompiledVariant *compiled;
+    bool isRival = false;
   };
   /// A target that some calls find no variant for.
   struct Shortfall {

@@ -21,6 +21,8 @@ struct TuningSubject {
   std::string name;
   /// In order. The last that has a table serves all that it can.
   std::vector<std::string> files;
+  /// If it is set, the defaults count as that last file.
+  bool keepsDefaults = false;
   /// Its constants, with those that its entry leaves out, such as `precision`.
   rt::ValueMap settings;
   /// As the source lists them. An export may have fewer values.
@@ -43,7 +45,8 @@ std::optional<std::string> mismatch(const TuningTable &table, const TuningSubjec
 
 struct ServingTable {
   const TuningTable *table;
-  /// A later file has a table too, so this one serves only around the shapes that it timed.
+  /// A later file has a table too, or the defaults are kept, so this one serves only around the
+  /// shapes that it timed.
   bool isOverlay = false;
 
   /// The shapes that one of its variants serves.

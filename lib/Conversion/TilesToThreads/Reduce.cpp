@@ -41,8 +41,12 @@ Value reduceInto(Distributor &state, Combine kind, Value source, unsigned axis,
     return results;
   }
   Num identity = emit.identity(kind, kept.getElementType());
-  to.fill(results, everywhere(identity));
   bool addsProducts = kind == Combine::Add && isProduct(source);
+  // A driver may not drop an addition to 0, which would be much of a short chain's work.
+  bool isOneChain =
+      addsProducts && fastAxisOf(tileType(source)) == axis && from.axis(axis).repeats == 1;
+  if (!isOneChain)
+    to.fill(results, everywhere(identity));
 
   from.forEachRun(fastAxisOf(tileType(source)), [&](const Run &run) {
     Elements elements = state.readerOf(source)(run);
@@ -53,6 +57,8 @@ Value reduceInto(Distributor &state, Combine kind, Value source, unsigned axis,
       target.width = 1;
     }
     Num counts = from.isWithin(axis, run.start[axis]);
+    if (isOneChain)
+      return to.write(results, target, Value(emit(elements.front()).where(counts, identity)));
     Elements partial = to.read(results, target);
     for (auto [result, element] : llvm::zip(partial, elements))
       result = emit(result).combine(kind, emit(element).where(counts, identity));

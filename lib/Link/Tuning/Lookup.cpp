@@ -117,17 +117,22 @@ std::vector<std::vector<ServingTable>> TuningLookup::find(const TuningSubject &s
   std::vector<std::vector<ServingTable>> result;
   for (const FamilyMember &member : members) {
     std::vector<ServingTable> &serving = result.emplace_back();
+    // Earlier files keep only their own constants, and only where they were timed.
+    auto layUnder = [&] {
+      std::erase_if(serving, [&](auto &each) { return !isFor(*each.table, subject.settings); });
+      for (ServingTable &earlier : serving)
+        earlier.isOverlay = true;
+    };
     for (const File *file : layers) {
       std::vector<const TuningTable *> found = servingIn(*file, subject, member);
       if (found.empty())
         continue;
-      // Earlier files keep only their own constants, and only where they were timed.
-      std::erase_if(serving, [&](auto &each) { return !isFor(*each.table, subject.settings); });
-      for (ServingTable &earlier : serving)
-        earlier.isOverlay = true;
+      layUnder();
       for (const TuningTable *table : found)
         serving.push_back({table});
     }
+    if (subject.keepsDefaults)
+      layUnder();
     std::ranges::stable_sort(serving, std::greater(), [&](const ServingTable &each) {
       return std::min(each.table->tier, member.highest);
     });

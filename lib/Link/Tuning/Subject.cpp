@@ -34,8 +34,8 @@ std::optional<double> numberOf(const rt::Value &value) {
 
 TuningSubject::TuningSubject(Attribute attribute) {
   auto fields = as<DictionaryAttr>(attribute, "dictionary");
-  constexpr StringLiteral known[] = {"name",  "files",  "settings", "tunes",
-                                     "sizes", "inputs", "listed",   "formats"};
+  constexpr StringLiteral known[] = {"name",   "files",  "settings", "tunes",         "sizes",
+                                     "inputs", "listed", "formats",  "keeps_defaults"};
   for (NamedAttribute field : fields)
     if (!llvm::is_contained(known, field.getName().strref()))
       rt::fail(IRON_ERROR_INVALID_ARGUMENT, kTunedAsAttr.str(), " has no field ",
@@ -43,6 +43,7 @@ TuningSubject::TuningSubject(Attribute attribute) {
   name = as<StringAttr>(fields.get("name"), "name").str();
   for (Attribute file : optionalField<ArrayAttr>(fields, "files"))
     files.push_back(as<StringAttr>(file, "file").str());
+  keepsDefaults = fields.contains("keeps_defaults");
   for (Attribute size : optionalField<ArrayAttr>(fields, "sizes"))
     sizes.insert(as<StringAttr>(size, "size").str());
   settings = valuesOf(optionalField<DictionaryAttr>(fields, "settings"));

@@ -21,6 +21,8 @@ class Definition:
     schedule: Mapping[str, Setting] = field(default_factory=dict)
     attributes: Mapping[str, int] = field(default_factory=dict)
     """The kernel op's `by_address` and `max_registers`, for tests and the tuner."""
+    typical: Mapping[str, tuple[int, int]] = field(default_factory=dict)
+    """For some dimensions and scalars, the least and the most that they usually are."""
     threads: int | None = None
     simd: int | None = None
     is_op: bool = False

@@ -71,6 +71,9 @@ def _kernel_attributes(kernel: Definition, constants: Settings) -> dict[str, str
     attributes = {name: str(value).lower() for name, value in kernel.attributes.items()}
     if kernel.schedule:
         attributes["schedule"] = mlir_text.schedule(kernel.schedule)
+    if kernel.typical:
+        ranges = {n: f"array<i64: {least}, {most}>" for n, (least, most) in kernel.typical.items()}
+        attributes["iron.typical"] = mlir_text.dictionary(ranges)
     if PRECISION in constants:
         attributes["narrowing"] = "#iron.narrowing<accumulator>"
     for key, count in (("threads", kernel.threads), ("simd", kernel.simd)):

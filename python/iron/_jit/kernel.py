@@ -14,6 +14,7 @@ from .._core.definition import Definition, Entry
 from .._core.errors import ArgumentError, CompileError
 from .._core.signature import Settings, Signature
 from .._core.source import running_span
+from .._core.typical import Typical, checked_typical
 from .._interpreter.launch import launch as interpret
 from .._interpreter.rewrite import authors_frames
 from .._language.threads import checked_workgroup
@@ -43,11 +44,13 @@ class Kernel(Entry):
         enclosing: Mapping[str, Any],
         threads: object = None,
         simd: object = None,
+        typical: object = None,
     ) -> None:
         super().__init__(function, "@iron.kernel")
         signature = Signature(self._source, enclosing)
         try:
             threads, simd = checked_workgroup(threads, simd)
+            ranges = checked_typical(typical, signature)
         except CompileError as error:
             raise error._at(self._source.span(self._source.definition)) from None
         self._definition = Definition(
@@ -55,6 +58,7 @@ class Kernel(Entry):
             self._source,
             signature,
             signature.tunes,
+            typical=ranges,
             threads=threads,
             simd=simd,
             tuned_as=self._name,
@@ -187,23 +191,27 @@ type _Decorator = Callable[[Callable[..., object]], Kernel]
 @overload
 def kernel(function: Callable[..., object], /) -> Kernel: ...
 @overload
-def kernel(*, threads: int | None = None, simd: int | None = None) -> _Decorator: ...
+def kernel(
+    *, threads: int | None = None, simd: int | None = None, typical: Typical | None = None
+) -> _Decorator: ...
 def kernel(
     function: Callable[..., object] | None = None,
     /,
     *,
     threads: int | None = None,
     simd: int | None = None,
+    typical: Typical | None = None,
 ) -> Kernel | _Decorator:
     """Makes a kernel of a function. Each parameter's annotation says what it is.
 
     A call compiles it for the device, once for each setting of its dtypes and consts. With
     `threads`, it says what each of that many threads does, and `simd` fixes a SIMD group's width.
+    `typical`, such as `{"M": (1, 16)}`, tells the cost model which sizes matter most.
     """
 
     def decorate(function: Callable[..., object], depth: int = 1) -> Kernel:
         try:
-            return Kernel(function, sys._getframe(depth).f_locals, threads, simd)
+            return Kernel(function, sys._getframe(depth).f_locals, threads, simd, typical)
         except CompileError as error:
             raise error._at(*running_span(sys._getframe(depth))).with_traceback(None) from None
 

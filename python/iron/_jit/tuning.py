@@ -18,7 +18,6 @@ from .._core.signature import Settings, Signature
 from .._ir import mlir_text
 
 _LIBRARY_FILE = "library.tuning.json"
-SHIPPED = Path(__file__).parents[1] / "ops" / _LIBRARY_FILE
 
 _defined: set[str] = set()
 """The names that the program's kernels and ops have in tuning files."""
@@ -55,7 +54,7 @@ class Tunings:
         if self._named == "":
             return []
         named = [Path(self._named)] if self._named else []
-        return [*named, *map(_beside, sources), _library_home(), SHIPPED]
+        return [*named, *map(_beside, sources), _library_home()]
 
 
 def note_defined(kernel: Definition) -> None:
@@ -74,7 +73,7 @@ def home_of(kernel: Definition) -> Path:
 def subject_of(kernel: Definition, constants: Settings) -> str:
     """The attribute `iron.tuned_as`."""
     signature = kernel.signature
-    files = filter(os.path.exists, (home_of(kernel), *[SHIPPED] * kernel.is_in_library))
+    files = filter(os.path.exists, [home_of(kernel)])
     inputs = {
         var.name: (var._dense_as or var).name
         for tensor in signature.tensors.values()
@@ -94,6 +93,8 @@ def subject_of(kernel: Definition, constants: Settings) -> str:
         "listed": mlir_text.settings(spelt(listed)),
         "formats": mlir_text.dictionary(formats),
     }
+    if kernel.is_in_library:  # Its kernels serve every shape, and a table has seen few.
+        fields["keeps_defaults"] = "unit"
     return mlir_text.dictionary({n: text for n, text in fields.items() if text not in ("[]", "{}")})
 
 

@@ -20,6 +20,8 @@ from .views import _strides, _view
 
 LONGEST_GROUP = 32
 """What one thread can hold of a row, so that a group's sum needs nothing from others."""
+SHORTEST_RUN = 8
+"""The fewest weights of a row that are worth a thread's decoding."""
 
 
 def slices_of(tensor: Tensor) -> Iterator[tuple[Slice, Tensor]]:
@@ -161,7 +163,12 @@ def _load_fields(each: Slice, words: Tensor, starts: Sequence[Tile], shape: Shap
         loaded = _shifted(loaded, each.position(first & each.fields_a_word - 1))
     if held == 1:
         return _masked(each, loaded)
-    return _field_of(each, loaded[..., None], arange(held)).reshape(*lead, count)
+    if held > SHORTEST_RUN:
+        # A thread that holds only one run of a word then cuts its fields out at known places.
+        loaded = _shifted(
+            loaded[..., None], each.position(arange(held // SHORTEST_RUN) * SHORTEST_RUN)
+        )
+    return _field_of(each, loaded[..., None], arange(min(held, SHORTEST_RUN))).reshape(*lead, count)
 
 
 def _field_of(each: Slice, word: Tile, field: Tile) -> Tile:

@@ -8,6 +8,7 @@ from .. import _api as iron
 from .._core.annotations import OnRequest
 from .._core.formats import Format
 from .._core.signature import Default
+from .._core.typical import Typical
 from .._jit.kernel import Kernel
 from .._language.values import Tensor, Tile
 
@@ -40,12 +41,17 @@ def is_finite(x: Tile) -> Tile:
     return ~(iron.isnan(x) | iron.isinf(x))
 
 
-def retuned(kernel: Kernel, name: str, **tunes: tuple[int, ...]) -> Kernel:
-    """The same source under another name, with other `Tune` values and tuning of its own."""
+def retuned(
+    kernel: Kernel, name: str, typical: Typical | None = None, /, **tunes: tuple[int, ...]
+) -> Kernel:
+    """The same source under another name, for other sizes, with `Tune` values of its own."""
     other = kernel._override(None, **tunes)
     signature = copy.copy(other._definition.signature)
     signature.tunes = dict(other._definition.tunes)
-    renamed = dataclasses.replace(other._definition, name=name, tuned_as=name, signature=signature)
+    sizes = {**other._definition.typical, **(typical or {})}
+    renamed = dataclasses.replace(
+        other._definition, name=name, tuned_as=name, signature=signature, typical=sizes
+    )
     return other._with(renamed)
 
 

@@ -11,7 +11,11 @@ BY_SHAPE, BY_ROWS = -1, 0
 Splits = iron.Tune[BY_SHAPE, BY_ROWS, 1, 2, 4, 8, 16]
 """How many parts the sum is cut in, or else a rule on the shape, or vector products."""
 
-FEW_ROWS = 64
+VECTOR_ROWS, FEW_ROWS = 2, 64
+LAYERS = {"N": (512, 16384), "K": (512, 16384)}
+"""The typical sizes of weights."""
+STRIPS = {"M": (8, FEW_ROWS)}
+TILES = LAYERS | {"M": (FEW_ROWS + 1, 4096), "S": (1, 3)}
 _ENOUGH_TILES = 128
 _SHORTEST_PART = 512
 _STEP = 256
@@ -23,7 +27,7 @@ _MAX_PARTIAL_SUMS = 2**24
 def goes_by_rows(splits: int, rows: int) -> bool:
     if splits == BY_SHAPE:
         return rows <= 4
-    return splits == BY_ROWS and rows <= 16
+    return rows <= (FEW_ROWS if splits == BY_ROWS else VECTOR_ROWS)
 
 
 @iron.func
@@ -40,7 +44,7 @@ def part_of_sum(part: Tile, parts: Tile, depth: Tile, step: int = _STEP) -> tupl
     return part * span, iron.minimum(part * span + span, depth)
 
 
-@iron.kernel
+@iron.kernel(typical={"M": (4, 512), "N": (512, 8192), "S": (2, 16)})
 def add_parts(
     parts: iron.In[iron.f32, S, M, N],
     bias: iron.In[T, N] | None,

@@ -36,6 +36,7 @@ void assumeMaxBufferSize(DeviceDescription &device) {
 
 /// What the Vulkan Profiles format has no place for.
 void readFragmentsAndReasons(const JsonNode &node, DeviceDescription &device) {
+  node.readIfThere("cores", device.cores);
   node.readIfThere("fragments", device.fragments);
   if (auto withheld = node.find("withheld_tiers"))
     for (const auto &[name, reason] : withheld->members())
@@ -260,6 +261,7 @@ std::string writeDeviceDescription(const DeviceDescription &device) {
                {"device_id", device.deviceId},
                {"driver_id", device.driverId},
                {"driver_version", device.driverVersion},
+               {"cores", device.cores},
                {"vulkan", device.vulkan.text()},
                {"features", device.features},
                {"limits", device.limits},

@@ -214,6 +214,12 @@ private:
       verifyExpression(variant.cost->flops, Use::Selection);
       verifyExpression(variant.cost->bytes, Use::Selection);
     }
+    if (const std::optional<Estimate> &estimate = variant.estimate) {
+      if (estimate->resident == 0 || estimate->cores == 0)
+        refuse("an estimate has no cores, or no resident workgroups");
+      verifyExpression(estimate->busy, Use::Selection);
+      verifyExpression(estimate->alone, Use::Selection);
+    }
   }
 
   const Entry &entry;

@@ -140,6 +140,26 @@ static void to_json(Json &json, const Cost &cost) {
 }
 
 template <>
+Estimate JsonNode::as() const {
+  const JsonNode &node = *this;
+  Estimate estimate{node["busy"].as<Expression>(), node["alone"].as<Expression>()};
+  node["resident"].read(estimate.resident);
+  node["cores"].read(estimate.cores);
+  node["launch"].read(estimate.launch);
+  node["byte"].read(estimate.byte);
+  readIfThere("registers", estimate.registers);
+  readIfThere("waves", estimate.waves);
+  return estimate;
+}
+
+static void to_json(Json &json, const Estimate &estimate) {
+  json = {{"busy", estimate.busy},           {"alone", estimate.alone},
+          {"resident", estimate.resident},   {"cores", estimate.cores},
+          {"launch", estimate.launch},       {"byte", estimate.byte},
+          {"registers", estimate.registers}, {"waves", estimate.waves}};
+}
+
+template <>
 LiveRange JsonNode::as() const {
   auto [first, last] = as<std::array<uint32_t, 2>>();
   return {first, last};
@@ -201,9 +221,12 @@ Variant JsonNode::as() const {
   Recipe *recipe = find("steps") ? &variant.recipe.emplace() : nullptr;
   variant.tier = recipe ? tierName(Tier::Plain) : node["tier"].string();
   readIfThere("target", variant.target);
+  readIfThere("family", variant.family);
+  readIfThere("rival", variant.isRival);
   readIfThere("constants", variant.constants);
   readIfThere("specializations", variant.specializations);
   readIfThere("tuning", variant.tuning);
+  readIfThere("schedule", variant.schedule);
   if (!recipe || find("requirements"))
     node["requirements"].read(variant.requirements);
   // What follows may be written in terms that only a newer runtime knows.
@@ -228,6 +251,7 @@ Variant JsonNode::as() const {
   readIfThere("checks", variant.checks);
   readIfThere("may_alias", variant.mayAlias);
   readIfThere("cost", variant.cost);
+  readIfThere("estimate", variant.estimate);
   return variant;
 }
 
@@ -249,11 +273,15 @@ static void to_json(Json &json, const Variant &variant) {
   json["constants"] = variant.constants;
   json["tuning"] = variant.tuning;
   json["rules"] = variant.rules;
+  writeIfSet(json, "schedule", variant.schedule);
+  writeIfSet(json, "family", variant.family);
+  writeIfSet(json, "rival", variant.isRival);
   writeIfSet(json, "specializations", variant.specializations);
   writeIfSet(json, "shapes", variant.shapes);
   writeIfSet(json, "pending", variant.isPending);
   writeIfSet(json, "checks", variant.checks);
   writeIfSet(json, "cost", variant.cost);
+  writeIfSet(json, "estimate", variant.estimate);
   for (const auto &[first, second] : variant.mayAlias)
     json["may_alias"].push_back(Json::array({first, second}));
 }

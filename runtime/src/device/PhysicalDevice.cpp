@@ -35,6 +35,12 @@ struct Properties {
       chain(core, sizes);
     if (extensions.offers("VK_KHR_shader_integer_dot_product"))
       chain(core, dot);
+    if (extensions.offers("VK_NV_shader_sm_builtins"))
+      chain(core, nvidia);
+    if (extensions.offers("VK_AMD_shader_core_properties2"))
+      chain(core, amd);
+    if (extensions.offers("VK_ARM_shader_core_builtins"))
+      chain(core, arm);
     instance.vk.vkGetPhysicalDeviceProperties2(device, &core);
   }
 
@@ -52,6 +58,12 @@ struct Properties {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES};
   VkPhysicalDeviceShaderIntegerDotProductProperties dot{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_PROPERTIES};
+  VkPhysicalDeviceShaderSMBuiltinsPropertiesNV nvidia{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV};
+  VkPhysicalDeviceShaderCoreProperties2AMD amd{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_PROPERTIES_2_AMD};
+  VkPhysicalDeviceShaderCoreBuiltinsPropertiesARM arm{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_BUILTINS_PROPERTIES_ARM};
 };
 
 LimitMap readLimits(const Properties &properties) {
@@ -199,6 +211,9 @@ std::optional<PhysicalDevice> describePhysicalDevice(const Instance &instance,
   description.deviceId = core.deviceID;
   description.driverId = properties.driver.driverID;
   description.driverVersion = core.driverVersion;
+  description.cores =
+      std::max({properties.nvidia.shaderSMCount, properties.amd.activeComputeUnitCount,
+                properties.arm.shaderCoreCount});
   description.vulkan = device.extensions.version;
   std::erase_if(features, [](const auto &name) { return !knownFeatures().contains(name); });
   description.features = std::move(features);

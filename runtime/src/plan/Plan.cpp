@@ -11,6 +11,7 @@ namespace iron::rt {
 namespace {
 
 constexpr unsigned maxNesting = 16;
+constexpr int64_t maxEstimates = 16384;
 
 /// A line under an op's title, whose own later lines go further in.
 std::string detail(std::string label, std::string_view text) {
@@ -96,23 +97,21 @@ public:
     if (!entry.isOp() || !call.instance())
       return planKernel(call, explain);
 
-    std::map<const Variant *, std::string> failures;
-    for (const Variant &variant : entry.variants) {
-      if (!call.constantsMatch(variant) || !holds(call, variant))
-        continue;
-      call.commitTo(variant);
+    Reasons losers;
+    for (const Variant *path : rankPaths(call, room, depth, explain ? &losers : nullptr)) {
+      call.commitTo(*path);
       try {
-        Plan result = planRecipe(call, variant, room, depth, explain);
+        Plan result = planRecipe(call, *path, room, depth, explain);
         if (explain)
-          result.explanation = explainPaths(call, &variant, failures) + result.explanation;
+          result.explanation = explainPaths(call, path, losers) + result.explanation;
         return result;
       } catch (const Error &error) {
         if (error.status() != IRON_ERROR_NO_VARIANT)
           throw;
-        failures[&variant] = std::string_view(error.what()).substr(entry.name.size() + 2);
+        losers[path] = std::string_view(error.what()).substr(entry.name.size() + 2);
       }
     }
-    throw Error(IRON_ERROR_NO_VARIANT, explainPaths(call, nullptr, failures));
+    throw Error(IRON_ERROR_NO_VARIANT, explainPaths(call, nullptr, losers));
   }
 
   /// Plans afresh the steps of an op whose plan keeps only samples.
@@ -138,6 +137,57 @@ public:
   }
 
 private:
+  using Reasons = std::map<const Variant *, std::string>;
+
+  /// The paths that hold, in order, but that the quickest of the first and its rivals leads.
+  std::vector<const Variant *> rankPaths(const Request &call, Room room, unsigned depth,
+                                         Reasons *losers) {
+    std::vector<const Variant *> paths, rivals;
+    bool competes = true;
+    for (const Variant &variant : call.entry.variants) {
+      competes = paths.empty() || (competes && variant.isRival);
+      if (!call.constantsMatch(variant) || !holds(call, variant))
+        continue;
+      paths.push_back(&variant);
+      auto isSame = [&](const Variant *other) { return other->recipe == variant.recipe; };
+      if (competes && (variant.isPending || std::ranges::none_of(rivals, isSame)))
+        rivals.push_back(&variant);
+    }
+    if (rivals.size() < 2)
+      return paths;
+
+    std::vector<double> seconds{estimatePath(call, *rivals[0], room, depth)};
+    if (std::isnan(seconds[0]))
+      return paths;
+    size_t best = 0;
+    for (const Variant *rival : std::span(rivals).subspan(1)) {
+      seconds.push_back(estimatePath(call, *rival, room, depth));
+      if (seconds.back() < seconds[best])
+        best = seconds.size() - 1;
+    }
+    for (size_t i = 0; losers && i < rivals.size(); ++i)
+      (*losers)[rivals[i]] = whySlower(seconds[i], seconds[best]);
+    auto leader = std::ranges::find(paths, rivals[best]);
+    std::rotate(paths.begin(), leader, leader + 1);
+    return paths;
+  }
+
+  /// NaN if the path would refuse the call, or has a step with no estimate. It asks for no veto.
+  double estimatePath(const Request &call, const Variant &path, Room room, unsigned depth) {
+    // Ops within ops multiply the paths, so a call's estimates share one limit.
+    if (++*estimates > maxEstimates)
+      return NAN;
+    static const Veto none;
+    Planner trial(manifest, none, standingsOf);
+    trial.estimates = estimates;
+    try {
+      call.commitTo(path);
+      return trial.planRecipe(call, path, room, depth, /*explain=*/false).seconds;
+    } catch (const Error &) {
+      return NAN;
+    }
+  }
+
   Plan planKernel(const Request &call, bool explain) const {
     Plan result{.index =
                     selectVariant(call, veto, standingsOf ? standingsOf(call.entry) : Standings())};
@@ -147,6 +197,7 @@ private:
     result.ruleCount = variant.rules.size();
     result.flops = variant.cost ? call.total(variant.cost->flops) : NAN;
     result.bytes = variant.cost ? call.total(variant.cost->bytes) : NAN;
+    result.seconds = estimateFor(call, variant);
     if (explain)
       result.explanation = explainSelection(call, result.index, veto);
     return result;
@@ -181,6 +232,7 @@ private:
           result.flops += inner.flops;
           result.bytes += inner.bytes;
           result.slices += inner.slices;
+          result.seconds += inner.seconds;
         });
     result.scratchBytes = std::max(result.scratchBytes, ownEnd);
     return result;
@@ -220,10 +272,10 @@ private:
     owed.clear();
   }
 
-  /// What was chosen, and why each earlier path lost. Tuned paths give each reason once.
+  /// What was chosen, and why each earlier path or rival lost. Tuned paths give each reason once.
   static std::string explainPaths(const Request &call, const Variant *chosen,
-                                  const std::map<const Variant *, std::string> &failures) {
-    std::string title = concat(call.title(), " on ", call.device.name, ": "), losers;
+                                  const Reasons &reasons) {
+    std::string verdict = "no path fits", losers;
     std::set<std::string> seen;
     size_t number = 0;
     for (const Variant &variant : call.entry.variants) {
@@ -231,17 +283,20 @@ private:
         continue;
       std::string name = concat("path ", ++number), reason;
       if (&variant == chosen)
-        return concat(title, "chose ", name, losers);
-      if (holds(call, variant, &reason))
-        reason = failures.at(&variant);
-      if (variant.shapes.empty() || seen.insert(reason).second)
+        verdict = "chose " + name;
+      else if (auto known = reasons.find(&variant); known != reasons.end())
+        reason = known->second;
+      else if (!chosen || &variant < chosen)
+        holds(call, variant, &reason);
+      if (!reason.empty() && (variant.shapes.empty() || seen.insert(reason).second))
         losers += detail(name, reason);
     }
-    return concat(title, "no path fits", losers);
+    return concat(call.title(), " on ", call.device.name, ": ", verdict, losers);
   }
 
   const Veto &veto;
   const StandingsOf &standingsOf;
+  std::shared_ptr<int64_t> estimates = std::make_shared<int64_t>();
 };
 
 } // namespace

@@ -29,6 +29,8 @@ struct Plan {
   /// Totals over all steps.
   size_t ruleCount = 0;
   double flops = 0, bytes = 0, slices = 0;
+  /// The model's estimate; NaN if a step has none.
+  double seconds = 0;
   /// Empty unless it was asked for.
   std::string explanation;
 };
@@ -36,8 +38,9 @@ struct Plan {
 /// Gives an entry's standings on the request's device, which make selection quicker.
 using StandingsOf = std::function<Standings(const Entry &)>;
 
-/// An op takes its first variant that holds and whose steps all find a variant. Throws Error, which
-/// names the step, if any step would be refused.
+/// An op takes its first variant that holds and whose steps all find a variant, or a rival of that
+/// one whose steps should take less time. Throws Error, which names the step, if any step would be
+/// refused.
 Plan makePlan(const Manifest &manifest, const Request &request, bool explain, const Veto &veto = {},
               const StandingsOf &standingsOf = {});
 

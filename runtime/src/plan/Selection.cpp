@@ -1,7 +1,9 @@
 #include "plan/Selection.h"
+#include "iron/Manifest/Estimate.h"
 #include "iron/Manifest/Text.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace iron::rt {
 namespace {
@@ -9,14 +11,13 @@ namespace {
 /// Judges one variant. Words are put together only for a caller that wants the reason.
 class Judge {
 public:
-  Judge(const Request &call, const Variant &variant, const Veto &veto,
-        std::string *reason = nullptr)
-      : call(call), device(call.device), variant(variant), needs(variant.requirements), veto(veto),
+  Judge(const Request &call, const Variant &variant, std::string *reason = nullptr)
+      : call(call), device(call.device), variant(variant), needs(variant.requirements),
         reason(reason) {}
 
   bool holds() const {
     return tierHolds() && shapesHold() && widthHolds() && fragmentsHold() && featuresHold() &&
-           tensorsAreInReach() && limitsHold() && rulesHold() && escapesVeto();
+           tensorsAreInReach() && limitsHold() && rulesHold();
   }
 
   /// The same, but it skips what `known` has settled, and adds to it.
@@ -26,14 +27,7 @@ public:
       bool fits = tierHolds() && widthHolds() && fragmentsHold() && featuresHold() && limitsHold();
       known = standing = fits ? Standing::Fits : Standing::Unfit;
     }
-    if (standing == Standing::Unfit || !shapesHold() || !tensorsAreInReach() || !rulesHold())
-      return false;
-    if (standing == Standing::Cleared)
-      return true;
-    if (!escapesVeto())
-      return false;
-    known = Standing::Cleared;
-    return true;
+    return standing != Standing::Unfit && shapesHold() && tensorsAreInReach() && rulesHold();
   }
 
 private:
@@ -160,16 +154,10 @@ private:
     return true;
   }
 
-  bool escapesVeto() const {
-    std::string objection = veto ? veto(variant) : "";
-    return objection.empty() || lose(objection);
-  }
-
   const Request &call;
   const DeviceDescription &device;
   const Variant &variant;
   const Requirements &needs;
-  const Veto &veto;
   std::string *reason;
 };
 
@@ -197,49 +185,146 @@ std::string explainConstants(const BoundArguments &call) {
                 join(built, "; "));
 }
 
+/// Chooses among the variants that hold and that have not been struck off.
+class Chooser {
+public:
+  Chooser(const Request &call, Standings standings)
+      : call(call), variants(call.entry.variants), standings(standings) {}
+
+  std::optional<size_t> choose() const {
+    std::optional<size_t> first = find(0, [](const Variant &) { return true; });
+    return first ? std::optional(quickestRival(preferredFrom(*first))) : std::nullopt;
+  }
+
+  /// Asking may run a kernel, so only a variant that would be chosen is asked about.
+  bool escapes(const Veto &veto, size_t index) {
+    if (!veto || (!standings.empty() && standings[index] == Standing::Cleared))
+      return true;
+    if (!veto(variants[index]).empty()) {
+      struckOff.insert(index);
+      return false;
+    }
+    if (!standings.empty())
+      standings[index] = Standing::Cleared;
+    return true;
+  }
+
+private:
+  bool serves(size_t index) const {
+    const Variant &variant = variants[index];
+    if ((!standings.empty() && standings[index] == Standing::Unfit) || struckOff.contains(index) ||
+        !call.constantsMatch(variant))
+      return false;
+    Judge judge(call, variant);
+    return standings.empty() ? judge.holds() : judge.holds(standings[index]);
+  }
+
+  template <typename Test>
+  std::optional<size_t> find(size_t from, Test isWanted) const {
+    for (size_t index = from; index < variants.size(); ++index)
+      if (isWanted(variants[index]) && serves(index))
+        return index;
+    return std::nullopt;
+  }
+
+  /// A variant that was made for other GPUs gives way to one of the device's family, or else to
+  /// one of its width.
+  size_t preferredFrom(size_t first) const {
+    const Variant &chosen = variants[first];
+    if (!chosen.family.empty()) {
+      auto isOwn = [&, family = familyOf(call.device)](const Variant &variant) {
+        return variant.family == family && variant.usesAddresses() == chosen.usesAddresses();
+      };
+      if (std::optional<size_t> own = find(first, isOwn))
+        return *own;
+    }
+    uint32_t width = chosen.requirements.subgroupSize,
+             preferred = call.device.preferredSubgroupSize;
+    auto hasOwnWidth = [&](const Variant &variant) {
+      return variant.tier == chosen.tier && variant.requirements.subgroupSize == preferred;
+    };
+    return width == 0 || width == preferred ? first : find(first, hasOwnWidth).value_or(first);
+  }
+
+  size_t quickestRival(size_t first) const {
+    size_t best = first;
+    std::optional<double> least;
+    for (size_t index = first + 1; index < variants.size() && variants[index].isRival; ++index) {
+      if (!serves(index))
+        continue;
+      call.requireCompiled(variants[index]);
+      if (!least)
+        least = estimateFor(call, variants[first]);
+      if (double seconds = estimateFor(call, variants[index]); seconds < *least)
+        std::tie(best, least) = std::pair(index, seconds);
+    }
+    return best;
+  }
+
+  const Request &call;
+  const std::vector<Variant> &variants;
+  Standings standings;
+  std::set<size_t> struckOff;
+};
+
+/// Why a variant that holds lost to `chosen`.
+std::string whyPassedOver(const Request &call, const Variant &variant, const Variant &chosen) {
+  if (variant.family != chosen.family && chosen.family == familyOf(call.device))
+    return concat("was made for ", variant.family, "; the device is of ", chosen.family);
+  if (variant.estimate && variant.family == chosen.family)
+    return concat(variant.tuning.empty() ? "" : "with " + showConstants(variant.tuning) + " ",
+                  whySlower(estimateFor(call, variant), estimateFor(call, chosen)));
+  return concat("has subgroup width ", variant.requirements.subgroupSize, "; the device prefers ",
+                call.device.preferredSubgroupSize);
+}
+
 } // namespace
 
 bool holds(const Request &call, const Variant &variant, std::string *reason) {
-  return Judge(call, variant, {}, reason).holds();
+  return Judge(call, variant, reason).holds();
+}
+
+double estimateFor(const Request &call, const Variant &variant) {
+  if (!variant.estimate)
+    return NAN;
+  return estimateSeconds(variant, SliceScope(call, 0), call.device.cores) *
+         static_cast<double>(call.folding.slices);
+}
+
+std::string whySlower(double seconds, double chosen) {
+  if (std::isnan(seconds))
+    return "has no estimate";
+  return concat("is estimated to take ", std::llround(100 * (seconds / chosen - 1)), "% longer");
 }
 
 size_t selectVariant(const Request &call, const Veto &veto, Standings standings) {
-  const std::vector<Variant> &variants = call.entry.variants;
-  auto serves = [&](const Variant &variant) {
-    Judge judge(call, variant, veto);
-    if (standings.empty())
-      return call.constantsMatch(variant) && judge.holds();
-    std::atomic<Standing> &known = standings[&variant - variants.data()];
-    return known != Standing::Unfit && call.constantsMatch(variant) && judge.holds(known);
-  };
-  auto chosen = std::ranges::find_if(variants, serves);
-  if (chosen == variants.end())
-    throw Error(IRON_ERROR_NO_VARIANT, explainSelection(call, std::nullopt, veto));
-  uint32_t width = chosen->requirements.subgroupSize, preferred = call.device.preferredSubgroupSize;
-  if (width != 0 && width != preferred) {
-    auto better = std::find_if(chosen, variants.end(), [&](const Variant &variant) {
-      return variant.tier == chosen->tier && variant.requirements.subgroupSize == preferred &&
-             serves(variant);
-    });
-    if (better != variants.end())
-      chosen = better;
+  Chooser chooser(call, standings);
+  while (std::optional<size_t> chosen = chooser.choose()) {
+    if (chooser.escapes(veto, *chosen)) {
+      call.commitTo(call.entry.variants[*chosen]);
+      return *chosen;
+    }
   }
-  call.commitTo(*chosen);
-  return chosen - variants.begin();
+  throw Error(IRON_ERROR_NO_VARIANT, explainSelection(call, std::nullopt, veto));
 }
 
 std::string explainSelection(const Request &call, std::optional<size_t> chosen, const Veto &veto) {
   const std::vector<Variant> &variants = call.entry.variants;
   std::string text = concat(call.title(), " on ", call.device.name, ": ",
                             chosen ? "chose " + variants[*chosen].tier : "no variant fits");
+  size_t end = chosen ? *chosen + 1 : variants.size();
+  while (end < variants.size() && variants[end].isRival)
+    ++end;
   std::set<std::string> seen;
-  for (const Variant &variant : std::span(variants).first(chosen.value_or(variants.size()))) {
+  for (size_t index = 0; index < end; ++index) {
+    const Variant &variant = variants[index];
     std::string reason;
-    if (!call.constantsMatch(variant))
+    if (index == chosen || !call.constantsMatch(variant))
       continue;
-    if (Judge(call, variant, veto, &reason).holds())
-      reason = concat("has subgroup width ", variant.requirements.subgroupSize,
-                      "; the device prefers ", call.device.preferredSubgroupSize);
+    if (holds(call, variant, &reason) && veto)
+      reason = veto(variant);
+    if (reason.empty() && chosen)
+      reason = whyPassedOver(call, variant, variants[*chosen]);
     std::string line = "\n  " + variant.tier;
     line.resize(std::max<size_t>(line.size() + 1, 14), ' ');
     if (seen.insert(line + reason).second)

@@ -21,13 +21,18 @@ using Standings = std::span<std::atomic<Standing>>;
 /// Whether a variant whose constants match suits the device and the call. If not, sets `reason`.
 bool holds(const Request &call, const Variant &variant, std::string *reason = nullptr);
 
-/// The index of the first variant that holds, or of a later one of its tier that also has the
-/// device's preferred width. If none holds, throws Error with each one's reason.
+/// The seconds that all slices of the call should take; NaN if the variant has no estimate.
+double estimateFor(const Request &call, const Variant &variant);
+/// "is estimated to take 12% longer".
+std::string whySlower(double seconds, double chosen);
+
+/// The index of the first variant that holds, or of a later one of the device's family or width, or
+/// of that one's quickest rival. If none holds, throws Error with each one's reason.
 /// It also throws if the variant that the call gets is pending, or has a check that the call fails.
 /// `standings`, if given, saves asking again what the device and the veto say of a variant.
 size_t selectVariant(const Request &call, const Veto &veto = {}, Standings standings = {});
 
-/// What was chosen, and a line for each reason that an earlier variant lost.
+/// What was chosen, and a line for each reason that an earlier variant or a rival lost.
 std::string explainSelection(const Request &call, std::optional<size_t> chosen,
                              const Veto &veto = {});
 

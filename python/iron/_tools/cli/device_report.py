@@ -110,6 +110,7 @@ def device_report(devices: Sequence[DeviceInfo]) -> Json:
                 "tier_reason": device.tier_reason,
                 "profile": profile,
                 "target": target["name"],
+                "cores": target["cores"],
                 "preferred_subgroup_size": target["subgroup_size"]["preferred"],
                 "fragments": target["fragments"],
                 "withheld_tiers": target["withheld_tiers"],

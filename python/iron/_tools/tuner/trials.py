@@ -95,6 +95,32 @@ class DeviceTrials:
     def prepare(self, configs: Sequence[Config], deadline: float) -> None:
         raise NotImplementedError
 
+    @functools.cached_property
+    def untuned(self) -> list[Config]:
+        """What each shape gets with no tuning file, which is the cost model's choice."""
+        return [self._config_of(self._untuned_variant(problem)) for problem in self.problems]
+
+    def ranked_by_model(self) -> list[Config]:
+        """Those choices, and then the others that the model kept."""
+        chosen, variants = self.untuned, self._untuned_bundle.manifest["entries"][0]["variants"]
+        kept = (self._config_of(variant) for variant in variants if "estimate" in variant)
+        return [*dict.fromkeys([*chosen, *kept])]
+
+    @functools.cached_property
+    def _untuned_bundle(self) -> GrowingBundle:
+        return GrowingBundle(self.kernel._definition, self.constants, self._rig.target, Tunings(""))
+
+    def _untuned_variant(self, problem: Problem) -> Json:
+        bundle = self._untuned_bundle
+        index = self._select(Built(bundle, self.kernel._name), problem).index
+        return dict(bundle.manifest["entries"][0]["variants"][index])
+
+    def _config_of(self, variant: Json) -> Config:
+        tuning, schedule = (
+            tuple(sorted(variant.get(n, {}).items())) for n in ("tuning", "schedule")
+        )
+        return dataclasses.replace(self.default, tuning=tuning, schedule=schedule)
+
     def is_prepared(self, config: Config) -> bool:
         return config in self.built or config in self.rejected
 

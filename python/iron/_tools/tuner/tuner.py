@@ -179,12 +179,12 @@ class Tuner:
         search.on_round = on_round
         space, old = self._space(trials), group.old
         before = [*group.serving, *filter(None, [old])]
-        seeds = [*dict.fromkeys(tuned.config for table in before for tuned in table.variants)]
+        tuned = (each.config for table in before for each in table.variants)
+        seeds = [*dict.fromkeys([*trials.ranked_by_model(), *tuned])]
         seeds = [config for config in seeds if tuning_of(group.kernel, config) is not None]
         search.sweep([trials.default])
         trials.prepare(seeds, math.inf)
-        if seeds:
-            search.sweep(seeds)  # Or a short budget could leave the table worse than it was.
+        search.sweep(seeds)  # Or a short budget could leave calls slower than they were.
         if options.exhaustive:
             search.sweep(list(space.everything()), start + seconds * _EXPLORING_SHARE)
         else:
@@ -296,7 +296,7 @@ class Tuner:
                 given[place],
                 row[given[place]],
                 min(row.values()),
-                row.get(trials.default),
+                row.get(trials.originals.get(untuned := trials.untuned[place], untuned)),
                 row.get(before) if (before := _previous(serving, shape, trials)) else None,
             )
             for place, (shape, row) in enumerate(zip(search.shapes, times, strict=False))

@@ -16,11 +16,10 @@ from .weights import as_product, takes_weights
 
 M, S, X, E, N, K, P = iron.dims("M S X E N K P")
 
-_FEW_A_EXPERT = 2
-"""With no more rows than this for each expert, sorting them would save little reading."""
+_EXPERTS = {"E": (8, 128), "S": (2, 8), "N": (512, 16384), "K": (1024, 4096)}
 
 
-@iron.kernel
+@iron.kernel(typical=_EXPERTS | {"M": (1, 16), "X": (1, 1)})
 def expert_rows(
     x: iron.In[T, M, X, K],
     w: iron.In[W, E, N, K],
@@ -79,7 +78,7 @@ def gather_rows(
     iron.store(out, (place, j * BK), iron.load(x[row // slots], (row % X, j * BK), (1, BK)))
 
 
-@iron.kernel
+@iron.kernel(typical=_EXPERTS | {"M": (8, 1024), "P": (64, 8192)})
 def expert_tiles(
     x: iron.In[T, P, K],
     w: iron.In[W, E, N, K],
@@ -141,10 +140,12 @@ def expert_linear(
     experts: iron.In[INDEX, iron.batch(M), S],
     activation: Activation,
     out: iron.Out[OUT, iron.batch(M), S, N],
+    UNSORTED: iron.Tune[2, 1, 16],
 ) -> None:
     """`out[m, s] = activation(x[m, s] @ w[experts[m, s]].T)`. X may be 1, for a shared row."""
     iron.require(X == 1 or X == S, "x must have one row for each token, or one for each choice")
-    if M * S <= _FEW_A_EXPERT * E:
+    # With few rows for each expert, sorting them would save little reading.
+    if M * S <= UNSORTED * E:
         expert_rows(x, w, experts, activation, out)
         return
     order, bounds = iron.scratch(M * S, iron.i32), iron.scratch((E + 1, 2), iron.i32)

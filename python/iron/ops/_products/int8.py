@@ -6,7 +6,7 @@ from .._activations import Activation
 from .._common import O, OnRequest, T, Tensor, Tile, is_quantised, retuned
 from .._cost import state_cost
 from .._epilogue import G, activated, allow_in_place, store_gated
-from .._splitting import FEW_ROWS
+from .._splitting import FEW_ROWS, LAYERS
 
 M, N, K = iron.dims("M N K")
 CODED = iron.dtype_var("W", formats=True)
@@ -53,7 +53,7 @@ def _weight_bytes(words: Tile) -> Tile:
     return (raised & 0xF0F0F0F0 ^ 0x80808080).reshape(words.shape[0], -1).view(iron.i8)
 
 
-@iron.kernel
+@iron.kernel(typical=LAYERS | {"M": (FEW_ROWS + 1, 4096)})
 def int8_tiles(
     codes: iron.In[iron.i8, M, K],
     steps: iron.In[iron.f32, M],
@@ -84,7 +84,9 @@ def int8_tiles(
     store_gated(y, out, gate, residual, (row, column))
 
 
-int8_strips = retuned(int8_tiles, "int8_strips", BM=(16, 32, 64), BN=(64, 32, 128))
+int8_strips = retuned(
+    int8_tiles, "int8_strips", {"M": (1, FEW_ROWS)}, BM=(16, 32, 64), BN=(64, 32, 128)
+)
 
 
 @iron.func

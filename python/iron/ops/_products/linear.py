@@ -6,7 +6,18 @@ from .._activations import Activation
 from .._common import FLOATS, OUT, O, OnRequest, T, Tensor, W, is_quantised, retuned
 from .._cost import state_cost
 from .._epilogue import G, activated, allow_in_place, stages, store_gated
-from .._splitting import FEW_ROWS, Splits, add_parts, goes_by_rows, part_count, part_of_sum
+from .._splitting import (
+    FEW_ROWS,
+    LAYERS,
+    STRIPS,
+    TILES,
+    VECTOR_ROWS,
+    Splits,
+    add_parts,
+    goes_by_rows,
+    part_count,
+    part_of_sum,
+)
 from .int8 import linear_in_bytes, wants_bytes
 from .tiles import row_product, tile_product
 from .weights import as_product, takes_weights
@@ -14,7 +25,7 @@ from .weights import as_product, takes_weights
 M, N, K, S = iron.dims("M N K S")
 
 
-@iron.kernel
+@iron.kernel(typical=TILES)
 def linear_tiles(
     x: iron.In[T, M, K],
     w: iron.In[W, N, K],
@@ -36,11 +47,16 @@ def linear_tiles(
 
 
 linear_strips = retuned(
-    linear_tiles, "linear_strips", BM=(32, 16, 64), BN=(64, 32, 128, 16), BK=(128, 64, 32, 256)
+    linear_tiles,
+    "linear_strips",
+    STRIPS,
+    BM=(32, 16, 64),
+    BN=(64, 32, 128, 16),
+    BK=(128, 64, 32, 256),
 )
 
 
-@iron.kernel
+@iron.kernel(typical=LAYERS | {"M": (1, VECTOR_ROWS)})
 def linear_rows(
     x: iron.In[T, M, K],
     w: iron.In[W, N, K],
@@ -65,7 +81,20 @@ def linear_rows(
 
 
 linear_codes = retuned(
-    linear_rows, "linear_codes", BM=(1, 2, 4), BN=(16, 8, 4, 2), BK=(1024, 2048, 512, 4096)
+    linear_rows,
+    "linear_codes",
+    {"N": (512, 65536)},
+    BM=(1, 2, 4),
+    BN=(16, 8, 4, 2),
+    BK=(1024, 2048, 512, 4096),
+)
+linear_runs = retuned(
+    linear_rows,
+    "linear_runs",
+    {"M": (VECTOR_ROWS + 1, 12)},
+    BM=(4, 3, 6, 8),
+    BN=(8, 4, 16, 2),
+    BK=(512, 1024, 256),
 )
 
 
@@ -129,7 +158,8 @@ def linear(
     if wants_bytes(w):
         linear_in_bytes(x, stages(w, bias, activation, out, up, gate, residual))
     elif goes_by_rows(SPLITS, M):
-        kernel = linear_codes if is_quantised(w) else linear_rows
+        vector_kernel = linear_codes if is_quantised(w) else linear_rows
+        kernel = vector_kernel if M <= VECTOR_ROWS else linear_runs
         kernel(x, w, bias, activation, out, up, gate, residual)
     else:
         for product in stages(w, bias, activation, out, up, gate, residual):

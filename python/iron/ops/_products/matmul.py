@@ -8,12 +8,22 @@ from ... import _api as iron
 from ..._jit.adapting import Call, adapted_op, shape_of
 from .._common import OUT, O, T, retuned
 from .._cost import state_cost
-from .._splitting import FEW_ROWS, Splits, add_parts, goes_by_rows, part_count, part_of_sum
+from .._splitting import (
+    FEW_ROWS,
+    LAYERS,
+    STRIPS,
+    TILES,
+    Splits,
+    add_parts,
+    goes_by_rows,
+    part_count,
+    part_of_sum,
+)
 
 B, M, N, K, S = iron.dims("B M N K S")
 
 
-@iron.kernel
+@iron.kernel(typical=TILES | {"B": (1, 4), "K": (64, 8192)})
 def matmul_tiles(
     a: iron.In[T, B, M, K],
     b: iron.In[T, B, K, N],
@@ -35,11 +45,11 @@ def matmul_tiles(
 
 
 matmul_strips = retuned(
-    matmul_tiles, "matmul_strips", BM=(32, 16, 64), BN=(64, 128, 32), BK=(128, 64, 32)
+    matmul_tiles, "matmul_strips", STRIPS, BM=(32, 16, 64), BN=(64, 128, 32), BK=(128, 64, 32)
 )
 
 
-@iron.kernel
+@iron.kernel(typical=LAYERS | {"B": (1, 4), "M": (1, 4), "S": (1, 16)})
 def matmul_rows(
     a: iron.In[T, B, M, K],
     b: iron.In[T, B, K, N],

@@ -3,6 +3,7 @@
 from ... import _api as iron
 from ..._language.memory import load_parts
 from .._common import Tensor, Tile, is_quantised
+from .._splitting import VECTOR_ROWS
 
 _GROUP = 32
 
@@ -31,17 +32,31 @@ def row_product(
 ) -> Tile:
     """For a few rows of x. Each thread sums runs of its own, and they meet only at the end."""
     (row, column), (BM, BN, BK) = corner, sizes
-    run = _GROUP if is_quantised(w) else 8
+    # A group's sum can be scaled once, but its run of x is slow to load for more than a row or two.
+    by_groups = is_quantised(w) and BM <= VECTOR_ROWS
+    run = _GROUP if by_groups else _GROUP // 2 if is_quantised(w) else 8
     sums = iron.zeros((BM, BN, BK // run))
     for k in range(0, x.shape[1], BK):
         a = iron.load(x, (row, k), (BM, BK), dtype=iron.f32)
-        if is_quantised(w):
-            codes, scale, offset = load_parts(w, (column, k), (BN, BK))
-            a = a.reshape(BM, 1, *codes.shape[1:])
-            terms = (a * codes).sum(axis=3, keepdims=True) * scale
-            if offset is not None:
-                terms += a.sum(axis=3, keepdims=True) * offset
+        if by_groups:
+            terms = _scaled_groups(a, *load_parts(w, (column, k), (BN, BK)))
         else:
-            terms = a[:, None] * iron.load(w, (column, k), (BN, BK), dtype=iron.f32)
+            terms = a[:, None] * _weights(w, (column, k), (BN, BK))
         sums += terms.reshape(BM, BN, BK // run, -1).sum(axis=3)
     return sums.sum(axis=2)
+
+
+@iron.func
+def _scaled_groups(a: Tile, codes: Tile, scale: Tile, offset: Tile | None) -> Tile:
+    a = a.reshape(a.shape[0], 1, *codes.shape[1:])
+    terms = (a * codes).sum(axis=3, keepdims=True) * scale
+    return terms if offset is None else terms + a.sum(axis=3, keepdims=True) * offset
+
+
+@iron.func
+def _weights(w: Tensor, corner: tuple[Tile, Tile], shape: tuple[int, int]) -> Tile:
+    """In f32. Unlike a load, it lets the scale and the offset be one multiply-add."""
+    if not is_quantised(w):
+        return iron.load(w, corner, shape, dtype=iron.f32)
+    codes, scale, offset = load_parts(w, corner, shape)
+    return (codes * scale if offset is None else codes * scale + offset).reshape(shape)

@@ -23,6 +23,8 @@ struct DeviceDescription {
   /// discrete, integrated, virtual, other or cpu.
   std::string type = "other";
   uint32_t vendorId = 0, deviceId = 0, driverId = 0, driverVersion = 0;
+  /// Its streaming multiprocessors, compute units or shader cores. 0 if its driver does not say.
+  uint32_t cores = 0;
   VulkanVersion vulkan;
   FeatureSet features;
   LimitMap limits = floorLimits();
@@ -43,6 +45,10 @@ struct DeviceDescription {
   /// Why it does not get `wanted`, or "" if it does.
   std::string whyNot(Tier wanted) const;
 };
+
+/// The name of the built-in profile that `device` is most like, or else `vendor-0x1234`. One that
+/// names no vendor is of the family `floor`.
+std::string familyOf(const DeviceDescription &device);
 
 /// What a driver reports of VK_EXT_subgroup_size_control.
 struct SubgroupControl {

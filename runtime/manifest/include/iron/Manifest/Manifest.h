@@ -87,6 +87,22 @@ struct Cost {
   bool operator==(const Cost &) const = default;
 };
 
+/// What the compiler's model expects of a kernel's variant. Times are in picoseconds.
+struct Estimate {
+  /// The time for which one workgroup occupies its core's busiest unit, and its time with the core
+  /// to itself.
+  Expression busy, alone;
+  /// How many workgroups a core holds at once.
+  uint32_t resident = 1;
+  /// Of the family: its usual count of cores, the time of a launch, and that of a byte for one
+  /// core's share of the bandwidth.
+  uint32_t cores = 1, launch = 0, byte = 0;
+  /// A thread's registers, and the subgroups that each SIMD unit then holds. They only inform.
+  uint32_t registers = 0, waves = 0;
+
+  bool operator==(const Estimate &) const = default;
+};
+
 /// Positions in a recipe's steps, both inclusive.
 struct LiveRange {
   uint32_t first = 0, last = UINT32_MAX;
@@ -146,9 +162,15 @@ struct Variant {
   /// A name, not a Tier, since a newer bundle may hold tiers unknown here.
   std::string tier;
   std::string target;
+  /// The family of GPUs that it was chosen for, if any. Their devices prefer it.
+  std::string family;
+  /// Whether it competes with the variant before it by estimated time, and is not just its
+  /// fallback.
+  bool isRival = false;
   ValueMap constants;
   std::vector<Specialization> specializations;
-  ValueMap tuning;
+  /// How it was built: its `Tune` values, and the fields of its schedule that the model set.
+  ValueMap tuning, schedule;
   Requirements requirements;
   /// Those that it was tuned for, of which one must hold. An untuned variant has none, and one that
   /// was tuned for every shape has an empty box.
@@ -165,6 +187,7 @@ struct Variant {
   /// Pairs of tensors that may be the very same view.
   std::vector<std::pair<std::string, std::string>> mayAlias;
   std::optional<Cost> cost;
+  std::optional<Estimate> estimate;
   /// An op's variant has this in place of a module. Its tier is plain.
   std::optional<Recipe> recipe;
   /// It is not compiled yet, and has only what is known so far of the fields down to `rules`; an

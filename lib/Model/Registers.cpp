@@ -1,0 +1,137 @@
+#include "Registers.h"
+
+#include "iron/Analysis/ControlFlow.h"
+#include "iron/Analysis/Layouts.h"
+
+#include "mlir/IR/Iterators.h"
+
+using namespace mlir;
+
+namespace iron {
+namespace {
+
+bool onlyRenames(Operation *op) { return isa<ExpandDimsOp, SqueezeOp, TransposeOp, ReshapeOp>(op); }
+
+/// A tile that passes through a stage in windows arrives only as its source leaves.
+bool arrivesInWindows(Value tile) {
+  auto read = tile.getDefiningOp<StageReadOp>();
+  if (isa<BlockArgument>(tile) && tile.hasOneUse())
+    read = dyn_cast<StageReadOp>(*tile.user_begin());
+  return read && read.getWindow();
+}
+
+/// Whether a tile takes no registers, since its users work it out from its operands as they go.
+bool isRecipe(Value tile) {
+  Operation *op = tile.getDefiningOp();
+  if (op && (onlyRenames(op) || isa<BroadcastOp, arith::ExtFOp>(op)))
+    return true;
+  if (!op || !isElementwise(op))
+    return false;
+  while (tile.hasOneUse() && onlyRenames(*tile.user_begin()))
+    tile = tile.user_begin()->getResult(0);
+  return llvm::all_of(tile.getUsers(), [&](Operation *user) {
+    return enclosingLoop(user) == enclosingLoop(op) &&
+           (isElementwise(user) || (tile.hasOneUse() && !isa<BroadcastOp, scf::YieldOp>(user)));
+  });
+}
+
+int64_t operandValuesOf(DotOp dot, TargetAttr target) {
+  SmallVector<AxisShare, 3> shares = sharesOf(dot.getType());
+  int64_t bytes = bytesOf(dot.getOperandElementType());
+  if (FragmentLayoutAttr fragments = fragmentsOf(dot)) {
+    int64_t rows = isTile(dot.getLhs().getType()) ? 0 : shares[0].repeats * shares[0].step;
+    return (rows + shares[1].step) * fragments.getShape().getK() * bytes / kWordBytes /
+           target.getSubgroupSize();
+  }
+  auto isAlongSum = [&](unsigned side) {
+    return cast<StageType>(dot->getOperand(side).getType()).getContiguousAxis() != side;
+  };
+  int64_t step = isAlongSum(0) || isAlongSum(1) ? kMaxAccessBytes / std::max<int64_t>(bytes, 2) : 1;
+  return (shares[0].held() + shares[1].vector) * std::min(step, dot.getDepth());
+}
+
+class Liveness {
+public:
+  explicit Liveness(KernelOp kernel) : target(kernel.getTargetAttr()), coordinates(kernel) {
+    number(kernel);
+    changes.resize(order.size() + 1);
+    kernel.walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {
+      for (Value result : op->getResults())
+        note(result, spans[op].second);
+      for (Region &region : op->getRegions())
+        for (Value argument : region.getArguments())
+          note(argument, spans[op].first);
+    });
+  }
+
+  LiveValues most() const {
+    DenseMap<Operation *, int64_t> accesses;
+    for (Operation *op : order)
+      if (isa_and_nonnull<LoadOp, GatherOp>(op) && isTile(op->getResult(0).getType()))
+        accesses[enclosingLoop(op)] += accessesFor(tileType(op->getResult(0)));
+    accesses.erase(nullptr);
+
+    LiveValues best;
+    int64_t live = 0;
+    for (auto [op, change] : llvm::zip(order, changes)) {
+      LiveValues here{live += change};
+      if (auto dot = dyn_cast_if_present<DotOp>(op))
+        here.operands = operandValuesOf(dot, target);
+      here.addresses = op ? accesses.lookup(enclosingLoop(op)) : 0;
+      if (here.sum() > best.sum())
+        best = here;
+    }
+    return best;
+  }
+
+private:
+  /// An op with regions has a second place after them, where its results appear.
+  void number(Operation *op) {
+    size_t first = order.size();
+    order.push_back(op);
+    for (Region &region : op->getRegions())
+      for (Operation &inner : region.getOps())
+        number(&inner);
+    if (op->getNumRegions() != 0)
+      order.push_back(nullptr);
+    spans[op] = {first, order.size() - 1};
+  }
+
+  /// Users have been noted already, so a recipe among them has its own last use.
+  void note(Value value, size_t born) {
+    auto array = dyn_cast<ArrayType>(value.getType());
+    bool isPrivate = array && array.getSpace() == Space::Private;
+    if (!isPrivate &&
+        (!isTile(value.getType()) || coordinates.contains(value) || arrivesInWindows(value)))
+      return;
+    size_t dies = born;
+    for (Operation *user : value.getUsers()) {
+      dies = std::max({dies, spans[user].first, lastUses.lookup(user)});
+      for (Operation *loop = enclosingLoop(user); loop && spans[loop].first > born;
+           loop = enclosingLoop(loop))
+        dies = std::max(dies, spans[loop].second);
+    }
+    if (!isPrivate && isRecipe(value)) {
+      lastUses[value.getDefiningOp()] = dies;
+      return;
+    }
+    int64_t registers = isPrivate ? array.getLength() : registersFor(tileType(value), target);
+    changes[born] += registers;
+    changes[dies] -= registers;
+  }
+
+  TargetAttr target;
+  CoordinateTiles coordinates;
+  std::vector<Operation *> order;
+  DenseMap<Operation *, std::pair<size_t, size_t>> spans;
+  /// For each recipe, the last place at which it runs.
+  DenseMap<Operation *, size_t> lastUses;
+  /// At each place, the registers that come into use, less those that are freed.
+  std::vector<int64_t> changes;
+};
+
+} // namespace
+
+LiveValues mostLiveValues(KernelOp kernel) { return Liveness(kernel).most(); }
+
+} // namespace iron

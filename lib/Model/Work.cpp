@@ -1,0 +1,324 @@
+#include "Work.h"
+
+#include "iron/Analysis/ControlFlow.h"
+#include "iron/Analysis/Layouts.h"
+
+#include "mlir/IR/Iterators.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+
+namespace iron {
+namespace {
+
+/// The iterations of a loop that has no counter.
+constexpr int64_t kUncountedTrips = 4;
+/// A manifest bounds an expression's terms, so loops past this much text count as one iteration.
+constexpr size_t kMostCountText = 1800;
+constexpr double kCacheLineBytes = 128;
+
+bool testsSettings(Value condition) {
+  Operation *op = condition.getDefiningOp();
+  if (isa_and_nonnull<arith::AndIOp, arith::OrIOp, arith::XOrIOp>(op))
+    return testsSettings(op->getOperand(0));
+  return isa_and_nonnull<SettingInOp, PresentOp>(op);
+}
+
+/// The ops that run when each optional tensor is absent and each const leaves the least to do.
+DenseSet<Operation *> usualOps(KernelOp kernel) {
+  DenseSet<Operation *> usual;
+  auto isUsual = [&](OpOperand &use) {
+    auto select = dyn_cast<arith::SelectOp>(use.getOwner());
+    if (!select || !testsSettings(select.getCondition()))
+      return usual.contains(use.getOwner());
+    // The plain side is the one that the other is worked out from, which comes first.
+    Operation *own = use.get().getDefiningOp();
+    Operation *other = select->getOperand(use.getOperandNumber() == 1 ? 2 : 1).getDefiningOp();
+    return usual.contains(select) && !(own && (!other || other->getBlock() != own->getBlock() ||
+                                               other->isBeforeInBlock(own)));
+  };
+  kernel.walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {
+    if (op->use_empty() || op->getNumRegions() != 0 || llvm::any_of(op->getUses(), isUsual))
+      usual.insert(op);
+  });
+  return usual;
+}
+
+/// A branch on computed floats guards against rare inputs, such as NaN.
+bool testsFloats(Value condition, int depthLeft = 6) {
+  Operation *op = condition.getDefiningOp();
+  return isa<FloatType>(getElementTypeOrSelf(condition)) ||
+         (op && depthLeft > 0 && llvm::any_of(op->getOperands(), [&](Value operand) {
+            return testsFloats(operand, depthLeft - 1);
+          }));
+}
+
+int64_t sizeOf(Region &region) {
+  int64_t ops = 0;
+  region.walk([&](Operation *) { ++ops; });
+  return ops;
+}
+
+bool hasLoop(Operation *op) {
+  return op->walk([](LoopLikeOpInterface) { return WalkResult::interrupt(); }).wasInterrupted();
+}
+
+/// Whether a product is part of a multiply-add.
+bool isFused(Operation *op) {
+  while (op->hasOneUse() && isa<ReshapeOp>(*op->user_begin()))
+    op = *op->user_begin();
+  return op->hasOneUse() && isa<arith::AddFOp, arith::SubFOp, ReduceOp>(*op->user_begin());
+}
+
+/// How many iterations pass before a loaded tile is used, as it moves up its loop's queue.
+int64_t distanceOf(Value tile) {
+  int64_t distance = 0;
+  for (; tile.hasOneUse() && isa<scf::YieldOp>(*tile.user_begin()) && distance < 2;) {
+    Operation *parent = tile.user_begin()->getParentOp();
+    unsigned place = tile.use_begin()->getOperandNumber();
+    auto loop = dyn_cast<scf::ForOp>(parent);
+    if (!loop && !isa<scf::IfOp>(parent))
+      break;
+    distance += loop ? 1 : 0;
+    tile = loop ? Value(loop.getRegionIterArg(place)) : parent->getResult(place);
+  }
+  return distance;
+}
+
+class WorkCounter {
+public:
+  WorkCounter(KernelOp kernel, int64_t width)
+      : target(kernel.getTargetAttr()), threads(kernel.getWorkgroupSizeAttr().getInt()),
+        width(width), usual(usualOps(kernel)) {
+    stretches.push_back({1});
+    count(*kernel.getBody(), 0);
+  }
+
+  std::vector<Stretch> stretches;
+
+private:
+  void count(Block &block, size_t stretch) {
+    for (Operation &op : block) {
+      if (auto loop = dyn_cast<scf::ForOp>(op))
+        countRepeated(loop.getRegion(), stretch, counts.tripsOf(loop));
+      else if (auto branch = dyn_cast<scf::IfOp>(op))
+        countBranch(branch, stretch);
+      else if (op.getNumRegions() != 0)
+        for (Region &region : op.getRegions())
+          countRepeated(region, stretch, kUncountedTrips);
+      else if (usual.contains(&op))
+        add(&op, stretches[stretch].work);
+    }
+  }
+
+  void countRepeated(Region &region, size_t outer, const Counts::Count &times) {
+    if (region.empty() || times == Counts::Count(0))
+      return;
+    Counts::Count total = product(stretches[outer].count, times);
+    if (countText + textOf(total).size() > kMostCountText)
+      return count(region.front(), outer);
+    countText += textOf(total).size();
+    stretches.push_back({std::move(total)});
+    isWaiting = false;
+    count(region.front(), stretches.size() - 1);
+    isWaiting = false;
+  }
+
+  void countBranch(scf::IfOp branch, size_t stretch) {
+    std::optional<Counts::Count> taken = counts.valueOf(branch.getCondition());
+    if (taken && std::holds_alternative<std::string>(*taken) && hasLoop(branch) &&
+        !branch.getElseRegion().empty() && !testsSettings(branch.getCondition())) {
+      countRepeated(branch.getThenRegion(), stretch, *taken);
+      return countRepeated(branch.getElseRegion(), stretch, "(not " + textOf(*taken) + ")");
+    }
+    bool isRare = testsFloats(branch.getCondition()) || testsSettings(branch.getCondition());
+    bool takesFirst = (sizeOf(branch.getThenRegion()) > sizeOf(branch.getElseRegion())) != isRare;
+    if (taken && std::holds_alternative<int64_t>(*taken))
+      takesFirst = *taken != Counts::Count(0);
+    if (Region &arm = branch->getRegion(takesFirst ? 0 : 1); !arm.empty())
+      count(arm.front(), stretch);
+  }
+
+  double heldOf(Value value) const {
+    if (!isTile(value.getType()))
+      return 1;
+    return static_cast<double>(
+        layoutOf(value).getElementsPerThread(tileType(value).getShape(), width));
+  }
+
+  static double elementBytesOf(Value value) {
+    return static_cast<double>(bytesOf(getElementTypeOrSelf(value)));
+  }
+
+  /// One thread's part of a whole tile's bytes, which leaves out copies.
+  double shareOfBytes(Value value) const {
+    int64_t elements = isTile(value.getType()) ? tileType(value).getNumElements() : 1;
+    return static_cast<double>(elements) * elementBytesOf(value) / static_cast<double>(threads);
+  }
+
+  void add(Operation *op, Work &work) {
+    TypeSwitch<Operation *>(op)
+        .Case([&](LoadOp load) { addLoad(load, work); })
+        .Case([&](StoreOp store) {
+          addAccess(store.getValue(), work);
+          work.storedBytes += shareOfBytes(store.getValue());
+        })
+        .Case<GatherOp, ScatterOp, UpdateOp>([&](auto) { addSingleAccesses(op, work); })
+        .Case([&](StageWriteOp write) {
+          addSharedAccess(write.getTile(), write.getStage().getType(), work);
+          hasWritten = true;
+        })
+        .Case([&](StageReadOp read) {
+          meet(work);
+          addSharedAccess(read, read.getStage().getType(), work);
+        })
+        .Case<TakeOp, ReadOp, WriteOp, AtomicOp>([&](auto) { addSingleSharedAccesses(op, work); })
+        .Case([&](DotOp dot) { addDot(dot, work); })
+        .Case<ReduceOp, PartialReduceOp>([&](auto reduce) {
+          addReduction(reduce.getSource(), reduce.getResult(), reduce.getAxis(), work);
+        })
+        .Case([&](BarrierOp) { ++work.barriers; })
+        .Case([&](ShuffleOp) { ++work.shuffles; })
+        .Default([&](Operation *) {
+          if (op->hasTrait<OpTrait::Elementwise>() || isa<LookupOp, PackedDotOp>(op))
+            addArithmetic(op, work);
+        });
+  }
+
+  void addArithmetic(Operation *op, Work &work) const {
+    Value result = op->getResult(0);
+    Type type = getElementTypeOrSelf(result);
+    if (isa<arith::BitcastOp, arith::TruncIOp, arith::ExtUIOp>(op) ||
+        (isa<arith::SelectOp>(op) && testsSettings(op->getOperand(0))))
+      return;
+    // Two halves go at once.
+    double instructions = heldOf(result) * (type.isF16() ? 0.5 : 1);
+    if (isa<CastOpInterface>(op))
+      work.conversions += instructions;
+    else if (!isa<FloatType>(type))
+      work.integers += instructions;
+    else if (isa<arith::DivFOp, arith::RemFOp>(op) ||
+             (!isa<arith::ArithDialect>(op->getDialect()) && !isa<math::FmaOp, math::AbsFOp>(op)))
+      work.specials += heldOf(result);
+    else if (!isa<arith::MulFOp>(op) || !isFused(op))
+      work.floats += instructions;
+  }
+
+  void addAccess(Value value, Work &work) const {
+    if (!isTile(value.getType())) {
+      ++work.globalAccesses;
+      work.cachedBytes += kWordBytes;
+      return;
+    }
+    // The cache serves one access at a time, for each line that it touches.
+    AxisShare along = sharesOf(tileType(value)).back();
+    double run = static_cast<double>(along.vector) * elementBytesOf(value);
+    double accesses = static_cast<double>(accessesFor(tileType(value)));
+    double lanes = static_cast<double>(std::min(along.lanes.count, width));
+    double rows = std::min(static_cast<double>(width) / lanes,
+                           static_cast<double>(tileType(value).getNumElements() / along.size));
+    double lines = rows * std::max(lanes * run / kCacheLineBytes, 1.0);
+    work.globalAccesses += accesses;
+    work.cachedBytes += accesses * lines * kCacheLineBytes / static_cast<double>(width);
+  }
+
+  void addLoad(LoadOp load, Work &work) {
+    addAccess(load, work);
+    int64_t distance = distanceOf(load);
+    work.loadedBytes += shareOfBytes(load);
+    work.loadDistance = std::max(work.loadDistance, static_cast<double>(distance));
+    // Workgroups all read the same few scalars, which so stay in the core's cache.
+    if (distance == 0 && (isTile(load.getType()) || !enclosingLoop(load)))
+      wait(work);
+  }
+
+  void addSingleAccesses(Operation *op, Work &work) {
+    Value value = isa<GatherOp>(op) ? op->getResult(0) : op->getOperand(0);
+    work.globalAccesses += heldOf(value);
+    work.integers += heldOf(value) * op->getNumOperands();
+    work.cachedBytes += heldOf(value) * 2 * kWordBytes;
+    (isa<GatherOp>(op) ? work.loadedBytes : work.storedBytes) += shareOfBytes(value);
+    if (isa<GatherOp>(op))
+      wait(work);
+  }
+
+  void addSharedAccess(Value tile, StageType stage, Work &work) const {
+    double share = static_cast<double>(ShapedType::getNumElements(stage.getShape())) /
+                   static_cast<double>(tileType(tile).getNumElements());
+    double bytes = heldOf(tile) * elementBytesOf(tile) * std::min(share, 1.0);
+    double run =
+        fragmentsOf(tile)
+            ? 2 * kWordBytes
+            : static_cast<double>(sharesOf(tileType(tile))[stage.getContiguousAxis()].vector) *
+                  elementBytesOf(tile);
+    work.sharedBytes += bytes;
+    work.sharedAccesses += bytes / std::min<double>(run, kMaxAccessBytes);
+  }
+
+  void addSingleSharedAccesses(Operation *op, Work &work) {
+    meet(work);
+    double accesses = isa<TakeOp>(op) ? heldOf(op->getResult(0)) : 1;
+    work.sharedAccesses += accesses;
+    work.sharedBytes += accesses * kWordBytes;
+    work.integers += accesses * op->getNumOperands();
+  }
+
+  void addDot(DotOp dot, Work &work) {
+    meet(work);
+    auto [first, end] = dot.getSummedRange();
+    auto depth = static_cast<double>(end - first);
+    auto bytes = static_cast<double>(bytesOf(dot.getOperandElementType()));
+    SmallVector<AxisShare, 3> shares = sharesOf(dot.getType());
+    FragmentLayoutAttr fragments = fragmentsOf(dot);
+    double read = 0;
+    for (unsigned side : {0, 1})
+      if (!isTile(dot->getOperand(side).getType()))
+        read += depth * static_cast<double>(shares[side].repeats * shares[side].step);
+    if (fragments) {
+      read /= static_cast<double>(width);
+      work.matrix += heldOf(dot) * depth * bytes / 2;
+    } else {
+      work.floats += heldOf(dot) * depth / (bytes == 1 ? 2 : 1);
+      work.conversions += bytes == 2 ? read : 0;
+    }
+    work.sharedAccesses += read * bytes / kMaxAccessBytes;
+    // Without fragments, several lanes want each address, and are served together.
+    work.sharedBytes += read * bytes / (fragments ? 1 : 2);
+  }
+
+  void addReduction(Value source, Value result, unsigned axis, Work &work) const {
+    work.floats += heldOf(source);
+    if (fragmentsOf(source))
+      work.shuffles += heldOf(result) / 2;
+    else
+      work.shuffles +=
+          heldOf(result) * llvm::popcount(static_cast<uint64_t>(
+                               splitAxis(tileType(source), axis, target).shuffledBits));
+  }
+
+  /// Before shared memory is read, those who wrote it meet. They met before writing it, too.
+  void meet(Work &work) {
+    if (std::exchange(hasWritten, false)) {
+      work.barriers += 2;
+      isWaiting = false;
+    }
+  }
+
+  /// Loads with no barrier between them are in flight together.
+  void wait(Work &work) { work.waits += std::exchange(isWaiting, true) ? 0 : 1; }
+
+  TargetAttr target;
+  int64_t threads, width;
+  DenseSet<Operation *> usual;
+  Counts counts;
+  size_t countText = 0;
+  bool hasWritten = false, isWaiting = false;
+};
+
+} // namespace
+
+std::vector<Stretch> stretchesOf(KernelOp kernel, int64_t width) {
+  return WorkCounter(kernel, width).stretches;
+}
+
+} // namespace iron
