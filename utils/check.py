@@ -17,13 +17,15 @@ RUN = ROOT / "utils" / "run"
 class Step:
     commands: list[list[str | Path]]
     needs_build: bool = True
+    is_default: bool = True
 
 
-def all_steps() -> dict[str, Step]:
+def all_steps(vendors_options: list[str]) -> dict[str, Step]:
     jobs = str(job_count())
     formatted = source_files(".c", ".cpp", ".h", ".hpp")
     sanitize: list[str | Path] = [sys.executable, ROOT / "utils" / "sanitize.py"]
     make_reference: list[str | Path] = [sys.executable, ROOT / "utils" / "make_reference.py"]
+    check_vendors: list[str | Path] = [sys.executable, ROOT / "utils" / "check_vendors.py"]
     lint_imports = ["lint-imports", "--no-logo", "--no-cache"]
     return {
         "clang-format": Step(
@@ -41,6 +43,7 @@ def all_steps() -> dict[str, Step]:
         "fuzz": Step([[*sanitize, "fuzz"]], needs_build=False),
         "tsan": Step([[*sanitize, "tsan"]], needs_build=False),
         "clang-tidy": Step([[sys.executable, ROOT / "utils" / "tidy.py"]]),
+        "vendors": Step([[*check_vendors, *vendors_options]], is_default=False),
     }
 
 
@@ -64,10 +67,17 @@ def succeeds(command: list[str | Path]) -> bool:
 
 
 def main() -> int:
-    steps = all_steps()
-    parser = argparse.ArgumentParser(prog="utils/run check", description="Lint and test Iron.")
+    words = sys.argv[1:]
+    own_count = words.index("vendors") + 1 if "vendors" in words else len(words)
+    steps = all_steps(words[own_count:])
+    parser = argparse.ArgumentParser(
+        prog="utils/run check",
+        description="Lint and test Iron.",
+        epilog="vendors runs only when named, and takes all that follows it as its options.",
+    )
     parser.add_argument("steps", nargs="*", metavar="STEP", help=f"any of: {', '.join(steps)}")
-    names: list[str] = parser.parse_args().steps or list(steps)
+    defaults = [name for name, step in steps.items() if step.is_default]
+    names: list[str] = parser.parse_args(words[:own_count]).steps or defaults
     for name in names:
         if name not in steps:
             parser.error(f"there is no step {name!r}; the steps are {', '.join(steps)}")

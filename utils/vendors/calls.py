@@ -1,0 +1,96 @@
+"""The calls that are checked. Each setting costs a build, and each size only a selection."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Mapping
+
+type Case = dict[str, object]
+
+MATRIX_ENTRIES = {"attention", "conv2d", "expert_linear", "gated_delta_rule", "linear", "matmul"}
+"""All the kernels that these launch count as matrix kernels."""
+FORMATS = ("q4_0", "q8_0", "q4_k", "q6_k")
+
+
+def _each(**axes: Iterable[object]) -> list[Case]:
+    return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
+
+
+def _crossed(*lists: Iterable[Mapping[str, object]]) -> list[Case]:
+    ways = itertools.product(*lists)
+    return [{name: value for part in parts for name, value in part.items()} for parts in ways]
+
+
+def _convolutions() -> Iterator[Case]:
+    for inputs, outputs, taps, stride, groups in [
+        (3, 64, 7, 2, 1),
+        (3, 768, 16, 16, 1),
+        (256, 64, 1, 1, 1),
+        (1024, 256, 1, 1, 1),
+        (128, 128, 3, 2, 1),
+        (320, 320, 3, 1, 1),
+        (1280, 1280, 3, 1, 1),
+        (128, 3, 3, 1, 1),
+        (144, 144, 3, 1, 144),
+        (192, 192, 7, 1, 192),
+    ]:
+        layer = dict(C=inputs, CG=inputs // groups, O=outputs, R=taps, S=taps, groups=groups)
+        steps = dict(stride_h=stride, stride_w=stride, padding_h=taps // 2, padding_w=taps // 2)
+        for side in (7, 16, 56, 225):
+            yield {"B": 1, "H": side, "W": side, **layer, **steps}
+
+
+_TOKENS = _each(M=[1, 2, 3, 4, 8, 13, 16, 32, 48, 64, 128, 200, 512, 1024, 4096])
+_LAYERS = [
+    dict(N=n, K=k)
+    for n, k in [
+        (256, 1024),
+        (576, 1536),
+        (1001, 2048),
+        (4096, 4096),
+        (4096, 14336),
+        (128256, 2048),
+    ]
+]
+_ODD_LAYERS = [dict(N=4096, K=4095), dict(N=77, K=130)]
+_WEIGHTS = _each(W=["f16", *FORMATS])
+_ROWS = _each(M=[1, 8, 512, 16384], N=[64, 896, 1001, 4096, 14336, 128256])
+_PAIRS = [dict(M=row["M"], NA=row["N"], NB=row["N"]) for row in _ROWS]
+_HEADS = [dict(H=32, HK=8), dict(H=20, HK=20), dict(H=14, HK=2)]
+_LENGTHS = _each(B=[1], LQ=[1, 4, 16, 77, 512, 4096], LK=[77, 1024, 4096, 32768])
+_EXPERTS = [dict(E=128, S=8, N=768, K=2048), dict(E=8, S=2, N=14336, K=4096)]
+_SEQUENCES = _each(B=[1], L=[1, 100, 4096])
+_IMAGES = [dict(C=320, H=side, W=side) for side in (8, 63, 512)]
+
+CALLS: dict[str, list[Case]] = {
+    "add": _PAIRS,
+    "argmax": _ROWS,
+    "attention": _crossed(_each(D=[64, 128, 256], causal=[False, True]), _HEADS, _LENGTHS),
+    "cache_write": _each(B=[1], LB=[1], H=[8], LK=[4096], LQ=[1, 512], N=[64, 128]),
+    "cast": _crossed(_each(out_dtype=["f32"]), _ROWS),
+    "conv1d": _crossed(_each(channels_last=[False, True], C=[1536, 8192], R=[4]), _SEQUENCES),
+    "conv2d": _crossed(_each(bias=[True]), _convolutions()),
+    "cumsum": _ROWS,
+    "dequantize": _crossed(_each(W=FORMATS, out_dtype=["f16"]), _LAYERS),
+    "embedding": _crossed(_each(W=["f16", "q4_k"], out_dtype=["f16"]), _TOKENS, _LAYERS),
+    "expert_linear": _crossed(_each(W=["f16", "q4_0", "q4_k"], X=[1]), _TOKENS, _EXPERTS),
+    "gated_delta_rule": _crossed(_each(H=[16], HV=[32], K=[64, 128], V=[128]), _SEQUENCES),
+    "gelu": _ROWS,
+    "group_norm": _crossed(_each(B=[1], num_groups=[32], weight=[True], bias=[True]), _IMAGES),
+    "layer_norm": _crossed(_each(weight=[True], bias=[True]), _ROWS),
+    "linear": [
+        *_crossed(_WEIGHTS, _TOKENS, _LAYERS),
+        *_crossed(_TOKENS, _ODD_LAYERS),
+        *_crossed(_each(bias=[True], activation=["gelu"]), _TOKENS, _LAYERS),
+    ],
+    "matmul": _crossed(_each(B=[1, 32]), _TOKENS, [*_LAYERS[:4], *_ODD_LAYERS]),
+    "mul": _PAIRS,
+    "rms_norm": _crossed(_each(weight=[True]), _ROWS),
+    "rope": _crossed(_each(H=[32], D=[64, 128, 256], positions=[True]), _SEQUENCES),
+    "sigmoid": _ROWS,
+    "silu": _ROWS,
+    "softmax": _ROWS,
+    "sum": _ROWS,
+    "swiglu": _ROWS,
+    "tanh": _ROWS,
+    "upsample_nearest": _crossed(_each(scale_factor=[2]), _IMAGES),
+}
+"""By entry. What a call leaves out has its default: f16, and no optional tensor."""
