@@ -79,6 +79,7 @@ CALLS: dict[str, list[Case]] = {
     "linear": [
         *_crossed(_WEIGHTS, _TOKENS, _LAYERS),
         *_crossed(_TOKENS, _ODD_LAYERS),
+        *_crossed(_each(T=["bf16", "f32"]), _TOKENS, _LAYERS),
         *_crossed(_each(bias=[True], activation=["gelu"]), _TOKENS, _LAYERS),
     ],
     "matmul": _crossed(_each(B=[1, 32]), _TOKENS, [*_LAYERS[:4], *_ODD_LAYERS]),

@@ -101,3 +101,18 @@ def test_the_mirror_is_apts_own(load):
     assert install.debian_mirror(listed) == "file:/mirror/"
     with pytest.raises(install.SetupError, match="apt-get update"):
         install.debian_mirror("Ubuntu file:/ubuntu/\n")
+
+
+@pytest.mark.parametrize(
+    ("words", "wanted"),
+    [([], []), (["ruff", "vendors", "--gpu", "a770"], [["--gpu", "a770"]]), (["vendors"], [[]])],
+)
+def test_the_step_runs_only_when_named_and_takes_what_follows(monkeypatch, words, wanted):
+    monkeypatch.syspath_prepend(processes.ROOT / "utils")
+    check, commands = importlib.import_module("check"), []
+    monkeypatch.setattr(check, "use_lavapipe", lambda: None)
+    monkeypatch.setattr(check, "succeeds", lambda command: not commands.append(command))
+    monkeypatch.setattr("sys.argv", ["check.py", *words])
+    assert check.main() == 0
+    script = processes.ROOT / "utils" / "check_vendors.py"
+    assert [command[2:] for command in commands if script in command] == wanted
