@@ -268,6 +268,10 @@ class Const(SettingAnnotation):
     """A value that the caller picks, fixed at compile time. The first listed is the default."""
 
 
+class FlagOnRequest(Const):
+    """An op's const that is False in a bundle, and no parameter, unless an export names it."""
+
+
 class Tune(SettingAnnotation):
     """A value that the compiler picks, best guess first: `BM: iron.Tune[128, 64, 32]`."""
 

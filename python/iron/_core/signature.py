@@ -12,6 +12,7 @@ from .annotations import (
     Choice,
     Const,
     DTypeVar,
+    FlagOnRequest,
     OnRequest,
     TensorAnnotation,
     Tune,
@@ -60,7 +61,7 @@ class Signature:
         self.precisions: tuple[Choice, ...] = ()
         """Those that an export asks a bundle to have."""
         self.on_request: set[str] = set()
-        """The `OnRequest` tensors, until `narrowed` settles them."""
+        """The `OnRequest` tensors and flags, until `narrowed` settles them."""
         self.left_out: set[str] = set()
         """Those that it was not asked for. An op's entry does not list them."""
         self.defaults: Mapping[str, Default] = {}
@@ -170,14 +171,21 @@ class Signature:
         return {*self.consts, *(n for n, t in optional.items() if bound.issuperset(t._binds()))}
 
     def unlisted(self) -> set[str]:
-        """The names that an op's entry lacks, since they go with the tensors `left_out`."""
+        """The names that an op's entry lacks, since they go with what is `left_out`."""
         return self._with_their_own(self.left_out)
+
+    def as_passed(self, arguments: Mapping[str, Any], settings: Settings) -> dict[str, Any]:
+        """`arguments` with the consts as the entry's manifest has them."""
+        spelled = {**arguments, **{name: setting_of(settings[name]) for name in self.consts}}
+        return {name: value for name, value in spelled.items() if name not in self.left_out}
 
     def _add(self, name: str, annotation: Annotation) -> None:
         _check_unreserved(name)
         self.parameters[name] = annotation
         if isinstance(annotation, Const):
             self.options[name] = self.consts[name] = annotation.values
+            if isinstance(annotation, FlagOnRequest):
+                self.on_request.add(name)
         elif isinstance(annotation, Tune):
             self.tunes[name] = annotation.values
         elif isinstance(annotation, TensorAnnotation):
@@ -194,11 +202,12 @@ class Signature:
         extra = self._with_their_own(self.on_request)
         return {name: values for name, values in self.options.items() if name not in extra}
 
-    def _with_their_own(self, tensors: set[str]) -> set[str]:
-        """These tensors, and the names that no others bind."""
-        others = (tensor for name, tensor in self.tensors.items() if name not in tensors)
+    def _with_their_own(self, names: set[str]) -> set[str]:
+        """These parameters, and the names that no other tensors bind."""
+        others = (tensor for name, tensor in self.tensors.items() if name not in names)
         bound = {name for tensor in others for name in tensor._binds()}
-        return tensors | {name for each in tensors for name in self.tensors[each]._binds()} - bound
+        tensors = (tensor for name, tensor in self.tensors.items() if name in names)
+        return names | {name for tensor in tensors for name in tensor._binds()} - bound
 
     def _add_tensor(self, name: str, tensor: TensorAnnotation) -> None:
         self.tensors[name] = tensor

@@ -38,7 +38,7 @@ class Program:
         self._new += self._instances(entry, ways, deferrable, callers)
 
     def add_export(self, entry: Definition) -> None:
-        """At every setting, but for the tensors that are there only on request."""
+        """At every setting, but for those that are there only on request."""
         signature = entry.signature.narrowed({})
         self.add(dataclasses.replace(entry, signature=signature), signature.settings())
 

@@ -2,9 +2,10 @@
 
 An adapter is `adapter(call, *args, **kwargs)`. It gives `call` what a caller in C would pass, and
 may return a view of what that made. It must let such arguments through as they are. Parameters
-that hold indices are named beside it, each with its rule.
+that hold indices are named beside it, each with its rule. So are flags that follow an argument.
 """
 
+import functools
 import inspect
 import operator
 from collections.abc import Callable, Mapping, Sequence
@@ -20,14 +21,17 @@ from .kernel import Kernel
 from .op import Op
 
 type Call = Callable[..., Any]
+type Flags = Mapping[str, tuple[str, Callable[[object], bool]]]
+"""For a const that a call leaves out, the argument that settles it, and the test of that."""
 
 
 class _AdaptedKernel(Kernel):
     def __init__(
-        self, function: Call, adapter: Call | None, indices: Mapping[str, Indices]
+        self, function: Call, adapter: Call | None, flags: Flags, indices: Mapping[str, Indices]
     ) -> None:
         super().__init__(function, function.__globals__)
         self._adapter = adapter or operator.call
+        self._flags = flags
         accepted = list(self._definition.signature.accepted)
         self._host_indices = [(accepted.index(name), name, rule) for name, rule in indices.items()]
 
@@ -45,7 +49,17 @@ class _AdaptedKernel(Kernel):
             if not rule.passes_as_is(value):
                 named = name_arguments(self._name, signature, args, kwargs)
                 args, kwargs = (), named | {name: rule.checked(name, named, signature)}
+        if self._flags:
+            call = functools.partial(self._with_flags, call)
         return self._adapter(call, *args, **kwargs)
+
+    def _with_flags(self, call: Call, /, **given: object) -> Any:
+        """An export that has only one value of a flag keeps it."""
+        for flag, (name, holds) in self._flags.items():
+            is_open = len(self._definition.signature.consts[flag]) > 1
+            if is_open and given.get(flag) is None:
+                given[flag] = holds(given.get(name))
+        return call(**given)
 
     def _check_binding(self, args: Sequence[object], kwargs: Mapping[str, object]) -> None:
         """Python's own refusal would name the adapter, which the caller has never heard of."""
@@ -66,12 +80,14 @@ class _AdaptedOp(_AdaptedKernel, Op):
 
 def adapted_kernel(adapter: Call | None = None, **indices: Indices) -> Callable[[Call], Kernel]:
     """In place of `@iron.kernel`."""
-    return lambda function: _AdaptedKernel(function, adapter, indices)
+    return lambda function: _AdaptedKernel(function, adapter, {}, indices)
 
 
-def adapted_op(adapter: Call | None = None, **indices: Indices) -> Callable[[Call], Op]:
-    """In place of `@iron.op`."""
-    return lambda function: _AdaptedOp(function, adapter, indices)
+def adapted_op(
+    adapter: Call | None = None, flags: Flags | None = None, **indices: Indices
+) -> Callable[[Call], Op]:
+    """In place of `@iron.op`. With `flags`, the adapter passes every argument by name."""
+    return lambda function: _AdaptedOp(function, adapter, flags or {}, indices)
 
 
 def as_array(value: object) -> Any:

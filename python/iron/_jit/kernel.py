@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any, NoReturn, Self, overload
 
-from .._core.annotations import Choice, Setting, Tune, setting_of
+from .._core.annotations import Choice, Setting, Tune
 from .._core.arguments import name_arguments
 from .._core.cases import Cases
 from .._core.definition import Definition, Entry
@@ -125,7 +125,7 @@ class Kernel(Entry):
         arguments = bind(self._name, signature, args, kwargs)
         constants = constants_of(signature, arguments)
         bundle = self._bundle(constants, device_for(arguments).info.target_json)
-        return bundle, arguments | {name: setting_of(constants[name]) for name in signature.consts}
+        return bundle, signature.as_passed(arguments, constants)
 
     def _bundle(self, constants: Settings, target: str) -> GrowingBundle:
         key = (target, *constants.values())

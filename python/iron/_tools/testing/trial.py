@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 
-from ..._core.annotations import setting_of
 from ..._core.cases import Case
 from ..._jit.arguments import bind, constants_of
 from ..._jit.kernel import Kernel
@@ -35,7 +34,6 @@ class Trial:
         signature = kernel._definition.signature
         bound = bind(kernel._name, signature, (), arguments)
         constants = constants_of(signature, bound)
-        consts = {name: setting_of(constants[name]) for name in signature.consts}
         bundle = kernel._bundle(constants, target)
         bundle.complete()  # A choice among several targets' variants needs them all.
-        return bundle, bound | consts
+        return bundle, signature.as_passed(bound, constants)

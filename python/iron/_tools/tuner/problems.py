@@ -10,7 +10,7 @@ import ml_dtypes
 import numpy as np
 
 from ... import _ironrt
-from ..._core.annotations import DTypeVar, In, Out, setting_of
+from ..._core.annotations import DTypeVar, In, Out
 from ..._core.axes import Batch, Dim
 from ..._core.cases import Case
 from ..._core.dtypes import DType, u32
@@ -154,7 +154,7 @@ class Problem:
         signature = self.kernel._definition.signature
         self.arguments = bind(self.kernel._name, signature, (), self.arguments)
         self.constants = constants_of(signature, self.arguments)
-        self.arguments |= {name: setting_of(self.constants[name]) for name in signature.consts}
+        self.arguments = signature.as_passed(self.arguments, self.constants)
         self.arrays: dict[str, Any] = {
             n: self.arguments[n] for n in signature.tensors if n in self.arguments
         }

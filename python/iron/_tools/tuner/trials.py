@@ -14,7 +14,6 @@ from typing import Any
 import numpy as np
 
 from ... import _compiler, _ironrt
-from ..._core.annotations import setting_of
 from ..._core.cases import Case
 from ..._core.errors import ArgumentError, CompileError, DeviceError, Error
 from ..._core.precision import without_precision
@@ -163,9 +162,7 @@ class DeviceTrials:
         """The sizes of the kernel's tests, at these constants."""
         declared = cases_of(self.kernel)
         found: list[tuple[Case, dict[str, Any], Expected]] = []
-        consts = {
-            n: setting_of(self.constants[n]) for n in self.kernel._definition.signature.consts
-        }
+        consts = self.kernel._definition.signature.as_passed({}, self.constants)
         for test in declared.tests[:_MAX_REFERENCE_CASES] if declared else ():
             case = {**without_precision(test), **self.constants}
             with contextlib.suppress(ArgumentError):  # Its sizes may not suit these constants.
