@@ -8,7 +8,7 @@ import pytest
 import iron
 from iron import ops
 from iron._runtime.launch import Bundle
-from lanes import FLOOR, PLAIN, SUBGROUP, UNROLLED, on, spread
+from lanes import FLOOR, NARROW, PLAIN, SUBGROUP, UNROLLED, on, spread
 from library import BF16, F16, F32, check, normal, steps, unit, wide
 from programs import build_source
 
@@ -140,6 +140,13 @@ def test_sums_and_running_sums(lane, dtype, rng):
         y = iron.asarray(x.astype(dtype))
         ops.cumsum(y, out=y)
         np.testing.assert_array_equal(y.numpy(), x.cumsum(-1).astype(dtype))
+
+
+@on(SUBGROUP, NARROW)
+def test_running_sums_of_infinities_leave_earlier_ones_alone(lane, rng):
+    x = rng.integers(-30, 31, (3, 2500)).astype(F32)
+    x[0, 5], x[1, 2047], x[2, 131] = np.inf, np.nan, -np.inf
+    np.testing.assert_array_equal(ops.cumsum(x), x.cumsum(-1))
 
 
 @on(SUBGROUP)

@@ -7,7 +7,7 @@ from ..._core.axes import MAX_INDEX
 from ..._core.dtypes import DType
 from .._common import FLOATS, T, Tile
 from .along import op_along_axis
-from .sharing import NUMBER, in_place, read, tile_of, width_for, write
+from .sharing import NUMBER, has_ragged_rows, in_place, read, tile_of, width_for, write
 
 M, N, S = iron.dims("M N S")
 TOTAL = iron.dtype_var("out_dtype", *FLOATS, iron.i32, default=NUMBER)
@@ -72,23 +72,69 @@ def sum(x: iron.In[NUMBER, iron.batch(M), N], out: iron.Out[TOTAL, iron.batch(M)
 
 @iron.kernel
 def cumsum_parts(
-    x: iron.In[NUMBER, M, N],
-    sums: iron.In[WIDE, M, S] | None,
-    width: Width,
-    out: iron.Out[NUMBER, M, N],
+    x: iron.In[NUMBER, M, N], width: iron.Const[*WIDTHS[:-1]], out: iron.Out[NUMBER, M, N]
 ) -> None:
+    """For rows so short that several share a workgroup."""
     in_place(out, x)
     shape = tile_of(width)
-    row, part, first, end = share(M, N, 1 if sums is None else S, shape)
+    corner = iron.grid(iron.cdiv(M, shape[0])) * shape[0], 0
     iron.cost(flops=M * N, bytes=M * N * x.dtype.bits // 4)
-    carry = iron.zeros((shape[0], 1), wide(x.dtype))
+    write(out, corner, read(x, corner, shape).cumsum(axis=1))
+
+
+@iron.func
+def _scanned_in_group(runs: tuple[Tile, ...]) -> tuple[tuple[Tile, ...], Tile]:
+    """The running sums through each of the runs in turn, across a SIMD group; and the total."""
+    scanned: tuple[Tile, ...] = ()
+    lane, total = iron.simd_lane(), iron.zeros((), runs[0].dtype)
+    for run in runs:
+        own = run[0]
+        for place in tuple(range(1, run.shape[0])):
+            own += run[place]
+            run = iron.where(iron.arange(run.shape[0]) == place, own, run)
+        # Taking `own` from `so_far` would turn an infinity into NaN for earlier elements.
+        so_far = iron.simd_scan(own)
+        before = iron.where(lane > 0, iron.simd_broadcast(so_far, lane - 1), 0)
+        scanned += (run + (total + before),)
+        total += iron.simd_broadcast(so_far, iron.simd_size() - 1)
+    return scanned, total
+
+
+@iron.kernel(threads=128)
+def cumsum_runs(
+    x: iron.In[NUMBER, M, N],
+    sums: iron.In[WIDE, M, S] | None,
+    length: iron.Const[4, 1],
+    out: iron.Out[NUMBER, M, N],
+    ELEMENTS: iron.Tune[16, 8],
+) -> None:
+    """A thread holds runs of `length`. `sums` has the total of each part of a row."""
+    in_place(out, x)
+    row, part, first, end = share(M, N, 1 if sums is None else S, (1, WIDTHS[-1]))
+    iron.cost(flops=M * N, bytes=M * N * x.dtype.bits // 4)
+    lanes, lane, group = iron.simd_size(), iron.simd_lane(), iron.simd_id()
+    totals = iron.threadgroup_alloc((iron.lsize(),), wide(x.dtype))
+    carry = iron.zeros((), wide(x.dtype))
     if sums is not None:
-        earlier = iron.load(sums[:, :part], (row, 0), (shape[0], _MAX_PARTS))
-        carry = earlier.sum(axis=1, keepdims=True)
-    for start in range(first, end, width):
-        tile = read(x, (row, start), shape)
-        write(out, (row, start), carry + tile.cumsum(axis=1))
-        carry += tile.sum(axis=1, keepdims=True)
+        for earlier in range(lane, part, lanes):
+            carry += sums[row, earlier]
+        carry = iron.simd_sum(carry)
+    for start in range(first, end, iron.lsize() * ELEMENTS):
+        runs: tuple[Tile, ...] = ()
+        column = start + group * lanes * ELEMENTS + lane * length
+        for index in tuple(range(ELEMENTS // length)):
+            runs += (read(x[row], (column + index * lanes * length,), (length,)),)
+        scanned, total = _scanned_in_group(runs)
+        if lane == 0:
+            totals[group] = total
+        iron.barrier()
+        before = carry
+        for other in range(iron.lsize() // lanes):
+            before = iron.where(other == group, carry, before)
+            carry += totals[other]
+        iron.barrier()
+        for index, run in enumerate(scanned):
+            write(out[row], (column + index * lanes * length,), run + before)
 
 
 @iron.cases(
@@ -101,13 +147,15 @@ def cumsum_parts(
 def cumsum(x: iron.In[NUMBER, iron.batch(M), N], out: iron.Out[NUMBER, iron.batch(M), N]) -> None:
     """The running sums along the last axis."""
     in_place(out, x)
-    parts = part_count(M, N)
+    width = width_for(N, WIDTHS)
+    if width < WIDTHS[-1]:
+        cumsum_parts(x, width, out)
+        return
+    parts, sums = part_count(M, N), None
     if parts > 1:
         sums = iron.scratch((M, parts), wide(x.dtype))
         sum_parts(x, WIDTHS[-1], out=sums)
-        cumsum_parts(x, sums, WIDTHS[-1], out)
-    else:
-        cumsum_parts(x, None, width_for(N, WIDTHS), out)
+    cumsum_runs(x, sums, 1 if has_ragged_rows(M, N) else 4, out)
 
 
 @iron.kernel

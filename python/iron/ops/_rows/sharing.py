@@ -25,6 +25,12 @@ def fits_a_tile(length: int) -> bool:
     return length <= WIDTHS[-1]
 
 
+@iron.func
+def has_ragged_rows(rows: int, length: int) -> bool:
+    """Those move an element at a time, so neighbouring threads should hold neighbouring ones."""
+    return rows > 1 and length % 4 != 0
+
+
 def tile_of(width: int) -> tuple[int, int]:
     """Short rows share a workgroup."""
     return max(_ELEMENTS // width, 1), width
