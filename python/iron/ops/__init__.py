@@ -2,6 +2,7 @@
 
 from ._attention.attention import attention
 from ._attention.cache_write import cache_write
+from ._layers.channels_last import to_channels_last
 from ._layers.conv1d import conv1d
 from ._layers.conv2d import conv2d
 from ._layers.delta_rule import gated_delta_rule
@@ -43,5 +44,6 @@ __all__ = [
     "sum",
     "swiglu",
     "tanh",
+    "to_channels_last",
     "upsample_nearest",
 ]

@@ -24,8 +24,8 @@ def assert_close(result, exact, dtype):
     np.testing.assert_allclose(result.astype(np.float64), exact, rtol=bound, atol=2e-4)
 
 
-def steps():
-    lines = last_variant().explanation.splitlines()
+def steps(variant=None):
+    lines = (variant or last_variant()).explanation.splitlines()
     return [line.split()[2].partition(".")[0] for line in lines if line.startswith("  step")]
 
 

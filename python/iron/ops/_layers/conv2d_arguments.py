@@ -3,9 +3,13 @@
 from numbers import Integral
 from typing import Any
 
+import numpy as np
+
+from ..._core.axes import MAX_INDEX
 from ..._core.errors import ArgumentError, shown
 from ..._jit.adapting import Call, shape_of
 from .._rows.elementwise import cast
+from .channels_last import call_with_new_output
 
 _PAIRS = "stride", "padding", "dilation"
 _PAIR_OF = {f"{name}_{axis}": name for name in _PAIRS for axis in "hw"}
@@ -39,10 +43,38 @@ def _pair(name: str, value: object) -> tuple[object, object]:
 def _batched(call: Call, given: dict[str, Any]) -> Any:
     """An image of three axes is a batch of one."""
     if len(shape_of(given.get("x"))) != 3:
-        return call(**given)
+        return _laid_out(call, given)
     images = {name: given[name][None] for name in ("x", "out") if shape_of(given.get(name))}
-    made = call(**given | images)
+    made = _laid_out(call, given | images)
     return made if made is None else made[0]
+
+
+def _laid_out(call: Call, given: dict[str, Any]) -> Any:
+    is_asked = isinstance(flag := given.get("out_channels_last"), bool | np.bool_) and flag
+    if not is_asked or given.get("out") is not None or not (shape := _result_shape(given)):
+        return call(**given)
+    return call_with_new_output(call, given, shape)
+
+
+def _result_shape(given: dict[str, Any]) -> tuple[int, ...] | None:
+    """None for a call that will be refused."""
+    image, weight = shape_of(given.get("x")), shape_of(given.get("weight"))
+    if len(image) != 4 or len(weight) != 4:
+        return None
+    shape = [image[0], weight[0]]
+    for axis, size, taps in zip("hw", image[2:], weight[2:], strict=True):
+        values = [given.get(f"{name}_{axis}") for name in _PAIRS]
+        if not all(isinstance(value, Integral | None) for value in values):
+            return None
+        stride, padding, dilation = (
+            least if value is None else int(value)
+            for value, least in zip(values, (1, 0, 1), strict=True)
+        )
+        room = size + 2 * padding - dilation * (taps - 1)
+        if min(stride, dilation, room, padding + 1) < 1 or room > MAX_INDEX:
+            return None
+        shape.append((room - 1) // stride + 1)
+    return tuple(shape)
 
 
 def _padded_to_same(call: Call, given: dict[str, Any]) -> Any:

@@ -1,0 +1,71 @@
+"""Images and weights whose channels are adjacent in memory: PyTorch's `channels_last`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ... import _api as iron
+from ..._core.dtypes import from_numpy
+from ..._jit.adapting import Call, adapted_op, as_array, shape_of
+from ..._runtime.array import Array, empty
+from .._common import T
+
+B, C, G, O, CG, H, W, R, S = iron.dims("B C G O CG H W R S")
+
+
+def is_channels_last(value: object) -> bool:
+    """A host array never is, since it reaches the device in row-major order."""
+    is_image = isinstance(value, Array) and value.ndim == 4
+    return is_image and value.shape[1] > 1 and value._strides[1] == 1
+
+
+def call_with_new_output(call: Call, given: dict[str, Any], shape: Sequence[int]) -> Any:
+    """A call makes its outputs row-major, so one with its channels last is made here."""
+    if (x := as_array(given["x"])) is None:
+        return call(**given)  # Which refuses it.
+    dtype = x.dtype if isinstance(x, Array) else from_numpy(x.dtype, "x")
+    stored = shape[0], *shape[2:], shape[1]
+    device = next((value._device for value in given.values() if isinstance(value, Array)), None)
+    if dtype not in T.dtypes:
+        return call(**given)
+    dense = empty(stored, dtype, device, zeroed=False) if device else np.zeros(stored, dtype.numpy)
+    out = dense.transpose(0, 3, 1, 2)
+    call(**given | {"out": out})
+    return out
+
+
+@iron.kernel
+def channels_last(
+    x: iron.In[T, B, G, CG, H, W], out: iron.Out[T, B, G, H, W, C], BC: iron.Tune[32, 64]
+) -> None:
+    """Channels past the input's are zero."""
+    across = iron.cdiv(W, 64)
+    place, row, image = iron.grid(across * iron.cdiv(C, BC), H, B * G)
+    b, group, column, channel = image // G, image % G, place % across * 64, place // across * BC
+    tile = iron.load(x[b, group, :, row], (channel, column), (BC, 64))
+    iron.store(out[b, group, row], (column, channel), tile.T)
+
+
+@iron.kernel
+def taps_first(w: iron.In[T, O, CG, R, S], out: iron.Out[T, R, S, O, C]) -> None:
+    tap, j, i = iron.grid(R * S, iron.cdiv(C, 128), iron.cdiv(O, 4))
+    tile = iron.load(w[:, :, tap // S, tap % S], (i * 4, j * 128), (4, 128))
+    iron.store(out[tap // S, tap % S], (i * 4, j * 128), tile)
+
+
+def _makes_its_output(call: Call, /, x: object = None, out: object = None, **others: object) -> Any:
+    if out is not None or len(shape_of(x)) != 4:
+        return call(x, out, **others)
+    return call_with_new_output(call, {"x": x, **others}, shape_of(x))
+
+
+@iron.cases(
+    lambda x: x,
+    tests=[{"B": 2, "C": 37, "H": 3, "W": 67}],
+    benchmarks=[{"B": 1, "C": 512, "H": 128, "W": 128}],
+)
+@adapted_op(_makes_its_output)
+def to_channels_last(x: iron.In[T, B, C, H, W], out: iron.Out[T, B, C, H, W]) -> None:
+    """A copy of images, or of a convolution's weights, that is a view of a (B, H, W, C) array."""
+    channels_last(x[:, None], out.transpose(0, 2, 3, 1)[:, None])
