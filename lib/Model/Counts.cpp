@@ -103,7 +103,11 @@ std::optional<Count> Counts::workOut(Value scalar, int depth) {
     return 0;
   if (isa<ArgumentOp, PresentOp>(op) || op->hasAttr(kScalarAttr)) {
     std::optional<std::string> text = hostExpression(scalar);
-    return text ? Count(*text) : Count(0);
+    if (!text)
+      return 0; // The grid's base.
+    // The shapes for which variants are kept say nothing of how tensors lie in memory.
+    bool isOfMemory = StringRef(*text).contains("stride(") || StringRef(*text).contains("offset(");
+    return isOfMemory ? std::nullopt : std::optional<Count>(*text);
   }
   if (isa<arith::ExtUIOp, arith::ExtSIOp, arith::TruncIOp>(op))
     return of(op->getOperand(0));

@@ -30,8 +30,9 @@ Occupancy occupancyOf(KernelOp kernel, const Machine &machine, int64_t width) {
   // Without a dot, a driver works much of a tile out as it is used. With one, it spends spare
   // registers on reading the next step's operands early.
   LiveValues live = mostLiveValues(kernel);
-  double needed = kBaseRegisters + static_cast<double>(live.sum()) * (live.operands ? 1 : 0.72);
-  double taken = live.operands ? 12 + 1.2 * needed : needed;
+  bool hasDot = kernel.walk([](DotOp) { return WalkResult::interrupt(); }).wasInterrupted();
+  double needed = kBaseRegisters + static_cast<double>(live.sum()) * (hasDot ? 1 : 0.72);
+  double taken = hasDot ? 12 + 1.2 * needed : needed;
   int64_t registers =
       std::min(std::llround(std::ceil(taken / 8) * 8), static_cast<long long>(limit));
 

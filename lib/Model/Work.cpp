@@ -59,8 +59,8 @@ int64_t sizeOf(Region &region) {
   return ops;
 }
 
-bool hasLoop(Operation *op) {
-  return op->walk([](LoopLikeOpInterface) { return WalkResult::interrupt(); }).wasInterrupted();
+bool hasLoop(Region &region) {
+  return region.walk([](LoopLikeOpInterface) { return WalkResult::interrupt(); }).wasInterrupted();
 }
 
 /// Whether a product is part of a multiply-add.
@@ -126,12 +126,14 @@ private:
 
   void countBranch(scf::IfOp branch, size_t stretch) {
     std::optional<Counts::Count> taken = counts.valueOf(branch.getCondition());
-    if (taken && std::holds_alternative<std::string>(*taken) && hasLoop(branch) &&
-        !branch.getElseRegion().empty() && !testsSettings(branch.getCondition())) {
+    bool hasTwoLoops = llvm::all_of(branch->getRegions(), hasLoop);
+    if (hasTwoLoops && taken && std::holds_alternative<std::string>(*taken)) {
       countRepeated(branch.getThenRegion(), stretch, *taken);
       return countRepeated(branch.getElseRegion(), stretch, "(not " + textOf(*taken) + ")");
     }
-    bool isRare = testsFloats(branch.getCondition()) || testsSettings(branch.getCondition());
+    // Of two loops, the longer is a fallback.
+    bool isRare =
+        hasTwoLoops || testsFloats(branch.getCondition()) || testsSettings(branch.getCondition());
     bool takesFirst = (sizeOf(branch.getThenRegion()) > sizeOf(branch.getElseRegion())) != isRare;
     if (taken && std::holds_alternative<int64_t>(*taken))
       takesFirst = *taken != Counts::Count(0);

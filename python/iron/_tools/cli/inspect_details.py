@@ -73,6 +73,8 @@ def _module_cells(variant: Json) -> dict[str, str]:
         "target": variant.get("target", ""),
         ">threads": str(_threads(variant)),
         ">shared": f"{_shared_bytes(variant):,}",
+        ">registers": str(variant.get("estimate", {}).get("registers", "")),
+        ">waves": str(variant.get("estimate", {}).get("waves", "")),
         ">bytes": f"{variant['module_bytes']:,}",
     }
 
@@ -93,6 +95,8 @@ def _show_choice(console: Console, name: str, choice: Json) -> None:
         facts = {
             "tuning": describe_settings(variant.get("tuning", {})),
             "workgroup": describe_workgroup(variant),
+            "schedule": describe_settings(variant.get("schedule", {})),
+            "model": describe_estimate(variant),
             "module": f"{variant['module_bytes']:,} bytes",
             "needs": _needs(variant),
             "tuned for": _shapes(variant),
@@ -145,6 +149,12 @@ def describe_settings(settings: Mapping[str, object]) -> str:
 
 def describe_workgroup(variant: Json) -> str:
     return f"{_threads(variant)} threads, {_shared_bytes(variant):,} shared bytes"
+
+
+def describe_estimate(variant: Json) -> str:
+    if (estimate := variant.get("estimate")) is None:
+        return ""
+    return f"{estimate['registers']} registers, {estimate['waves']} waves on {variant['family']}"
 
 
 def _served(variant: Json) -> str:

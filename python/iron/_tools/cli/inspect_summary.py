@@ -5,7 +5,7 @@ from typing import Any
 from rich.console import Console
 from rich.text import Text
 
-from .inspect_details import describe_settings, describe_workgroup, show_dumps
+from .inspect_details import describe_estimate, describe_settings, describe_workgroup, show_dumps
 from .tables import SafeConsole, print_table
 
 _MAX_EXPLAINED = 3
@@ -89,7 +89,8 @@ def _show_kernel(console: Console, kernel: dict[str, Any]) -> None:
     console.print(Text.assemble((kernel["entry"], "bold"), ": ", ", ".join(filter(None, facts))))
     dots = (remark["text"] for remark in kernel.get("remarks", ()) if remark["kind"] == "dot")
     statistics = ", ".join(f"{name}: {count}" for name, count in kernel["statistics"].items())
-    for label, text in [*(("dot", each) for each in dict.fromkeys(dots)), ("driver", statistics)]:
+    figures = ("model", describe_estimate(variant)), ("driver", statistics)
+    for label, text in [*(("dot", each) for each in dict.fromkeys(dots)), *figures]:
         if text:
             console.print(Text.assemble((f"  {label:8}", "dim"), text), soft_wrap=True)
     show_dumps(console, kernel)

@@ -35,7 +35,16 @@ def call_with_new_output(call: Call, given: dict[str, Any], shape: Sequence[int]
     return out
 
 
-@iron.kernel
+@iron.kernel(
+    typical={
+        "B": (1, 2),
+        "G": (1, 1),
+        "H": (16, 256),
+        "W": (16, 256),
+        "C": (64, 1280),
+        "CG": (64, 1280),
+    }
+)
 def channels_last(
     x: iron.In[T, B, G, CG, H, W], out: iron.Out[T, B, G, H, W, C], BC: iron.Tune[32, 64]
 ) -> None:

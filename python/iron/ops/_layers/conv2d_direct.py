@@ -11,7 +11,9 @@ FEW_CHANNELS = 4
 WINDOWS = (1, 3, 5, 7)
 
 
-@iron.kernel
+@iron.kernel(
+    typical={"CG": (2, 4), "OG": (1, 4), "R": (3, 7), "S": (3, 7), "P": (14, 512), "Q": (14, 512)}
+)
 def conv2d_direct(
     x: iron.In[T, B, G, CG, H, W],
     w: iron.In[T, G, OG, CG, R, S],

@@ -13,8 +13,9 @@ from .conv2d_results import Stores, store_as_matrix, unravel, with_bias
 
 B, G, CG, OG, H, W, R, S, P, Q, PARTS = iron.dims("B G CG OG H W R S P Q PARTS")
 
-_SCHEDULE = {"threads": 256}
-"""More than the dots need, since reading single elements is most of the work."""
+_IMAGES = {"B": (1, 2), "G": (1, 1), "PARTS": (1, 4), "OG": (32, 512)}
+_GATHERED = _IMAGES | {"CG": (3, 256), "R": (3, 7), "S": (3, 7), "P": (7, 112), "Q": (7, 112)}
+_POINTWISE = _IMAGES | {"CG": (64, 1024), "H": (7, 128), "W": (7, 128)}
 
 
 @iron.func
@@ -23,7 +24,7 @@ def _places_of(first: Tile, count: int, width: Tile) -> tuple[Tile, ...]:
     return unravel(first + iron.arange(count).reshape(-1, 8), (width,))
 
 
-@iron.kernel
+@iron.kernel(typical=_GATHERED)
 def conv2d_gathered(
     x: iron.In[T, B, G, CG, H, W],
     w: iron.In[T, G, OG, CG, R, S],
@@ -66,11 +67,16 @@ def conv2d_gathered(
     store_as_matrix(out[part, b, group], (i * BM, j * BN), sums, stores)
 
 
-conv2d_gathered = retuned(conv2d_gathered._override(_SCHEDULE), "conv2d_gathered")
-conv2d_gathered_wide = retuned(conv2d_gathered, "conv2d_gathered_wide", BM=(128, 64), BN=(64, 128))
+conv2d_gathered_wide = retuned(
+    conv2d_gathered,
+    "conv2d_gathered_wide",
+    {"CG": (64, 1280), "OG": (128, 1280), "R": (3, 3), "S": (3, 3)},
+    BM=(128, 64),
+    BN=(64, 128),
+)
 
 
-@iron.kernel
+@iron.kernel(typical=_POINTWISE)
 def conv2d_pointwise(
     x: iron.In[T, B, G, CG, H, W],
     w: iron.In[T, G, OG, CG, 1, 1],
@@ -101,7 +107,11 @@ def conv2d_pointwise(
     store_as_matrix(out[part, b, group], (i * BM, j * BN), sums, stores)
 
 
-conv2d_pointwise = retuned(conv2d_pointwise._override(_SCHEDULE), "conv2d_pointwise")
 conv2d_pointwise_small = retuned(
-    conv2d_pointwise, "conv2d_pointwise_small", BM=(64, 32), BN=(32,), BK=(64, 32)
+    conv2d_pointwise,
+    "conv2d_pointwise_small",
+    {"PARTS": (1, 1), "OG": (32, 128), "H": (7, 56), "W": (7, 56)},
+    BM=(64, 32),
+    BN=(32,),
+    BK=(64, 32),
 )

@@ -15,7 +15,10 @@ COLUMNS = 16
 """Of a patch of pixels."""
 
 
-@iron.kernel
+_LAYERS = {"B": (1, 2), "G": (1, 1), "PARTS": (1, 2), "C": (64, 1280), "R": (3, 3), "S": (3, 3)}
+
+
+@iron.kernel(typical=_LAYERS | {"OG": (128, 1280), "P": (32, 256), "Q": (32, 256)})
 def conv2d_tiles(
     x: iron.In[T, B, G, H, W, C],
     w: iron.In[T, R, S, G, OG, C],
@@ -54,10 +57,11 @@ def conv2d_tiles(
     store_pixels(out[part, b, group], (i * BM, row, column), results, stores)
 
 
-conv2d_strips = retuned(conv2d_tiles, "conv2d_strips", BM=(16, 4), BK=(64, 32, 16))
+conv2d_strips = retuned(conv2d_tiles, "conv2d_strips", {"OG": (3, 16)}, BM=(16, 4), BK=(64, 32, 16))
 conv2d_patches = retuned(
-    conv2d_tiles._override({"threads": 128}),
+    conv2d_tiles,
     "conv2d_patches",
+    {"OG": (32, 512), "P": (7, 56), "Q": (7, 56)},
     BM=(64, 32),
     ROWS=(4, 2),
     BK=(64, 32),
