@@ -33,7 +33,12 @@ iron.kernel @modes(scalar "flag" %flag: i1, out "y" %y: !iron.tensor<f32> [])
   iron.store %value, %y[] : f32 -> !iron.tensor<f32>
 }
 
-// Targets that get the same code share a variant.
+// Targets that get the same code share a module, and each has its own estimate.
 // CHECK-LABEL: entry shared
 // CHECK: variant plain nvidia
+// CHECK: family: "nvidia"
+// CHECK: module: [[SHARED:.*]]
+// CHECK: variant plain floor
+// CHECK: family: "floor"
+// CHECK: module: [[SHARED]]
 iron.kernel @shared() {}

@@ -60,15 +60,27 @@ TEST_F(Families, EveryProfileGetsASuitedVariant) {
     expectASuitedVariant(profile);
 }
 
-TEST_F(Families, EachVariantIsSomeGpusChoice) {
+TEST_F(Families, EachSetOfRivalsHasSomeGpusChoice) {
   std::set<size_t> chosen;
   for (const DeviceDescription &profile : resolveTarget("vulkan"))
     for (int64_t k : {64, 63})
       chosen.insert(selectVariant(Request(linear(), linearCall(k), profile)));
   for (size_t index = 0; index < linear().variants.size(); ++index) {
     const Variant &variant = linear().variants[index];
-    EXPECT_TRUE(chosen.contains(index) || variant.usesAddresses())
+    size_t end = index + 1;
+    while (end < linear().variants.size() && linear().variants[end].isRival)
+      ++end;
+    EXPECT_TRUE(variant.isRival || chosen.lower_bound(index) != chosen.lower_bound(end) || variant.usesAddresses())
         << variant.tier << " for " << variant.target;
+  }
+}
+
+TEST_F(Families, EachProfileGetsItsOwnVariantsThoughItHasRoomForAnothers) {
+  for (DeviceDescription device : resolveTarget("vulkan")) {
+    device.limits["maxComputeSharedMemorySize"] = 65536;
+    EXPECT_EQ(familyOf(device), device.name);
+    EXPECT_EQ(linear().variants[selectVariant(Request(linear(), linearCall(64), device))].family,
+              device.name);
   }
 }
 
