@@ -44,6 +44,8 @@ private:
   bool convertMemory(mlir::Operation *op);
   llvm::SmallVector<mlir::Value> pointersTo(mlir::TypedValue<ArrayType> array, mlir::Value index,
                                             mlir::Type accessed);
+  llvm::SmallVector<mlir::Value> pointersWithinUnit(mlir::Value array, mlir::Value index,
+                                                    int64_t words);
   mlir::Value arenaIndex(mlir::Value array, mlir::Value index, int64_t indexBytes,
                          int64_t unitBytes);
   spirv::MemoryAccessAttr accessTo(mlir::TypedValue<ArrayType> array);

@@ -27,6 +27,41 @@ int64_t accessWidthOf(AllocOp array) {
   return 1;
 }
 
+/// An index as a constant and a sum of values times constants.
+struct LinearIndex {
+  /// Larger numbers are not looked into, since a sum of them may rely on wrapping.
+  static constexpr int64_t kLargest = 1 << 15;
+
+  static std::optional<int64_t> smallConstant(Value value) {
+    std::optional<int64_t> number = getConstantIntValue(value);
+    return number && *number >= 0 && *number <= kLargest ? number : std::nullopt;
+  }
+
+  static bool isSmallCounter(Value value) {
+    scf::ForOp loop = scf::getForInductionVarOwner(value);
+    return loop && smallConstant(loop.getLowerBound()) && smallConstant(loop.getUpperBound());
+  }
+
+  void add(Value value, int64_t factor, int depthLeft = 8) {
+    auto sum = value.getDefiningOp<arith::AddIOp>();
+    auto product = value.getDefiningOp<arith::MulIOp>();
+    int64_t scale = product ? smallConstant(product.getRhs()).value_or(0) * factor : 0;
+    if (std::optional<int64_t> number = smallConstant(value)) {
+      constant += *number * factor;
+    } else if (depthLeft > 0 && sum) {
+      add(sum.getLhs(), factor, depthLeft - 1);
+      add(sum.getRhs(), factor, depthLeft - 1);
+    } else if (depthLeft > 0 && scale > 0 && scale <= kLargest) {
+      add(product.getLhs(), scale, depthLeft - 1);
+    } else {
+      terms.emplace_back(value, factor);
+    }
+  }
+
+  int64_t constant = 0;
+  SmallVector<std::pair<Value, int64_t>> terms;
+};
+
 } // namespace
 
 /// Where in the arena `index` runs of `indexBytes` into `array` is, in smaller runs of `unitBytes`.
@@ -46,15 +81,44 @@ SmallVector<Value> Converter::pointersTo(TypedValue<ArrayType> array, Value inde
     return {bufferElement(buffer, convert(accessed), values.lookup(index),
                           values.lookupOrNull(buffer.getAt()))};
 
-  int64_t bytes = bytesOf(accessed), part = bytes >= arenaUnitBytes ? arenaUnitBytes : kWordBytes;
-  Value first = arenaIndex(array, index, bytes, part);
+  int64_t bytes = bytesOf(accessed);
+  if (bytes < arenaUnitBytes)
+    return pointersWithinUnit(array, index, bytes / kWordBytes);
+  Value first = arenaIndex(array, index, bytes, arenaUnitBytes);
   SmallVector<Value> pointers;
-  for (int64_t i = 0; i < bytes / part; ++i) {
+  for (int64_t i = 0; i < bytes / arenaUnitBytes; ++i) {
     Value at = i == 0 ? first : builder.create<spirv::IAddOp>(first, constant(i));
-    SmallVector<Value> path{at};
-    if (int64_t parts = arenaUnitBytes / part; parts > 1)
-      path = {builder.create<spirv::ShiftRightLogicalOp>(at, constant(llvm::Log2_64(parts))),
-              builder.create<spirv::BitwiseAndOp>(at, constant(parts - 1))};
+    pointers.push_back(builder.create<spirv::AccessChainOp>(arena(), at));
+  }
+  return pointers;
+}
+
+/// Pointers to the words of an access that is narrower than the arena's unit. Constants and loop
+/// counters that move it by whole units stay out of the shift, so that they can become immediate
+/// offsets once a driver unrolls the loops.
+SmallVector<Value> Converter::pointersWithinUnit(Value array, Value index, int64_t words) {
+  int64_t perUnit = arenaUnitBytes / kWordBytes;
+  LinearIndex linear{array.getDefiningOp<AllocOp>().getOffsetAttr().getInt() / kWordBytes, {}};
+  linear.add(index, words);
+  auto plus = [&](Value sum, Value value, int64_t factor) -> Value {
+    value = factor == 1 ? value : builder.create<spirv::IMulOp>(value, constant(factor));
+    return sum ? builder.create<spirv::IAddOp>(sum, value) : value;
+  };
+  Value units = constant(linear.constant / perUnit), rest;
+  for (auto [value, factor] : linear.terms)
+    if (factor % perUnit == 0 && LinearIndex::isSmallCounter(value))
+      units = plus(units, values.lookup(value), factor / perUnit);
+    else
+      rest = plus(rest, values.lookup(value), factor);
+  if (!rest || linear.constant % perUnit != 0)
+    rest = plus(rest, constant(linear.constant % perUnit), 1);
+
+  Value unit = builder.create<spirv::IAddOp>(
+      builder.create<spirv::ShiftRightArithmeticOp>(rest, constant(llvm::Log2_64(perUnit))), units);
+  Value word = builder.create<spirv::BitwiseAndOp>(rest, constant(perUnit - 1));
+  SmallVector<Value> pointers;
+  for (int64_t i = 0; i < words; ++i) {
+    std::array path{unit, i == 0 ? word : plus(word, constant(i), 1)};
     pointers.push_back(builder.create<spirv::AccessChainOp>(arena(), path));
   }
   return pointers;

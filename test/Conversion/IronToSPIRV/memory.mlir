@@ -16,11 +16,16 @@ iron.kernel @arena() attributes {target = #floor, workgroup_size = 64, shared_by
   %v = iron.read %s[%i] : !shared -> vector<4xi32>
   // CHECK: spirv.ControlBarrier <Workgroup>, <Workgroup>, <AcquireRelease|WorkgroupMemory>
   iron.barrier
-  // CHECK: %[[WORD:.*]] = spirv.IAdd %{{.*}}, %cst64_
-  // CHECK: spirv.ShiftRightLogical %[[WORD]], %cst2_
+  // Whole units of a constant are added after the shift, where a driver can fold them.
+  // CHECK: %[[UNITS:.*]] = spirv.Constant 18 :
+  // CHECK: %[[WORD:.*]] = spirv.IAdd %{{.*}}, %cst1_
+  // CHECK: %[[UNIT:.*]] = spirv.ShiftRightArithmetic %[[WORD]], %cst2_
+  // CHECK: spirv.IAdd %[[UNIT]], %[[UNITS]]
   // CHECK: spirv.BitwiseAnd %[[WORD]], %cst3_
   // CHECK: spirv.Store "Workgroup" %{{.*}} : i32
-  iron.write %i, %s[%i] : i32 -> !shared
+  %nine = arith.constant 9 : i32
+  %further = arith.addi %i, %nine : i32
+  iron.write %i, %s[%further] : i32 -> !shared
   // CHECK: spirv.AtomicAnd <Workgroup>
   %and = iron.atomic and %i, %s[%i] : i32 -> !shared
   // CHECK: spirv.AtomicOr <Device>
