@@ -37,8 +37,8 @@ def causal_attention(
     k: iron.In[iron.f16, H, L, D],
     v: iron.In[iron.f16, H, L, D],
     out: iron.Out[iron.f16, H, L, D],
-    BM: iron.Tune[64, 32, 16],
-    BN: iron.Tune[32, 16, 8],
+    BM: iron.Tune[128, 64, 32, 16],
+    BN: iron.Tune[64, 32, 16, 8],
 ) -> None:
     # One workgroup takes BM queries of one head. The L×L scores never reach memory.
     i, head = iron.grid(iron.cdiv(L, BM), H)

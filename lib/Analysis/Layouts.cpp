@@ -29,9 +29,11 @@ AxisLayoutAttr makeAxis(MLIRContext *context, int64_t vector, int64_t lanes, int
                              groups > 1 ? groupStride : 1);
 }
 
-/// The axis of `tile` that was contiguous in the tensor that it came from.
-unsigned loadedFastAxis(Value tile) {
+/// Whether the left operand (side 0) or the right was contiguous along the sum, in the tensor that
+/// it came from.
+bool isLoadedAlongSum(DotOp dot, unsigned side) {
   bool transposed = false;
+  Value tile = dot->getOperand(side);
   while (Operation *op = tile.getDefiningOp()) {
     if (auto transpose = dyn_cast<TransposeOp>(op)) {
       transposed ^= transpose.getPermutation()[0] == 1;
@@ -42,7 +44,7 @@ unsigned loadedFastAxis(Value tile) {
       break;
     }
   }
-  return transposed ? 0 : 1;
+  return transposed == (side == 1);
 }
 
 struct Split {
@@ -66,22 +68,11 @@ Split splitAmong(int64_t workers, Split pieces, Split pieceSize, bool exact) {
   return best;
 }
 
-FragmentLayoutAttr fragmentDotLayout(DotOp dot, KernelOp kernel, int64_t threads, bool isChained) {
-  TargetAttr target = kernel.getTargetAttr();
+FragmentLayoutAttr fragmentDotLayout(DotOp dot, KernelOp kernel, FragmentShapeAttr best,
+                                     bool isChained) {
   int64_t rows = dot.getType().getDimSize(0), columns = dot.getType().getDimSize(1);
-  auto fitting = llvm::filter_to_vector(target.getFragments(), [&](FragmentShapeAttr shape) {
-    return shape.getOperand() == dot.getOperandElementType() &&
-           shape.getAccumulator() == dot.getType().getElementType() && rows % shape.getM() == 0 &&
-           columns % shape.getN() == 0 && dot.getDepth() % shape.getK() == 0;
-  });
-  if (fitting.empty())
-    return nullptr;
-  auto volume = [](FragmentShapeAttr s) { return s.getM() * s.getN() * s.getK(); };
-  llvm::stable_sort(fitting, [&](auto a, auto b) { return volume(a) > volume(b); });
-  FragmentShapeAttr best =
-      fitting[std::min<size_t>(kernel.getSchedule().getFragment(), fitting.size() - 1)];
-
-  int64_t subgroups = threads / target.getSubgroupSize();
+  int64_t subgroups =
+      kernel.getWorkgroupSizeAttr().getInt() / kernel.getTargetAttr().getSubgroupSize();
   Split pieces{rows / best.getM(), columns / best.getN()};
   Split split = splitAmong(subgroups, pieces, {best.getM(), best.getN()}, /*exact=*/true);
   if (std::optional<int64_t> chosen = kernel.getSchedule().getSubgroupRows()) {
@@ -95,34 +86,47 @@ FragmentLayoutAttr fragmentDotLayout(DotOp dot, KernelOp kernel, int64_t threads
                                  FragmentUse::Acc, -1);
 }
 
-BlockedLayoutAttr blockedDotLayout(DotOp dot, KernelOp kernel, int64_t threads) {
-  // An operand that is contiguous across the sum is read in vectors along the output's axis. One
-  // that is contiguous along the sum needs neighbouring threads on neighbouring rows instead, to
-  // keep them in different banks.
-  int64_t rows = dot.getType().getDimSize(0), columns = dot.getType().getDimSize(1);
-  bool isWidened = kernel.getSchedule().getWidenOperands();
-  int64_t perAccess =
-      kMaxAccessBytes / (isWidened ? kWordBytes : bytesOf(dot.getOperandElementType()));
-  perAccess =
-      std::clamp<int64_t>(rows * columns / threads, kMaxAccessBytes / kWordBytes, perAccess);
-  Split vector{loadedFastAxis(dot.getLhs()) == 0 ? std::gcd(rows, perAccess) : 1,
-               loadedFastAxis(dot.getRhs()) == 1 ? std::gcd(columns, perAccess) : 1};
-  Split split = splitAmong(threads, {rows / vector.rows, columns / vector.columns}, vector, false);
+/// The dots of a chain have the same rows, and this goes by those alone. So a row stays with the
+/// same few lanes throughout, and the work between the dots needs nothing from other subgroups.
+Split splitByRows(int64_t rows, int64_t threads, int64_t subgroupSize) {
+  constexpr int64_t rowsAThread = 4, fewestAcross = 8, mostAcross = 16;
+  rows = ceilToPowerOfTwo(rows);
+  int64_t across = std::clamp(threads * rowsAThread / rows, fewestAcross, mostAcross);
+  across = std::max(std::min({across, subgroupSize, threads}), threads / rows);
+  return {threads / across, across};
+}
 
+BlockedLayoutAttr blockedDotLayout(DotOp dot, KernelOp kernel, bool isChained) {
+  int64_t threads = kernel.getWorkgroupSizeAttr().getInt();
   int64_t width = kernel.getTargetAttr().getSubgroupSize();
-  width = std::min(width != 0 ? width : kLikelySubgroupSize, split.rows * split.columns);
+  width = width != 0 ? width : kLikelySubgroupSize;
+  int64_t rows = dot.getType().getDimSize(0), columns = dot.getType().getDimSize(1);
+  Split split = isChained ? splitByRows(rows, threads, width)
+                          : splitAmong(threads, {rows, columns}, {}, /*exact=*/false);
+
+  // An operand that is staged across the sum is read in vectors along the output's axis. One that
+  // lies along the sum needs neighbouring threads on neighbouring rows instead, to keep them in
+  // different banks. In a chain, one dot's vectors of rows are what the next one reads.
+  auto vectorFor = [&](unsigned side, int64_t size, int64_t among) -> int64_t {
+    bool isInWords = widensOperands(dot, kernel) || (isChained && side == 0);
+    if (!isInWords && isLoadedAlongSum(dot, side))
+      return 1;
+    int64_t bytes = isInWords ? kWordBytes : bytesOf(dot.getOperandElementType());
+    int64_t held = ceilDiv(size, among), longest = std::gcd(size, kMaxAccessBytes / bytes);
+    // Idle threads cost less than reading parts of words.
+    if (std::gcd(held, longest) * bytes < kWordBytes && held > 1)
+      return std::min(ceilToPowerOfTwo(held), longest);
+    return std::gcd(held, longest);
+  };
+
   // Shared memory serves a wide read in fewer cycles when pairs of lanes want the same address,
   // so the lowest bit of a lane's number goes to one axis and the next bits to the other.
-  Split lanes{std::min<int64_t>({split.rows, width, 2})};
-  lanes.columns = std::min(split.columns, width / lanes.rows);
-  lanes.rows = width / lanes.columns;
-  Split groups{split.rows / lanes.rows, split.columns / lanes.columns};
-
+  int64_t pair = isChained && split.columns >= width ? 1 : std::min<int64_t>(split.rows, 2);
   MLIRContext *context = dot.getContext();
   return BlockedLayoutAttr::get(
-      context,
-      {makeAxis(context, vector.rows, lanes.rows, 1, groups.rows, width * groups.columns),
-       makeAxis(context, vector.columns, lanes.columns, lanes.rows, groups.columns, width)});
+      context, {makeAxis(context, vectorFor(0, rows, split.rows), pair, 1, split.rows / pair,
+                         pair * split.columns),
+                makeAxis(context, vectorFor(1, columns, split.columns), split.columns, pair)});
 }
 
 } // namespace
@@ -262,17 +266,51 @@ LayoutAttr spreadOverBanks(RankedTensorType tile, BlockedLayoutAttr layout) {
 bool suitsMemory(RankedTensorType tile, LayoutAttr layout, int64_t threads) {
   if (layout.isHeldBySubgroups())
     return false;
+  if (tile.getNumElements() <= threads || tile.getShape().back() == 1)
+    return true;
   RankedTensorType laidOut = tile.cloneWithEncoding(layout);
-  return tile.getNumElements() <= threads || tile.getShape().back() == 1 ||
-         (fastAxisOf(laidOut) + 1 == tile.getRank() &&
-          sharesOf(laidOut).back().vector * bytesOf(tile.getElementType()) >= kWordBytes);
+  AxisShare last = sharesOf(laidOut).back();
+  int64_t runBytes = last.vector * bytesOf(tile.getElementType());
+  bool fillsSectors = last.lanes.stride <= 2 && last.lanes.count * runBytes >= kSectorBytes;
+  return runBytes >= kWordBytes && (fastAxisOf(laidOut) + 1 == tile.getRank() || fillsSectors);
+}
+
+FragmentShapeAttr fragmentShapeOf(DotOp dot, KernelOp kernel) {
+  int64_t rows = dot.getType().getDimSize(0), columns = dot.getType().getDimSize(1);
+  ArrayRef<FragmentShapeAttr> listed = kernel.getTargetAttr().getFragments();
+  auto fitting = llvm::filter_to_vector(listed, [&](FragmentShapeAttr shape) {
+    return shape.getOperand() == dot.getOperandElementType() &&
+           shape.getAccumulator() == dot.getType().getElementType() && rows % shape.getM() == 0 &&
+           columns % shape.getN() == 0 && dot.getDepth() % shape.getK() == 0;
+  });
+  if (fitting.empty())
+    return nullptr;
+  auto volume = [](FragmentShapeAttr s) { return s.getM() * s.getN() * s.getK(); };
+  llvm::stable_sort(fitting, [&](auto a, auto b) { return volume(a) > volume(b); });
+  return fitting[std::min<size_t>(kernel.getSchedule().getFragment(), fitting.size() - 1)];
+}
+
+bool widensOperands(DotOp dot, KernelOp kernel) {
+  constexpr int64_t shortestSide = 64, fewestAccumulators = 32;
+  Type element = dot.getOperandElementType();
+  if (!kernel.getSchedule().getWidenOperands() || element == dot.getType().getElementType())
+    return false;
+  // A packed dot takes bytes four at a time.
+  if (element.isInteger(8))
+    return dot.getDepth() % kWordBytes != 0;
+  if (kernel.getThreads() || (element.isF16() && !hasExactHalves(kernel.getTargetAttr())))
+    return true;
+  // Converting at each read takes one instruction. In a small tile, that costs less than twice the
+  // shared memory and twice the reads would.
+  RankedTensorType sums = dot.getType();
+  return *llvm::min_element(sums.getShape()) >= shortestSide &&
+         sums.getNumElements() >= fewestAccumulators * kernel.getWorkgroupSizeAttr().getInt();
 }
 
 LayoutAttr dotLayout(DotOp dot, KernelOp kernel, bool isChained) {
-  int64_t threads = kernel.getWorkgroupSizeAttr().getInt();
-  if (FragmentLayoutAttr fragments = fragmentDotLayout(dot, kernel, threads, isChained))
-    return fragments;
-  return blockedDotLayout(dot, kernel, threads);
+  if (FragmentShapeAttr shape = fragmentShapeOf(dot, kernel))
+    return fragmentDotLayout(dot, kernel, shape, isChained);
+  return blockedDotLayout(dot, kernel, isChained);
 }
 
 } // namespace iron

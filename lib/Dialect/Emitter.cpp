@@ -164,8 +164,7 @@ void Emitter::repeat(int64_t count, function_ref<void(Num)> body, bool unroll) {
 void Emitter::repeat(Value count, function_ref<void(Num)> body, bool unroll) {
   Value first = i32(0), step = i32(1);
   auto loop = create<scf::ForOp>(first, count, step);
-  if (unroll)
-    loop->setAttr(kUnrollAttr, getUnitAttr());
+  loop->setAttr(kUnrollAttr, unroll ? Attribute(getUnitAttr()) : getBoolAttr(false));
   InsertionGuard guard(*this);
   setInsertionPoint(loop.getBody()->getTerminator());
   body({*this, loop.getInductionVar()});

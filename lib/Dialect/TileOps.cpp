@@ -178,7 +178,12 @@ LogicalResult DotOp::verify() {
     return emitOpError("can sum only a range of the depth, once it is staged");
 
   Type operand = getOperandElementType(), sum = getType().getElementType();
-  if (operand != elementOf(getRhs().getType()))
+  // Staging may widen just one of them.
+  Type other = elementOf(getRhs().getType());
+  if (isa<StageType>(getLhs().getType()) && isa<StageType>(getRhs().getType()) &&
+      (operand == sum || other == sum))
+    operand = other = operand == sum ? other : operand;
+  if (operand != other)
     return emitOpError("needs operands of one type");
   // Only iron-narrow-dots makes f16 accumulators.
   auto kernel = (*this)->getParentOfType<KernelOp>();

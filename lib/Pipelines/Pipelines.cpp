@@ -44,6 +44,7 @@ void addSimplifyPasses(OpPassManager &module, bool aligned) {
 
 void addPlanPasses(OpPassManager &module) {
   OpPassManager &kernel = module.nest<KernelOp>();
+  kernel.addPass(createSkipMasksPass());
   kernel.addPass(createNarrowDotsPass());
   kernel.addPass(createAssignLayoutsPass());
   kernel.addPass(createLowerCollectivesPass());

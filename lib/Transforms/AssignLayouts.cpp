@@ -29,6 +29,8 @@ namespace iron {
 namespace {
 
 constexpr int64_t kMinThreads = 64, kMaxThreads = 256;
+/// A chain of dots has more to load and to stage than its accumulators suggest.
+constexpr int64_t kMinChainSubgroups = 4;
 constexpr int64_t kAccumulatorsAThread = 32, kElementsAThread = 8;
 
 SmallVector<Value> tilesOf(KernelOp kernel) {
@@ -53,18 +55,35 @@ bool usesLongIntegers(KernelOp kernel) {
       .wasInterrupted();
 }
 
+/// For a kernel whose largest dot has this many accumulators.
+int64_t threadsForDots(KernelOp kernel, int64_t accumulators) {
+  int64_t wanted = accumulators / kAccumulatorsAThread;
+  DotChains chains(kernel, CoordinateTiles(kernel));
+  if (chains.empty())
+    return wanted;
+  // With more subgroups than rows of fragments, the work between dots goes through shared memory.
+  int64_t withWholeRows = wanted, width = kernel.getTargetAttr().getSubgroupSize();
+  kernel.walk([&](DotOp dot) {
+    if (FragmentShapeAttr shape = fragmentShapeOf(dot, kernel); shape && chains.isChained(dot))
+      withWholeRows = std::min(withWholeRows, dot.getType().getDimSize(0) / shape.getM() * width);
+  });
+  return std::max(withWholeRows * 2 >= wanted ? withWholeRows : wanted, kMinChainSubgroups * width);
+}
+
 int64_t pickThreads(KernelOp kernel, ArrayRef<Value> tiles) {
   if (kernel.getThreads())
     return kernel.getThreadsAttr().getInt();
-  int64_t forDots = 0, forTiles = 1;
+  int64_t accumulators = 0, forTiles = 1;
   for (Value tile : tiles) {
     int64_t elements = tileType(tile).getNumElements();
     forTiles = std::max(forTiles, elements / kElementsAThread);
     if (tile.getDefiningOp<DotOp>())
-      forDots = std::max(forDots, elements / kAccumulatorsAThread);
+      accumulators = std::max(accumulators, elements);
   }
   TargetAttr target = kernel.getTargetAttr();
-  int64_t wanted = std::clamp(forDots != 0 ? forDots : forTiles, kMinThreads, kMaxThreads);
+  int64_t wanted =
+      accumulators >= kAccumulatorsAThread ? threadsForDots(kernel, accumulators) : forTiles;
+  wanted = std::clamp(wanted, kMinThreads, kMaxThreads);
   wanted =
       std::max({kernel.getSchedule().getThreads().value_or(wanted), target.getSubgroupSize(), 1L});
   return static_cast<int64_t>(std::bit_floor<uint64_t>(std::min(wanted, target.getMaxThreads())));
@@ -120,10 +139,15 @@ public:
         recomputed(kernel), chains(kernel, recomputed), region(kernel) {}
 
   void solve() {
-    kernel.walk([&](DotOp dot) {
-      dots.push_back(dot);
+    kernel.walk([&](DotOp dot) { dots.push_back(dot); });
+    // A chain stages four tiles, so its shared memory is worth more than cheap conversions.
+    auto isBlockedChain = [&](DotOp dot) {
+      return chains.isChained(dot) && !fragmentShapeOf(dot, kernel);
+    };
+    if (hasExactHalves(kernel.getTargetAttr()) && llvm::any_of(dots, isBlockedChain))
+      kernel.setScheduleAttr(kernel.getSchedule().withoutWidening());
+    for (DotOp dot : dots)
       layouts[dot] = dotLayout(dot, kernel, chains.isChained(dot));
-    });
     // Fragments keep what they can of a softmax. A dot without them would spread each row thinly.
     bool spreadsFirst = shuffleWidth(kernel.getTargetAttr()) > 1;
     for (DotOp dot : dots)
@@ -319,10 +343,7 @@ private:
       LayoutAttr kept = region.layoutKeptBy(use, fragments, layouts);
       return kept ? kept : defaultLayout(tile);
     }
-    // Two threads can write one word of a stage only by atomics.
-    bool isStagedNarrow = isa<DotOp>(user) && !kernel.getSchedule().getWidenOperands() &&
-                          tile.getDefiningOp<arith::TruncFOp>();
-    if ((isa<StoreOp>(user) || isStagedNarrow) && !suitsMemory(tileType(tile), own, threads))
+    if (isa<StoreOp>(user) && !suitsMemory(tileType(tile), own, threads))
       return defaultLayout(tile);
     return own;
   }

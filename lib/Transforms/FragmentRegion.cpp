@@ -29,21 +29,31 @@ bool fitsShape(Value tile, LayoutAttr layout) {
 FragmentRegion::FragmentRegion(KernelOp kernel)
     : isFlexible(hasFlexibleFragments(kernel.getTargetAttr())) {
   kernel.walk([&](Operation *op) {
-    if (auto dot = dyn_cast<DotOp>(op))
-      want(dot.getAcc());
-    if (isFlexible && isa<DotOp, ReduceOp>(op))
-      want(op->getOperand(0));
+    if (auto dot = dyn_cast<DotOp>(op)) {
+      want(dot.getAcc(), wanted);
+      if (isFlexible)
+        want(dot.getLhs(), wantedWhole[1]);
+    }
+    if (auto reduce = dyn_cast<ReduceOp>(op); reduce && isFlexible && reduce.getAxis() < 2)
+      want(reduce.getSource(), wantedWhole[reduce.getAxis()]);
     if (isa<scf::YieldOp>(op) && isa<LoopLikeOpInterface>(op->getParentOp()))
       for (Value carried : op->getOperands())
-        want(carried);
+        want(carried, wanted);
   });
 }
 
-void FragmentRegion::want(Value start) {
+bool FragmentRegion::isWanted(Value tile, FragmentLayoutAttr layout) const {
+  auto isWantedWhole = [&](unsigned axis) {
+    return layout.getSubgroups(axis).count == 1 && wantedWhole[axis].contains(tile);
+  };
+  return wanted.contains(tile) || isWantedWhole(0) || isWantedWhole(1);
+}
+
+void FragmentRegion::want(Value start, DenseSet<Value> &tiles) {
   SmallVector<Value> pending{start};
   while (!pending.empty()) {
     Value tile = pending.pop_back_val();
-    if (!isTile(tile.getType()) || !wanted.insert(tile).second)
+    if (!isTile(tile.getType()) || !tiles.insert(tile).second)
       continue;
     Operation *op = tile.getDefiningOp();
     if (std::optional<Variable> variable = variableReadBy(tile))
@@ -70,13 +80,13 @@ void FragmentRegion::spread(Value tile, FragmentLayoutAttr layout, Reach reach) 
     Operation *user = use.getOwner();
     if (std::optional<Variable> variable = variableAssignedBy(use)) {
       if (isa<LoopLikeOpInterface>(user->getParentOp()) ||
-          llvm::any_of(variable->values, [&](Value v) { return wanted.contains(v); }))
+          llvm::any_of(variable->values, [&](Value v) { return isWanted(v, layout); }))
         for (Value value : variable->values)
           reach(value, layout);
     } else if (auto reduce = dyn_cast<ReduceOp>(user)) {
       if (canReduce(reduce, layout))
         offer(reduce, layout.dropAxis(reduce.getAxis()));
-    } else if (user->getNumResults() != 1 || !wanted.contains(user->getResult(0)) ||
+    } else if (user->getNumResults() != 1 || !isWanted(user->getResult(0), layout) ||
                !fitsElements(user, layout)) {
       continue;
     } else if (isElementwise(user) || isa<BroadcastOp>(user)) {

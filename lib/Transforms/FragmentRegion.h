@@ -2,8 +2,8 @@
 //
 // Work on an accumulator is done in place where a move through shared memory would be repeated: on
 // the way to another dot, or round a loop. Flexible fragments also keep what leads to a reduction
-// or to a left operand. An epilogue leaves, and gets wide stores and ragged edges as other tiles
-// do.
+// or to a left operand, if that needs no other subgroup. An epilogue leaves, and gets wide stores
+// and ragged edges as other tiles do.
 
 #ifndef IRON_LIB_TRANSFORMS_FRAGMENTREGION_H
 #define IRON_LIB_TRANSFORMS_FRAGMENTREGION_H
@@ -30,12 +30,15 @@ public:
   bool canRecompute(mlir::Operation *op, LayoutAttr layout) const;
 
 private:
-  void want(mlir::Value start);
+  static void want(mlir::Value start, llvm::DenseSet<mlir::Value> &tiles);
+  bool isWanted(mlir::Value tile, FragmentLayoutAttr layout) const;
   bool canReduce(ReduceOp reduce, FragmentLayoutAttr layout) const;
 
   bool isFlexible;
   /// The tiles that are worth keeping, should fragments reach them.
   llvm::DenseSet<mlir::Value> wanted;
+  /// Those that are, if one subgroup holds the whole of axis 0, or of axis 1.
+  std::array<llvm::DenseSet<mlir::Value>, 2> wantedWhole;
 };
 
 } // namespace iron

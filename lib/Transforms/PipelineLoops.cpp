@@ -257,8 +257,24 @@ void unrollByTwo(scf::ForOp loop) {
   emit.create<scf::YieldOp>(carried);
 }
 
+/// A loop's invariant operands are staged just before it, and wait there for loads of their own.
+/// The prologue goes ahead of them, so that all those loads are in flight together.
+Operation *prologuePlace(scf::ForOp loop, const Plan &plan) {
+  auto isInSlice = [&](Operation *op) {
+    return llvm::any_of(plan, [&](const PipelinedLoad &each) { return each.slice.contains(op); });
+  };
+  Operation *place = loop;
+  for (Operation *op = loop->getPrevNode();
+       isa_and_nonnull<StageOp, StageWriteOp, StageReadOp, arith::ExtFOp>(op) &&
+       llvm::none_of(op->getUsers(), isInSlice);
+       op = op->getPrevNode())
+    if (isa<StageWriteOp>(op))
+      place = op;
+  return place;
+}
+
 void rewrite(scf::ForOp loop, Plan &plan) {
-  Emitter before(loop);
+  Emitter before(prologuePlace(loop, plan));
   SmallVector<Value> prologue;
   for (const PipelinedLoad &each : plan)
     for (int64_t early = 0; early < each.distance; ++early)

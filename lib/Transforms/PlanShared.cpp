@@ -9,6 +9,9 @@ namespace iron {
 
 namespace {
 
+/// With more shared memory than this for each thread, a core has room for too few of them.
+constexpr int64_t kComfortableBytesAThread = 192;
+
 struct Allocation {
   Operation *op;
   int64_t bytes;
@@ -55,17 +58,25 @@ int64_t firstFit(const Allocation &next, ArrayRef<Allocation> placed) {
   return offset;
 }
 
-/// Gives each allocation its offset, and returns the bytes that they take together.
-int64_t place(KernelOp kernel, bool separate) {
-  SmallVector<Allocation> allocations = findAllocations(kernel, separate);
-  llvm::stable_sort(allocations, [](auto &a, auto &b) { return a.bytes > b.bytes; });
+/// Gives each allocation in turn its offset, and returns the bytes that they take together.
+int64_t placeInOrder(MutableArrayRef<Allocation> allocations) {
   int64_t total = 0;
   for (auto [index, allocation] : llvm::enumerate(allocations)) {
-    allocation.offset = firstFit(allocation, ArrayRef(allocations).take_front(index));
-    allocation.op->setAttr("offset", Builder(kernel).getI64IntegerAttr(allocation.offset));
+    allocation.offset = firstFit(allocation, allocations.take_front(index));
     total = std::max(total, allocation.offset + allocation.bytes);
   }
   return total;
+}
+
+/// Places the largest first, or the longest-lived if that leaves smaller gaps.
+int64_t place(KernelOp kernel, bool separate) {
+  SmallVector<Allocation> bySize = findAllocations(kernel, separate), byLife = bySize;
+  llvm::stable_sort(bySize, [](auto &a, auto &b) { return a.bytes > b.bytes; });
+  llvm::stable_sort(byLife, [](auto &a, auto &b) { return a.dies - a.born > b.dies - b.born; });
+  int64_t total = placeInOrder(bySize), otherTotal = placeInOrder(byLife);
+  for (const Allocation &allocation : total <= otherTotal ? bySize : byLife)
+    allocation.op->setAttr("offset", Builder(kernel).getI64IntegerAttr(allocation.offset));
+  return std::min(total, otherTotal);
 }
 
 struct PlanSharedPass : impl::PlanSharedPassBase<PlanSharedPass> {
@@ -76,7 +87,8 @@ struct PlanSharedPass : impl::PlanSharedPassBase<PlanSharedPass> {
       return signalPassFailure();
 
     int64_t total = place(kernel, kernel.getSchedule().getSeparateBuffers().value_or(false));
-    if (total > target.getSharedBytes())
+    int64_t threads = kernel.getWorkgroupSize().value_or(target.getMaxThreads());
+    if (total > std::min(target.getSharedBytes(), kComfortableBytesAThread * threads))
       total = place(kernel, /*separate=*/false);
     kernel.setSharedBytes(total);
     if (total > target.getSharedBytes()) {

@@ -16,6 +16,9 @@ namespace iron {
 
 namespace {
 
+/// The bytes of all the banks of shared memory, side by side.
+constexpr int64_t kBankBytes = 128;
+
 /// Rows of an odd number of 16-byte units start in different banks.
 StageType paddedStage(ArrayRef<int64_t> shape, Type element, unsigned fastAxis) {
   int64_t unit = kMaxAccessBytes / bytesOf(element), stride = shape[fastAxis];
@@ -143,14 +146,32 @@ void stageTake(TakeOp take, int64_t budget) {
 
 ScheduleAttr scheduleOf(DotOp dot) { return dot->getParentOfType<KernelOp>().getSchedule(); }
 
-/// The type in which a dot reads its operands. Without fragments it reads each one many times, so
-/// widening beforehand pays, except for bytes that a packed dot takes four at a time.
-Type stagedElementType(DotOp dot) {
-  Type element = dot.getOperandElementType();
-  if (fragmentsOf(dot) || !scheduleOf(dot).getWidenOperands() ||
-      (element.isInteger(8) && dot.getDepth() % kWordBytes == 0))
-    return element;
-  return dot.getType().getElementType();
+/// Whether operands are staged where they are made, since work after a barrier can overlap the dot.
+bool stagesEarly(DotOp dot) {
+  return scheduleOf(dot).getSeparateBuffers() == true && fragmentsOf(dot);
+}
+
+/// Where a dot reads the left operand (side 0) or the right.
+StageType operandStage(DotOp dot, unsigned side, bool isWidened) {
+  RankedTensorType tile = tileType(dot->getOperand(side));
+  Type element = tile.getElementType();
+  unsigned fastAxis = fastAxisOf(tile);
+  if (fragmentsOf(dot))
+    return paddedStage(tile.getShape(), element, fastAxis);
+  // Two threads can write one word only by atomics.
+  if (isWidened || (isa<FloatType>(element) && carrierFor(tile) != element))
+    element = dot.getType().getElementType();
+  bool transposes = isWidened && fastAxis != side && sharesOf(dot.getType())[side].vector > 1 &&
+                    !dot->getParentOfType<KernelOp>().getThreads();
+  // Neighbouring threads then read within one line, and write within one too if they span it.
+  AxisShare writers = sharesOf(tile)[side];
+  if (transposes || (fastAxis == side && writers.lanes.count * writers.vector == writers.size &&
+                     writers.size * bytesOf(element) % kBankBytes == 0)) {
+    SmallVector<int64_t> strides(2, tile.getDimSize(side));
+    strides[side] = 1;
+    return StageType::get(dot.getContext(), tile.getShape(), element, strides);
+  }
+  return paddedStage(tile.getShape(), element, fastAxis);
 }
 
 /// A left operand that a loop does not change can wait in fragments. It then takes no shared
@@ -170,21 +191,34 @@ void keepInFragments(DotOp dot, TargetAttr target) {
   dot.getLhsMutable().assign(builder.create<ConvertLayoutOp>(dot.getLoc(), held, tile));
 }
 
-void stageOperand(DotOp dot, OpOperand &operand, Type element) {
+/// Moves the load of attention's values up to the scores' maximum. Staged there, the tile frees its
+/// registers for the exponentials, and those can overlap the dot since no barrier lies between.
+void loadAtFirstReduction(DotOp dot, const DenseSet<StringAttr> &written) {
+  auto load = dot.getRhs().getDefiningOp<LoadOp>();
+  if (!load || load->getBlock() != dot->getBlock() ||
+      written.contains(memoryNameOf(load.getTensor())))
+    return;
+  Operation *reduction = nullptr, *op = load->getPrevNode();
+  for (; op && !isa<DotOp>(op) && !llvm::is_contained(op->getUsers(), load); op = op->getPrevNode())
+    if (isa<ReduceOp>(op))
+      reduction = op;
+  if (reduction && isa_and_nonnull<DotOp>(op))
+    load->moveAfter(reduction);
+}
+
+void stageOperand(DotOp dot, OpOperand &operand, StageType stageType) {
   // An operand that a loop does not change is written once, before the loop.
   Value tile = operand.get();
   Emitter emit(tile.getParentBlock()->findAncestorOpInBlock(*dot));
-  // In a chain the author's order stands, since work after a barrier can overlap the next dot.
-  if (scheduleOf(dot).getSeparateBuffers() == true && fragmentsOf(dot) &&
-      tile.getParentBlock() == dot->getBlock())
+  if (stagesEarly(dot) && tile.getParentBlock() == dot->getBlock())
     emit.setInsertionPointAfterValue(tile);
   emit.setLoc(dot.getLoc());
+  Type element = stageType.getElementType();
   RankedTensorType type = tileType(tile).clone(element);
   if (type != tile.getType())
     tile = element.isF32() ? emit.make<arith::ExtFOp>(type, tile)
                            : emit.make<arith::ExtSIOp>(type, tile);
-  Value stage =
-      emit.create<StageOp>(paddedStage(type.getShape(), element, fastAxisOf(type)), nullptr);
+  Value stage = emit.create<StageOp>(stageType, nullptr);
   emit.create<StageWriteOp>(tile, stage, nullptr);
   operand.set(stage);
 }
@@ -196,17 +230,22 @@ struct StagePass : impl::StagePassBase<StagePass> {
     if (!target || failed(requireLayouts(kernel)))
       return signalPassFailure();
     int64_t budget = conversionBytes(kernel);
-    kernel.walk([&](DotOp dot) { keepInFragments(dot, target); });
+    DenseSet<StringAttr> written = writtenMemories(kernel);
+    kernel.walk([&](DotOp dot) {
+      keepInFragments(dot, target);
+      if (stagesEarly(dot))
+        loadAtFirstReduction(dot, written);
+    });
     kernel.walk([&](ConvertLayoutOp convert) { stageConversion(convert, budget); });
     kernel.walk([&](TakeOp take) {
       if (isTile(take.getSource().getType()))
         stageTake(take, budget);
     });
     kernel.walk([&](DotOp dot) {
-      Type element = stagedElementType(dot);
-      for (OpOperand *operand : {&dot.getLhsMutable(), &dot.getRhsMutable()})
-        if (isTile(operand->get().getType()) && !fragmentsOf(operand->get()))
-          stageOperand(dot, *operand, element);
+      bool isWidened = widensOperands(dot, kernel);
+      for (unsigned side : {0, 1})
+        if (Value tile = dot->getOperand(side); isTile(tile.getType()) && !fragmentsOf(tile))
+          stageOperand(dot, dot->getOpOperand(side), operandStage(dot, side, isWidened));
     });
   }
 };

@@ -12,7 +12,7 @@
 // FLOOR: bindings: ["x", "w", "y"]
 // FLOOR: constants: {"T": "f16"}
 // FLOOR: grid: ["cdiv(M, 64)", "cdiv(N, 64)"]
-// FLOOR: limits: {"maxComputeSharedMemorySize": 10240, "maxComputeWorkGroupInvocations": 128,
+// FLOOR: limits: {"maxComputeSharedMemorySize": 8192, "maxComputeWorkGroupInvocations": 128,
 // FLOOR-SAME: "maxPerStageDescriptorStorageBuffers": 3, "maxPushConstantsSize": 48}
 // FLOOR: rules: ["stride(x, 1) == 1", "stride(w, 1) == 1", "K % 8 == 0",
 // FLOOR: tuning: {"BK": 16, "BM": 64, "BN": 64}

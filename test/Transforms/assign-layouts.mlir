@@ -107,6 +107,32 @@ iron.kernel @chained_dots(scalar "v" %v: f16, scalar "w" %w: f32) attributes {ta
   %out = iron.dot %weights, %a, %c : !halves, !halves -> !acc
 }
 
+// Its accumulators alone would take eight subgroups, but it has only four rows of fragments.
+// CHECK-LABEL: @threads_for_whole_rows
+// CHECK-SAME: workgroup_size = 128
+// CHECK-COUNT-2: iron.dot {{.*}} subgroups 4 by 1>>
+iron.kernel @threads_for_whole_rows(scalar "v" %v: f16, scalar "w" %w: f32)
+    attributes {target = #coopmat} {
+  %a = iron.splat %v : !halves
+  %c = iron.splat %w : !acc
+  %scores = iron.dot %a, %a, %c : !halves, !halves -> !acc
+  %weights = arith.truncf %scores : !acc to !halves
+  %values = iron.splat %v : tensor<64x128xf16>
+  %sums = iron.splat %w : tensor<64x128xf32>
+  %out = iron.dot %weights, %values, %sums : !halves, tensor<64x128xf16> -> tensor<64x128xf32>
+}
+
+// Without fragments, both dots give the same four rows to the same eight lanes.
+// CHECK-LABEL: @blocked_chain
+// CHECK: iron.dot {{.*}} -> tensor<64x64xf32, #iron.blocked<[[ROWS:<vector 4, lanes 2 by 1, groups 8 by 16>]], <vector 4, lanes 8 by 2>>>
+// CHECK: iron.dot {{.*}} -> tensor<64x16xf32, #iron.blocked<[[ROWS]], <vector 2, lanes 8 by 2>>>
+iron.kernel @blocked_chain(scalar "w" %w: f32) attributes {target = #coopmat} {
+  %a = iron.splat %w : !acc
+  %scores = iron.dot %a, %a, %a : !acc, !acc -> !acc
+  %b = iron.splat %w : tensor<64x16xf32>
+  %out = iron.dot %scores, %b, %b : !acc, tensor<64x16xf32> -> tensor<64x16xf32>
+}
+
 // A third dot of the same shape is no part of the chain, and is laid out as if it stood alone.
 // CHECK-LABEL: @equal_shapes_are_no_chain
 // CHECK-COUNT-2: iron.dot {{.*}} subgroups 4 by 1>>

@@ -32,6 +32,24 @@ iron.kernel @swizzled(out "y" %y: !y ["M", "N"]) attributes {schedule = #iron.sc
   iron.store %k, %y[%i, %j] : i32 -> !y
 }
 
+// The loop grows along axis 0, so that axis counts down, for 16 places of the other at a time.
+// CHECK-LABEL: @longest_first
+// CHECK: arith.minsi %{{.*}}, %c16_
+// CHECK: %[[TURN:.*]] = arith.divui
+// CHECK: %[[I:.*]] = arith.subi %{{.*}}, %[[TURN]]
+// CHECK: scf.for %{{.*}} to %[[I]] step
+iron.kernel @longest_first(out "y" %y: !y ["M", "N"], scalar "v" %v: f32) {
+  %m = iron.dim "M"
+  %n = iron.dim "N"
+  iron.grid %m, %n
+  %i = iron.program_id 0
+  %one = arith.constant 1 : i32
+  %a = iron.splat %v : tensor<8x8xf32>
+  scf.for %k = %one to %i step %one : i32 {
+    %d = iron.dot %a, %a, %a : tensor<8x8xf32>, tensor<8x8xf32> -> tensor<8x8xf32>
+  }
+}
+
 // CHECK-LABEL: @not_chosen
 // CHECK-NOT: arith.
 iron.kernel @not_chosen(out "y" %y: !y ["M", "N"]) {

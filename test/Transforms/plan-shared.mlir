@@ -52,6 +52,18 @@ iron.kernel @separate_buffers(scalar "n" %n: i32) attributes {target = #target, 
   }
 }
 
+// They would fit apart, but would crowd out other workgroups of so few threads.
+// CHECK-LABEL: @too_much_for_each_thread
+// CHECK-SAME: shared_bytes = 512
+iron.kernel @too_much_for_each_thread(scalar "n" %n: i32) attributes {
+    target = #target, workgroup_size = 2, schedule = #iron.schedule<separate_buffers = true>} {
+  scf.for %k = %n to %n step %n : i32 {
+    %a = iron.stage : !small
+    %0 = iron.stage_read %a : !small -> tensor<64xf32>
+    %b = iron.stage : !large
+  }
+}
+
 // CHECK-LABEL: @no_room_to_be_apart
 // CHECK-SAME: shared_bytes = 512
 // CHECK-COUNT-2: iron.stage at 0 :

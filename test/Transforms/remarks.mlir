@@ -30,8 +30,8 @@ iron.kernel @too_shallow(scalar "v" %v: f16, scalar "w" %w: f32)
   %a = iron.splat %v : tensor<32x8xf16, #columns>
   %b = iron.splat %v : tensor<8x32xf16, #rows>
   %c = iron.splat %w : !acc
-  // expected-remark @+4 {{shared: 1152 bytes at 0 for 32x8 f32}}
-  // expected-remark @+3 {{shared: 1152 bytes at 1152 for 8x32 f32}}
+  // expected-remark @+4 {{shared: 1024 bytes at 0 for 32x8 f32}}
+  // expected-remark @+3 {{shared: 1024 bytes at 1024 for 8x32 f32}}
   // expected-remark @+2 {{barrier: }}
   // expected-remark @+1 {{dot: 32x32x8 f16 gets no fragments: its sizes are not multiples of 16x16x16; a thread has 4x4 accumulators}}
   %d = iron.dot %a, %b, %c : tensor<32x8xf16, #columns>, tensor<8x32xf16, #rows> -> !acc

@@ -41,13 +41,14 @@ iron.kernel @separate_buffers(scalar "v" %v: f16, scalar "w" %w: f32)
 }
 
 // Operands are widened on their way in, and one that the loop leaves alone is written before it.
+// A thread reads four columns at a time, so the right operand is transposed.
 // CHECK-LABEL: @blocked_dot
 // CHECK: %[[WIDE:.*]] = arith.extf
 // CHECK: %[[A:.*]] = iron.stage : !iron.stage<32x32xf32, [36, 1]>
 // CHECK: iron.stage_write %[[WIDE]], %[[A]]
 // CHECK: scf.for
 // CHECK: arith.extf
-// CHECK: %[[B:.*]] = iron.stage : !iron.stage<32x32xf32, [1, 36]>
+// CHECK: %[[B:.*]] = iron.stage : !iron.stage<32x32xf32, [32, 1]>
 // CHECK: iron.dot %[[A]], %[[B]],
 iron.kernel @blocked_dot(scalar "v" %v: f16, scalar "w" %w: f32, scalar "n" %n: i32)
     attributes {target = #target, workgroup_size = 64} {
@@ -66,6 +67,21 @@ iron.kernel @widening_turned_off(scalar "v" %v: f16, scalar "w" %w: f32)
   %a = iron.splat %v : !a
   %c = iron.splat %w : !acc
   %d = iron.dot %a, %a, %c : !a, !a -> !acc
+}
+
+#halves = #iron.target<shared_bytes = 49152, max_threads = 1024, subgroup_size = 32, features = [
+    "shaderFloat16", "shaderRoundingModeRTEFloat16", "shaderDenormPreserveFloat16"]>
+!singles = tensor<32x32xf16, #iron.blocked<<lanes 8 by 8>, <lanes 8 by 1>>>
+
+// A small tile stays narrow where the device converts cheaply, unless two threads would share a word.
+// CHECK-LABEL: @small_tiles_stay_narrow
+// CHECK: iron.dot {{.*}} : !iron.stage<32x32xf32, {{.*}}>, !iron.stage<32x32xf16,
+iron.kernel @small_tiles_stay_narrow(scalar "v" %v: f16, scalar "w" %w: f32)
+    attributes {target = #halves, workgroup_size = 64} {
+  %a = iron.splat %v : !singles
+  %b = iron.splat %v : !a
+  %c = iron.splat %w : !acc
+  %d = iron.dot %a, %b, %c : !singles, !a -> !acc
 }
 
 !bytes = tensor<32x32xi8, #rows>

@@ -95,8 +95,15 @@ LayoutAttr spreadOverBanks(mlir::RankedTensorType tile, BlockedLayoutAttr layout
 /// Whether a tile in `layout` is stored well enough that converting it first would not pay.
 bool suitsMemory(mlir::RankedTensorType tile, LayoutAttr layout, int64_t threads);
 
-/// The layout of a dot's accumulator: fragments if the target lists a shape that divides the tiles.
-/// Those of a dot in a chain are dealt in whole rows, if they can be.
+/// The fragments that a dot takes: null unless the target lists a shape that divides its tiles.
+FragmentShapeAttr fragmentShapeOf(DotOp dot, KernelOp kernel);
+
+/// Whether a dot without fragments converts its operands to the accumulator's type on their way
+/// into shared memory. Each is then a word of its own, so it can be transposed on the way too.
+bool widensOperands(DotOp dot, KernelOp kernel);
+
+/// The layout of a dot's accumulator, which is in fragments if it has any. A dot in a chain gives
+/// each subgroup whole rows, if it can.
 LayoutAttr dotLayout(DotOp dot, KernelOp kernel, bool isChained);
 
 } // namespace iron

@@ -33,7 +33,8 @@ constexpr int64_t kMaxShortVector = 256;
 /// The most elements in a constant table: the language's limit, and a zero that gate-types adds.
 constexpr int64_t kMaxTableLength = (1 << 16) + 1;
 
-/// Marks an `scf.for` that indexes a thread's registers, which the driver should unroll.
+/// Marks an `scf.for` that indexes a thread's registers, which the driver should unroll. With the
+/// value false, it marks one that the driver should not.
 constexpr llvm::StringLiteral kUnrollAttr = "iron.unroll";
 
 /// Marks float arithmetic that the driver must neither fuse, reorder nor drop.

@@ -225,8 +225,9 @@ def Iron_DotOp : Iron_Op<"dot", [
     in `i32`, which wraps. Operands are narrowed only as the kernel's `narrowing` allows, and the order
     of the sum is not fixed. The length of the summed axis, here 64, is the dot's *depth*.
 
-    Once staged, the operands are in shared memory, or the left one in fragments. The compiler may
-    then sum just a part of the depth: `part [16, 32]` is from 16 to before 32.
+    Once staged, the operands are in shared memory, or the left one in fragments, and either may have
+    the accumulator's type. The compiler may then sum just a part of the depth: `part [16, 32]` is from
+    16 to before 32.
   }];
   let arguments = (ins AnyTypeOf<[Iron_Tile, Iron_StageType]>:$lhs,
                        AnyTypeOf<[Iron_Tile, Iron_StageType]>:$rhs, Iron_Tile:$acc,

@@ -36,7 +36,7 @@ def FlattenSettingsPass : KernelPass<"iron-flatten-settings"> {
 }
 
 def OrderWorkgroupsPass : KernelPass<"iron-order-workgroups"> {
-  let summary = "Swizzle the first two axes of the grid";
+  let summary = "Reorder the first two axes of the grid";
   let description = [{
     A grid of 4 by 3 starts its workgroups in the order on the left. `workgroup_swizzle = 2` renumbers
     them as on the right:
@@ -49,8 +49,11 @@ def OrderWorkgroupsPass : KernelPass<"iron-order-workgroups"> {
     ```
 
     Workgroups that run together then cover a squarer patch of a matmul's output, and share more of
-    their operands in the cache. The last group of rows may be short. Without the field, or with a grid
-    of one axis, nothing changes.
+    their operands in the cache. The last group of rows may be short.
+
+    Without the field, the order changes only if a loop of dots grows longer along one axis, as causal
+    attention's does. Its longest workgroups then start first, so that none is left to finish alone. A
+    grid of one axis never changes.
   }];
 }
 
@@ -100,6 +103,17 @@ def FoldTilesPass : KernelPass<"iron-fold-tiles"> {
   }];
 }
 
+def SkipMasksPass : KernelPass<"iron-skip-masks"> {
+  let summary = "Branch round a mask on scores, for tiles in which it hides nothing";
+  let description = [{
+    A causal mask changes only the tiles on the diagonal, but costs every tile a comparison and a
+    choice for each element. Where a mask compares sums of coordinates and scalars, a tile's corners
+    tell whether it hides anything, and the choice moves into a branch on that.
+
+    This is done in loops, for the tiles between two chained dots.
+  }];
+}
+
 def NarrowDotsPass : KernelPass<"iron-narrow-dots"> {
   let summary = "Trade the precision of dots for speed, as far as the kernel's `narrowing` allows";
   let description = [{
@@ -119,7 +133,7 @@ def AssignLayoutsPass : KernelPass<"iron-assign-layouts"> {
     Some tiles are *anchors*, which pick the [layout](dialect.md#layouts) that suits them, in this order:
 
     1. A dot's result takes fragments, if the target lists a shape that divides the dot. Otherwise each
-       thread gets a block of it.
+       thread gets a block of it. In a chain of dots, a subgroup has whole rows of each, if it can.
     2. A tile that is reduced on the way from one dot to another, as attention's scores are, gives each
        row as few threads as it can. Data flow decides which these are, and shapes play no part.
     3. The rest, from the largest down, take the layout that coalesces their loads and stores.
@@ -130,7 +144,8 @@ def AssignLayoutsPass : KernelPass<"iron-assign-layouts"> {
 
     The pass reads the schedule's `threads`, `fragment`, `subgroup_rows`, `vector_width` and
     `widen_operands`. If one dot feeds another, it turns on `separate_buffers` and
-    `share_load_registers`, unless they are given.
+    `share_load_registers`, unless they are given. If such a chain has no fragments, and the target
+    converts f16 in one instruction, it turns off `widen_operands`.
   }];
 }
 
@@ -154,14 +169,14 @@ def StagePass : KernelPass<"iron-stage"> {
   let summary = "Pass dot operands, takes and layout conversions through shared memory";
   let description = [{
     A stage is contiguous along the axis on which threads already hold adjacent elements, so a
-    transpose costs nothing. Its rows are padded to an odd number of 16-byte units, which avoids bank
-    conflicts. A layout conversion that is too large for shared memory goes a window at a time.
+    transpose costs nothing. Its rows are padded to an odd number of 16-byte units, where that avoids
+    bank conflicts. A layout conversion that is too large for shared memory goes a window at a time.
 
     | Field of the schedule | Effect |
     |---|---|
-    | `widen_operands` | Operands of a dot without fragments are converted to the accumulator's type once, on their way in, and not at each of their many reads |
+    | `widen_operands` | Operands of a dot without fragments are converted to the accumulator's type once, on their way in, and are transposed so that a thread reads four rows or columns at a time. That is for a result of at least 64x64 with 32 elements a thread, and for any f16 dot on a target that converts slowly |
     | `resident_registers` | A loop-invariant left operand, such as attention's queries, stays in fragments if it takes no more than these |
-    | `separate_buffers` | An operand of a dot on fragments is staged where the author made it, and not just before the dot |
+    | `separate_buffers` | An operand of a dot on fragments is staged where the author made it, and not just before the dot. A right operand that is loaded after a reduction of the dot before is staged at that reduction |
   }];
 }
 
@@ -193,7 +208,8 @@ def PlanSharedPass : KernelPass<"iron-plan-shared"> {
     and the pass fails if that is more than the target has.
 
     Sharing costs a barrier between one stage's last read and the next one's write. So with
-    `separate_buffers`, each stage of a loop has bytes of its own, if they all fit.
+    `separate_buffers`, each stage of a loop has bytes of its own, if they all fit and come to at most
+    192 bytes a thread. More would leave a core with too few threads.
   }];
 }
 
@@ -219,7 +235,7 @@ def TilesToThreadsPass : KernelPass<"iron-distribute"> {
     | Field of the schedule | Effect |
     |---|---|
     | `predicate_limit` | If a thread makes no more accesses than this, all are predicated, and there is no branch |
-    | `unroll_limit` | A dot without fragments that has more products a thread is unrolled only in part |
+    | `unroll_limit` | A dot without fragments that has more products a thread is a loop, with at most this many in its body. Dots that share a loop get a quarter as many, and two iterations or more |
     | `shuffle_operands` | Such a dot's lanes pass operands to each other, and do not each read them from shared memory |
   }];
 }

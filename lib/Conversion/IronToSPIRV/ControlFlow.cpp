@@ -133,7 +133,9 @@ LogicalResult Converter::convertFor(scf::ForOp op) {
     }
     builder.create<spirv::StoreOp>(counter, next);
   };
-  auto control = op->hasAttr(kUnrollAttr) ? spirv::LoopControl::Unroll : spirv::LoopControl::None;
+  spirv::LoopControl control = spirv::LoopControl::None;
+  if (Attribute hint = op->getAttr(kUnrollAttr))
+    control = isa<UnitAttr>(hint) ? spirv::LoopControl::Unroll : spirv::LoopControl::DontUnroll;
   auto loop = [&] { return emitLoop(control, test, body, advance); };
   // lavapipe runs the body of a loop with no iterations once, with no lane active, and can crash
   // there.

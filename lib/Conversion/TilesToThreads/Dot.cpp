@@ -2,6 +2,7 @@
 // registers, and then multiplies each of its columns of the right by all of them.
 
 #include "SharedOperand.h"
+#include "iron/Analysis/ControlFlow.h"
 
 #include <numeric>
 
@@ -10,28 +11,38 @@ using namespace mlir;
 namespace iron {
 namespace {
 
+bool sharesLoopWithDot(DotOp dot) {
+  Operation *loop = enclosingLoop(dot);
+  return loop && loop->walk([&](DotOp other) -> WalkResult { return success(other == dot); })
+                     .wasInterrupted();
+}
+
 class DotEmitter {
 public:
   DotEmitter(Distributor &state, DotOp dot)
       : state(state), emit(state.emit), dot(dot), share(state.shareOf(dot)) {
-    int64_t widest = kMaxAccessBytes / bytesOf(dot.getOperandElementType());
-    if (FragmentLayoutAttr layout = share.fragments())
+    if (FragmentLayoutAttr layout = share.fragments()) {
       step = layout.getShape().getK();
-    else if (isContiguousAlongSum(0) || isContiguousAlongSum(1))
-      step = std::gcd(dot.getDepth(), widest);
-    else if (dot.getOperandElementType().isInteger(8))
-      step = std::gcd(dot.getDepth(), kWordBytes);
+      return;
+    }
+    int64_t widest = hasBytes(0) && hasBytes(1) ? kWordBytes : 1;
+    for (unsigned side : {0, 1})
+      if (isContiguousAlongSum(side))
+        widest = std::max(widest, kMaxAccessBytes / bytesOf(elementOf(side)));
+    step = std::gcd(dot.getDepth(), widest);
   }
 
   void accumulateInto(Value accumulator) {
     auto [first, end] = dot.getSummedRange();
-    int64_t steps = (end - first) / step, terms = termsAStep();
-    int64_t products = steps * terms * held(0) * held(1);
-    bool unroll = share.fragments() || products <= state.kernel.getSchedule().getUnrollLimit();
+    int64_t steps = (end - first) / step;
     firstDepth = first;
     for (unsigned side : {0, 1})
-      shared.emplace_back(state, dot, side, steps, terms);
-    emitRounds(accumulator, emit.i32(0), steps, unroll);
+      shared.emplace_back(state, dot, side, steps, termsAStep());
+    int64_t unrolled = stepsToUnroll(steps), length = unrolled != 0 ? unrolled : steps;
+    auto emitPart = [&](Num part) {
+      emitRounds(accumulator, part * length, length, unrolled != 0);
+    };
+    emit.repeat(steps / length, emitPart, /*unroll=*/false);
   }
 
 private:
@@ -44,13 +55,34 @@ private:
   bool isContiguousAlongSum(unsigned side) {
     return operand(side).getType().getContiguousAxis() != side;
   }
-  bool packsBytes() { return dot.getOperandElementType().isInteger(8) && step % kWordBytes == 0; }
+  Type elementOf(unsigned side) { return operand(side).getType().getElementType(); }
+  bool hasBytes(unsigned side) { return elementOf(side).isInteger(8); }
+  bool packsBytes() { return hasBytes(0) && hasBytes(1) && step % kWordBytes == 0; }
   int64_t held(unsigned side) const { return share.axis(side).held(); }
 
   int64_t termsAStep() {
     if (share.fragments())
       return 1;
     return packsBytes() ? step / kWordBytes : step;
+  }
+
+  /// The most that divide `steps`, are whole rounds, and stay within the schedule's limit; or 0.
+  int64_t stepsToUnroll(int64_t steps) {
+    if (share.fragments())
+      return steps;
+    int64_t round = std::max(shared[0].roundLength(), shared[1].roundLength());
+    int64_t limit = state.kernel.getSchedule().getUnrollLimit(), most = steps;
+    // Dots in one loop share the instruction cache with the work between them. Even short ones run
+    // faster there as loops.
+    if (!state.kernel.getThreads() && sharesLoopWithDot(dot)) {
+      limit /= 4;
+      most = std::max(steps / 2, round);
+    }
+    int64_t count = std::min(limit / (termsAStep() * held(0) * held(1)), most);
+    for (; count > 0; --count)
+      if (steps % count == 0 && count % round == 0)
+        break;
+    return count;
   }
 
   Type termType(unsigned side) {

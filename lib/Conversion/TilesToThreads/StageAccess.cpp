@@ -56,7 +56,7 @@ FragmentAddress fragmentAddress(Emitter &emit, StageType stage, ArrayRef<Index> 
 /// Visits the runs of a tile that lie in one window. `body` gets each as the window sees it, with
 /// its coordinates there, and as the tile does.
 void forEachWindowRun(
-    Distributor &state, RankedTensorType tile, StageType stage, Value window,
+    Distributor &state, RankedTensorType tile, StageType stage, Value window, unsigned runAxis,
     function_ref<void(const Share &, const Run &, ArrayRef<Index>, const Run &)> body) {
   Share share = state.shareOf(
       RankedTensorType::get(stage.getShape(), tile.getElementType(), tile.getEncoding()));
@@ -68,7 +68,7 @@ void forEachWindowRun(
         Index(state.lookUp(window) / windowsInside % count) * share.axis(axis).repeats;
     windowsInside *= count;
   }
-  share.forEachRun(stage.getContiguousAxis(), [&](const Run &run) {
+  share.forEachRun(runAxis, [&](const Run &run) {
     Run inTile = run;
     Num exists = state.emit.truth(true);
     SmallVector<Index> coordinates;
@@ -83,7 +83,7 @@ void forEachWindowRun(
 }
 
 void writeStage(Distributor &state, TypedValue<StageType> stage, ArrayRef<Index> coordinates,
-                ArrayRef<Value> elements) {
+                unsigned axis, ArrayRef<Value> elements) {
   Emitter &emit = state.emit;
   StageType type = stage.getType();
   if (auto fragment = dyn_cast<FragmentType>(elements.front().getType())) {
@@ -92,9 +92,10 @@ void writeStage(Distributor &state, TypedValue<StageType> stage, ArrayRef<Index>
                                  at.unit, at.columnMajor);
     return;
   }
-  int64_t width = accessWidth(type, type.getContiguousAxis(), std::ssize(elements));
+  int64_t width = accessWidth(type, axis, std::ssize(elements));
   for (int64_t done = 0; done < std::ssize(elements); done += width) {
-    Num index = ((elementIndex(type, coordinates) + done) / width).emit(emit);
+    Num index =
+        ((elementIndex(type, coordinates) + done * type.getStrides()[axis]) / width).emit(emit);
     emit.create<WriteOp>(emit.pack(elements.slice(done, width)), state.lookUp(stage), index);
   }
 }
@@ -155,14 +156,18 @@ void distribute(Distributor &state, StageWriteOp op) {
   Reader source = state.readerOf(op.getTile());
   ArrayRef<int64_t> shape = op.getTile().getType().getShape();
   bool isLine = fragmentsOf(op.getTile()) && (shape.size() == 1 || llvm::is_contained(shape, 1));
+  // A stage that transposes takes single elements, but they are still unpacked a run at a time.
+  unsigned axis = op.getStage().getType().getContiguousAxis();
+  if (!fragmentsOf(op.getTile()) && sharesOf(op.getTile().getType())[axis].vector == 1)
+    axis = fastAxisOf(op.getTile().getType());
   forEachWindowRun(
-      state, op.getTile().getType(), op.getStage().getType(), op.getWindow(),
+      state, op.getTile().getType(), op.getStage().getType(), op.getWindow(), axis,
       [&](const Share &window, const Run &run, ArrayRef<Index> coordinates, const Run &inTile) {
         state.emit.branch(window.owns(run), [&] {
           if (isLine)
             writeLine(state, window, inTile, op.getStage(), coordinates, source);
           else
-            writeStage(state, op.getStage(), coordinates, source(inTile));
+            writeStage(state, op.getStage(), coordinates, axis, source(inTile));
         });
       });
 }
@@ -173,6 +178,7 @@ void distribute(Distributor &state, StageReadOp op) {
   auto fragment = dyn_cast<FragmentType>(share.elementType());
   forEachWindowRun(
       state, op.getType(), op.getStage().getType(), op.getWindow(),
+      op.getStage().getType().getContiguousAxis(),
       [&](const Share &, const Run &run, ArrayRef<Index> coordinates, const Run &inTile) {
         share.write(array, inTile,
                     fragment ? Elements{loadFragment(state, op.getStage(), coordinates, fragment,

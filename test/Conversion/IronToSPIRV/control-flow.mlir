@@ -25,6 +25,9 @@ iron.kernel @for() attributes {target = #target, workgroup_size = 64} {
   %use = arith.negf %power : f32
   scf.for %k = %n to %n step %n : i32 {
   } {iron.unroll}
+  // CHECK: spirv.mlir.loop control(DontUnroll)
+  scf.for %k = %n to %n step %n : i32 {
+  } {iron.unroll = false}
 }
 
 // CHECK-LABEL: spirv.module
