@@ -11,7 +11,8 @@ from lanes import COOPMAT, COOPMAT2, FLOOR, PLAIN, SUBGROUP, on, spread
 from library import BF16, F16, F32, normal, steps
 
 LANES = (COOPMAT2, COOPMAT, FLOOR, SUBGROUP, PLAIN)
-TILES, HEADS = ["attention_tiles"], ["attention_heads", "join_parts"]
+TILES, HEADS, ROWS = ["attention_tiles"], ["attention_heads"], ["attention_rows"]
+FEW, MANY = ["join_few_parts"], ["join_parts"]
 
 
 def exact(q, k, v, mask=None, causal=False, scale=None, window=0):
@@ -42,13 +43,18 @@ def assert_close(result, wanted, dtype):
     [
         (F16, (1, 4, 2, 140, 150, 32), {"causal": True}, TILES),
         (F16, (2, 2, 1, 37, 135, 80), {"causal": True, "window": 40}, TILES),
-        (F32, (1, 1, 1, 9, 21, 256), {"scale": -0.1}, TILES),
+        (F32, (1, 1, 1, 33, 21, 256), {"scale": -0.1}, TILES),
         (BF16, (1, 3, 3, 70, 33, 96), {"causal": True}, TILES),
         (F16, (1, 2, 2, 70, 70, 40), {"window": 9, "scale": 0.0}, TILES),
-        (F16, (1, 6, 2, 1, 700, 64), {}, HEADS),
-        (F16, (2, 19, 1, 3, 300, 32), {"causal": True, "window": 150}, HEADS),
-        (BF16, (1, 4, 1, 2, 130, 128), {"causal": True}, HEADS),
-        (F32, (1, 1, 1, 1, 0, 32), {}, HEADS),
+        (F16, (1, 6, 2, 1, 700, 64), {}, HEADS + FEW),
+        (F16, (2, 19, 1, 7, 300, 32), {"causal": True, "window": 150}, HEADS + FEW),
+        (BF16, (1, 7, 1, 3, 330, 128), {"causal": True}, HEADS + FEW),
+        (F16, (1, 1, 1, 40, 2200, 32), {"window": 900}, HEADS + MANY),
+        (F16, (2, 6, 2, 29, 20, 40), {"causal": True}, HEADS),
+        (F32, (1, 3, 1, 3, 70, 96), {"causal": True, "window": 50, "scale": -0.1}, ROWS),
+        (F16, (2, 1, 1, 1, 700, 72), {}, ROWS + FEW),
+        (BF16, (1, 1, 1, 2, 70, 256), {}, ROWS),
+        (F32, (1, 1, 1, 1, 0, 32), {}, ROWS),
     ],
     lanes=LANES,
 )
@@ -58,17 +64,23 @@ def test_attention_agrees_with_the_whole_softmax(lane, dtype, sizes, options, ke
     assert steps() == kernels
     if kernels == TILES:
         lane.assert_ran(iron.asarray(q).dtype, reduces=True)
-    else:
+    elif kernels[:1] == HEADS and dtype == F16:
         assert last_variant().tier.startswith("coopmat") == lane.tier.startswith("coopmat")
 
 
 @spread(
     "queries, shape, kind",
-    [(20, (20, 70), bool), (20, (2, 1, 1, 70), F16), (2, (4, 2, 70), F32), (9, (4, 9, 70), F32)],
+    [
+        (40, (40, 70), bool),
+        (40, (2, 1, 1, 70), F16),
+        (2, (6, 2, 70), F32),
+        (31, (6, 31, 70), F32),
+        (31, (2, 1, 1, 70), bool),
+    ],
     lanes=LANES,
 )
 def test_a_mask_broadcasts_and_an_empty_row_gives_zeros(lane, queries, shape, kind, rng):
-    q, k, v = inputs(rng, F16, 2, 4, 2, queries, 70, 32)
+    q, k, v = inputs(rng, F16, 2, 6, 2, queries, 70, 32)
     mask = rng.random(shape) < 0.6
     mask[0] = False
     if kind is not bool:
@@ -105,7 +117,7 @@ def test_a_start_on_the_device_drops_what_falls_outside(rng):
     assert not cache[0, :, 5:].any() and not cache[1].any()
 
 
-@spread("queries", [(1,), (12,), (2,)], lanes=LANES)
+@spread("queries", [(1,), (80,), (45,)], lanes=LANES)
 def test_what_lies_past_a_caches_length_has_no_effect(lane, queries, rng):
     q, k, v = inputs(rng, F16, 3, 2, 1, queries, 300, 32)
     lengths = np.array([141, 0, 999], np.int32)
@@ -143,19 +155,21 @@ def test_packed_sequences_take_a_mask_and_a_window(rng):
 
 @on(COOPMAT2)
 def test_fast_bf16_runs_on_f16_fragments(lane, rng):
-    q, k, v = inputs(rng, BF16, 1, 1, 1, 20, 40, 32)
+    q, k, v = inputs(rng, BF16, 1, 1, 1, 40, 40, 32)
     assert_close(attention(q, k, v, precision="fast"), exact(q, k, v), BF16)
     assert last_variant().tier.startswith("coopmat")
 
 
-def test_a_nan_score_spoils_only_its_row(rng):
-    q, k, v = inputs(rng, F16, 1, 1, 1, 6, 40, 32)
+@pytest.mark.parametrize("queries, keys", [(6, 40), (6, 1300), (33, 40)])
+def test_a_nan_score_spoils_only_its_row(queries, keys, rng):
+    q, k, v = inputs(rng, F16, 1, 1, 1, queries, keys, 32)
     q[0, 0, 2, 5] = np.nan
-    assert np.isnan(attention(q, k, v)).all(3).ravel().tolist() == [0, 0, 1, 0, 0, 0]
+    assert np.flatnonzero(np.isnan(attention(q, k, v)).all(3)).tolist() == [2]
 
 
-def test_memory_is_linear_in_length():
-    q = iron.asarray(np.zeros((1, 1, 8192, 32), F16))
+@pytest.mark.parametrize("shape", [(1, 1, 8192, 32), (2048, 1, 8, 32)])
+def test_a_call_with_enough_tiles_takes_no_scratch(shape):
+    q = iron.asarray(np.zeros(shape, F16))
     bundle, arguments = attention._prepare(q, q, q)
     bundle.complete()
     assert BoundCall(bundle, "attention", arguments).handle.query("<scratch>")[1][0] == 0
