@@ -55,25 +55,25 @@ struct Cycles {
 };
 
 Cycles cyclesOf(const Work &work, const Machine &machine, double threads, bool isOnlyResident) {
-  double instructions = work.floats + 0.55 * (work.integers + work.conversions) +
+  double instructions = work.floats + 0.53 * (work.integers + work.conversions) +
                         6 * work.specials + 0.3 * work.shuffles + 2 * work.globalAccesses +
                         0.6 * work.sharedAccesses + 1;
   double issue = 1.4 * threads * instructions / machine.lanes;
   double matrix =
       work.matrix > 0 ? threads * work.matrix / std::max(machine.matrixRate, machine.lanes) : 0;
   double local = threads *
-                 (0.35 * work.sharedBytes + 0.07 * work.cachedBytes + kWordBytes * work.shuffles) /
+                 (0.35 * work.sharedBytes + 0.11 * work.cachedBytes + kWordBytes * work.shuffles) /
                  machine.sharedRate;
   // Loads that no barrier waits for mostly hide behind other subgroups' work.
   bool meets = work.barriers > 0;
-  double cache =
-      threads * ((meets ? 1 : 0.2) * work.loadedBytes + 2 * work.storedBytes) / machine.cacheRate;
+  double cache = threads * ((meets ? 1 : 0.25) * work.loadedBytes + 1.5 * work.storedBytes) /
+                 machine.cacheRate;
 
   // With no other workgroup to run, a core idles at each barrier.
   double busy = (issue + matrix + local + cache) * (meets && isOnlyResident ? 1.15 : 1);
   double idleLanes = std::max(machine.lanes / threads, 1.0);
-  double alone = (1.13 * issue + 0.12 * matrix) * idleLanes + 0.13 * local + 0.6 * cache +
-                 75 * work.barriers + machine.loadCycles * work.waits;
+  double alone = (1.13 * issue + 0.18 * matrix) * idleLanes + 0.13 * local + 1.75 * cache +
+                 100 * work.barriers + machine.loadCycles * work.waits;
   double prefetch = work.loadDistance > 0 ? 0.67 * machine.loadCycles / work.loadDistance : 0;
   return {busy, std::hypot(alone, prefetch)};
 }

@@ -37,16 +37,17 @@ bool isRecipe(Value tile) {
 
 int64_t operandValuesOf(DotOp dot, TargetAttr target) {
   SmallVector<AxisShare, 3> shares = sharesOf(dot.getType());
-  int64_t bytes = bytesOf(dot.getOperandElementType());
   if (FragmentLayoutAttr fragments = fragmentsOf(dot)) {
     int64_t rows = isTile(dot.getLhs().getType()) ? 0 : shares[0].repeats * shares[0].step;
-    return (rows + shares[1].step) * fragments.getShape().getK() * bytes / kWordBytes /
-           target.getSubgroupSize();
+    return (rows + shares[1].step) * fragments.getShape().getK() *
+           bytesOf(fragments.getShape().getOperand()) / kWordBytes / target.getSubgroupSize();
   }
-  auto isAlongSum = [&](unsigned side) {
-    return cast<StageType>(dot->getOperand(side).getType()).getContiguousAxis() != side;
-  };
-  int64_t step = isAlongSum(0) || isAlongSum(1) ? kMaxAccessBytes / std::max<int64_t>(bytes, 2) : 1;
+  int64_t step = 1;
+  for (unsigned side : {0, 1})
+    if (auto stage = cast<StageType>(dot->getOperand(side).getType());
+        stage.getContiguousAxis() != side)
+      step =
+          std::max(step, kMaxAccessBytes / std::max<int64_t>(bytesOf(stage.getElementType()), 2));
   return (shares[0].held() + shares[1].vector) * std::min(step, dot.getDepth());
 }
 

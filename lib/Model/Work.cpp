@@ -269,23 +269,28 @@ private:
     meet(work);
     auto [first, end] = dot.getSummedRange();
     auto depth = static_cast<double>(end - first);
-    auto bytes = static_cast<double>(bytesOf(dot.getOperandElementType()));
     SmallVector<AxisShare, 3> shares = sharesOf(dot.getType());
-    FragmentLayoutAttr fragments = fragmentsOf(dot);
-    double read = 0;
-    for (unsigned side : {0, 1})
-      if (!isTile(dot->getOperand(side).getType()))
-        read += depth * static_cast<double>(shares[side].repeats * shares[side].step);
-    if (fragments) {
-      read /= static_cast<double>(width);
-      work.matrix += heldOf(dot) * depth * bytes / 2;
-    } else {
-      work.floats += heldOf(dot) * depth / (bytes == 1 ? 2 : 1);
-      work.conversions += bytes == 2 ? read : 0;
+    bool hasFragments = fragmentsOf(dot) != nullptr;
+    double narrowest = kWordBytes;
+    for (unsigned side : {0, 1}) {
+      auto stage = dyn_cast<StageType>(dot->getOperand(side).getType());
+      if (!stage)
+        continue;
+      auto bytes = static_cast<double>(bytesOf(stage.getElementType()));
+      double read = depth * static_cast<double>(shares[side].repeats * shares[side].step);
+      double run = kMaxAccessBytes;
+      if (hasFragments)
+        read /= static_cast<double>(width);
+      else if (stage.getContiguousAxis() == side)
+        run = std::min(run, static_cast<double>(shares[side].vector) * bytes);
+      narrowest = std::min(narrowest, bytes);
+      work.conversions += !hasFragments && bytes == 2 ? read : 0;
+      work.sharedAccesses += read * bytes / run;
+      // Without fragments, several lanes want each address, and are served together.
+      work.sharedBytes += read * bytes / (hasFragments ? 1 : 2);
     }
-    work.sharedAccesses += read * bytes / kMaxAccessBytes;
-    // Without fragments, several lanes want each address, and are served together.
-    work.sharedBytes += read * bytes / (fragments ? 1 : 2);
+    // Bytes go twice as fast as f16 on fragments, and as f32 without.
+    (hasFragments ? work.matrix : work.floats) += heldOf(dot) * depth / (narrowest == 1 ? 2 : 1);
   }
 
   void addReduction(Value source, Value result, unsigned axis, Work &work) const {

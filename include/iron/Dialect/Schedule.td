@@ -50,17 +50,17 @@ def Iron_ScheduleAttr : Iron_Attr<"Schedule", "schedule"> {
                      "registers. By default, if the kernel chains dots.">:$share_load_registers,
 
     Iron_DerivedFlag<"Whether each stage of a loop has shared memory of its own. By default, if "
-                     "the kernel chains dots.">:$separate_buffers,
+                     "the kernel chains dots and they are small.">:$separate_buffers,
     Iron_Count<"64", "The most registers for a loop-invariant left operand that stays in "
                      "fragments. By default 64.">:$resident_registers,
     Iron_Count<"2", "The most accesses to a tile that a thread predicates one by one, with no "
                     "branch for tiles inside the tensor. By default 2.">:$predicate_limit,
 
-    Iron_Flag<"true", "Whether a dot without fragments stages its operands in the accumulator's "
-                      "type, as it does by default.">:$widen_operands,
+    Iron_Flag<"true", "Whether a dot without fragments may stage its operands in the accumulator's "
+                      "type, as it does by default where that pays.">:$widen_operands,
     Iron_Flag<"false", "Whether such a dot's lanes pass operands to each other by shuffles.">
         :$shuffle_operands,
-    Iron_Count<"2048", "The most multiply-adds a thread for which such a dot is fully unrolled. By "
+    Iron_Count<"2048", "The most multiply-adds a thread in the unrolled part of such a dot. By "
                        "default 2,048, past which the code outgrows the instruction cache.">
         :$unroll_limit);
   let assemblyFormat = "`<` struct(params) `>`";

@@ -23,6 +23,8 @@ struct Machine {
   int64_t coreRegisters, threadRegisters;
   /// What its compilers make of the values that the model counts.
   double registerFactor;
+  /// The schedule's `unroll_limit`, if its compilers need a lower one; or else 0.
+  int64_t unrollLimit;
   int64_t sharedBytes;
 
   double gigahertz;

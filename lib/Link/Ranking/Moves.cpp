@@ -71,7 +71,7 @@ Moves::Moves(ArrayRef<rt::ValueMap> tunings) : tunings(tunings) {
   }
 }
 
-Config Moves::startFrom(Config config, KernelOp planned) {
+Config Moves::startFrom(Config config, KernelOp planned, const Machine &machine) {
   // Each load's branch for the tensor's interior cuts a loop's body, which costs more than checks
   // do once there are several, as with a quantised format's planes.
   constexpr int kManyLoads = 3;
@@ -79,6 +79,8 @@ Config Moves::startFrom(Config config, KernelOp planned) {
     if (llvm::hasNItemsOrMore(loop.getOps<LoadOp>(), kManyLoads))
       config.schedule["predicate_limit"] = kAlwaysPredicate;
   });
+  if (machine.unrollLimit != 0)
+    planned.walk([&](DotOp) { config.schedule["unroll_limit"] = machine.unrollLimit; });
   return config;
 }
 

@@ -4,6 +4,7 @@
 #define IRON_LIB_LINK_RANKING_MOVES_H
 
 #include "../Planning.h"
+#include "iron/Model/Machine.h"
 
 namespace iron {
 
@@ -18,7 +19,7 @@ public:
   explicit Moves(llvm::ArrayRef<rt::ValueMap> tunings);
 
   /// With what is known to suit kernels like this one, though the model cannot tell.
-  static Config startFrom(Config config, KernelOp planned);
+  static Config startFrom(Config config, KernelOp planned, const Machine &machine);
 
   /// `planned` is the kernel as `config` made it. Its schedule stays if it `isAuthors`.
   std::vector<Move> from(const Config &config, KernelOp planned, bool isAuthors) const;

@@ -17,8 +17,8 @@ struct Range {
 
   /// Each doubling gets an equal part of [0, 1).
   int64_t at(double share) const {
-    double from = std::max(least, 1.0);
-    return static_cast<int64_t>(std::min(from * std::pow((most + 1) / from, share), most));
+    double shift = least == 0 ? 1 : 0, from = least + shift;
+    return static_cast<int64_t>(from * std::pow((most + shift + 1) / from, share) - shift);
   }
 };
 

@@ -198,7 +198,7 @@ std::vector<Config> searchFrom(const Config &start, KernelOp planned, Candidates
                                const VariantKey &key, const Ranking &ranking) {
   Search search(candidates, key, ranking);
   bool isAuthors = candidates.find(start.candidate).getScheduleAttr() != nullptr;
-  if (search.attempt(isAuthors ? start : Moves::startFrom(start, planned)))
+  if (search.attempt(isAuthors ? start : Moves::startFrom(start, planned, *ranking.machine)))
     search.explore();
   return search.cover();
 }

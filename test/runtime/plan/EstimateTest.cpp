@@ -9,8 +9,8 @@
 namespace iron::rt::test {
 namespace {
 
-// On nvidia, a workgroup of `fill` takes 1 us for one element, or 2 for four. `either` is one launch
-// of all of its output, or two of an element each.
+// On nvidia, a workgroup of `fill` takes 1 us for one element, or 2 for four. `either` is one
+// launch of all of its output, or two of an element each.
 constexpr const char *manifestText = R"json({"format_version": 2, "entries": [
  {"name": "fill",
   "parameters": [{"name": "y", "kind": "tensor", "role": "out", "dtype": "f32", "shape": ["N"]}],
@@ -67,8 +67,8 @@ TEST_F(Estimates, ADeviceWithMoreCoresTakesSmallerWorkgroups) {
 TEST_F(Estimates, ADeviceTakesItsOwnFamilysVariantsThoughOthersComeFirst) {
   device = resolveProfile("amd-rdna2");
   EXPECT_EQ(planOf("fill", 32).index, 2u);
-  EXPECT_TRUE(contains(planOf("fill", 32).explanation,
-                       "was made for nvidia; the device is of amd-rdna2"));
+  EXPECT_TRUE(
+      contains(planOf("fill", 32).explanation, "was made for nvidia; the device is of amd-rdna2"));
   device = resolveProfile("apple");
   EXPECT_EQ(planOf("fill", 32).index, 1u);
 }

@@ -70,7 +70,8 @@ TEST_F(Families, EachSetOfRivalsHasSomeGpusChoice) {
     size_t end = index + 1;
     while (end < linear().variants.size() && linear().variants[end].isRival)
       ++end;
-    EXPECT_TRUE(variant.isRival || chosen.lower_bound(index) != chosen.lower_bound(end) || variant.usesAddresses())
+    EXPECT_TRUE(variant.isRival || chosen.lower_bound(index) != chosen.lower_bound(end) ||
+                variant.usesAddresses())
         << variant.tier << " for " << variant.target;
   }
 }

@@ -19,6 +19,7 @@ B, H, HK, LQ, LK, S, MB, MH, MQ, LB, BOUNDS = iron.dims("B H HK LQ LK S MB MH MQ
 MASK = iron.dtype_var("mask_dtype", iron.bool, *FLOATS)
 
 _FEW_QUERIES = 32
+_HEADS = {"B": (1, 1), "H": (8, 64), "HK": (2, 8), "causal": (0, 1), "window": (0, 0)}
 _SHORT_CACHE = 40_000
 """One workgroup reads this many elements of keys in the time that a second launch would take."""
 
@@ -59,7 +60,7 @@ def _sequence_of(tile: Tile, cu_q: Tensor, cu_k: Tensor, BM: int) -> tuple[Any, 
     return first, end, cu_k[sequence], cu_k[sequence + 1] if sequence >= 0 else 0
 
 
-@iron.kernel
+@iron.kernel(typical=_HEADS | {"LQ": (128, 4096), "LK": (256, 4096)})
 def attention_tiles(
     q: iron.In[T, B, H, LQ, D],
     k: iron.In[T, B, HK, LK, D],
@@ -100,7 +101,7 @@ def attention_tiles(
     iron.store(out[b, head, first:end], (0, 0), result.astype(T))
 
 
-@iron.kernel
+@iron.kernel(typical=_HEADS | {"LQ": (1, 8), "LK": (512, 32768), "S": (8, 64)})
 def attention_heads(
     q: iron.In[T, B, H, LQ, D],
     k: iron.In[T, B, HK, LK, D],
@@ -145,7 +146,7 @@ def attention_heads(
         iron.store(weights[:, part, b, shared].T, (first, 0), _side_by_side(peak, total))
 
 
-@iron.kernel
+@iron.kernel(typical=_HEADS | {"LQ": (1, 1), "LK": (128, 4096), "S": (1, 16)})
 def _attention_rows(
     q: iron.In[T, B, H, LQ, D],
     k: iron.In[T, B, HK, LK, D],
