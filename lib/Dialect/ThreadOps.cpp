@@ -99,4 +99,16 @@ LogicalResult FragmentDotOp::verify() {
   return success();
 }
 
+LogicalResult RoutineOp::verifyRegions() {
+  Block &body = getBody().front();
+  auto end = dyn_cast<ResultOp>(body.back());
+  if (body.getArgumentTypes() != getOperation()->getOperandTypes() || !end ||
+      end.getValue().getType() != getType())
+    return emitOpError("needs a body that takes its operand's type and gives its result's");
+  for (Operation &op : body)
+    if (op.getNumRegions() != 0 || isa<LookupOp>(op) || !isMemoryEffectFree(&op))
+      return op.emitOpError("cannot be in a routine");
+  return success();
+}
+
 } // namespace iron

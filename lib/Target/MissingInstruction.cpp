@@ -84,7 +84,7 @@ std::vector<uint32_t> fillMissingInstructions(ArrayRef<uint32_t> binary) {
     if (opcode == Opcode::OpExtInst && operands[3] == kFMax)
       return append(opcode,
                     {operands[0], operands[1], operands[2], kNMax, operands[4], operands[5]});
-    if (opcode != Opcode::OpFunctionCall)
+    if (opcode != Opcode::OpFunctionCall || !linked.missing.contains(operands[2]))
       return append(opcode, operands);
 
     const MissingInstruction &instruction = linked.missing.at(operands[2]);

@@ -15,7 +15,7 @@ bool isCompilersOwn(Operation *op) {
   return isa<WorkgroupIdOp, ArgumentOp, BufferOp, ViewOp, PartialReduceOp, ConvertLayoutOp, StageOp,
              StageWriteOp, StageReadOp, SubgroupIdOp, ShuffleOp, FragmentLoadOp, FragmentStoreOp,
              FragmentSplatOp, FragmentLengthOp, FragmentGetOp, FragmentSetOp, FragmentPlacesOp,
-             FragmentReduceOp, FragmentConvertOp, FragmentDotOp>(op);
+             FragmentReduceOp, FragmentConvertOp, FragmentDotOp, UnpackHalfOp, RoutineOp>(op);
 }
 
 bool isKnown(Operation *op) {

@@ -6,6 +6,7 @@
 #include "iron/Transforms/Passes.h"
 #include "iron/Transforms/Rebuilder.h"
 
+#include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -112,11 +113,20 @@ private:
   }
 
   Words lower(arith::ExtFOp op) {
+    if (APFloat literal(0.0); matchPattern(op.getIn(), m_ConstantFloat(&literal)))
+      return {emit.constant(op.getType(), literal.convertToDouble())};
     Value bits = lookUp(op.getIn());
+    if (op.getIn().getType().isBF16())
+      return {decodeBFloat(emit(bits))};
+    // Without exact halves, the way through an f16's bits is the long one.
+    if (auto rounding = op.getIn().getDefiningOp<arith::TruncFOp>();
+        rounding && !hasExactHalves(target)) {
+      Num wide = lookUp(rounding.getIn());
+      return {rounding->hasAttr(kLosslessAttr) ? wide : roundToHalf(wide)};
+    }
     auto [word, bit] = origins.lookup_or(bits, std::pair(bits, 0));
-    if (op.getIn().getType().isF16() && hasExactHalves(target) && bit % 16 == 0)
-      return {decodeHalfOfWord(emit(word), bit / 16)};
-    return {decodeSmallFloat(emit(bits), op.getIn().getType(), target)};
+    return {bit % 16 == 0 ? decodeHalf(emit(word), bit / 16, target)
+                          : decodeHalf(emit(bits), 0, target)};
   }
 
   Words lower(arith::TruncFOp op) {

@@ -7,14 +7,15 @@
 
 namespace iron {
 
-/// Exact, for denormals too.
-Num decodeSmallFloat(Num bits, mlir::Type small, TargetAttr target);
+Num decodeBFloat(Num bits);
+/// The low (0) or high f16 of a word. It is exact, for denormals too.
+Num decodeHalf(Num bits, int64_t position, TargetAttr target);
 
 /// Rounds to nearest even.
 Num encodeSmallFloat(Num value, mlir::Type small, TargetAttr target);
+/// The nearest f16, as an f32 again. It needs no promise from the device.
+Num roundToHalf(Num value);
 
-/// The low (0) or high f16 of a word, by the device's own conversion.
-Num decodeHalfOfWord(Num bits, int64_t position);
 /// A word of two f16, by the device's own conversion. A null `high` is zero.
 Num encodeHalves(Num low, mlir::Value high);
 

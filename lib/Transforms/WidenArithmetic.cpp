@@ -53,6 +53,9 @@ void widen(Operation *op) {
       !isSmall(op->getOperand(0).getType()))
     op->setOperand(0, roundToOdd(emit(op->getOperand(0)), readsSigned(op)));
 
+  bool isLossless =
+      isa<arith::SIToFPOp, arith::UIToFPOp>(op) && op->getOperand(0).getType().isInteger(8);
+
   for (OpOperand &operand : op->getOpOperands()) {
     Value value = operand.get();
     if (!isSmall(value.getType()))
@@ -74,6 +77,8 @@ void widen(Operation *op) {
   Operation *round = isFloat ? emit.create<arith::TruncFOp>(small, result).getOperation()
                              : emit.create<arith::TruncIOp>(small, result);
   result.replaceAllUsesExcept(round->getResult(0), round);
+  if (isLossless)
+    round->setAttr(kLosslessAttr, emit.getUnitAttr());
   if (isa<math::CountLeadingZerosOp>(op)) {
     emit.setInsertionPoint(round);
     round->setOperand(0, emit(result) - (32 - small.getIntOrFloatBitWidth()));

@@ -132,3 +132,24 @@ iron.kernel @k(scalar "i" %i: i32) {
   // expected-error @below {{takes an expected element only for an exchange}}
   %v = iron.atomic add %i, %a[%i] expected %i : i32 -> !iron.array<8xi32, shared>
 }
+
+// -----
+
+iron.kernel @k(scalar "i" %i: i32) {
+  // expected-error @below {{needs a body that takes its operand's type and gives its result's}}
+  %v = iron.routine %i : i32 -> f32 {
+  ^bb0(%word: i32):
+    iron.result %word : i32
+  }
+}
+
+// -----
+
+iron.kernel @k(scalar "i" %i: i32) {
+  %v = iron.routine %i : i32 -> i32 {
+  ^bb0(%word: i32):
+    // expected-error @below {{cannot be in a routine}}
+    iron.barrier
+    iron.result %word : i32
+  }
+}

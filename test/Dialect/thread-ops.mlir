@@ -25,6 +25,14 @@ iron.kernel @threads(scalar "i" %i: i32) threads 64 {
   %or = iron.atomic or %t, %all[%i] : i32 -> !iron.array<64xi32, shared>
   // CHECK: iron.packed_dot %[[T]], %[[S]], %i
   %dot = iron.packed_dot %t, %s, %i
+  // CHECK: iron.routine %i : i32 -> f32 {
+  // CHECK: %[[HIGH:.*]] = iron.unpack_half %{{.*}}[1]
+  // CHECK: iron.result %[[HIGH]] : f32
+  %wide = iron.routine %i : i32 -> f32 {
+  ^bb0(%word: i32):
+    %high = iron.unpack_half %word[1]
+    iron.result %high : f32
+  }
 }
 
 !lhs = !iron.fragment<8x16xf16, lhs>

@@ -104,17 +104,54 @@ iron.kernel @native_halves() attributes {target = #rich} {
   iron.write %back, %x[%i] : f32 -> !floats
 }
 
-// A device that may flush denormals is not trusted with the conversion.
-// CHECK-LABEL: @halves_by_integers
+// A device that may flush denormals converts normal numbers, and the rest are worked out.
+// CHECK-LABEL: @mended_halves
+// CHECK: iron.routine {{.*}} : i32 -> f32
+// CHECK: %[[WIDE:.*]] = iron.unpack_half
+// CHECK: arith.maxui
+// CHECK: iron.routine {{.*}} : f32 -> i32
+// CHECK: math.roundeven
+// CHECK: arith.truncf %{{.*}} {iron.exact} : f32 to f16
+// CHECK: arith.select
+iron.kernel @mended_halves() attributes {target = #flushing} {
+  %i = iron.thread_id
+  %x = iron.buffer "x" : !halves
+  %v = iron.read %x[%i] : !halves -> f16
+  %wide = arith.extf %v : f16 to f32
+  %sum = arith.addf %wide, %wide : f32
+  %half = arith.truncf %sum : f32 to f16
+  iron.write %half, %x[%i] : f16 -> !halves
+}
+
+// CHECK-LABEL: @rounded_in_any_mode
 // CHECK-NOT: f16
-// CHECK: iron.write
-iron.kernel @halves_by_integers() attributes {target = #flushing} {
+// CHECK: math.roundeven
+// CHECK-NOT: f16
+// CHECK: iron.atomic
+iron.kernel @rounded_in_any_mode() attributes {target = #floor} {
+  %i = iron.thread_id
+  %x = iron.buffer "x" : !halves
+  %v = iron.argument "v" : f32
+  %half = arith.truncf %v : f32 to f16
+  iron.write %half, %x[%i] : f16 -> !halves
+}
+
+// A half that is widened at once never becomes bits.
+// CHECK-LABEL: @round_trips
+// CHECK: %[[V:.*]] = iron.argument "v"
+// CHECK-NEXT: %[[ROUNDED:.*]] = iron.routine %[[V]] : f32 -> f32
+// CHECK-NOT: iron.routine
+// CHECK: arith.addf %[[ROUNDED]], %[[V]]
+iron.kernel @round_trips() attributes {target = #flushing} {
   %i = iron.thread_id
   %x = iron.buffer "x" : !floats
   %v = iron.argument "v" : f32
   %half = arith.truncf %v : f32 to f16
-  %back = arith.extf %half : f16 to f32
-  iron.write %back, %x[%i] : f32 -> !floats
+  %rounded = arith.extf %half : f16 to f32
+  %whole = arith.truncf %v {iron.lossless} : f32 to f16
+  %same = arith.extf %whole : f16 to f32
+  %sum = arith.addf %rounded, %same : f32
+  iron.write %sum, %x[%i] : f32 -> !floats
 }
 
 // CHECK-LABEL: @bfloats_by_integers

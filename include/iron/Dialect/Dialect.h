@@ -39,6 +39,9 @@ constexpr llvm::StringLiteral kUnrollAttr = "iron.unroll";
 /// Marks float arithmetic that the driver must neither fuse, reorder nor drop.
 constexpr llvm::StringLiteral kExactAttr = "iron.exact";
 
+/// Marks an `arith.truncf` whose operand is known to need no rounding.
+constexpr llvm::StringLiteral kLosslessAttr = "iron.lossless";
+
 bool isScalar(mlir::Type type);
 bool isTile(mlir::Type type);
 

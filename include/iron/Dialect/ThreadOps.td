@@ -133,6 +133,54 @@ def Iron_PackedDotOp : Iron_Op<"packed_dot", [Pure]> {
   let assemblyFormat = "$lhs `,` $rhs `,` $acc attr-dict";
 }
 
+def Iron_UnpackHalfOp : Iron_Op<"unpack_half", [Pure]> {
+  let summary = "the low (0) or high f16 of a word, as f32";
+  let description = [{
+    ```mlir
+    %high = iron.unpack_half %word[1]
+    ```
+
+    It needs no feature. A denormal may give zero, and every other number is exact.
+  }];
+  let arguments = (ins I32:$word, ConfinedAttr<I64Attr, [IntNonNegative, IntMaxValue<1>]>:$position);
+  let results = (outs F32:$result);
+  let assemblyFormat = "$word `[` $position `]` attr-dict";
+}
+
+def Iron_RoutineOp : Iron_Op<"routine", [IsolatedFromAbove, RecursiveMemoryEffects,
+                                         RecursivelySpeculatable]> {
+  let summary = "code that a module holds once, however often it runs";
+  let description = [{
+    ```mlir
+    %fourth = iron.routine %x : f32 -> f32 {
+    ^bb0(%y: f32):
+      %square = arith.mulf %y, %y : f32
+      %result = arith.mulf %square, %square : f32
+      iron.result %result : f32
+    }
+    ```
+
+    Routines with equal bodies become calls of one function, which the driver inlines. A body has no
+    memory effects, control flow or tables.
+  }];
+  let arguments = (ins Iron_Scalar:$operand);
+  let results = (outs Iron_Scalar:$result);
+  let regions = (region SizedRegion<1>:$body);
+  let assemblyFormat = "$operand attr-dict `:` type($operand) `->` type($result) $body";
+  let hasRegionVerifier = 1;
+}
+
+def Iron_ResultOp : Iron_Op<"result", [Pure, Terminator, HasParent<"RoutineOp">]> {
+  let summary = "ends a routine, and gives its result";
+  let description = [{
+    ```mlir
+    iron.result %square : f32
+    ```
+  }];
+  let arguments = (ins Iron_Scalar:$value);
+  let assemblyFormat = "$value attr-dict `:` type($value)";
+}
+
 def Iron_FragmentLoadOp : Iron_Op<"fragment_load"> {
   let summary = "loads a fragment from a shared array";
   let description = [{

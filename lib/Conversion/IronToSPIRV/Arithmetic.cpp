@@ -121,6 +121,12 @@ Value Converter::convertArithmetic(Operation *op) {
         auto position = static_cast<int32_t>(extract.getStaticPosition()[0]);
         return builder.create<spirv::CompositeExtractOp>(source, position);
       })
+      .Case([&](UnpackHalfOp half) {
+        Value both = builder.create<spirv::GLUnpackHalf2x16Op>(
+            convert(VectorType::get({2}, half.getType())), values.lookup(half.getWord()));
+        return builder.create<spirv::CompositeExtractOp>(both,
+                                                         static_cast<int32_t>(half.getPosition()));
+      })
       .Case([&](LookupOp lookup) {
         Value entry = tableEntry(lookup.getTable(), values.lookup(lookup.getIndex()));
         return builder.create<spirv::LoadOp>(entry);

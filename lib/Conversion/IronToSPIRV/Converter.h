@@ -54,10 +54,13 @@ private:
   void barrier(BarrierOp op);
 
   mlir::Value convertPlace(mlir::Operation *op);
+  mlir::LogicalResult convertRoutine(RoutineOp op);
 
   mlir::IRMapping values;
   /// Those of loops that have ended, for later loops to count in.
   llvm::SmallVector<mlir::Value> freeCounters;
+  /// The first routine with each body, and the function that it became.
+  llvm::SmallVector<std::pair<RoutineOp, spirv::FuncOp>> routines;
 };
 
 } // namespace iron

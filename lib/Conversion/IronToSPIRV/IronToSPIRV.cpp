@@ -44,6 +44,31 @@ Value Converter::convertPlace(Operation *op) {
       .Default([](Operation *) { return nullptr; });
 }
 
+LogicalResult Converter::convertRoutine(RoutineOp op) {
+  const auto *known = llvm::find_if(routines, [&](auto &routine) {
+    return OperationEquivalence::isRegionEquivalentTo(&routine.first.getBody(), &op.getBody(),
+                                                      OperationEquivalence::IgnoreLocations);
+  });
+  Value operand = values.lookup(op.getOperand());
+  Type type = convert(op.getType());
+  if (known == routines.end()) {
+    spirv::FuncOp defined = addFunction("routine" + Twine(routines.size()),
+                                        builder.getFunctionType(operand.getType(), type));
+    known = &routines.emplace_back(op, defined);
+    OpBuilder::InsertionGuard guard(builder);
+    builder.setInsertionPointToEnd(defined.addEntryBlock());
+    Block &body = op.getBody().front();
+    values.map(body.getArguments(), defined.getArguments());
+    if (failed(convertBlock(body)))
+      return failure();
+    builder.create<spirv::ReturnValueOp>(values.lookup(body.back().getOperand(0)));
+  }
+  auto call =
+      builder.create<spirv::FunctionCallOp>(type, SymbolRefAttr::get(known->second), operand);
+  values.map(op.getResult(), call.getResult(0));
+  return success();
+}
+
 LogicalResult Converter::convertBlock(Block &block) {
   auto convertOne = [&](Operation *op) -> LogicalResult {
     if (op->hasTrait<OpTrait::IsTerminator>() || convertMemory(op))
@@ -64,6 +89,7 @@ LogicalResult Converter::convertBlock(Block &block) {
                    .Case([&](scf::IfOp choice) { return convertIf(choice); })
                    .Case([&](scf::ForOp loop) { return convertFor(loop); })
                    .Case([&](scf::WhileOp loop) { return convertWhile(loop); })
+                   .Case([&](RoutineOp routine) { return convertRoutine(routine); })
                    .Default(convertOne)))
       return failure();
   }

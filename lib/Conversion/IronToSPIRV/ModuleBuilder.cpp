@@ -299,12 +299,15 @@ Value ModuleBuilder::arena() {
   return addressOf(global("arena", units, StorageClass::Workgroup));
 }
 
+spirv::FuncOp ModuleBuilder::addFunction(const Twine &name, FunctionType type) {
+  return OpBuilder(function).create<spirv::FuncOp>(kernel.getLoc(), name.str(), type);
+}
+
 spirv::FuncOp ModuleBuilder::linkedFunction(StringRef name, FunctionType type,
                                             spirv::LinkageType linkage) {
   spirv::FuncOp &known = linked[{builder.getStringAttr(name), type}];
   if (!known) {
-    known = OpBuilder(function).create<spirv::FuncOp>(
-        kernel.getLoc(), "linked" + std::to_string(linked.size()), type);
+    known = addFunction("linked" + Twine(linked.size()), type);
     known.setLinkageAttributesAttr(builder.getAttr<spirv::LinkageAttributesAttr>(
         builder.getStringAttr(name), builder.getAttr<spirv::LinkageTypeAttr>(linkage)));
   }

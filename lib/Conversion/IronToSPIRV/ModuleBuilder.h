@@ -41,6 +41,8 @@ public:
   /// A pointer to the shared arena, an array of `arenaUnitBytes` words or vectors.
   mlir::Value arena();
 
+  /// Adds a function with no body yet.
+  spirv::FuncOp addFunction(const llvm::Twine &name, mlir::FunctionType type);
   /// Defines a function for missing instructions to name, unless there is one.
   void callback(llvm::StringRef name, mlir::FunctionType type,
                 llvm::function_ref<mlir::Value(mlir::ValueRange)> body);

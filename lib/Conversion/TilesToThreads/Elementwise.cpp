@@ -1,7 +1,6 @@
 // Ops that need nothing from other threads. Each becomes a recipe over its operands' recipes.
 
 #include "Distributor.h"
-#include "ElementLoops.h"
 #include "Pairs.h"
 
 #include "mlir/IR/Matchers.h"
@@ -35,44 +34,17 @@ Value applyTo(Emitter &emit, Operation *op, ValueRange operands) {
              : result;
 }
 
-/// Without exact halves, each conversion to or from f16 takes 15 to 30 integer instructions, which
-/// a long run should not repeat.
-bool isLongHalfRun(Operation *op, const Run &run) {
-  constexpr int64_t shortestWorthALoop = 8;
-  auto isHalf = [](Type type) { return getElementTypeOrSelf(type).isF16(); };
-  return run.width >= shortestWorthALoop && !isa<arith::SelectOp, arith::BitcastOp>(op) &&
-         (isHalf(op->getResult(0).getType()) || llvm::any_of(op->getOperandTypes(), isHalf));
-}
-
-Elements applyInLoop(Emitter &emit, Operation *op, const Distributor::Rows &rows) {
-  // An operand that the whole run shares needs no array.
-  SmallVector<Value> arrays;
-  for (size_t place : llvm::seq(rows.front().size())) {
-    auto column = llvm::map_to_vector(rows, [&](auto &row) { return row[place]; });
-    arrays.push_back(llvm::all_equal(column) ? nullptr : arrayHolding(emit, column));
-  }
-  return fillInLoop(emit, getElementTypeOrSelf(op->getResult(0)), std::ssize(rows), [&](Num index) {
-    SmallVector<Value> operands(rows.front());
-    for (auto [operand, array] : llvm::zip(operands, arrays))
-      if (array)
-        operand = emit.create<ReadOp>(operand.getType(), array, index);
-    return applyTo(emit, op, operands);
-  });
-}
-
 } // namespace
 
 void distributeElementwise(Distributor &state, Operation *op) {
   Reader elements = [&emit = state.emit, op, operands = state.zip(op->getOperands()),
-                     isExact = hasExactHalves(state.kernel.getTargetAttr())](const Run &run) {
+                     target = state.kernel.getTargetAttr()](const Run &run) {
     Distributor::Rows rows = operands(run);
-    if (!isExact && isLongHalfRun(op, run))
-      return applyInLoop(emit, op, rows);
     Elements results;
     while (results.size() < rows.size()) {
       size_t next = results.size();
-      Elements pair = isExact && next % 2 == 0 && next + 1 < rows.size()
-                          ? applyToPair(emit, op, rows[next], rows[next + 1])
+      Elements pair = next % 2 == 0 && next + 1 < rows.size()
+                          ? applyToPair(emit, op, rows[next], rows[next + 1], target)
                           : Elements();
       results.append(pair.empty() ? Elements{applyTo(emit, op, rows[next])} : pair);
     }

@@ -163,7 +163,20 @@ std::optional<std::pair<Value, uint32_t>> asCode(Value integer, bool isSigned) {
   return std::pair(integer, zero);
 }
 
-Elements convertCodes(Emitter &emit, Operation *op, Value low, Value high) {
+/// Each half of `raised`, less `base`. Neither is denormal, so any device can do it in f32.
+Elements subtractInSingles(Num raised, uint32_t base, Type element) {
+  Emitter &emit = raised.builder();
+  return llvm::map_to_vector(llvm::seq<int64_t>(2), [&](int64_t position) -> Value {
+    Num whole = emit.make<UnpackHalfOp>(raised, position) - base;
+    if (element.isF32())
+      return whole;
+    auto half = emit.create<arith::TruncFOp>(element, whole);
+    half->setAttr(kLosslessAttr, emit.getUnitAttr());
+    return half;
+  });
+}
+
+Elements convertCodes(Emitter &emit, Operation *op, Value low, Value high, TargetAttr target) {
   Type element = getElementTypeOrSelf(op->getResult(0));
   auto first = asCode(low, isa<arith::SIToFPOp>(op)),
        second = asCode(high, isa<arith::SIToFPOp>(op));
@@ -178,9 +191,11 @@ Elements convertCodes(Emitter &emit, Operation *op, Value low, Value high) {
   // NVIDIA's driver does a mask and an OR in one step only if it has this in a thread's register.
   Num zero = emit.make<ThreadIdOp>() * emit.make<ArgumentOp>(emit.getI32Type(), "0");
   Num exponents = zero + int64_t{baseBits} * kBothHalves;
-  Value raised =
-      asHalves(emit, fields.empty() ? wordOf(emit, first->first, second->first) | exponents
-                                    : join(fields, lift, exponents));
+  Num word = fields.empty() ? wordOf(emit, first->first, second->first) | exponents
+                            : join(fields, lift, exponents);
+  if (!hasExactHalves(target))
+    return subtractInSingles(word, (kBase >> lift) + first->second, element);
+  Value raised = asHalves(emit, word);
   Value base = asHalves(emit, emit.i32(int64_t{baseBits + (first->second << lift)} * kBothHalves));
   Elements results = exactly(emit, emit.create<arith::SubFOp>(raised, base));
   for (Value &result : results)
@@ -190,10 +205,12 @@ Elements convertCodes(Emitter &emit, Operation *op, Value low, Value high) {
 
 } // namespace
 
-Elements applyToPair(Emitter &emit, Operation *op, ArrayRef<Value> low, ArrayRef<Value> high) {
+Elements applyToPair(Emitter &emit, Operation *op, ArrayRef<Value> low, ArrayRef<Value> high,
+                     TargetAttr target) {
   if (isa<arith::SIToFPOp, arith::UIToFPOp>(op))
-    return convertCodes(emit, op, low.front(), high.front());
-  if (!isa<arith::AddFOp, arith::SubFOp, arith::MulFOp>(op) || !low.front().getType().isF16())
+    return convertCodes(emit, op, low.front(), high.front(), target);
+  if (!isa<arith::AddFOp, arith::SubFOp, arith::MulFOp>(op) || !low.front().getType().isF16() ||
+      !hasExactHalves(target))
     return {};
   std::array operands{pairOf(emit, low[0], high[0]), pairOf(emit, low[1], high[1])};
   return exactly(emit, cloneWith(emit, op, operands, operands[0].getType()));

@@ -8,9 +8,9 @@
 namespace iron {
 
 /// What the elementwise `op` gives for two rows of operands, or nothing if it gains nothing by
-/// taking them together. The target must have exact halves.
+/// taking them together.
 Elements applyToPair(Emitter &emit, mlir::Operation *op, llvm::ArrayRef<mlir::Value> low,
-                     llvm::ArrayRef<mlir::Value> high);
+                     llvm::ArrayRef<mlir::Value> high, TargetAttr target);
 
 } // namespace iron
 
