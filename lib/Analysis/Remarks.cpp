@@ -153,8 +153,10 @@ std::vector<Remark> remarksOnAccesses(KernelOp kernel) {
     int64_t widest = *bytes.rbegin();
     std::string text =
         formatv("{0} {1}, {2} byte{3} at a time", verb, name, widest, widest > 1 ? "s" : "");
+    // Only a skewed load has a third width, that of half a vector.
     if (bytes.size() > 1)
-      text += formatv(" if a test finds it aligned, or else {0}", *bytes.begin());
+      text += formatv(" if a test finds it {0}, or else {1}",
+                      bytes.size() > 2 ? "dense" : "aligned", *bytes.begin());
     remarks.push_back({location, "access", std::move(text)});
   }
   return remarks;

@@ -1,4 +1,5 @@
 #include "iron/Analysis/ControlFlow.h"
+#include "iron/Analysis/RowIndices.h"
 #include "iron/Analysis/Scalars.h"
 #include "iron/Dialect/Emitter.h"
 #include "iron/Transforms/Passes.h"
@@ -38,6 +39,8 @@ int64_t widestAccessInLoops(Value tensor) {
       accessed = load.getType();
     else if (auto store = dyn_cast<StoreOp>(user))
       accessed = store.getValue().getType();
+    else if (indexesRows(user))
+      accessed = (isa<GatherOp>(user) ? user->getResult(0) : user->getOperand(0)).getType();
     if (auto tile = dyn_cast_or_null<RankedTensorType>(accessed); tile && enclosingLoop(user))
       widest = std::max(widest, std::gcd(kMaxAccessBytes / bytesOf(tile.getElementType()),
                                          tile.getShape().back()));

@@ -109,3 +109,16 @@ iron.kernel @column(in "x" %x: !matrix ["M", "N"], scalar "n" %n: i32) {
     %tile = iron.load %column[%k] : !line -> tensor<64xf32>
   }
 }
+
+// A gather of rows counts as a load, and any other does not.
+// CHECK-LABEL: @gathers()
+// ALIGNED-SAME: rules = ["stride(x, 0) == 1", "N % 8 == 0", "offset(x) % 8 == 0"]
+iron.kernel @gathers(in "x" %x: !iron.tensor<?xf16> ["N"], in "y" %y: !iron.tensor<?xf16> ["M"],
+                     scalar "n" %n: i32) {
+  %row = iron.iota : tensor<64xi32>
+  %evens = arith.addi %row, %row : tensor<64xi32>
+  scf.for %k = %n to %n step %n : i32 {
+    %a = iron.gather %x[%row] : !iron.tensor<?xf16>[tensor<64xi32>] -> tensor<64xf16>
+    %b = iron.gather %y[%evens] : !iron.tensor<?xf16>[tensor<64xi32>] -> tensor<64xf16>
+  }
+}

@@ -4,7 +4,9 @@
 #define IRON_LIB_CONVERSION_TILESTOTHREADS_DISTRIBUTOR_H
 
 #include "SettingChoices.h"
-#include "Share.h"
+#include "SkewedRows.h"
+#include "iron/Analysis/ControlFlow.h"
+#include "iron/Analysis/SkewedTiles.h"
 #include "iron/Transforms/Rebuilder.h"
 
 namespace iron {
@@ -34,6 +36,11 @@ public:
   void define(mlir::Value tile, mlir::Value array);
   void define(mlir::Value tile, Reader reader);
 
+  bool isSkewed(mlir::Value tile) const { return skewedTiles.contains(tile); }
+  SkewedShare skewedShareOf(mlir::Value tile) { return {emit, tileType(tile), kernel}; }
+  /// `array` holds the tile as it was read.
+  void defineSkewed(mlir::Value tile, mlir::Value array);
+
 private:
   struct Tile {
     Reader reader;
@@ -42,10 +49,21 @@ private:
     int depth = 0;
     /// How many of those compute something.
     int work = 0;
+    /// Holds a skewed tile, as it was read.
+    mlir::Value skewedArray = nullptr;
+  };
+
+  /// A tile, in the form that some variable keeps. It may have no array.
+  struct Source {
+    Share share;
+    Reader reader;
+    mlir::Value array;
   };
 
   llvm::SmallVector<mlir::Type> convert(mlir::Type type) override;
   mlir::LogicalResult rebuild(mlir::Operation *op) override;
+  void declare(const Variable &variable);
+  Source sourceOf(mlir::OpOperand &assignment);
   void assignVariables(mlir::Operation *op);
   mlir::Value copyOf(mlir::Value tile);
 
@@ -54,6 +72,7 @@ private:
   llvm::DenseMap<mlir::OpOperand *, mlir::Value> assignments;
   CoordinateTiles coordinateTiles{kernel};
   SettingChoices settingChoices{kernel};
+  SkewedTiles skewedTiles{kernel};
 };
 
 // Elementwise.cpp

@@ -90,14 +90,47 @@ Address TensorWindow::address(const Share &share, const Run &run, const Index &s
   return address(coordinates, path);
 }
 
+Address TensorWindow::addressInRow(const Index &skip, Path path) {
+  SmallVector<Index> coordinates(starts.size());
+  coordinates.back() = skip;
+  return address(coordinates, path);
+}
+
 Address TensorWindow::firstElement() {
   return address(SmallVector<Index>(starts.size()), {1, true});
 }
 
+int64_t TensorWindow::accessWidth(int64_t runWidth) {
+  return std::min(runWidth, kMaxAccessBytes / bytesOf(view.getType().getElementType()));
+}
+
+void TensorWindow::branchOnRow(int64_t length, function_ref<void(Path)> body) {
+  int64_t width = accessWidth(length);
+  emit.branch(isAligned(length, width), [&] { body({width, true}); }, [&] { body({1, true}); });
+}
+
+void TensorWindow::branchOnSkewed(RankedTensorType tile, bool isOften,
+                                  function_ref<void(Path)> body) {
+  int64_t length = tile.getShape().back(), width = sharesOf(tile).back().vector;
+  unsigned last = starts.size() - 1;
+  Num isDense = geometry.back().equals(1);
+  Num hasMargin = isDense & isInterior(last, length + width / 2);
+  auto checked = [&] {
+    emit.branch(
+        hasMargin | isAligned(length, width), [&] { body({width, true}); },
+        [&] { body({1, true}); });
+  };
+  if (!isOften || accessesFor(tile) <= predicateLimit)
+    return checked();
+  Num interior = hasMargin & isPresent;
+  for (unsigned axis = 0; axis < last; ++axis)
+    interior = interior & isInterior(axis, tile.getDimSize(axis));
+  emit.branch(interior, [&] { body({width, false}); }, checked);
+}
+
 void TensorWindow::branch(RankedTensorType tile, function_ref<void(Path)> body) {
-  int64_t width =
-      std::min(sharesOf(tile).back().vector, kMaxAccessBytes / bytesOf(tile.getElementType()));
-  Num aligned = width == 1 ? emit.truth(true) : isAligned(tile, width);
+  int64_t width = accessWidth(sharesOf(tile).back().vector);
+  Num aligned = width == 1 ? emit.truth(true) : isAligned(tile.getShape().back(), width);
   auto along = [&](Path path) { return [&body, path] { body(path); }; };
   if (!matchPattern(aligned, m_One()))
     return emit.branch(aligned, along({width, true}), along({1, true}));
@@ -107,17 +140,17 @@ void TensorWindow::branch(RankedTensorType tile, function_ref<void(Path)> body) 
     return body({width, true});
   Num interior = emit(isPresent);
   for (unsigned axis = 0; axis < starts.size(); ++axis)
-    interior = interior & isInterior(tile, axis);
+    interior = interior & isInterior(axis, tile.getDimSize(axis));
   emit.branch(interior, along({width, false}), along({width, true}));
 }
 
-Num TensorWindow::isInterior(RankedTensorType tile, unsigned axis) {
+Num TensorWindow::isInterior(unsigned axis, int64_t length) {
   Num start = emit(starts[axis]), reached = start >= 0;
-  return reached & (start <= emit(view.getSizes()[axis]) - tile.getDimSize(axis));
+  return reached & (start <= emit(view.getSizes()[axis]) - length);
 }
 
 /// Whether each run of `width` is aligned, and wholly inside the tensor or wholly outside.
-Num TensorWindow::isAligned(RankedTensorType tile, int64_t width) {
+Num TensorWindow::isAligned(int64_t rowLength, int64_t width) {
   auto divides = [&](Value value) {
     return knownMultiple(value) % width == 0 ? emit.truth(true)
                                              : (emit(value) & (width - 1)).equals(0);
@@ -129,7 +162,7 @@ Num TensorWindow::isAligned(RankedTensorType tile, int64_t width) {
     aligned = aligned & divides(stride);
   Num wholeRuns = divides(view.getSizes().back());
   if (!matchPattern(wholeRuns, m_One()))
-    wholeRuns = wholeRuns | isInterior(tile, starts.size() - 1);
+    wholeRuns = wholeRuns | isInterior(starts.size() - 1, rowLength);
   return aligned & wholeRuns;
 }
 

@@ -11,6 +11,9 @@ namespace iron {
 ///
 ///   alignment proven:      wide and unchecked in the interior, wide and checked at the edge
 ///   alignment not proven:  wide and checked if it turns out aligned, else element by element
+///
+/// A skewed tile has three: wide and unchecked in the interior, wide and checked where only whole
+/// runs can be outside, and else element by element.
 struct Path {
   /// Elements in one access.
   int64_t width;
@@ -33,16 +36,26 @@ public:
   /// Of the access that starts `skip` elements into a run.
   Address address(const Share &share, const Run &run, const Index &skip, Path path);
 
+  /// Of the access that starts `skip` elements along the first row.
+  Address addressInRow(const Index &skip, Path path);
+
   /// Emits `body` for each path that a tile may take.
   void branch(mlir::RankedTensorType tile, llvm::function_ref<void(Path)> body);
+  /// The same for `length` elements of the first row.
+  void branchOnRow(int64_t length, llvm::function_ref<void(Path)> body);
+  /// The same for a skewed tile, whose wide paths read nothing past the end of a row. Only one that
+  /// is read often is worth an unchecked path.
+  void branchOnSkewed(mlir::RankedTensorType tile, bool isOften,
+                      llvm::function_ref<void(Path)> body);
 
 private:
   Address address(llvm::ArrayRef<Index> coordinates, Path path);
   /// An i32 in the type that offsets are worked out in.
   Num asOffset(mlir::Value value);
   mlir::Value withoutWrapping(mlir::Value value, int depthLeft);
-  Num isInterior(mlir::RankedTensorType tile, unsigned axis);
-  Num isAligned(mlir::RankedTensorType tile, int64_t width);
+  int64_t accessWidth(int64_t runWidth);
+  Num isInterior(unsigned axis, int64_t length);
+  Num isAligned(int64_t rowLength, int64_t width);
 
   Emitter &emit;
   ViewOp view;

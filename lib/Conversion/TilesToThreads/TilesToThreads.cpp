@@ -1,5 +1,4 @@
 #include "Distributor.h"
-#include "iron/Analysis/ControlFlow.h"
 #include "iron/Analysis/Regrouping.h"
 #include "iron/Transforms/Passes.h"
 
@@ -130,8 +129,36 @@ void Distributor::define(Value tile, Reader reader) {
     define(tile, copyOf(tile));
 }
 
+void Distributor::defineSkewed(Value tile, Value array) {
+  map(tile, {});
+  Reader shifted = [share = skewedShareOf(tile), array](const Run &run) {
+    return share.read(array, run);
+  };
+  tiles[tile] = {.reader = std::move(shifted), .work = 1, .skewedArray = array};
+}
+
 SmallVector<Type> Distributor::convert(Type type) {
   return isTile(type) ? SmallVector<Type>() : SmallVector<Type>{type};
+}
+
+void Distributor::declare(const Variable &variable) {
+  Value first = variable.values.front();
+  Value array =
+      isSkewed(first) ? skewedShareOf(first).storage().allocate() : shareOf(first).allocate();
+  for (Value value : variable.values)
+    isSkewed(value) ? defineSkewed(value, array) : define(value, array);
+  for (OpOperand *source : variable.sources)
+    assignments[source] = array;
+}
+
+Distributor::Source Distributor::sourceOf(OpOperand &assignment) {
+  Value tile = assignment.get();
+  std::optional<Variable> variable = variableAssignedBy(assignment);
+  if (!variable || !isSkewed(variable->values.front()))
+    return {shareOf(tile), readerOf(tile), tiles.at(tile).array};
+  Share share = skewedShareOf(tile).storage();
+  Value array = tiles.at(tile).skewedArray;
+  return {share, share.readerOf(array), array};
 }
 
 /// Assigns the tiles that `op` passes to a loop's or a branch's variables. They may read those
@@ -141,20 +168,26 @@ void Distributor::assignVariables(Operation *op) {
     return llvm::any_of(op->getOpOperands(),
                         [&](OpOperand &use) { return assignments.lookup(&use) == array; });
   };
-  SmallVector<std::tuple<Value, Value, Value>> copies;
+  std::vector<std::tuple<Share, Value, Value>> copies;
   for (OpOperand &use : op->getOpOperands()) {
-    Value variable = assignments.lookup(&use), tile = use.get();
-    if (!variable || tiles.at(tile).array == variable)
+    Value variable = assignments.lookup(&use);
+    if (!variable)
+      continue;
+    auto [share, reader, array] = sourceOf(use);
+    if (array == variable)
       continue;
     if (!op->hasTrait<OpTrait::IsTerminator>()) {
-      shareOf(tile).fill(variable, readerOf(tile));
+      share.fill(variable, reader);
       continue;
     }
-    Value source = arrayOf(tile);
-    copies.emplace_back(tile, variable, isAssignedHere(source) ? copyOf(tile) : source);
+    if (!array || isAssignedHere(array)) {
+      array = share.allocate();
+      share.fill(array, reader);
+    }
+    copies.emplace_back(share, variable, array);
   }
-  for (auto [tile, variable, source] : copies)
-    shareOf(tile).fill(variable, shareOf(tile).readerOf(source));
+  for (const auto &[share, variable, source] : copies)
+    share.fill(variable, share.readerOf(source));
 }
 
 LogicalResult Distributor::rebuild(Operation *op) {
@@ -178,15 +211,9 @@ LogicalResult Distributor::rebuild(Operation *op) {
       .Default([&](Operation *) -> LogicalResult {
         if (op->getNumRegions() == 0 && llvm::any_of(op->getResultTypes(), isTile))
           return op->emitOpError("is not an op that Iron can do on tiles");
-        for (const Variable &variable : variablesOf(op)) {
-          if (!isTile(variable.values.front().getType()))
-            continue;
-          Value array = shareOf(variable.values.front()).allocate();
-          for (Value value : variable.values)
-            define(value, array);
-          for (OpOperand *source : variable.sources)
-            assignments[source] = array;
-        }
+        for (const Variable &variable : variablesOf(op))
+          if (isTile(variable.values.front().getType()))
+            declare(variable);
         assignVariables(op);
         return copy(op);
       });

@@ -101,7 +101,7 @@ def test_remarks_are_of_the_variant_that_the_shape_gets(inspect, source):
         for k in (64, 63)
     )
     assert remarks(aligned, "access")[0][1] == "loads x, 16 bytes at a time"
-    assert remarks(ragged, "access")[0][1].endswith("if a test finds it aligned, or else 2")
+    assert remarks(ragged, "access")[0][1].endswith("if a test finds it dense, or else 2")
     assert "is 63" in ragged["kernels"][0]["explanation"]
     assert "leaves its fragments" in remarks(aligned, "layout")[0][1]
 
