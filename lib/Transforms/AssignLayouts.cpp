@@ -13,6 +13,7 @@
 #include "iron/Analysis/Layouts.h"
 #include "iron/Analysis/Memory.h"
 #include "iron/Analysis/Regrouping.h"
+#include "iron/Analysis/RowIndices.h"
 #include "iron/Dialect/Emitter.h"
 #include "iron/Transforms/Passes.h"
 
@@ -136,9 +137,8 @@ public:
       flood(dot);
 
     auto priority = [](Value tile) {
-      bool stored = llvm::any_of(tile.getUsers(), llvm::IsaPred<StoreOp>);
-      return std::tuple(tileType(tile).getNumElements(), tile.getDefiningOp<LoadOp>() != nullptr,
-                        stored, -tileType(tile).getRank());
+      return std::tuple(tileType(tile).getNumElements(), isLoaded(tile), isStored(tile),
+                        -tileType(tile).getRank());
     };
     SmallVector<Value> anchors = tiles;
     llvm::stable_sort(anchors, [&](Value a, Value b) { return priority(a) > priority(b); });
@@ -180,7 +180,7 @@ private:
 
   /// A loaded tile is laid out for its load, whatever it meets.
   SmallVector<DotOp, 2> dotsAround(Value tile) const {
-    return tile.getDefiningOp<LoadOp>() ? SmallVector<DotOp, 2>() : chains.dotsAround(tile);
+    return isLoaded(tile) ? SmallVector<DotOp, 2>() : chains.dotsAround(tile);
   }
 
   /// An accumulator leaves fragments in windows of whole repeats, which must fit in shared memory.
@@ -219,7 +219,7 @@ private:
       anchor(tile, vector);
       int64_t accesses = 0;
       for (auto [loaded, layout] : layouts)
-        if (loaded.getDefiningOp<LoadOp>())
+        if (isLoaded(loaded))
           accesses += accessesFor(tileType(loaded).cloneWithEncoding(layout));
       best = std::min(best, {accesses, vector});
       layouts = before;

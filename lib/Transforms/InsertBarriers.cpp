@@ -93,7 +93,8 @@ void passBarrier(BarrierOp barrier, Accesses &pending) {
 Operation *barrierPlace(Operation *op, bool global) {
   if (global)
     return op;
-  while (op->getPrevNode() && (isa<LoadOp>(op->getPrevNode()) || isPure(op->getPrevNode())))
+  while (op->getPrevNode() &&
+         (isa<LoadOp, GatherOp>(op->getPrevNode()) || isPure(op->getPrevNode())))
     op = op->getPrevNode();
   return op;
 }

@@ -8,7 +8,8 @@
 //                                     yield next
 //
 // The tile waits in registers. No epilogue is needed, since loads check their bounds and so may run
-// past the last iteration.
+// past the last iteration. A gather of rows counts as a load, and reads of a load's indices, as
+// from a table of pages, move with it.
 //
 // Analysis changes no IR. It finds the loads that can move, and gives each a distance, which is how
 // many iterations early it is issued, and a place in the body. The schedule's settings are steps of
@@ -24,6 +25,7 @@
 
 #include "iron/Analysis/Layouts.h"
 #include "iron/Analysis/Memory.h"
+#include "iron/Analysis/RowIndices.h"
 #include "iron/Dialect/Emitter.h"
 #include "iron/Transforms/Passes.h"
 
@@ -38,7 +40,7 @@ namespace iron {
 namespace {
 
 struct PipelinedLoad {
-  LoadOp load;
+  Operation *load;
   /// The ops of the loop that compute the load's operands, and then the load.
   SetVector<Operation *> slice;
   /// How many iterations early it is issued.
@@ -55,18 +57,23 @@ using Plan = SmallVector<PipelinedLoad>;
 
 // Analysis
 
+bool readsUnwritten(Operation *op, const DenseSet<StringAttr> &written) {
+  return isa<LoadOp, GatherOp>(op) && !written.contains(memoryNameOf(op->getOperand(0)));
+}
+
 /// Fails if `op` needs more than the induction variable and what the loop leaves alone.
-LogicalResult collectSlice(Operation *op, scf::ForOp loop, SetVector<Operation *> &slice,
-                           int depthLeft = 64) {
+LogicalResult collectSlice(Operation *op, scf::ForOp loop, const DenseSet<StringAttr> &written,
+                           SetVector<Operation *> &slice, int depthLeft = 64) {
   for (Value operand : op->getOperands()) {
     if (operand == loop.getInductionVar() || loop.isDefinedOutsideOfLoop(operand))
       continue;
     Operation *source = operand.getDefiningOp();
     // A view made for an iteration that never runs may lie outside its tensor.
     if (depthLeft == 0 || !source || isa<ViewOp>(source) || source->getNumRegions() != 0 ||
-        !isMemoryEffectFree(source))
+        !(isMemoryEffectFree(source) || readsUnwritten(source, written)))
       return failure();
-    if (!slice.contains(source) && failed(collectSlice(source, loop, slice, depthLeft - 1)))
+    if (!slice.contains(source) &&
+        failed(collectSlice(source, loop, written, slice, depthLeft - 1)))
       return failure();
   }
   slice.insert(op);
@@ -74,7 +81,7 @@ LogicalResult collectSlice(Operation *op, scf::ForOp loop, SetVector<Operation *
 }
 
 /// The last write to a stage that `load` feeds, or null if it feeds anything else.
-Operation *lastStageWrite(LoadOp load) {
+Operation *lastStageWrite(Operation *load) {
   Operation *last = nullptr;
   SetVector<Operation *> users(load->user_begin(), load->user_end());
   for (size_t next = 0; next < users.size(); ++next) {
@@ -109,14 +116,18 @@ Operation *afterWrites(Operation *write) {
 
 Plan findLoads(scf::ForOp loop, ScheduleAttr schedule, const DenseSet<StringAttr> &written) {
   Plan plan;
-  for (LoadOp load : loop.getOps<LoadOp>()) {
-    Operation *write = lastStageWrite(load);
-    bool isWanted = write || (schedule.getPrefetch() == Prefetch::All && isTile(load.getType()));
+  for (Operation &load : loop.getOps()) {
+    if (!readsUnwritten(&load, written) || !isLoaded(load.getResult(0)))
+      continue;
+    Operation *write = lastStageWrite(&load);
+    bool isWanted =
+        write || (schedule.getPrefetch() == Prefetch::All && isTile(load.getResult(0).getType()));
     SetVector<Operation *> slice;
-    if (isWanted && !written.contains(memoryNameOf(load.getTensor())) &&
-        succeeded(collectSlice(load, loop, slice)))
-      plan.push_back({load, std::move(slice), schedule.getPipelineDepth(),
-                      write ? afterWrites(write) : load->getNextNode()});
+    if (!isWanted || failed(collectSlice(&load, loop, written, slice)))
+      continue;
+    llvm::erase_if(plan, [&](const PipelinedLoad &each) { return slice.contains(each.load); });
+    plan.push_back({&load, std::move(slice), schedule.getPipelineDepth(),
+                    write ? afterWrites(write) : load.getNextNode()});
   }
   return plan;
 }
@@ -168,8 +179,9 @@ bool changesSlowly(Value offset, scf::ForOp loop) {
 }
 
 /// Whether one tile serves several iterations, as a word of scales does.
-bool repeats(LoadOp load, scf::ForOp loop) {
-  return (!load.getPad() || loop.isDefinedOutsideOfLoop(load.getPad())) &&
+bool repeats(Operation *op, scf::ForOp loop) {
+  auto load = dyn_cast<LoadOp>(op);
+  return load && (!load.getPad() || loop.isDefinedOutsideOfLoop(load.getPad())) &&
          llvm::all_of(load.getOffsets(), [&](Value offset) {
            return loop.isDefinedOutsideOfLoop(offset) || changesSlowly(offset, loop);
          });
@@ -190,15 +202,15 @@ Plan analyse(scf::ForOp loop, ScheduleAttr schedule, const DenseSet<StringAttr> 
 // Rewrite
 
 /// A copy of the load, for the iteration `count` after the one whose counter is `base`.
-LoadOp loadAt(Emitter &emit, const PipelinedLoad &each, scf::ForOp loop, Value base,
-              int64_t count) {
+Operation *loadAt(Emitter &emit, const PipelinedLoad &each, scf::ForOp loop, Value base,
+                  int64_t count) {
   IRMapping mapping;
   mapping.map(loop.getInductionVar(),
               count == 0 ? base : Value(emit(loop.getStep()) * count + base));
   Operation *copy = nullptr;
   for (Operation *op : each.slice)
     copy = emit.clone(*op, mapping);
-  return cast<LoadOp>(copy);
+  return copy;
 }
 
 /// Moves the work of `dot` that lies before `depth` into a dot of its own.
@@ -217,15 +229,15 @@ Value issue(PipelinedLoad &each, scf::ForOp loop, Value current) {
   if (auto dot = dyn_cast<DotOp>(each.place))
     splitDot(dot, each.depthInDot);
   Emitter emit(each.place);
-  LoadOp next = loadAt(emit, each, loop, loop.getInductionVar(), each.distance);
+  Operation *next = loadAt(emit, each, loop, loop.getInductionVar(), each.distance);
   if (!each.reuses)
-    return next;
+    return next->getResult(0);
   Num moves = emit.truth(false);
-  for (auto [offset, earlier] : llvm::zip(next.getOffsets(), each.load.getOffsets()))
+  for (auto [offset, earlier] : llvm::zip(next->getOperands(), each.load->getOperands()))
     if (offset != earlier)
       moves = moves | emit(offset).differs(earlier);
   Value tile = emit.guarded(moves, [&] { return emit.clone(*next)->getResult(0); }, current);
-  next.erase();
+  next->erase();
   return tile;
 }
 
@@ -262,7 +274,7 @@ void rewrite(scf::ForOp loop, Plan &plan) {
   SmallVector<Value> prologue;
   for (const PipelinedLoad &each : plan)
     for (int64_t early = 0; early < each.distance; ++early)
-      prologue.push_back(loadAt(before, each, loop, loop.getLowerBound(), early));
+      prologue.push_back(loadAt(before, each, loop, loop.getLowerBound(), early)->getResult(0));
 
   // Each load carries a queue of `distance` tiles round the loop, the oldest first.
   auto rotateQueues = [&](OpBuilder &, Location, ArrayRef<BlockArgument> carried) {
@@ -271,7 +283,7 @@ void rewrite(scf::ForOp loop, Plan &plan) {
       SmallVector<Value> queue(carried.take_front(each.distance));
       carried = carried.drop_front(each.distance);
       queue.push_back(issue(each, loop, queue.empty() ? nullptr : queue.front()));
-      each.load.replaceAllUsesWith(queue.front());
+      each.load->getResult(0).replaceAllUsesWith(queue.front());
       llvm::append_range(yielded, llvm::drop_begin(queue));
     }
     return yielded;
@@ -280,8 +292,12 @@ void rewrite(scf::ForOp loop, Plan &plan) {
   // It fails only for ops that cannot carry values.
   auto pipelined = loop.replaceWithAdditionalYields(rewriter, prologue, false, rotateQueues);
   // A load may be another's place, so none is erased until all have been issued.
+  SetVector<Operation *> moved;
   for (PipelinedLoad &each : plan)
-    each.load.erase();
+    moved.insert_range(each.slice);
+  for (Operation *op : llvm::reverse(moved))
+    if (op->use_empty())
+      op->erase();
   if (succeeded(pipelined) && llvm::any_of(plan, [](auto &each) { return each.distance == 2; }))
     unrollByTwo(cast<scf::ForOp>(pipelined->getOperation()));
 }

@@ -232,3 +232,28 @@ iron.kernel @interleaved(in "x" %x: !matrix ["M", "N"], scalar "n" %n: i32, scal
     %sum = iron.dot %left, %right, %acc : !square, !square -> !acc
   }
 }
+
+// The read of the table moves with the gather that it indexes, and is not pipelined by itself.
+// CHECK-LABEL: @paged
+// CHECK: iron.load {{.*}} -> i32
+// CHECK: %[[FIRST:.*]] = iron.gather
+// CHECK-NEXT: scf.for {{.*}} iter_args(%[[TILE:.*]] = %[[FIRST]])
+// CHECK-NOT: iron.load
+// CHECK: iron.stage_write %[[TILE]]
+// CHECK: iron.load {{.*}} -> i32
+// CHECK: %[[NEXT:.*]] = iron.gather
+// CHECK-NEXT: iron.stage_read
+// CHECK-NEXT: scf.yield %[[NEXT]]
+iron.kernel @paged(in "x" %x: !x ["N"], in "table" %table: !iron.tensor<?xi32> ["P"],
+                   scalar "n" %n: i32) attributes {schedule = #iron.schedule<prefetch = all>} {
+  %places = iron.iota : tensor<64xi32>
+  %s = iron.stage : !stage
+  scf.for %k = %n to %n step %n : i32 {
+    %page = iron.load %table[%k] : !iron.tensor<?xi32> -> i32
+    %start = iron.splat %page : tensor<64xi32>
+    %row = arith.addi %start, %places : tensor<64xi32>
+    %tile = iron.gather %x[%row] : !x[tensor<64xi32>] -> !tile
+    iron.stage_write %tile, %s : !tile -> !stage
+    %read = iron.stage_read %s : !stage -> !tile
+  }
+}

@@ -60,9 +60,10 @@ def SpecializePass : KernelPass<"iron-specialize"> {
     Each tensor becomes an `iron.view` of an `iron.buffer`, and each dimension and scalar an
     `iron.argument`, which holds an expression for the host to work out.
 
-    With the option `aligned`, tensors that a loop loads or stores in tiles are taken to be dense along
-    their last axis, with rows on 16-byte boundaries. The launch's `rules` then say so, and the runtime
-    picks this variant only for such calls. Accesses outside loops test their alignment as they run.
+    With the option `aligned`, tensors that a loop accesses in tiles or in gathered or scattered rows
+    are taken to be dense along their last axis, with rows on 16-byte boundaries. The launch's `rules`
+    then say so, and the runtime picks this variant only for such calls. Accesses outside loops test
+    their alignment as they run.
   }];
   let options = [Option<"aligned", "aligned", "bool", "false", "Assume aligned, dense rows">];
 }
@@ -174,7 +175,8 @@ def PipelineLoopsPass : KernelPass<"iron-pipeline-loops"> {
     other does.
 
     A load can move if it is directly in an `scf.for`, its offsets follow from the induction variable
-    and loop invariants, and the kernel never writes its tensor.
+    and loop invariants, and the kernel never writes its tensor. So can a gather of rows. Offsets and
+    indices may come from other such reads, as from a table of pages, which then move too.
 
     | Field of the schedule | Effect |
     |---|---|
@@ -215,6 +217,10 @@ def TilesToThreadsPass : KernelPass<"iron-distribute"> {
     A load or store makes one uniform test, between a fast path for tiles inside the tensor and a path
     that predicates each access. In a kernel with `by_address`, it works its offsets out in 64 bits,
     and reaches tensors by their device addresses.
+
+    A loop reads rows of 8- or 16-bit elements that are dense but unaligned as aligned vectors, except
+    at the rows' ends. The tile is kept as it was read, round the loop too, and its user shifts the
+    elements into place. A gather or scatter of rows moves aligned vectors, as a load or store does.
 
     | Field of the schedule | Effect |
     |---|---|
@@ -273,6 +279,10 @@ def GateTypesPass : KernelPass<"iron-gate-types"> {
     A small scalar becomes the low bits of an `i32`, and a vector becomes packed words. Conversions
     and narrow accesses use the target's 8- and 16-bit features where it has them, and integer
     operations and atomics where it has not.
+
+    On a target that does not promise both f16's rounding and its denormals, conversions are
+    `iron.routine`s that give the same numbers. An f16 that is widened at once is only rounded, in f32,
+    and one that is marked `iron.lossless` not even that.
   }];
 }
 
