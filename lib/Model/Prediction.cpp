@@ -57,7 +57,7 @@ struct Cycles {
 Cycles cyclesOf(const Work &work, const Machine &machine, double threads, bool isOnlyResident) {
   double instructions = work.floats + 0.53 * (work.integers + work.conversions) +
                         6 * work.specials + 0.3 * work.shuffles + 2 * work.globalAccesses +
-                        0.6 * work.sharedAccesses + 1;
+                        12 * work.singleAccesses + 0.6 * work.sharedAccesses + 1;
   double issue = 1.4 * threads * instructions / machine.lanes;
   double matrix =
       work.matrix > 0 ? threads * work.matrix / std::max(machine.matrixRate, machine.lanes) : 0;
@@ -91,8 +91,8 @@ Prediction predict(KernelOp planned, const Machine &machine) {
   std::vector<Stretch> stretches = stretchesOf(planned, width);
   for (const auto &[count, work] : stretches) {
     Cycles cycles = cyclesOf(work, machine, threads, occupancy.resident == 1);
-    busy.push_back(llvm::formatv("{0} * {1}", picoseconds(cycles.busy), textOf(count)));
-    alone.push_back(llvm::formatv("{0} * {1}", picoseconds(cycles.alone), textOf(count)));
+    busy.push_back(llvm::formatv("{0} * {1}", picoseconds(cycles.busy), count.text()));
+    alone.push_back(llvm::formatv("{0} * {1}", picoseconds(cycles.alone), count.text()));
   }
   rt::Estimate estimate{
       .busy = rt::Expression(llvm::join(busy, " + ")),

@@ -2,8 +2,11 @@
 
 #include "iron/Analysis/ControlFlow.h"
 #include "iron/Analysis/Layouts.h"
+#include "iron/Analysis/SkewedTiles.h"
 
 #include "mlir/IR/Iterators.h"
+
+#include <set>
 
 using namespace mlir;
 
@@ -53,7 +56,8 @@ int64_t operandValuesOf(DotOp dot, TargetAttr target) {
 
 class Liveness {
 public:
-  explicit Liveness(KernelOp kernel) : target(kernel.getTargetAttr()), coordinates(kernel) {
+  explicit Liveness(KernelOp kernel)
+      : target(kernel.getTargetAttr()), coordinates(kernel), skewed(kernel) {
     number(kernel);
     changes.resize(order.size() + 1);
     kernel.walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {
@@ -86,6 +90,8 @@ public:
   }
 
 private:
+  using Places = std::set<size_t>;
+
   /// An op with regions has a second place after them, where its results appear.
   void number(Operation *op) {
     size_t first = order.size();
@@ -98,35 +104,48 @@ private:
     spans[op] = {first, order.size() - 1};
   }
 
-  /// Users have been noted already, so a recipe among them has its own last use.
+  /// Users have been noted already, so a recipe among them has its places.
   void note(Value value, size_t born) {
     auto array = dyn_cast<ArrayType>(value.getType());
     bool isPrivate = array && array.getSpace() == Space::Private;
     if (!isPrivate &&
         (!isTile(value.getType()) || coordinates.contains(value) || arrivesInWindows(value)))
       return;
-    size_t dies = born;
+    Places uses{born};
     for (Operation *user : value.getUsers()) {
-      dies = std::max({dies, spans[user].first, lastUses.lookup(user)});
+      uses.insert(spans[user].first);
+      uses.insert(runsAt[user].begin(), runsAt[user].end());
       for (Operation *loop = enclosingLoop(user); loop && spans[loop].first > born;
            loop = enclosingLoop(loop))
-        dies = std::max(dies, spans[loop].second);
+        uses.insert(spans[loop].second);
     }
     if (!isPrivate && isRecipe(value)) {
-      lastUses[value.getDefiningOp()] = dies;
+      runsAt[value.getDefiningOp()] = std::move(uses);
       return;
     }
     int64_t registers = isPrivate ? array.getLength() : registersFor(tileType(value), target);
+    if (skewed.contains(value))
+      registers += registers / 2;
     changes[born] += registers;
-    changes[dies] -= registers;
+    changes[*uses.rbegin()] -= registers;
+    // What only a branch's second arm still needs is free during the rest of the first.
+    for (Operation *op = order[*uses.rbegin()]; op; op = op->getParentOp()) {
+      auto branch = dyn_cast_if_present<scf::IfOp>(op->getParentOp());
+      if (!branch || op->getBlock() != branch.elseBlock() || spans[branch].first < born)
+        continue;
+      size_t second = spans[&branch.elseBlock()->front()].first;
+      changes[std::max(spans[branch].first, *std::prev(uses.lower_bound(second)))] -= registers;
+      changes[second] += registers;
+    }
   }
 
   TargetAttr target;
   CoordinateTiles coordinates;
+  SkewedTiles skewed;
   std::vector<Operation *> order;
   DenseMap<Operation *, std::pair<size_t, size_t>> spans;
-  /// For each recipe, the last place at which it runs.
-  DenseMap<Operation *, size_t> lastUses;
+  /// For each recipe, the places at which it runs.
+  DenseMap<Operation *, Places> runsAt;
   /// At each place, the registers that come into use, less those that are freed.
   std::vector<int64_t> changes;
 };

@@ -1,7 +1,10 @@
 #include "Work.h"
 
+#include "FirstThread.h"
 #include "iron/Analysis/ControlFlow.h"
 #include "iron/Analysis/Layouts.h"
+#include "iron/Analysis/RowIndices.h"
+#include "iron/Analysis/SkewedTiles.h"
 
 #include "mlir/IR/Iterators.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -14,8 +17,10 @@ namespace {
 /// The iterations of a loop that has no counter.
 constexpr int64_t kUncountedTrips = 4;
 /// A manifest bounds an expression's terms, so loops past this much text count as one iteration.
-constexpr size_t kMostCountText = 1800;
+constexpr size_t kMostCountText = 1500;
 constexpr double kCacheLineBytes = 128;
+/// To move an unaligned run into place.
+constexpr double kShiftsAnAccess = 19;
 
 bool testsSettings(Value condition) {
   Operation *op = condition.getDefiningOp();
@@ -89,7 +94,7 @@ class WorkCounter {
 public:
   WorkCounter(KernelOp kernel, int64_t width)
       : target(kernel.getTargetAttr()), threads(kernel.getWorkgroupSizeAttr().getInt()),
-        width(width), usual(usualOps(kernel)) {
+        width(width), usual(usualOps(kernel)), first(kernel), skewed(kernel) {
     stretches.push_back({1});
     count(*kernel.getBody(), 0);
   }
@@ -100,7 +105,7 @@ private:
   void count(Block &block, size_t stretch) {
     for (Operation &op : block) {
       if (auto loop = dyn_cast<scf::ForOp>(op))
-        countRepeated(loop.getRegion(), stretch, counts.tripsOf(loop));
+        countRepeated(loop.getRegion(), stretch, first.tripsOf(loop));
       else if (auto branch = dyn_cast<scf::IfOp>(op))
         countBranch(branch, stretch);
       else if (op.getNumRegions() != 0)
@@ -111,13 +116,13 @@ private:
     }
   }
 
-  void countRepeated(Region &region, size_t outer, const Counts::Count &times) {
-    if (region.empty() || times == Counts::Count(0))
+  void countRepeated(Region &region, size_t outer, const Count &times) {
+    if (region.empty() || times == 0)
       return;
-    Counts::Count total = product(stretches[outer].count, times);
-    if (countText + textOf(total).size() > kMostCountText)
+    Count total = stretches[outer].count.apply("*", times);
+    if (countText + total.text().size() > kMostCountText)
       return count(region.front(), outer);
-    countText += textOf(total).size();
+    countText += total.text().size();
     stretches.push_back({std::move(total)});
     isWaiting = false;
     count(region.front(), stretches.size() - 1);
@@ -125,18 +130,18 @@ private:
   }
 
   void countBranch(scf::IfOp branch, size_t stretch) {
-    std::optional<Counts::Count> taken = counts.valueOf(branch.getCondition());
+    std::optional<Count> taken = first.valueOf(branch.getCondition());
     bool hasTwoLoops = llvm::all_of(branch->getRegions(), hasLoop);
-    if (hasTwoLoops && taken && std::holds_alternative<std::string>(*taken)) {
+    if (hasTwoLoops && taken && !taken->isConstant()) {
       countRepeated(branch.getThenRegion(), stretch, *taken);
-      return countRepeated(branch.getElseRegion(), stretch, "(not " + textOf(*taken) + ")");
+      return countRepeated(branch.getElseRegion(), stretch, Count(1).apply("-", *taken));
     }
     // Of two loops, the longer is a fallback.
     bool isRare =
         hasTwoLoops || testsFloats(branch.getCondition()) || testsSettings(branch.getCondition());
     bool takesFirst = (sizeOf(branch.getThenRegion()) > sizeOf(branch.getElseRegion())) != isRare;
-    if (taken && std::holds_alternative<int64_t>(*taken))
-      takesFirst = *taken != Counts::Count(0);
+    if (taken && taken->isConstant())
+      takesFirst = taken != 0;
     if (Region &arm = branch->getRegion(takesFirst ? 0 : 1); !arm.empty())
       count(arm.front(), stretch);
   }
@@ -160,12 +165,11 @@ private:
 
   void add(Operation *op, Work &work) {
     TypeSwitch<Operation *>(op)
-        .Case([&](LoadOp load) { addLoad(load, work); })
-        .Case([&](StoreOp store) {
-          addAccess(store.getValue(), work);
-          work.storedBytes += shareOfBytes(store.getValue());
+        .Case<LoadOp, GatherOp>([&](auto) { addLoad(op, work); })
+        .Case<StoreOp, ScatterOp, UpdateOp>([&](auto) {
+          addAccess(op, op->getOperand(0), work);
+          work.storedBytes += shareOfBytes(op->getOperand(0));
         })
-        .Case<GatherOp, ScatterOp, UpdateOp>([&](auto) { addSingleAccesses(op, work); })
         .Case([&](StageWriteOp write) {
           addSharedAccess(write.getTile(), write.getStage().getType(), work);
           hasWritten = true;
@@ -206,10 +210,9 @@ private:
       work.floats += instructions;
   }
 
-  void addAccess(Value value, Work &work) const {
-    if (!isTile(value.getType())) {
-      ++work.globalAccesses;
-      work.cachedBytes += kWordBytes;
+  void addAccess(Operation *op, Value value, Work &work) const {
+    if (!isTile(value.getType()) || !(isa<LoadOp, StoreOp>(op) || indexesRows(op))) {
+      work.singleAccesses += heldOf(value);
       return;
     }
     // The cache serves one access at a time, for each line that it touches.
@@ -220,27 +223,22 @@ private:
     double rows = std::min(static_cast<double>(width) / lanes,
                            static_cast<double>(tileType(value).getNumElements() / along.size));
     double lines = rows * std::max(lanes * run / kCacheLineBytes, 1.0);
+    if (skewed.contains(value)) {
+      work.integers += kShiftsAnAccess * accesses;
+      accesses *= 2;
+    }
     work.globalAccesses += accesses;
     work.cachedBytes += accesses * lines * kCacheLineBytes / static_cast<double>(width);
   }
 
-  void addLoad(LoadOp load, Work &work) {
-    addAccess(load, work);
-    int64_t distance = distanceOf(load);
-    work.loadedBytes += shareOfBytes(load);
+  void addLoad(Operation *op, Work &work) {
+    Value loaded = op->getResult(0);
+    int64_t distance = distanceOf(loaded);
+    addAccess(op, loaded, work);
+    work.loadedBytes += shareOfBytes(loaded);
     work.loadDistance = std::max(work.loadDistance, static_cast<double>(distance));
     // Workgroups all read the same few scalars, which so stay in the core's cache.
-    if (distance == 0 && (isTile(load.getType()) || !enclosingLoop(load)))
-      wait(work);
-  }
-
-  void addSingleAccesses(Operation *op, Work &work) {
-    Value value = isa<GatherOp>(op) ? op->getResult(0) : op->getOperand(0);
-    work.globalAccesses += heldOf(value);
-    work.integers += heldOf(value) * op->getNumOperands();
-    work.cachedBytes += heldOf(value) * 2 * kWordBytes;
-    (isa<GatherOp>(op) ? work.loadedBytes : work.storedBytes) += shareOfBytes(value);
-    if (isa<GatherOp>(op))
+    if (distance == 0 && (isTile(loaded.getType()) || !enclosingLoop(op)))
       wait(work);
   }
 
@@ -267,8 +265,8 @@ private:
 
   void addDot(DotOp dot, Work &work) {
     meet(work);
-    auto [first, end] = dot.getSummedRange();
-    auto depth = static_cast<double>(end - first);
+    auto [begin, end] = dot.getSummedRange();
+    auto depth = static_cast<double>(end - begin);
     SmallVector<AxisShare, 3> shares = sharesOf(dot.getType());
     bool hasFragments = fragmentsOf(dot) != nullptr;
     double narrowest = kWordBytes;
@@ -317,7 +315,8 @@ private:
   TargetAttr target;
   int64_t threads, width;
   DenseSet<Operation *> usual;
-  Counts counts;
+  FirstThread first;
+  SkewedTiles skewed;
   size_t countText = 0;
   bool hasWritten = false, isWaiting = false;
 };

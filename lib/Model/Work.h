@@ -3,7 +3,8 @@
 #ifndef IRON_LIB_MODEL_WORK_H
 #define IRON_LIB_MODEL_WORK_H
 
-#include "Counts.h"
+#include "Count.h"
+#include "iron/Dialect/Dialect.h"
 
 namespace iron {
 
@@ -12,6 +13,8 @@ struct Work {
   /// Instructions.
   double floats = 0, integers = 0, conversions = 0, specials = 0, shuffles = 0;
   double globalAccesses = 0, sharedAccesses = 0;
+  /// Those of one element, each with its own address and test of bounds.
+  double singleAccesses = 0;
   /// Multiply-adds on fragments, in terms of f16 ones.
   double matrix = 0;
   /// Bytes through shared memory, and through the core's cache, with those wasted by long strides.
@@ -27,7 +30,7 @@ struct Work {
 
 struct Stretch {
   /// How often it runs.
-  Counts::Count count;
+  Count count;
   Work work;
 };
 

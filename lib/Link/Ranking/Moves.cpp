@@ -2,6 +2,7 @@
 
 #include "iron/Analysis/ControlFlow.h"
 #include "iron/Analysis/Layouts.h"
+#include "iron/Analysis/RowIndices.h"
 
 using namespace mlir;
 
@@ -34,7 +35,7 @@ void addScheduleMoves(std::vector<Move> &moves, const Config &config, KernelOp p
   planned.walk([&](Operation *op) {
     hasDot |= isa<DotOp>(op);
     hasPlainDot |= isa<DotOp>(op) && !fragmentsOf(op->getResult(0));
-    loadsInLoop |= isa<LoadOp>(op) && enclosingLoop(op);
+    loadsInLoop |= (isa<LoadOp>(op) || (isa<GatherOp>(op) && indexesRows(op))) && enclosingLoop(op);
     if (auto reshape = dyn_cast<ReshapeOp>(op))
       longestRun = std::max(longestRun, sharesOf(reshape.getType()).back().vector);
   });

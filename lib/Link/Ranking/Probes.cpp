@@ -1,6 +1,7 @@
 #include "Probes.h"
 
 #include "iron/Manifest/Estimate.h"
+#include "iron/Model/Typical.h"
 
 #include <bit>
 #include <cmath>
@@ -12,15 +13,13 @@ namespace {
 
 constexpr int kProbes = 96;
 
-struct Range {
-  double least, most;
-
-  /// Each doubling gets an equal part of [0, 1).
-  int64_t at(double share) const {
-    double shift = least == 0 ? 1 : 0, from = least + shift;
-    return static_cast<int64_t>(from * std::pow((most + shift + 1) / from, share) - shift);
-  }
-};
+/// Each doubling gets an equal part of the shares, which are from 0 to below 1.
+int64_t sizeAt(TypicalRange range, double share) {
+  int64_t shift = range.least == 0 ? 1 : 0;
+  auto from = static_cast<double>(range.least + shift),
+       to = static_cast<double>(range.most + shift + 1);
+  return static_cast<int64_t>(from * std::pow(to / from, share)) - shift;
+}
 
 /// Multiples of the roots of primes fill a cube more evenly than random numbers do.
 double shareAt(int probe, size_t axis) {
@@ -48,14 +47,6 @@ std::vector<std::string> namesIn(const rt::Variant &variant) {
   return {names.begin(), names.end()};
 }
 
-std::optional<Range> statedRange(KernelOp kernel, StringRef name) {
-  auto typical = kernel->getAttrOfType<DictionaryAttr>(kTypicalAttr);
-  auto ends = typical ? typical.getAs<DenseI64ArrayAttr>(name) : nullptr;
-  if (!ends || ends.size() != 2)
-    return std::nullopt;
-  return Range{static_cast<double>(ends[0]), static_cast<double>(ends[1])};
-}
-
 } // namespace
 
 int64_t Probes::Probe::lookUp(const rt::Reference &reference) const {
@@ -81,17 +72,17 @@ Probes::Probes(KernelOp kernel, const rt::Variant &sample, const Machine &machin
   auto tiled = llvm::map_to_vector(names, [&](auto &name) { return isTiled(name, names, sample); });
   auto tiledCount = static_cast<double>(llvm::count(tiled, true));
   // One long axis may have all of a tensor's elements, and the plain factors share 4,096.
-  Range ofTiled{64, std::exp2(std::max(27 / std::max(tiledCount, 1.0), 13.0))};
-  Range ofOthers{1,
-                 std::pow(4096, 1 / std::max(static_cast<double>(names.size()) - tiledCount, 1.0))};
-  Range ofCores{static_cast<double>(machine.fewestCores), static_cast<double>(machine.mostCores)};
+  double otherCount = static_cast<double>(names.size()) - tiledCount;
+  TypicalRange ofTiled{64, std::llround(std::exp2(std::max(27 / std::max(tiledCount, 1.0), 13.0)))};
+  TypicalRange ofOthers{1, std::llround(std::exp2(12 / std::max(otherCount, 1.0)))};
 
   for (int index = 0; index < kProbes; ++index) {
     Probe probe;
-    probe.cores = static_cast<uint32_t>(ofCores.at(shareAt(index, 0)));
+    probe.cores =
+        static_cast<uint32_t>(sizeAt({machine.fewestCores, machine.mostCores}, shareAt(index, 0)));
     for (auto [axis, name] : llvm::enumerate(names)) {
-      Range range = statedRange(kernel, name).value_or(tiled[axis] ? ofTiled : ofOthers);
-      probe.sizes[name] = rounded(range.at(shareAt(index, axis + 1)));
+      TypicalRange range = typicalRange(kernel, name).value_or(tiled[axis] ? ofTiled : ofOthers);
+      probe.sizes[name] = rounded(sizeAt(range, shareAt(index, axis + 1)));
     }
     if (!std::isnan(rt::estimateSeconds(sample, probe, probe.cores)))
       probes.push_back(std::move(probe));

@@ -11,9 +11,6 @@
 
 namespace iron {
 
-/// On a kernel: for some dimensions and scalars, the least and the most that they usually are.
-constexpr llvm::StringLiteral kTypicalAttr = "iron.typical";
-
 /// The logarithm of a time at each probe.
 using LogTimes = std::valarray<double>;
 

@@ -206,8 +206,13 @@ std::vector<Config> searchFrom(const Config &start, KernelOp planned, Candidates
 std::vector<Config> pickFromShortlist(Candidates &candidates, const VariantKey &key,
                                       const Ranking &ranking) {
   Search search(candidates, key, ranking);
+  bool isStrained = false;
   for (const Config &config : ranking.shortlist)
-    search.attempt(config);
+    if (const Trial *trial = search.attempt(config))
+      isStrained |= trial->isStrained;
+  // Unaligned rows and long addresses take more registers.
+  if (isStrained)
+    search.explore();
   return search.cover();
 }
 

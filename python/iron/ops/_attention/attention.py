@@ -19,7 +19,7 @@ B, H, HK, LQ, LK, S, MB, MH, MQ, LB, BOUNDS = iron.dims("B H HK LQ LK S MB MH MQ
 MASK = iron.dtype_var("mask_dtype", iron.bool, *FLOATS)
 
 _FEW_QUERIES = 32
-_HEADS = {"B": (1, 1), "H": (8, 64), "HK": (2, 8), "causal": (0, 1), "window": (0, 0)}
+_HEADS = {"B": (1, 1), "H": (8, 64), "HK": (2, 8), "causal": (0, 0), "window": (0, 0)}
 _SHORT_CACHE = 40_000
 """One workgroup reads this many elements of keys in the time that a second launch would take."""
 
