@@ -22,11 +22,13 @@ constexpr size_t kMaxCandidates = 1024;
 struct Fit {
   Config config;
   Plan plan;
+  double strain = 0;
 };
 
 /// The first candidate that fits with registers to spare, or else the one that needs fewest. A
 /// `frugal` plan gives up speed to save shared memory.
-FailureOr<Fit> firstFit(Candidates &candidates, const VariantKey &key, bool frugal) {
+FailureOr<Fit> firstFit(Candidates &candidates, const VariantKey &key, const Machine *machine,
+                        bool frugal) {
   Fit best;
   for (size_t index = 0; index < std::min(candidates.tunings().size(), kMaxCandidates); ++index) {
     KernelOp candidate = candidates.require(index);
@@ -40,9 +42,13 @@ FailureOr<Fit> firstFit(Candidates &candidates, const VariantKey &key, bool frug
         next.config.schedule["widen_operands"] = false;
     }
     next.plan = plan(std::move(next.plan.module));
-    if (!best.plan.module || (next.plan.module && next.plan.registers < best.plan.registers))
+    // No search follows for a kernel with `threads`.
+    if (machine && next.plan.module && candidate.getThreads())
+      next.strain = predict(next.plan.kernel(), *machine).strain;
+    if (!best.plan.module || (next.plan.module && std::pair(next.strain, next.plan.registers) <
+                                                      std::pair(best.strain, best.plan.registers)))
       best = std::move(next);
-    if (best.plan.module && best.plan.registers <= kComfortableRegisters)
+    if (best.plan.module && best.strain == 0 && best.plan.registers <= kComfortableRegisters)
       break;
   }
   return best;
@@ -120,17 +126,40 @@ FailureOr<Outcome> lowerAll(ArrayRef<Config> configs, Candidates &candidates, co
   return Outcome(std::move(rivals));
 }
 
+FailureOr<Fit> anyFit(Candidates &candidates, const VariantKey &key, const Machine *machine) {
+  FailureOr<Fit> fit = firstFit(candidates, key, machine, /*frugal=*/false);
+  return succeeded(fit) && !fit->plan.module ? firstFit(candidates, key, machine, /*frugal=*/true)
+                                             : std::move(fit);
+}
+
+bool needsNoStrainWithoutFragments(Candidates &candidates, VariantKey key, const Ranking &ranking) {
+  TargetAttr target = key.target;
+  if (target.getFragments().empty() || key.narrowing != Narrowing::None)
+    return false;
+  key.target = TargetAttr::get(target.getContext(), target.getSharedBytes(), target.getMaxThreads(),
+                               target.getSubgroupSize(), target.getFeatures(), {});
+  ScopedDiagnosticHandler quiet(target.getContext(), [](Diagnostic &) { return success(); });
+  FailureOr<Fit> fit = anyFit(candidates, key, ranking.machine);
+  if (failed(fit) || !fit->plan.module)
+    return false;
+  Picks picks = searchFrom(fit->config, fit->plan.kernel(), candidates, key, ranking);
+  return !picks.configs.empty() && !picks.isStrained;
+}
+
 } // namespace
 
 FailureOr<Outcome> compileVariants(Candidates &candidates, const VariantKey &key,
                                    const Ranking &ranking) {
+  auto lowerPicks = [&](const Picks &picks) -> FailureOr<Outcome> {
+    if (picks.isStrained && needsNoStrainWithoutFragments(candidates, key, ranking))
+      return Outcome(Misfit{"the kernel should spill registers, and need not on a lower tier"});
+    return lowerAll(picks.configs, candidates, key, ranking.machine);
+  };
   if (!ranking.shortlist.empty())
-    if (std::vector<Config> kept = pickFromShortlist(candidates, key, ranking); !kept.empty())
-      return lowerAll(kept, candidates, key, ranking.machine);
+    if (Picks picks = pickFromShortlist(candidates, key, ranking); !picks.configs.empty())
+      return lowerPicks(picks);
 
-  FailureOr<Fit> fit = firstFit(candidates, key, /*frugal=*/false);
-  if (succeeded(fit) && !fit->plan.module)
-    fit = firstFit(candidates, key, /*frugal=*/true);
+  FailureOr<Fit> fit = anyFit(candidates, key, ranking.machine);
   if (failed(fit))
     return failure();
   if (!fit->plan.module)
@@ -138,12 +167,10 @@ FailureOr<Outcome> compileVariants(Candidates &candidates, const VariantKey &key
   if (fit->plan.kernel().getNarrowing() != key.narrowing)
     return Outcome(Misfit{"no dot can be narrowed"});
   // The model knows what tiles cost, and not how a thread's own accesses meet its neighbours'.
-  if (ranking.most > 0 && !fit->plan.kernel().getThreads()) {
-    std::vector<Config> kept =
-        searchFrom(fit->config, fit->plan.kernel(), candidates, key, ranking);
-    if (!kept.empty())
-      return lowerAll(kept, candidates, key, ranking.machine);
-  }
+  if (ranking.most > 0 && !fit->plan.kernel().getThreads())
+    if (Picks picks = searchFrom(fit->config, fit->plan.kernel(), candidates, key, ranking);
+        !picks.configs.empty())
+      return lowerPicks(picks);
   FailureOr<CompiledVariant> compiled = lower(*fit, ranking.machine);
   if (failed(compiled))
     return failure();

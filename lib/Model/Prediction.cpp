@@ -4,6 +4,8 @@
 
 #include "Registers.h"
 #include "Work.h"
+#include "iron/Analysis/ControlFlow.h"
+#include "iron/Analysis/Layouts.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -17,6 +19,8 @@ namespace {
 
 /// For scalars, counters and temporaries.
 constexpr int64_t kBaseRegisters = 24;
+/// For the coordinates of a gather, a reduction or an outer loop, which are kept through a dot.
+constexpr int64_t kIndexRegisters = 12;
 
 struct Occupancy {
   int64_t registers, resident, waves;
@@ -30,7 +34,13 @@ Occupancy occupancyOf(KernelOp kernel, const Machine &machine, int64_t width) {
   // Without a dot, a driver works much of a tile out as it is used. With one, it spends spare
   // registers on reading the next step's operands early.
   LiveValues live = mostLiveValues(kernel);
-  bool hasDot = kernel.walk([](DotOp) { return WalkResult::interrupt(); }).wasInterrupted();
+  bool hasDot = false, hasFragments = false, isIrregular = false;
+  kernel.walk([&](Operation *op) {
+    hasDot |= isa<DotOp>(op);
+    hasFragments |= isa<DotOp>(op) && fragmentsOf(op->getResult(0));
+    isIrregular |= isa<GatherOp, ScatterOp, ReduceOp>(op) ||
+                   (isa<DotOp>(op) && enclosingLoop(op) && enclosingLoop(enclosingLoop(op)));
+  });
   double needed = kBaseRegisters + static_cast<double>(live.sum()) * (hasDot ? 1 : 0.72);
   double taken = hasDot ? 12 + 1.2 * needed : needed;
   int64_t registers =
@@ -44,9 +54,21 @@ Occupancy occupancyOf(KernelOp kernel, const Machine &machine, int64_t width) {
   resident = std::max<int64_t>(resident, 1);
   int64_t waves = llvm::divideCeilSigned(resident * subgroups, machine.simdUnits);
 
-  double spills = needed * machine.registerFactor / static_cast<double>(limit) - 1;
+  // A tensor that is not bound takes a 64-bit address for each access.
+  int64_t wanted = kBaseRegisters + live.sum() * (kernel.getByAddress() ? 2 : 1) +
+                   (hasDot && isIrregular ? kIndexRegisters : 0);
+  int64_t room = (kBaseRegisters + machine.mostValues[hasDot + hasFragments]) * limit /
+                 machine.threadRegisters;
+  double spills = static_cast<double>(wanted) / static_cast<double>(room) - 1;
   double starves = static_cast<double>(machine.fewestWaves) / static_cast<double>(waves) - 1;
   return {registers, resident, waves, std::max(spills, 0.0) + std::max(starves, 0.0)};
+}
+
+/// In terms of f32 multiply-adds.
+double instructionsOf(const Work &work) {
+  return work.floats + 0.7 * (work.integers + work.conversions) + 2 * work.specials +
+         0.25 * (work.shuffles + work.sharedAccesses) + 7 * work.globalAccesses +
+         22 * work.singleAccesses + 1;
 }
 
 /// As in rt::Estimate.
@@ -54,28 +76,31 @@ struct Cycles {
   double busy, alone;
 };
 
-Cycles cyclesOf(const Work &work, const Machine &machine, double threads, bool isOnlyResident) {
-  double instructions = work.floats + 0.53 * (work.integers + work.conversions) +
-                        6 * work.specials + 0.3 * work.shuffles + 2 * work.globalAccesses +
-                        12 * work.singleAccesses + 0.6 * work.sharedAccesses + 1;
-  double issue = 1.4 * threads * instructions / machine.lanes;
+Cycles cyclesOf(const Work &work, const Machine &machine, double threads) {
+  double instructions = instructionsOf(work);
+  // A long body outgrows the instruction cache.
+  double issue =
+      threads * instructions / machine.lanes * (0.86 + 0.12 * std::min(instructions / 2048, 1.0));
   double matrix =
       work.matrix > 0 ? threads * work.matrix / std::max(machine.matrixRate, machine.lanes) : 0;
   double local = threads *
-                 (0.35 * work.sharedBytes + 0.11 * work.cachedBytes + kWordBytes * work.shuffles) /
+                 (0.5 * work.sharedBytes + 0.16 * work.cachedBytes + kWordBytes * work.shuffles) /
                  machine.sharedRate;
   // Loads that no barrier waits for mostly hide behind other subgroups' work.
-  bool meets = work.barriers > 0;
-  double cache = threads * ((meets ? 1 : 0.25) * work.loadedBytes + 1.5 * work.storedBytes) /
+  double cache = threads *
+                 ((work.barriers > 0 ? 0.5 : 0.08) * work.loadedBytes + 1.5 * work.storedBytes) /
                  machine.cacheRate;
 
-  // With no other workgroup to run, a core idles at each barrier.
-  double busy = (issue + matrix + local + cache) * (meets && isOnlyResident ? 1.15 : 1);
-  double idleLanes = std::max(machine.lanes / threads, 1.0);
-  double alone = (1.13 * issue + 0.18 * matrix) * idleLanes + 0.13 * local + 1.75 * cache +
-                 100 * work.barriers + machine.loadCycles * work.waits;
-  double prefetch = work.loadDistance > 0 ? 0.67 * machine.loadCycles / work.loadDistance : 0;
-  return {busy, std::hypot(alone, prefetch)};
+  double alone = 1.15 * instructions + 11 * (work.globalAccesses + work.singleAccesses) +
+                 0.3 * work.loadedBytes + 0.1 * matrix + 0.15 * local + 2 * cache +
+                 40 * work.barriers + machine.loadCycles * work.waits;
+  double prefetch = work.loadDistance > 0 ? 0.8 * machine.loadCycles / work.loadDistance : 0;
+  return {issue + matrix + local + cache, std::hypot(alone, prefetch)};
+}
+
+/// To fetch code for the first time. A prefetch has a copy before its loop.
+double fetchCyclesOf(const Work &work) {
+  return (0.7 * instructionsOf(work) + 55 * work.singleAccesses) * std::max(work.loadDistance, 1.0);
 }
 
 } // namespace
@@ -84,14 +109,22 @@ Prediction predict(KernelOp planned, const Machine &machine) {
   int64_t pinned = planned.getTargetAttr().getSubgroupSize();
   int64_t width = pinned != 0 ? pinned : machine.width;
   Occupancy occupancy = occupancyOf(planned, machine, width);
-  auto threads = static_cast<double>(planned.getWorkgroupSizeAttr().getInt());
+  // Idle lanes cost as much as busy ones.
+  auto threads = static_cast<double>(llvm::alignTo(planned.getWorkgroupSizeAttr().getInt(), width));
   auto picoseconds = [&](double cycles) { return std::llround(1000 * cycles / machine.gigahertz); };
 
+  // A driver with no register to spare orders code worse, and a lone subgroup shares no loads.
+  double drag = (occupancy.registers >= machine.threadRegisters ? 1.04 : 1) *
+                (threads <= static_cast<double>(width) ? 1.06 : 1);
+  double launch = machine.launchMicroseconds * 1000 * machine.gigahertz;
   SmallVector<std::string> busy, alone;
   std::vector<Stretch> stretches = stretchesOf(planned, width);
   for (const auto &[count, work] : stretches) {
-    Cycles cycles = cyclesOf(work, machine, threads, occupancy.resident == 1);
-    busy.push_back(llvm::formatv("{0} * {1}", picoseconds(cycles.busy), count.text()));
+    Cycles cycles = cyclesOf(work, machine, threads);
+    launch += fetchCyclesOf(work);
+    // With no other workgroup to run, a core idles at each barrier.
+    cycles.busy *= work.barriers > 0 && occupancy.resident == 1 ? 1.07 : 1;
+    busy.push_back(llvm::formatv("{0} * {1}", picoseconds(cycles.busy * drag), count.text()));
     alone.push_back(llvm::formatv("{0} * {1}", picoseconds(cycles.alone), count.text()));
   }
   rt::Estimate estimate{
@@ -99,7 +132,7 @@ Prediction predict(KernelOp planned, const Machine &machine) {
       .alone = rt::Expression(llvm::join(alone, " + ")),
       .resident = static_cast<uint32_t>(occupancy.resident),
       .cores = static_cast<uint32_t>(std::sqrt(machine.fewestCores * machine.mostCores)),
-      .launch = static_cast<uint32_t>(machine.launchMicroseconds * 1e6),
+      .launch = static_cast<uint32_t>(std::min<long long>(picoseconds(launch), INT32_MAX)),
       .byte = static_cast<uint32_t>(picoseconds(1 / machine.memoryRate)),
       .registers = static_cast<uint32_t>(occupancy.registers),
       .waves = static_cast<uint32_t>(occupancy.waves)};

@@ -28,6 +28,9 @@ bool isRecipe(Value tile) {
   Operation *op = tile.getDefiningOp();
   if (op && (onlyRenames(op) || isa<BroadcastOp, arith::ExtFOp>(op)))
     return true;
+  // Subgroups' partial results are combined as they arrive.
+  if (isa_and_nonnull<StageReadOp>(op) && tile.hasOneUse())
+    return isa<ReduceOp>(*tile.user_begin());
   if (!op || !isElementwise(op))
     return false;
   while (tile.hasOneUse() && onlyRenames(*tile.user_begin()))

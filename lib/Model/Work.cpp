@@ -178,6 +178,10 @@ private:
           meet(work);
           addSharedAccess(read, read.getStage().getType(), work);
         })
+        .Case([&](LookupOp lookup) {
+          work.sharedAccesses += heldOf(lookup);
+          work.sharedBytes += heldOf(lookup) * kWordBytes;
+        })
         .Case<TakeOp, ReadOp, WriteOp, AtomicOp>([&](auto) { addSingleSharedAccesses(op, work); })
         .Case([&](DotOp dot) { addDot(dot, work); })
         .Case<ReduceOp, PartialReduceOp>([&](auto reduce) {
@@ -186,7 +190,7 @@ private:
         .Case([&](BarrierOp) { ++work.barriers; })
         .Case([&](ShuffleOp) { ++work.shuffles; })
         .Default([&](Operation *) {
-          if (op->hasTrait<OpTrait::Elementwise>() || isa<LookupOp, PackedDotOp>(op))
+          if (op->hasTrait<OpTrait::Elementwise>() || isa<PackedDotOp>(op))
             addArithmetic(op, work);
         });
   }

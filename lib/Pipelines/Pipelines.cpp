@@ -63,6 +63,7 @@ void addLowerPasses(OpPassManager &module) {
   kernel.addPass(createExpandMathPass());
   kernel.addPass(createFuseProductsPass());
   kernel.addPass(createGateTypesPass());
+  kernel.addPass(createShareTablesPass());
   // Not the canonicaliser, which would undo exact casts and bring back ops that were expanded.
   kernel.addPass(createLoopInvariantCodeMotionPass());
   kernel.addPass(createCSEPass());

@@ -14,6 +14,7 @@ from .selection import Choice
 
 MOST_SECONDS = 10
 
+_VARIANT_KEYS = ("constants", "tuning", "schedule", "tier", "target", "estimate")
 _HEADERS = ["GPU", "kernel", "tuning", "made for", ">threads", ">width", ">registers", ">spills"]
 _HEADERS += [">waves", ">instructions", ">seconds", "faults", "first call"]
 
@@ -43,7 +44,7 @@ class Result:
             "entry": choice.entry,
             "call": choice.call,
             "kernel": choice.kernel,
-            **{key: variant.get(key, {}) for key in ("constants", "tuning", "tier", "target")},
+            **{key: variant.get(key, {}) for key in _VARIANT_KEYS},
             "threads": variant["workgroup_size"][0],
             **({} if isinstance(self.figures, str) else dataclasses.asdict(self.figures)),
             "faults": self.faults(),

@@ -21,8 +21,9 @@ struct Machine {
   int64_t mostWaves, fewestWaves;
   /// The 32-bit registers of a core, and the most of them that a thread can have without spilling.
   int64_t coreRegisters, threadRegisters;
-  /// What its compilers make of the values that the model counts.
-  double registerFactor;
+  /// The most live values, as the model counts them, that its compilers fit in those: in a kernel
+  /// with no dot, with dots without fragments, and with fragments.
+  std::array<int64_t, 3> mostValues;
   /// The schedule's `unroll_limit`, if its compilers need a lower one; or else 0.
   int64_t unrollLimit;
   int64_t sharedBytes;

@@ -302,6 +302,14 @@ def GateTypesPass : KernelPass<"iron-gate-types"> {
   }];
 }
 
+def ShareTablesPass : KernelPass<"iron-share-tables"> {
+  let summary = "Copy the small tables that loops read into shared memory";
+  let description = [{
+    A GPU serves a constant array one address at a time, and shared memory a subgroup at a time. It runs
+    on the tables of words that `--iron-gate-types` leaves. One stays as it is if it has no room.
+  }];
+}
+
 def IronToSPIRVPass : Pass<"convert-iron-to-spirv", "::mlir::ModuleOp"> {
   let summary = "Turn each thread-level kernel into a spirv.module";
   let description = [{

@@ -29,13 +29,15 @@ void addThreadMove(std::vector<Move> &moves, const Move &move, KernelOp planned,
 }
 
 /// The fields that could change this kernel, and whose effect the model can tell.
-void addScheduleMoves(std::vector<Move> &moves, const Config &config, KernelOp planned) {
-  bool hasDot = false, hasPlainDot = false, loadsInLoop = false;
+void addScheduleMoves(std::vector<Move> &moves, const Config &config, KernelOp planned,
+                      bool isStrained) {
+  bool hasDot = false, hasPlainDot = false, loadsInLoop = false, gathersInLoop = false;
   int64_t longestRun = 1;
   planned.walk([&](Operation *op) {
     hasDot |= isa<DotOp>(op);
     hasPlainDot |= isa<DotOp>(op) && !fragmentsOf(op->getResult(0));
     loadsInLoop |= (isa<LoadOp>(op) || (isa<GatherOp>(op) && indexesRows(op))) && enclosingLoop(op);
+    gathersInLoop |= isa<GatherOp>(op) && enclosingLoop(op);
     if (auto reshape = dyn_cast<ReshapeOp>(op))
       longestRun = std::max(longestRun, sharesOf(reshape.getType()).back().vector);
   });
@@ -46,8 +48,11 @@ void addScheduleMoves(std::vector<Move> &moves, const Config &config, KernelOp p
       to.schedule.erase(field);
     moves.push_back({field + (isSet ? "-" : "+"), to});
   };
-  if (loadsInLoop && hasDot)
+  // Plain loads were measured to lose 10% by it.
+  if (loadsInLoop && gathersInLoop && hasDot)
     toggle("pipeline_depth", int64_t{2});
+  if (loadsInLoop && hasDot && isStrained)
+    toggle("prefetch", "none");
   if (loadsInLoop && !hasDot) {
     toggle("prefetch", "all");
     moves.back().to.schedule["predicate_limit"] = kAlwaysPredicate;
@@ -85,12 +90,13 @@ Config Moves::startFrom(Config config, KernelOp planned, const Machine &machine)
   return config;
 }
 
-std::vector<Move> Moves::from(const Config &config, KernelOp planned, bool isAuthors) const {
+std::vector<Move> Moves::from(const Config &config, KernelOp planned, bool isAuthors,
+                              bool isStrained) const {
   std::vector<Move> moves;
   // Stating the threads keeps them as they are while a tile changes.
   Config stated = isAuthors ? config : with(config, "threads", threadsOf(planned));
   if (!isAuthors) {
-    addScheduleMoves(moves, stated, planned);
+    addScheduleMoves(moves, stated, planned, isStrained);
     for (bool more : {false, true})
       addThreadMove(moves, {"", stated}, planned, more);
   }

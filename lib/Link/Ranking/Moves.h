@@ -22,7 +22,8 @@ public:
   static Config startFrom(Config config, KernelOp planned, const Machine &machine);
 
   /// `planned` is the kernel as `config` made it. Its schedule stays if it `isAuthors`.
-  std::vector<Move> from(const Config &config, KernelOp planned, bool isAuthors) const;
+  std::vector<Move> from(const Config &config, KernelOp planned, bool isAuthors,
+                         bool isStrained) const;
   /// In how many values two configs differ.
   int64_t distance(const Config &a, const Config &b) const;
 

@@ -79,8 +79,9 @@ public:
       return nullptr;
     if (prediction.strain > 0)
       *times += kAnyStrain + kPerStrain * std::log1p(prediction.strain);
-    return &trials.emplace_back(config, std::move(*times), prediction.strain > 0,
-                                moves.from(config, kernel, candidate.getScheduleAttr() != nullptr));
+    return &trials.emplace_back(
+        config, std::move(*times), prediction.strain > 0,
+        moves.from(config, kernel, candidate.getScheduleAttr() != nullptr, prediction.strain > 0));
   } catch (const rt::Error &) {
     return nullptr;
   }
@@ -102,7 +103,7 @@ public:
   }
 
   /// Greedy, and then each pick is made again in the light of the others.
-  std::vector<Config> cover() {
+  Picks cover() {
     std::vector<const Trial *> kept;
     if (!trials.empty())
       trials.front().times -= kHeadStart;
@@ -119,7 +120,7 @@ public:
     }
     llvm::stable_sort(kept, [](auto *a, auto *b) { return meanOf(a->times) < meanOf(b->times); });
     auto configs = llvm::map_range(kept, [](auto *trial) { return trial->config; });
-    return {configs.begin(), configs.end()};
+    return {{configs.begin(), configs.end()}, !kept.empty() && kept.front()->isStrained};
   }
 
 private:
@@ -194,8 +195,8 @@ private:
 
 } // namespace
 
-std::vector<Config> searchFrom(const Config &start, KernelOp planned, Candidates &candidates,
-                               const VariantKey &key, const Ranking &ranking) {
+Picks searchFrom(const Config &start, KernelOp planned, Candidates &candidates,
+                 const VariantKey &key, const Ranking &ranking) {
   Search search(candidates, key, ranking);
   bool isAuthors = candidates.find(start.candidate).getScheduleAttr() != nullptr;
   if (search.attempt(isAuthors ? start : Moves::startFrom(start, planned, *ranking.machine)))
@@ -203,8 +204,7 @@ std::vector<Config> searchFrom(const Config &start, KernelOp planned, Candidates
   return search.cover();
 }
 
-std::vector<Config> pickFromShortlist(Candidates &candidates, const VariantKey &key,
-                                      const Ranking &ranking) {
+Picks pickFromShortlist(Candidates &candidates, const VariantKey &key, const Ranking &ranking) {
   Search search(candidates, key, ranking);
   bool isStrained = false;
   for (const Config &config : ranking.shortlist)

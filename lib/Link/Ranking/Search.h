@@ -30,11 +30,16 @@ struct Ranking {
   std::vector<Config> shortlist;
 };
 
-/// Both give first the config that suits most shapes, and none if the model can say nothing.
-std::vector<Config> searchFrom(const Config &start, KernelOp planned, Candidates &candidates,
-                               const VariantKey &key, const Ranking &ranking);
-std::vector<Config> pickFromShortlist(Candidates &candidates, const VariantKey &key,
-                                      const Ranking &ranking);
+struct Picks {
+  /// First the one that suits most shapes. There are none if the model can say nothing.
+  std::vector<Config> configs;
+  /// Whether nothing was found that should not spill or starve.
+  bool isStrained = false;
+};
+
+Picks searchFrom(const Config &start, KernelOp planned, Candidates &candidates,
+                 const VariantKey &key, const Ranking &ranking);
+Picks pickFromShortlist(Candidates &candidates, const VariantKey &key, const Ranking &ranking);
 
 } // namespace iron
 

@@ -35,11 +35,9 @@ from ._upload import from_sources
 
 type Fields = dict[str, Tile]
 
-_IQ4_NL_QUARTIC = (0.001586, 0.08184, -0.01681, 11.43981, 1.433)
-"""Of the code less 8, from the highest power. It is within 0.44 of each entry of IQ4_NL's table:
--127 -104 -83 -65 -49 -35 -22 -10 1 13 25 38 53 69 89 113."""
-_RAISED = 2.0**15 + 128
-"""An f32 near this has its fraction in its lowest byte."""
+_IQ4_NL = iron.constant(
+    [-127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89, 113], iron.f32
+)
 
 
 @dataclass(frozen=True)
@@ -167,14 +165,7 @@ def _nested_affine(sub_bits: int) -> Callable[..., Parts]:
 
 
 def _decode_iq4_nl(codes: Tile, scale: Tile) -> Parts:
-    """Rounding a polynomial takes fewer instructions than selecting from the table."""
-    x = integer(codes, 8).astype(iron.f32)
-    first, second, *middle, last = _IQ4_NL_QUARTIC
-    value = iron.fma(x, first, second)
-    for coefficient in (*middle, last + 0.5 + _RAISED):
-        value = iron.fma(value, x, coefficient)
-    whole = (value.view(iron.u32) & 0xFFFFFF00).view(iron.f32)
-    return Parts(whole - _RAISED, half(scale))
+    return Parts(_IQ4_NL[codes], half(scale))
 
 
 def _decode_mxfp4(codes: Tile, scale: Tile) -> Parts:

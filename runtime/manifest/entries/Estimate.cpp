@@ -23,7 +23,7 @@ double estimateSeconds(const Variant &variant, const Scope &call, uint32_t cores
     workgroups *= valueOf(extent);
 
   double busy = valueOf(estimate.busy), alone = valueOf(estimate.alone);
-  auto round = [&](double count) { return count > 0 ? overlapped(count * busy, alone, 3) : 0; };
+  auto round = [&](double count) { return count > 0 ? overlapped(count * busy, alone, 2) : 0; };
   double each = std::ceil(workgroups / coreCount), resident = estimate.resident;
   double computing =
       std::floor(each / resident) * round(resident) + round(std::fmod(each, resident));

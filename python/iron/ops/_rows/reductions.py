@@ -119,10 +119,12 @@ def cumsum_runs(
         for earlier in range(lane, part, lanes):
             carry += sums[row, earlier]
         carry = iron.simd_sum(carry)
-    for start in range(first, end, iron.lsize() * ELEMENTS):
+    # Each run takes a scan, and more than 8 at once spill on Adreno.
+    held = min(ELEMENTS, 8 * length)
+    for start in range(first, end, iron.lsize() * held):
         runs: tuple[Tile, ...] = ()
-        column = start + group * lanes * ELEMENTS + lane * length
-        for index in tuple(range(ELEMENTS // length)):
+        column = start + group * lanes * held + lane * length
+        for index in tuple(range(held // length)):
             runs += (read(x[row], (column + index * lanes * length,), (length,)),)
         scanned, total = _scanned_in_group(runs)
         if lane == 0:
