@@ -21,6 +21,8 @@ namespace {
 constexpr int64_t kBaseRegisters = 24;
 /// For the coordinates of a gather, a reduction or an outer loop, which are kept through a dot.
 constexpr int64_t kIndexRegisters = 12;
+/// What memory loses on each run of adjacent bytes that a loop reads.
+constexpr double kRowCostBytes = 48;
 
 struct Occupancy {
   int64_t registers, resident, waves;
@@ -66,9 +68,9 @@ Occupancy occupancyOf(KernelOp kernel, const Machine &machine, int64_t width) {
 
 /// In terms of f32 multiply-adds.
 double instructionsOf(const Work &work) {
-  return work.floats + 0.7 * (work.integers + work.conversions) + 2 * work.specials +
-         0.25 * (work.shuffles + work.sharedAccesses) + 7 * work.globalAccesses +
-         22 * work.singleAccesses + 1;
+  return work.floats + 0.65 * (work.integers + work.conversions) + work.specials +
+         0.2 * (work.shuffles + work.sharedAccesses) + 12 * work.globalAccesses +
+         27 * work.singleAccesses + 1;
 }
 
 /// As in rt::Estimate.
@@ -76,31 +78,41 @@ struct Cycles {
   double busy, alone;
 };
 
-Cycles cyclesOf(const Work &work, const Machine &machine, double threads) {
+Cycles cyclesOf(const Work &work, const Machine &machine, double threads, bool isLoop) {
   double instructions = instructionsOf(work);
   // A long body outgrows the instruction cache.
   double issue =
-      threads * instructions / machine.lanes * (0.86 + 0.12 * std::min(instructions / 2048, 1.0));
+      threads * instructions / machine.lanes * (0.85 + 0.14 * std::min(instructions / 2048, 1.0));
   double matrix =
       work.matrix > 0 ? threads * work.matrix / std::max(machine.matrixRate, machine.lanes) : 0;
   double local = threads *
-                 (0.5 * work.sharedBytes + 0.16 * work.cachedBytes + kWordBytes * work.shuffles) /
+                 (0.48 * work.sharedBytes + 0.045 * work.cachedBytes + kWordBytes * work.shuffles) /
                  machine.sharedRate;
   // Loads that no barrier waits for mostly hide behind other subgroups' work.
-  double cache = threads *
-                 ((work.barriers > 0 ? 0.5 : 0.08) * work.loadedBytes + 1.5 * work.storedBytes) /
+  bool meets = work.barriers > 0;
+  double cache = threads * ((meets ? 0.57 : 0.02) * work.loadedBytes + 1.5 * work.storedBytes) /
                  machine.cacheRate;
-
-  double alone = 1.15 * instructions + 11 * (work.globalAccesses + work.singleAccesses) +
-                 0.3 * work.loadedBytes + 0.1 * matrix + 0.15 * local + 2 * cache +
-                 40 * work.barriers + machine.loadCycles * work.waits;
-  double prefetch = work.loadDistance > 0 ? 0.8 * machine.loadCycles / work.loadDistance : 0;
-  return {issue + matrix + local + cache, std::hypot(alone, prefetch)};
+  double busy = issue + matrix + local + cache + 0.023 * threads * work.barriers;
+  double alone = 1.15 * instructions + 10 * (work.globalAccesses + work.singleAccesses) +
+                 0.6 * work.sharedAccesses + 0.75 * work.loadedBytes + 0.28 * matrix +
+                 0.08 * local + cache + (6 + 0.18 * threads) * work.barriers +
+                 machine.loadCycles * work.waits;
+  // Left to itself, a driver issues some of a loop's loads only after others have come.
+  double extraRows = isLoop && !meets ? std::max(work.rowsAThread - 2, 0.0) : 0;
+  busy *= 1 + 0.08 * extraRows;
+  if (isLoop && !meets && work.waits > 0) {
+    busy *= 1.08;
+    alone += 20 * work.globalAccesses + 220 * extraRows;
+  }
+  double prefetch =
+      work.loadDistance > 0 ? 1.1 * machine.loadCycles / std::sqrt(work.loadDistance) : 0;
+  return {busy, std::hypot(alone, prefetch)};
 }
 
 /// To fetch code for the first time. A prefetch has a copy before its loop.
 double fetchCyclesOf(const Work &work) {
-  return (0.7 * instructionsOf(work) + 55 * work.singleAccesses) * std::max(work.loadDistance, 1.0);
+  return (0.45 * instructionsOf(work) + 60 * work.singleAccesses) *
+         std::max(work.loadDistance, 1.0);
 }
 
 } // namespace
@@ -115,15 +127,20 @@ Prediction predict(KernelOp planned, const Machine &machine) {
 
   // A driver with no register to spare orders code worse, and a lone subgroup shares no loads.
   double drag = (occupancy.registers >= machine.threadRegisters ? 1.04 : 1) *
-                (threads <= static_cast<double>(width) ? 1.06 : 1);
+                (threads <= static_cast<double>(width) ? 1.04 : 1);
   double launch = machine.launchMicroseconds * 1000 * machine.gigahertz;
+  double rowBytes = HUGE_VAL;
   SmallVector<std::string> busy, alone;
   std::vector<Stretch> stretches = stretchesOf(planned, width);
   for (const auto &[count, work] : stretches) {
-    Cycles cycles = cyclesOf(work, machine, threads);
+    Cycles cycles = cyclesOf(work, machine, threads, count != 1);
     launch += fetchCyclesOf(work);
+    if (count != 1)
+      rowBytes = std::min(rowBytes, work.rowBytes);
     // With no other workgroup to run, a core idles at each barrier.
-    cycles.busy *= work.barriers > 0 && occupancy.resident == 1 ? 1.07 : 1;
+    cycles.busy *= work.barriers > 0 && occupancy.resident == 1 ? 1.08 : 1;
+    // Without fragments, a dot needs more than two waves to fill its lanes.
+    cycles.busy *= work.barriers > 0 && work.matrix == 0 && occupancy.waves <= 2 ? 1.1 : 1;
     busy.push_back(llvm::formatv("{0} * {1}", picoseconds(cycles.busy * drag), count.text()));
     alone.push_back(llvm::formatv("{0} * {1}", picoseconds(cycles.alone), count.text()));
   }
@@ -133,7 +150,8 @@ Prediction predict(KernelOp planned, const Machine &machine) {
       .resident = static_cast<uint32_t>(occupancy.resident),
       .cores = static_cast<uint32_t>(std::sqrt(machine.fewestCores * machine.mostCores)),
       .launch = static_cast<uint32_t>(std::min<long long>(picoseconds(launch), INT32_MAX)),
-      .byte = static_cast<uint32_t>(picoseconds(1 / machine.memoryRate)),
+      .byte =
+          static_cast<uint32_t>(picoseconds((1 + kRowCostBytes / rowBytes) / machine.memoryRate)),
       .registers = static_cast<uint32_t>(occupancy.registers),
       .waves = static_cast<uint32_t>(occupancy.waves)};
   return {std::move(estimate), occupancy.strain};

@@ -235,11 +235,23 @@ private:
     work.cachedBytes += accesses * lines * kCacheLineBytes / static_cast<double>(width);
   }
 
+  static void noteRows(Value loaded, Work &work) {
+    RankedTensorType tile = tileType(loaded);
+    double bytes = static_cast<double>(tile.getNumElements()) * elementBytesOf(loaded);
+    if (tile.getRank() < 2 || bytes < work.largestLoadBytes)
+      return;
+    work.largestLoadBytes = bytes;
+    work.rowBytes = bytes / static_cast<double>(tile.getDimSize(0));
+    work.rowsAThread = static_cast<double>(sharesOf(tile).front().held());
+  }
+
   void addLoad(Operation *op, Work &work) {
     Value loaded = op->getResult(0);
     int64_t distance = distanceOf(loaded);
     addAccess(op, loaded, work);
     work.loadedBytes += shareOfBytes(loaded);
+    if (isa<LoadOp>(op) && isTile(loaded.getType()))
+      noteRows(loaded, work);
     work.loadDistance = std::max(work.loadDistance, static_cast<double>(distance));
     // Workgroups all read the same few scalars, which so stay in the core's cache.
     if (distance == 0 && (isTile(loaded.getType()) || !enclosingLoop(op)))

@@ -6,6 +6,8 @@
 #include "Count.h"
 #include "iron/Dialect/Dialect.h"
 
+#include <cmath>
+
 namespace iron {
 
 /// The work of a stretch of code with no loop in it.
@@ -26,6 +28,9 @@ struct Work {
   double waits = 0;
   /// How many iterations early its other loads were issued; 0 if it has none.
   double loadDistance = 0;
+  /// Of its largest load: the bytes of a row, and the rows that a thread reads.
+  double rowBytes = HUGE_VAL, rowsAThread = 1;
+  double largestLoadBytes = 0;
 };
 
 struct Stretch {

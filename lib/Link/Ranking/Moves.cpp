@@ -97,8 +97,15 @@ std::vector<Move> Moves::from(const Config &config, KernelOp planned, bool isAut
   Config stated = isAuthors ? config : with(config, "threads", threadsOf(planned));
   if (!isAuthors) {
     addScheduleMoves(moves, stated, planned, isStrained);
-    for (bool more : {false, true})
-      addThreadMove(moves, {"", stated}, planned, more);
+    addThreadMove(moves, {"", stated}, planned, /*more=*/true);
+    // Fewer threads gain only where they would have to combine their results.
+    if (planned
+            .walk([](Operation *op) {
+              return isa<DotOp, ReduceOp>(op) ? WalkResult::interrupt() : WalkResult::advance();
+            })
+            .wasInterrupted() ||
+        isStrained)
+      addThreadMove(moves, {"", stated}, planned, /*more=*/false);
   }
   addTuningMoves(moves, stated, planned, isAuthors);
   return moves;

@@ -6,11 +6,6 @@
 
 namespace iron::rt {
 
-/// Two limits that act at once. The larger rules, the more so the higher the `order`.
-static double overlapped(double first, double second, double order) {
-  return std::pow(std::pow(first, order) + std::pow(second, order), 1 / order);
-}
-
 double estimateSeconds(const Variant &variant, const Scope &call, uint32_t cores) try {
   if (!variant.estimate)
     return NAN;
@@ -23,13 +18,14 @@ double estimateSeconds(const Variant &variant, const Scope &call, uint32_t cores
     workgroups *= valueOf(extent);
 
   double busy = valueOf(estimate.busy), alone = valueOf(estimate.alone);
-  auto round = [&](double count) { return count > 0 ? overlapped(count * busy, alone, 2) : 0; };
+  // Of two limits that act at once, the larger mostly rules.
+  auto round = [&](double count) { return count > 0 ? std::hypot(count * busy, alone) : 0; };
   double each = std::ceil(workgroups / coreCount), resident = estimate.resident;
   double computing =
       std::floor(each / resident) * round(resident) + round(std::fmod(each, resident));
   double moving = variant.cost ? valueOf(variant.cost->bytes) * estimate.byte / coreCount : 0;
   constexpr double picosecond = 1e-12;
-  return (estimate.launch + overlapped(computing, moving, 1.5)) * picosecond;
+  return (estimate.launch + std::hypot(computing, moving)) * picosecond;
 } catch (const Error &) {
   return NAN;
 }
