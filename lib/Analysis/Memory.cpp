@@ -34,8 +34,8 @@ int64_t sharedBytesOf(Type type) {
 }
 
 int64_t reservedBytesOf(Operation *op) {
-  bool reserves =
-      isa<AllocOp>(op) || (isa<StageOp>(op) && !op->getParentOfType<KernelOp>().getThreads());
+  bool reserves = (isa<AllocOp>(op) && !cast<AllocOp>(op).getApart()) ||
+                  (isa<StageOp>(op) && !op->getParentOfType<KernelOp>().getThreads());
   return reserves ? sharedBytesOf(op->getResult(0).getType()) : 0;
 }
 

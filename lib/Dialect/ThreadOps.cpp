@@ -41,6 +41,13 @@ LogicalResult AllocOp::verify() {
     return emitOpError("cannot make a global array");
   if (getOffset() && (getType().getSpace() != Space::Shared || *getOffset() % kMaxAccessBytes != 0))
     return emitOpError("takes an offset only for a shared array, in multiples of 16");
+  auto movesOneWord = [](Operation *user) {
+    return isa<ReadOp, WriteOp>(user) &&
+           (isa<ReadOp>(user) ? user->getResult(0) : user->getOperand(0)).getType().isInteger(32);
+  };
+  if (getApart() && (getType().getSpace() != Space::Shared || getOffset() ||
+                     !llvm::all_of((*this)->getUsers(), movesOneWord)))
+    return emitOpError("can be apart only if it is shared, unplaced, and moves single words");
   return success();
 }
 

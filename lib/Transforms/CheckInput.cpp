@@ -19,6 +19,8 @@ bool isCompilersOwn(Operation *op) {
 }
 
 bool isKnown(Operation *op) {
+  if (auto array = dyn_cast<AllocOp>(op))
+    return !array.getApart();
   if (auto extract = dyn_cast<vector::ExtractOp>(op))
     return !extract.hasDynamicPosition() && extract.getStaticPosition().size() == 1 &&
            extract.getStaticPosition()[0] >= 0;

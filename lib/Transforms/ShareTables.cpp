@@ -16,10 +16,11 @@ namespace {
 /// A larger table would take longer to copy than most workgroups spend reading it.
 constexpr int64_t kMostWords = 257;
 
-Value copyToShared(Emitter &emit, ElementsAttr words, int64_t offset, int64_t threads) {
+/// Apart from the arena, so that a driver may move its reads past writes to stages.
+Value copyToShared(Emitter &emit, ElementsAttr words, int64_t threads) {
   Value copy =
       emit.create<AllocOp>(emit.getType<ArrayType>(words.size(), emit.getI32Type(), Space::Shared),
-                           emit.getI64IntegerAttr(offset));
+                           /*offset=*/nullptr, /*apart=*/true);
   Num thread = emit.make<ThreadIdOp>();
   emit.repeat(llvm::divideCeilSigned(words.size(), threads), [&](Num round) {
     Num index = round * threads + thread;
@@ -44,17 +45,15 @@ struct ShareTablesPass : impl::ShareTablesPassBase<ShareTablesPass> {
     });
 
     Operation *start = readers.empty() ? nullptr : &kernel.getBody()->front();
+    auto room = target.getSharedBytes() - static_cast<int64_t>(kernel.getSharedBytes().value_or(0));
     bool hasCopied = false;
     for (auto &[words, lookups] : readers) {
-      auto offset =
-          static_cast<int64_t>(llvm::alignTo(kernel.getSharedBytes().value_or(0), kMaxAccessBytes));
-      auto end =
-          offset + static_cast<int64_t>(llvm::alignTo(words.size() * kWordBytes, kMaxAccessBytes));
-      if (end > target.getSharedBytes() || !kernel.getWorkgroupSize())
+      auto bytes = static_cast<int64_t>(llvm::alignTo(words.size() * kWordBytes, kMaxAccessBytes));
+      if (bytes > room || !kernel.getWorkgroupSize())
         continue;
       Emitter emit(start);
-      Value copy = copyToShared(emit, words, offset, kernel.getWorkgroupSizeAttr().getInt());
-      kernel.setSharedBytes(end);
+      Value copy = copyToShared(emit, words, kernel.getWorkgroupSizeAttr().getInt());
+      room -= bytes;
       hasCopied = true;
       for (LookupOp lookup : lookups) {
         lookup.replaceAllUsesWith(

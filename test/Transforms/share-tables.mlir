@@ -1,10 +1,9 @@
 // RUN: iron-opt %s --iron-share-tables | FileCheck %s
 
 // EXAMPLE: --iron-share-tables
-// The copy goes after the 8 bytes that the kernel has.
+// The threads copy the table before anything else.
 // CHECK-LABEL: @in_a_loop
-// CHECK-SAME: shared_bytes = 32 : i64
-// CHECK: %[[COPY:.*]] = iron.alloc at 16 : !iron.array<3xi32, shared>
+// CHECK: %[[COPY:.*]] = iron.alloc apart : !iron.array<3xi32, shared>
 // CHECK: scf.if
 // CHECK-NEXT: iron.lookup
 // CHECK-NEXT: iron.write {{.*}}, %[[COPY]]

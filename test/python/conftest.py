@@ -27,7 +27,7 @@ def open_device():
 
 @pytest.fixture
 def untuned(monkeypatch):
-    """For tests that name the library's kernels, which a shipped table may choose otherwise."""
+    """For tests that name the library's kernels, which a tuning file could change."""
     monkeypatch.setenv("IRON_TUNING", "")
 
 

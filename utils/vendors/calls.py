@@ -92,6 +92,7 @@ CALLS: dict[str, list[Case]] = {
     "sum": _ROWS,
     "swiglu": _ROWS,
     "tanh": _ROWS,
+    "to_channels_last": _crossed(_each(B=[1]), _IMAGES),
     "upsample_nearest": _crossed(_each(scale_factor=[2]), _IMAGES),
 }
 """By entry. What a call leaves out has its default: f16, and no optional tensor."""

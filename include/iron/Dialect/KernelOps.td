@@ -19,8 +19,8 @@ def Iron_KernelOp : Iron_Op<"kernel", [
     body runs once for each workgroup of the grid that it declares.
 
     Kernels of one name make one entry of a bundle. Those that differ in `constants` serve different
-    calls. Those that differ only in `tuning` are candidates, best first: each target gets the
-    first that fits it.
+    calls. Those that differ only in `tuning` are candidates, the likeliest first. Each target
+    gets those that [the cost model](cost-model.md) picks.
 
     A constant may be named after a dtype variable, after a dimension, which it fixes, or after a
     tensor, which is then optional and present if it is `true`. The caller passes any other by name.

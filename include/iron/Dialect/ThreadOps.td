@@ -40,11 +40,14 @@ def Iron_AllocOp : Iron_Op<"alloc"> {
     %tile = iron.alloc at 0 : !iron.array<9216xf16, shared>
     ```
 
-    Its contents start undefined. A shared array starts at a byte offset in the workgroup's arena.
+    Its contents start undefined. A shared array starts at a byte offset in the workgroup's arena,
+    unless it is `apart`: then it is of words, which are read and written singly.
   }];
-  let arguments = (ins OptionalAttr<I64Attr>:$offset);
+  let arguments = (ins OptionalAttr<I64Attr>:$offset, UnitAttr:$apart);
   let results = (outs Res<Iron_ArrayType, "", [MemAlloc]>:$result);
-  let assemblyFormat = "(`at` $offset^)? attr-dict `:` qualified(type($result))";
+  let assemblyFormat = [{
+    (`at` $offset^)? (`apart` $apart^)? attr-dict `:` qualified(type($result))
+  }];
   let hasVerifier = 1;
 }
 

@@ -1,4 +1,4 @@
-// Arrays, and everything that touches them. All shared arrays lie in one arena, because Vulkan
+// Arrays, and everything that touches them. Shared arrays lie in one arena, because Vulkan
 // cannot alias shared variables without an extension. Each width at which a buffer is accessed has
 // a variable of its own, on the same binding.
 
@@ -75,7 +75,7 @@ Value Converter::arenaIndex(Value array, Value index, int64_t indexBytes, int64_
 
 /// Pointers to the equal parts in which a value is accessed. Mostly there is one.
 SmallVector<Value> Converter::pointersTo(TypedValue<ArrayType> array, Value index, Type accessed) {
-  if (array.getType().getSpace() == Space::Private)
+  if (values.contains(array))
     return {builder.create<spirv::AccessChainOp>(values.lookup(array), values.lookup(index))};
   if (auto buffer = array.getDefiningOp<BufferOp>())
     return {bufferElement(buffer, convert(accessed), values.lookup(index),
@@ -228,6 +228,8 @@ bool Converter::convertMemory(Operation *op) {
       .Case([](BufferOp) {})
       .Case([&](AllocOp alloc) {
         ArrayType type = alloc.getType();
+        if (alloc.getApart())
+          values.map(alloc.getResult(), sharedWords(type.getLength()));
         if (type.getSpace() != Space::Private)
           return;
         int64_t width = accessWidthOf(alloc);

@@ -293,6 +293,11 @@ Value ModuleBuilder::bufferElement(BufferOp op, Type unit, Value index, Value at
   return builder.create<spirv::AccessChainOp>(addressOf(buffer), ValueRange{constant(0), index});
 }
 
+Value ModuleBuilder::sharedWords(int64_t count) {
+  auto words = spirv::ArrayType::get(builder.getI32Type(), count);
+  return addressOf(global("words" + Twine(globals.size()), words, StorageClass::Workgroup));
+}
+
 Value ModuleBuilder::arena() {
   Type unit = vectorOf(builder.getI32Type(), arenaUnitBytes / kWordBytes);
   auto units = spirv::ArrayType::get(unit, kernel.getSharedBytes().value_or(0) / arenaUnitBytes);

@@ -40,6 +40,8 @@ public:
   mlir::Value bufferElement(BufferOp op, mlir::Type unit, mlir::Value index, mlir::Value at);
   /// A pointer to the shared arena, an array of `arenaUnitBytes` words or vectors.
   mlir::Value arena();
+  /// A pointer to a new shared array, outside the arena.
+  mlir::Value sharedWords(int64_t count);
 
   /// Adds a function with no body yet.
   spirv::FuncOp addFunction(const llvm::Twine &name, mlir::FunctionType type);

@@ -78,8 +78,8 @@ def test_a_small_product_gets_smaller_tiles_than_a_large_one():
 
 
 def test_each_kept_variant_is_right_and_several_run(rng):
-    bundle, ran = Bundle(bundle_of(product, as_a_gpu(cores=4))), set()
-    for m, n in (3, 20), (70, 130), (257, 250):
+    bundle, ran = Bundle(bundle_of(product, as_a_gpu(cores=2))), set()
+    for m, n in (3, 20), (70, 130), (515, 500):
         x, w = normal(rng, F16, m, 72), normal(rng, F16, n, 72)
         launch = bundle.launch("product", {"x": x, "w": w})
         assert_close(launch.outputs["y"], x.astype(np.float64) @ w.T, F16)
@@ -98,6 +98,14 @@ def test_intel_gets_fewer_sums_a_thread_than_nvidia():
         return max(tuning["BM"] * tuning["BN"] // threads for tuning, threads in tiles)
 
     assert most_sums("intel-xe2") <= 32 < most_sums("nvidia")
+
+
+def test_fragments_that_should_spill_give_way_to_a_lower_tier():
+    def tier(target, size):
+        [*_, step] = steps_of(iron.ops.attention, target, D=size, LQ=512, LK=512)
+        return step["variant"]["tier"]
+
+    assert [tier("intel-xe2", 128), tier("amd-rdna3", 128)] == ["subgroup", "coopmat"]
 
 
 def test_a_cpu_takes_the_first_values_that_fit():
@@ -160,7 +168,7 @@ def test_linear_takes_the_kernel_that_suits_the_target(target, rows, kernel):
 
 
 def test_a_call_compiles_the_rivals_of_an_op_and_cuts_only_a_long_sum(rng):
-    op = iron.export(iron.ops.linear, T=iron.f16, W=iron.f16, SPLITS=(1, 8))._definition
+    op = iron.export(iron.ops.linear, T=iron.f16, W=iron.f16, bias=False, SPLITS=(1, 8))._definition
     constants = next(op.signature.settings())
     bundle = GrowingBundle(op, constants, as_a_gpu(), Tunings(""))
     for depth, parts in (64, 1), (8192, 8):

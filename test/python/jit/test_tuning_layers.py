@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import runpy
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +12,15 @@ import pytest
 
 import iron
 import iron.ops
-from iron._jit.tuning import SHIPPED, Tunings
+import processes
+from iron._jit.kernel import Kernel
+from iron._jit.tuning import Tunings
 from iron._tools.cli import main
 from iron._tools.tuner.file import read_tables
 from iron._tools.tuner.lookup import serving_tables
+
+STORED = json.loads((processes.DATA / "format_1" / "library.tuning.json").read_text())["tables"]
+"""A table for each kernel that had one in the release of format 1."""
 
 SOURCE = """\
 import iron
@@ -76,53 +82,58 @@ def config_of_linear(format, shape, named=None, target="nvidia"):
     op = iron.export(iron.ops.linear, T=iron.f16, W=format, out_dtype=iron.f16, bias=False)
     constants = next(op._definition.signature.settings())
     tables = serving_tables(op._definition, constants, target, Tunings(named))
-    return next(filter(None, (table.config_for(shape) for table in tables)))
+    return next(filter(None, (table.config_for(shape) for table in tables)), None)
 
 
 def own_linear_table(splits, shapes, **fields):
     """As `iron tune` writes one for q4_0: its box is open."""
-    shipped = next(
-        each
-        for each in json.loads(SHIPPED.read_text())["tables"]
-        if each["kernel"] == "iron.ops.linear" and each["constants"]["W"] == "q4_0"
-    )
+    stored = next(each for each in STORED if each["kernel"] == "iron.ops.linear")
     variant = {"tuning": {"SPLITS": splits}, "any_alignment": True, "shapes": [{}]}
     measured = [{"shape": shape, "us": {"0": 1}} for shape in shapes]
-    return shipped | {"variants": [variant], "measured": measured} | fields
+    return stored | {"variants": [variant], "measured": measured} | fields
 
 
 def test_a_table_covers_its_timed_shapes_and_the_narrow_gaps_between_them():
     grid = [dict(M=m, N=n, K=512) for m, n in itertools.product((1, 16, 64, 512), (256, 1024))]
     probes = [dict(M=m, N=n, K=512) for m in (1, 2, 16, 40, 65, 512) for n in (255, 300, 1025)]
-    before = [config_of_linear("q4_0", shape) for shape in probes]
     write("iron/library.tuning.json", own_linear_table(2, grid))
     write("t.json", own_linear_table(4, [dict(M=40, N=300, K=512)]))
     [home], [named] = read_tables(Path("iron/library.tuning.json")), read_tables(Path("t.json"))
-    for shape, shipped in zip(probes, before, strict=True):
+    for shape in probes:
         own = {1: home, 16: home, 40: named, 512: home}.get(shape["M"])
-        expected = own.variants[0].config if own and shape["N"] == 300 else shipped
+        expected = own.variants[0].config if own and shape["N"] == 300 else None
         assert config_of_linear("q4_0", shape, "t.json") == expected, shape
 
 
 @pytest.mark.parametrize(
-    ("format", "fields"),
-    [("q8_0", {}), ("q4_1", {}), ("q4_0", {"tier": "coopmat"}), ("q4_0", {"family": "apple"})],
+    ("format", "fields", "serves"),
+    [("q4_0", {}, True), ("q8_0", {}, False), ("q4_0", {"family": "apple"}, False)],
 )
-def test_other_formats_tiers_and_families_keep_the_shipped_table(format, fields):
+def test_other_formats_and_families_keep_the_models_choice(format, fields, serves):
     shape = dict(M=16, N=256, K=512)
-    before = config_of_linear(format, shape)
     write("iron/library.tuning.json", own_linear_table(2, [shape], **fields))
-    assert config_of_linear(format, shape) == before
+    assert (config_of_linear(format, shape) is not None) == serves
 
 
-def test_a_device_without_the_shipped_tables_tier_gets_its_own_where_it_was_timed(open_device):
+def test_a_device_of_a_lower_tier_gets_its_own_table_where_it_was_timed(open_device):
     timed, other = dict(M=16, N=256, K=512), dict(M=512, N=256, K=512)
     facts = json.loads(open_device().info.target_json)
     target = json.dumps(facts | {"vendor_id": 0x10DE, "withheld_tiers": {"coopmat2": "a test"}})
-    before = config_of_linear("q4_0", other, target=target)
     write("iron/library.tuning.json", own_linear_table(2, [timed], tier="coopmat"))
     assert config_of_linear("q4_0", timed, target=target).any_alignment
-    assert config_of_linear("q4_0", other, target=target) == before
+    assert config_of_linear("q4_0", other, target=target) is None
+
+
+def test_the_library_has_every_kernel_and_value_that_an_old_tuning_names():
+    modules = [module for name, module in sys.modules.items() if name.startswith("iron.ops")]
+    kernels = [each for module in modules for each in vars(module).values()]
+    tunes = {k._definition.tuned_as: k._definition.tunes for k in kernels if isinstance(k, Kernel)}
+    assert len(STORED) == 14
+    for stored in STORED:
+        listed = tunes[stored["kernel"].removeprefix("iron.ops.")]
+        for variant in stored["variants"]:
+            assert variant["tuning"].keys() == listed.keys()
+            assert all(value in listed[name] for name, value in variant["tuning"].items())
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import pytest
 import iron
 from bundles import pack, unpack
 from iron._compiler import Compression
-from iron._jit.compile import Linker, in_one_batch
+from iron._jit.compile import Linker, compile_bundle, in_one_batch
 from iron._jit.tuning import Tunings
 from iron._runtime.device import current_device
 from iron._runtime.launch import Bundle
@@ -52,6 +52,25 @@ def test_scalars_and_tiles_index_it(lane, shape, dtype, threads, rng):
     expected = values[tuple(at % np.array(shape)[:, None])]
     expected[2:4] = 0
     assert np.array_equal(look_up(at.astype(np.int32)), [expected, expected])
+
+
+@spread("size, dtype", [(16, iron.f32), (256, iron.i64), (100, iron.f16), (3, iron.bool)])
+def test_a_loop_reads_small_ones_from_shared_memory(lane, size, dtype, rng):
+    values = table_of(rng, size, dtype) if dtype is not iron.f16 else np.arange(size, dtype="f2")
+    table = iron.constant(values, dtype)
+
+    @iron.kernel
+    def look_up(at: iron.In[iron.i32, N], y: iron.Out[dtype, N]):
+        if iron.grid(2) == 1:
+            return
+        for first in range(0, N, 64):
+            iron.store(y, first, table[iron.load(at, first, 64)])
+
+    at = rng.integers(-1, size + 1, 300).astype(np.int32)
+    assert np.array_equal(look_up(at), np.append(values, values.dtype.type(0))[at])
+    bundle = unpack(compile_bundle(every_instance([look_up._definition]), ["amd-rdna2"]))
+    for variant in bundle.manifest["entries"][0]["variants"]:
+        assert variant["requirements"]["limits"]["maxComputeSharedMemorySize"] > 4 * size
 
 
 def test_several_tables_beside_arguments_past_the_push_constants(rng):

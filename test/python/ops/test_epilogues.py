@@ -30,12 +30,12 @@ def weights(rng, name, dtype, n, k):
 @spread(
     "name, dtype, m, n, k, has_up, kernels",
     [
-        (None, F16, 3, 21, 1100, True, ["linear_rows"]),
+        (None, F16, 3, 21, 1100, True, ["linear_runs"]),
         ("Q4_K", BF16, 1, 19, 512, True, ["linear_codes"]),
         (None, F16, 130, 131, 72, True, ["linear_tiles"] * 2),
         (None, BF16, 9, 33, 1096, True, SPLIT * 2),
         ("Q4_0", F32, 7, 35, 96, False, ["linear_strips"]),
-        (None, F32, 4, 9, 77, False, ["linear_rows"]),
+        (None, F32, 2, 9, 77, False, ["linear_rows"]),
     ],
 )
 def test_the_whole_epilogue_in_place(lane, name, dtype, m, n, k, has_up, kernels, rng):

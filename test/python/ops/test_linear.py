@@ -16,7 +16,7 @@ pytestmark = pytest.mark.usefixtures("untuned")
     "dtype, m, n, k, kernels",
     [
         (F16, 1, 45, 1500, ["linear_rows"]),
-        (BF16, 3, 9, 77, ["linear_rows"]),
+        (BF16, 3, 9, 77, ["linear_runs"]),
         (F16, 17, 70, 1096, ["linear_strips", "add_parts"]),
         (F32, 5, 33, 1025, ["linear_strips", "add_parts"]),
         (BF16, 40, 65, 96, ["linear_strips"]),

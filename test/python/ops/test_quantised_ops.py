@@ -21,7 +21,7 @@ def on_host(result):
     "name, dtype, m, n, k, kernels",
     [
         ("Q4_0", F16, 1, 21, 14336, ["linear_codes"]),
-        ("Q6_K", F32, 3, 19, 1280, ["linear_codes"]),
+        ("Q6_K", F32, 3, 19, 1280, ["linear_runs"]),
         ("Q4_K", F16, 9, 20, 14336, ["linear_strips", "add_parts"]),
         ("Q5_1", BF16, 2, 17, 96, ["linear_codes"]),
         ("Q8_0", F32, 70, 33, 96, ["linear_tiles"]),
@@ -37,7 +37,7 @@ def test_linear_multiplies_the_decoded_weights(lane, name, dtype, m, n, k, kerne
     x, bias = normal(rng, dtype, m, k), normal(rng, dtype, n)
     y = on_host(linear(x, w, bias))
     assert steps() == kernels
-    is_by_rows = kernels == ["linear_codes"]
+    is_by_rows = kernels in (["linear_codes"], ["linear_runs"])
     lane.assert_ran(None if is_by_rows else iron.asarray(x).dtype, reduces=is_by_rows)
     weights = decoded if is_by_rows else decoded.astype(dtype)
     assert_close(y, x.astype(np.float64) @ weights.astype(np.float64).T + bias, dtype)

@@ -51,17 +51,15 @@ def choices(bundle):
     }
 
 
-def settings(bundle):
-    """What each call runs, in terms that any build has, and the calls that a table steered."""
+def settings(bundle, keeps):
+    """The variants of each call and its steps that it `keeps`, in terms that any build has."""
     variants = {entry["name"]: entry["variants"] for entry in bundle.manifest["entries"]}
-    found, tuned = {}, set()
+    found = set()
     for call, chosen in selections(bundle):
-        steps = [variants[name][index] for name, index, _ in chosen.steps()]
-        kernels = {(v["tier"], v["tuning"]["B"], v["workgroup_size"][0]) for v in steps}
-        found[call] = json.loads(chosen.tuning), kernels
-        if any("vendor_id" in step["requirements"] for step in steps):
-            tuned.add(call)
-    return found, tuned
+        own = variants[call.split()[1]][chosen.index]
+        for each in filter(keeps, [own, *(variants[name][i] for name, i, _ in chosen.steps())]):
+            found.add((call, *(str(each.get(key)) for key in ("tuning", "tier", "workgroup_size"))))
+    return found
 
 
 def assert_computes(bundle, rows, rng):
@@ -111,10 +109,10 @@ def test_the_tuning_file_steers_a_new_build_as_it_steered_the_stored_one(tmp_pat
     )
     assert result.returncode == 0, result.stderr
     assert "warning" not in result.stderr
-    new, newly_tuned = settings(Bundle(output))
-    old, tuned = settings(Bundle(processes.DATA / STORED[0]))
-    assert {call.split()[0] for call in tuned} == set(TARGETS) - {"floor"}
-    assert newly_tuned <= tuned
-    assert all(new[call][0].get("NEGATING") == old[call][0].get("NEGATING") for call in old)
-    assert {call: new[call] for call in tuned} == {call: old[call] for call in tuned}
+    tuned = settings(Bundle(output), lambda each: "vendor_id" in each.get("requirements", {}))
+    assert {call.split()[0] for call, *_ in tuned} == set(TARGETS) - {"floor"}
+    assert tuned <= settings(Bundle(processes.DATA / STORED[0]), lambda each: True)
+    negating = {call for call, tuning, *_ in tuned if "NEGATING" in tuning}
+    assert {"nvidia tripled M=16", "amd-rdna3 tripled M=65"} <= negating
+    assert "amd-rdna3 tripled M=64" not in negating
     assert_computes(Bundle(output), 5, rng)

@@ -40,4 +40,4 @@ def test_iron_compile_makes_the_same_bundle_from_the_ir(name, tmp_path):
     assert (result.returncode, result.stderr) == (0, "")
     assert indirect.read_bytes() == direct.read_bytes()
     variants = [each for entry in Bundle(direct).manifest["entries"] for each in entry["variants"]]
-    assert name != "linear" or any("shapes" in each for each in variants), "it has no tuned variant"
+    assert name != "linear" or any("rival" in each for each in variants), "nothing was ranked"

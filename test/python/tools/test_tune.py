@@ -13,7 +13,6 @@ import iron
 import processes
 from iron._compiler import family_of
 from iron._core.definition import Definition
-from iron._jit import tuning
 from iron._runtime.device import current_device
 from iron._runtime.launch import Bundle, last_variant
 from iron._tools.cli import main
@@ -205,19 +204,15 @@ def test_the_variable_names_a_file_or_turns_tuning_off(source, tuned, monkeypatc
 def test_a_tuning_of_the_library_takes_over_only_what_it_timed(source, capsys, monkeypatch):
     source.write_text(SOURCE + "iron.export(product)")
     monkeypatch.setattr(Definition, "is_in_library", True)
-    monkeypatch.setattr(tuning, "SHIPPED", source.with_name("shipped.json"))
     flags = source, "-k", "product", "--choices=", "--budget=0", "--shape"
-    tune(capsys, *flags, "M=64,N=16,K=16,T=f16", "-o", tuning.SHIPPED)
-    tuning.SHIPPED.write_text(tuning.SHIPPED.read_text().replace('"B": 16', '"B": 32'))
     [own] = tune(capsys, *flags, "M=8,N=16,K=16,T=f16")
-    assert own["valid_candidates"] == 2, "the shipped variant competes"
 
     [table] = read_tables(path := Path(own["file"]))
     assert [row.shape["M"] for row in table.measured] == [8]
     path.write_text(re.sub(r'"B": \d+', '"B": 8', path.read_text()))
     product = load(source, "product")
-    assert [run(product, rows).tuning["B"] for rows in (7, 8, 9, 64)] == [32, 8, 32, 32]
-    assert run(product, 8, depth=32).tuning["B"] == 32
+    assert [run(product, rows).tuning["B"] for rows in (7, 8, 9, 64)] == [16, 8, 16, 16]
+    assert run(product, 8, depth=32).tuning["B"] == 16
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """Prints what `iron inspect` shows by default: what runs, and why, in a screen."""
 
+import itertools
+import re
 from typing import Any
 
 from rich.console import Console
@@ -10,6 +12,7 @@ from .tables import SafeConsole, print_table
 
 _MAX_EXPLAINED = 3
 """More entries than this get a row each."""
+_LONGER = re.compile(r"is estimated to take (\d+)% longer$")
 _MAX_REASONS = 12
 
 
@@ -67,9 +70,18 @@ def _show_choice(console: Console, choice: dict[str, Any]) -> None:
         console.print()
 
 
+def _without_later_rivals(lines: list[str]) -> list[str]:
+    """Of each run of variants that only lost on their estimates, the nearest stays."""
+    kept: list[str] = []
+    for lost, group in itertools.groupby(lines, key=lambda line: bool(_LONGER.search(line))):
+        run = list(group)
+        kept += [min(run, key=lambda line: int(_LONGER.findall(line)[0]))] if lost else run
+    return kept
+
+
 def _show_reasons(console: Console, lines: list[str]) -> None:
     """A hand-made or older bundle can give hundreds, with rules that fill a page each."""
-    title, *reasons = lines
+    title, *reasons = lines = _without_later_rivals(lines)
     if (excess := len(reasons) - _MAX_REASONS) > 1:
         lines = [title, f"  ({excess} lines left out)", *reasons[excess:]]
     for line in lines:

@@ -140,21 +140,22 @@ def _by_tiles(
 def _without_copies(
     tensors: tuple[Any, ...], steps: tuple[int, ...], cores: int, stores: str, out: Tensor
 ) -> None:
-    is_pointwise = R * S == 1 and max(steps[:2]) == 1 and max(steps[2:4]) == 0
-    if is_pointwise:
-        kernel, channels, arguments = conv2d_pointwise, 64, tensors
+    arguments, small_kernel, unsplit_stores = tensors + steps, None, stores
+    if R * S == 1 and max(steps[:2]) == 1 and max(steps[2:4]) == 0:
+        kernel, channels = conv2d_pointwise, 64
+        arguments, small_kernel = tensors, conv2d_pointwise_small
     elif _is_large(out):
-        kernel, channels, arguments = conv2d_gathered_wide, 128, tensors + steps
+        kernel, channels = conv2d_gathered_wide, 128
     else:
-        kernel, channels, arguments = conv2d_gathered, 64, tensors + steps
+        kernel, channels, unsplit_stores = conv2d_gathered, 64, _widest(stores, out)
     tiles = B * out.shape[1] * iron.cdiv(out.shape[2], channels) * iron.cdiv(_pixels(out), 64)
     parts = _part_count(2 * cores, tiles)
     if parts > 1:
         _in_parts(kernel, arguments, parts, stores, out)
-    elif kernel is conv2d_pointwise and tiles <= cores:
-        conv2d_pointwise_small(*arguments, _widest(stores, out), out[None])
+    elif small_kernel is not None and tiles <= cores:
+        small_kernel(*arguments, _widest(stores, out), out[None])
     else:
-        kernel(*arguments, _widest(stores, out) if kernel is conv2d_gathered else stores, out[None])
+        kernel(*arguments, unsplit_stores, out[None])
 
 
 _SAME = {"B": 1, "R": 3, "S": 3, "padding_h": 1, "padding_w": 1}
