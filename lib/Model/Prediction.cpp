@@ -22,7 +22,7 @@ constexpr int64_t kBaseRegisters = 24;
 /// For the coordinates of a gather, a reduction or an outer loop, which are kept through a dot.
 constexpr int64_t kIndexRegisters = 12;
 /// What memory loses on each run of adjacent bytes that a loop reads.
-constexpr double kRowCostBytes = 48;
+constexpr double kRowCostBytes = 36;
 
 struct Occupancy {
   int64_t registers, resident, waves;
@@ -97,16 +97,36 @@ Cycles cyclesOf(const Work &work, const Machine &machine, double threads, bool i
                  0.6 * work.sharedAccesses + 0.75 * work.loadedBytes + 0.28 * matrix +
                  0.08 * local + cache + (6 + 0.18 * threads) * work.barriers +
                  machine.loadCycles * work.waits;
-  // Left to itself, a driver issues some of a loop's loads only after others have come.
-  double extraRows = isLoop && !meets ? std::max(work.rowsAThread - 2, 0.0) : 0;
-  busy *= 1 + 0.08 * extraRows;
-  if (isLoop && !meets && work.waits > 0) {
-    busy *= 1.08;
-    alone += 20 * work.globalAccesses + 220 * extraRows;
+  if (isLoop && !meets) {
+    // Such a loop streams best by a few long rows to a small workgroup.
+    double extraRows = std::max(work.rowsAThread - 2, 0.0);
+    busy += 13000 * threads / machine.lanes / work.rowBytes;
+    busy *= 1 + 0.05 * extraRows + (work.rowsAThread > 1 && threads >= 256 ? 0.08 : 0);
+    // Left to itself, a driver issues some of the loads only after others have come.
+    if (work.waits > 0) {
+      busy *= 1.08;
+      alone += 20 * work.globalAccesses + 220 * extraRows;
+    }
   }
+  busy *= work.loadsUnevenly ? 1.12 : 1;
   double prefetch =
       work.loadDistance > 0 ? 1.1 * machine.loadCycles / std::sqrt(work.loadDistance) : 0;
   return {busy, std::hypot(alone, prefetch)};
+}
+
+/// How much longer work takes for what else its core holds.
+double dragOf(const Work &work, const Occupancy &occupancy, const Machine &machine,
+              bool isOneSubgroup) {
+  // A driver with few registers to spare orders code worse, and a lone subgroup shares no loads.
+  bool isTight = 8 * occupancy.registers > 7 * machine.threadRegisters;
+  double drag = (isTight ? 1.03 : 1) * (isOneSubgroup ? 1.06 : 1);
+  if (work.barriers == 0)
+    return drag;
+  // With no other workgroup to run, a core idles at each barrier.
+  if (occupancy.resident == 1)
+    drag *= isTight ? 1.15 : 1.08;
+  // Without fragments, a dot needs more than two waves to fill its lanes.
+  return work.matrix == 0 && occupancy.waves <= 2 ? drag * 1.1 : drag;
 }
 
 /// To fetch code for the first time. A prefetch has a copy before its loop.
@@ -125,9 +145,6 @@ Prediction predict(KernelOp planned, const Machine &machine) {
   auto threads = static_cast<double>(llvm::alignTo(planned.getWorkgroupSizeAttr().getInt(), width));
   auto picoseconds = [&](double cycles) { return std::llround(1000 * cycles / machine.gigahertz); };
 
-  // A driver with no register to spare orders code worse, and a lone subgroup shares no loads.
-  double drag = (occupancy.registers >= machine.threadRegisters ? 1.04 : 1) *
-                (threads <= static_cast<double>(width) ? 1.04 : 1);
   double launch = machine.launchMicroseconds * 1000 * machine.gigahertz;
   double rowBytes = HUGE_VAL;
   SmallVector<std::string> busy, alone;
@@ -137,11 +154,8 @@ Prediction predict(KernelOp planned, const Machine &machine) {
     launch += fetchCyclesOf(work);
     if (count != 1)
       rowBytes = std::min(rowBytes, work.rowBytes);
-    // With no other workgroup to run, a core idles at each barrier.
-    cycles.busy *= work.barriers > 0 && occupancy.resident == 1 ? 1.08 : 1;
-    // Without fragments, a dot needs more than two waves to fill its lanes.
-    cycles.busy *= work.barriers > 0 && work.matrix == 0 && occupancy.waves <= 2 ? 1.1 : 1;
-    busy.push_back(llvm::formatv("{0} * {1}", picoseconds(cycles.busy * drag), count.text()));
+    cycles.busy *= dragOf(work, occupancy, machine, threads <= static_cast<double>(width));
+    busy.push_back(llvm::formatv("{0} * {1}", picoseconds(cycles.busy), count.text()));
     alone.push_back(llvm::formatv("{0} * {1}", picoseconds(cycles.alone), count.text()));
   }
   rt::Estimate estimate{

@@ -238,6 +238,8 @@ private:
   static void noteRows(Value loaded, Work &work) {
     RankedTensorType tile = tileType(loaded);
     double bytes = static_cast<double>(tile.getNumElements()) * elementBytesOf(loaded);
+    for (const AxisShare &share : sharesOf(tile))
+      work.loadsUnevenly |= share.wraps() && !llvm::isPowerOf2_64(share.size);
     if (tile.getRank() < 2 || bytes < work.largestLoadBytes)
       return;
     work.largestLoadBytes = bytes;

@@ -31,6 +31,8 @@ struct Work {
   /// Of its largest load: the bytes of a row, and the rows that a thread reads.
   double rowBytes = HUGE_VAL, rowsAThread = 1;
   double largestLoadBytes = 0;
+  /// Whether some threads have more rows of a load than others, and the rest must be masked.
+  bool loadsUnevenly = false;
 };
 
 struct Stretch {

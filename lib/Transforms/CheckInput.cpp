@@ -12,6 +12,8 @@ namespace {
 constexpr int kMaxNesting = 128;
 
 bool isCompilersOwn(Operation *op) {
+  if (auto array = dyn_cast<AllocOp>(op))
+    return array.getApart();
   return isa<WorkgroupIdOp, ArgumentOp, BufferOp, ViewOp, PartialReduceOp, ConvertLayoutOp, StageOp,
              StageWriteOp, StageReadOp, SubgroupIdOp, ShuffleOp, FragmentLoadOp, FragmentStoreOp,
              FragmentSplatOp, FragmentLengthOp, FragmentGetOp, FragmentSetOp, FragmentPlacesOp,
@@ -19,8 +21,6 @@ bool isCompilersOwn(Operation *op) {
 }
 
 bool isKnown(Operation *op) {
-  if (auto array = dyn_cast<AllocOp>(op))
-    return !array.getApart();
   if (auto extract = dyn_cast<vector::ExtractOp>(op))
     return !extract.hasDynamicPosition() && extract.getStaticPosition().size() == 1 &&
            extract.getStaticPosition()[0] >= 0;
