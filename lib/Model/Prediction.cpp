@@ -23,6 +23,8 @@ constexpr int64_t kBaseRegisters = 24;
 constexpr int64_t kIndexRegisters = 12;
 /// What memory loses on each run of adjacent bytes that a loop reads.
 constexpr double kRowCostBytes = 36;
+/// What a launch takes more if it has fragments, however little it does.
+constexpr double kFirstFragmentCycles = 1800;
 
 struct Occupancy {
   int64_t registers, resident, waves;
@@ -100,7 +102,7 @@ Cycles cyclesOf(const Work &work, const Machine &machine, double threads, bool i
   if (isLoop && !meets) {
     // Such a loop streams best by a few long rows to a small workgroup.
     double extraRows = std::max(work.rowsAThread - 2, 0.0);
-    busy += 13000 * threads / machine.lanes / work.rowBytes;
+    busy += 15000 * threads / machine.lanes / work.rowBytes;
     busy *= 1 + 0.05 * extraRows + (work.rowsAThread > 1 && threads >= 256 ? 0.08 : 0);
     // Left to itself, a driver issues some of the loads only after others have come.
     if (work.waits > 0) {
@@ -124,7 +126,7 @@ double dragOf(const Work &work, const Occupancy &occupancy, const Machine &machi
     return drag;
   // With no other workgroup to run, a core idles at each barrier.
   if (occupancy.resident == 1)
-    drag *= isTight ? 1.15 : 1.08;
+    drag *= work.matrix > 0 && isTight ? 1.15 : 1.08;
   // Without fragments, a dot needs more than two waves to fill its lanes.
   return work.matrix == 0 && occupancy.waves <= 2 ? drag * 1.1 : drag;
 }
@@ -147,17 +149,20 @@ Prediction predict(KernelOp planned, const Machine &machine) {
 
   double launch = machine.launchMicroseconds * 1000 * machine.gigahertz;
   double rowBytes = HUGE_VAL;
+  bool hasFragments = false;
   SmallVector<std::string> busy, alone;
   std::vector<Stretch> stretches = stretchesOf(planned, width);
   for (const auto &[count, work] : stretches) {
     Cycles cycles = cyclesOf(work, machine, threads, count != 1);
     launch += fetchCyclesOf(work);
+    hasFragments |= work.matrix > 0;
     if (count != 1)
       rowBytes = std::min(rowBytes, work.rowBytes);
     cycles.busy *= dragOf(work, occupancy, machine, threads <= static_cast<double>(width));
     busy.push_back(llvm::formatv("{0} * {1}", picoseconds(cycles.busy), count.text()));
     alone.push_back(llvm::formatv("{0} * {1}", picoseconds(cycles.alone), count.text()));
   }
+  launch += hasFragments ? kFirstFragmentCycles : 0;
   rt::Estimate estimate{
       .busy = rt::Expression(llvm::join(busy, " + ")),
       .alone = rt::Expression(llvm::join(alone, " + ")),
