@@ -101,4 +101,14 @@ void describeLaunch(rt::Variant &variant, DictionaryAttr launch) {
     variant.mayAlias.emplace_back(aliases[i], aliases[i + 1]);
 }
 
+Contract contractOf(KernelOp candidate, KernelOp simplified) {
+  rt::Variant variant;
+  describeLaunch(variant, simplified.getLaunchAttr());
+  std::erase_if(variant.checks, [&](const rt::Check &check) {
+    return llvm::none_of(candidate.getOps<RequireOp>(),
+                         [&](RequireOp op) { return op.getMessage() == check.message; });
+  });
+  return {std::move(variant.checks), std::move(variant.mayAlias)};
+}
+
 } // namespace iron

@@ -57,6 +57,17 @@ Plan plan(mlir::OwningOpRef<mlir::ModuleOp> simplified, const rt::ValueMap &sche
 /// Fills in what the host needs, from the attribute of a simplified kernel or a lowered module.
 void describeLaunch(rt::Variant &variant, mlir::DictionaryAttr launch);
 
+/// What an author says of the calls that a kernel takes. Checks against overflow are left out,
+/// since nearly every tile size has its own.
+struct Contract {
+  std::vector<rt::Check> required;
+  decltype(rt::Variant::mayAlias) mayAlias;
+
+  bool operator==(const Contract &) const = default;
+};
+
+Contract contractOf(KernelOp candidate, KernelOp simplified);
+
 } // namespace iron
 
 #endif

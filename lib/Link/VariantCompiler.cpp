@@ -22,34 +22,60 @@ constexpr size_t kMaxCandidates = 1024;
 struct Fit {
   Config config;
   Plan plan;
-  double strain = 0;
 };
 
-/// The first candidate that fits with registers to spare, or else the one that needs fewest. A
-/// `frugal` plan gives up speed to save shared memory.
-FailureOr<Fit> firstFit(Candidates &candidates, const VariantKey &key, const Machine *machine,
-                        bool frugal) {
+/// A `frugal` plan gives up speed to save shared memory.
+FailureOr<Fit> fitOf(KernelOp candidate, size_t index, const VariantKey &key, bool frugal) {
+  OwningOpRef<ModuleOp> simplified = candidate ? simplify(candidate, key) : nullptr;
+  if (!simplified)
+    return failure();
+  Fit fit{{index}, {std::move(simplified)}};
+  if (frugal) {
+    fit.plan.kernel().setScheduleAttr(candidate.getSchedule().withoutWidening());
+    if (!candidate.getScheduleAttr())
+      fit.config.schedule["widen_operands"] = false;
+  }
+  fit.plan = plan(std::move(fit.plan.module));
+  return fit;
+}
+
+size_t countOf(const Candidates &candidates) {
+  return std::min(candidates.tunings().size(), kMaxCandidates);
+}
+
+/// The first candidate that fits with registers to spare, or else the one that needs fewest.
+FailureOr<Fit> firstFit(Candidates &candidates, const VariantKey &key, bool frugal) {
   Fit best;
-  for (size_t index = 0; index < std::min(candidates.tunings().size(), kMaxCandidates); ++index) {
-    KernelOp candidate = candidates.require(index);
-    OwningOpRef<ModuleOp> simplified = candidate ? simplify(candidate, key) : nullptr;
-    if (!simplified)
+  for (size_t index = 0; index < countOf(candidates); ++index) {
+    FailureOr<Fit> next = fitOf(candidates.require(index), index, key, frugal);
+    if (failed(next))
       return failure();
-    Fit next{{index}, {std::move(simplified)}};
-    if (frugal) {
-      next.plan.kernel().setScheduleAttr(candidate.getSchedule().withoutWidening());
-      if (!candidate.getScheduleAttr())
-        next.config.schedule["widen_operands"] = false;
-    }
-    next.plan = plan(std::move(next.plan.module));
-    // No search follows for a kernel with `threads`.
-    if (machine && next.plan.module && candidate.getThreads())
-      next.strain = predict(next.plan.kernel(), *machine).strain;
-    if (!best.plan.module || (next.plan.module && std::pair(next.strain, next.plan.registers) <
-                                                      std::pair(best.strain, best.plan.registers)))
-      best = std::move(next);
-    if (best.plan.module && best.strain == 0 && best.plan.registers <= kComfortableRegisters)
+    if (!best.plan.module || (next->plan.module && next->plan.registers < best.plan.registers))
+      best = std::move(*next);
+    if (best.plan.module && best.plan.registers <= kComfortableRegisters)
       break;
+  }
+  return best;
+}
+
+/// From `best` on, the first that should not spill and takes the same calls, or else the one that
+/// should spill least.
+Fit firstUnstrained(Fit best, Candidates &candidates, const VariantKey &key,
+                    const Machine &machine) {
+  ScopedDiagnosticHandler quiet(key.target.getContext(), [](Diagnostic &) { return success(); });
+  Contract contract = contractOf(candidates.find(best.config.candidate), best.plan.kernel());
+  double least = predict(best.plan.kernel(), machine).strain;
+  for (size_t index = best.config.candidate + 1; least > 0 && index < countOf(candidates);
+       ++index) {
+    KernelOp candidate = candidates.find(index);
+    FailureOr<Fit> next = fitOf(candidate, index, key, /*frugal=*/false);
+    if (failed(next) || !next->plan.module ||
+        contractOf(candidate, next->plan.kernel()) != contract)
+      continue;
+    if (double strain = predict(next->plan.kernel(), machine).strain; strain < least) {
+      least = strain;
+      best = std::move(*next);
+    }
   }
   return best;
 }
@@ -126,10 +152,32 @@ FailureOr<Outcome> lowerAll(ArrayRef<Config> configs, Candidates &candidates, co
   return Outcome(std::move(rivals));
 }
 
-FailureOr<Fit> anyFit(Candidates &candidates, const VariantKey &key, const Machine *machine) {
-  FailureOr<Fit> fit = firstFit(candidates, key, machine, /*frugal=*/false);
-  return succeeded(fit) && !fit->plan.module ? firstFit(candidates, key, machine, /*frugal=*/true)
+FailureOr<Fit> anyFit(Candidates &candidates, const VariantKey &key) {
+  FailureOr<Fit> fit = firstFit(candidates, key, /*frugal=*/false);
+  return succeeded(fit) && !fit->plan.module ? firstFit(candidates, key, /*frugal=*/true)
                                              : std::move(fit);
+}
+
+/// Only lowering tells whether a config's constants take a buffer, which a device may not have to
+/// spare. So none may need more than both the `first` that fits and the least device has.
+LogicalResult dropGreedy(Rivals &rivals, const Fit &first, const Machine *machine) {
+  constexpr const char *kBuffers = "maxPerStageDescriptorStorageBuffers";
+  auto buffersOf = [&](const CompiledVariant &each) {
+    const auto &limits = each.variant.requirements.limits;
+    return limits.contains(kBuffers) ? limits.at(kBuffers) : 0;
+  };
+  auto most = rt::floorLimits().at(kBuffers);
+  auto isGreedy = [&](const CompiledVariant &each) { return buffersOf(each) > most; };
+  if (llvm::none_of(rivals, isGreedy))
+    return success();
+  FailureOr<CompiledVariant> compiled = lower(first, machine);
+  if (failed(compiled))
+    return failure();
+  most = std::max(most, buffersOf(*compiled));
+  std::erase_if(rivals, isGreedy);
+  if (rivals.empty())
+    rivals.push_back(std::move(*compiled));
+  return success();
 }
 
 bool needsNoStrainWithoutFragments(Candidates &candidates, VariantKey key, const Ranking &ranking) {
@@ -139,7 +187,7 @@ bool needsNoStrainWithoutFragments(Candidates &candidates, VariantKey key, const
   key.target = TargetAttr::get(target.getContext(), target.getSharedBytes(), target.getMaxThreads(),
                                target.getSubgroupSize(), target.getFeatures(), {});
   ScopedDiagnosticHandler quiet(target.getContext(), [](Diagnostic &) { return success(); });
-  FailureOr<Fit> fit = anyFit(candidates, key, ranking.machine);
+  FailureOr<Fit> fit = anyFit(candidates, key);
   if (failed(fit) || !fit->plan.module)
     return false;
   Picks picks = searchFrom(fit->config, fit->plan.kernel(), candidates, key, ranking);
@@ -159,7 +207,7 @@ FailureOr<Outcome> compileVariants(Candidates &candidates, const VariantKey &key
     if (Picks picks = pickFromShortlist(candidates, key, ranking); !picks.configs.empty())
       return lowerPicks(picks);
 
-  FailureOr<Fit> fit = anyFit(candidates, key, ranking.machine);
+  FailureOr<Fit> fit = anyFit(candidates, key);
   if (failed(fit))
     return failure();
   if (!fit->plan.module)
@@ -167,10 +215,18 @@ FailureOr<Outcome> compileVariants(Candidates &candidates, const VariantKey &key
   if (fit->plan.kernel().getNarrowing() != key.narrowing)
     return Outcome(Misfit{"no dot can be narrowed"});
   // The model knows what tiles cost, and not how a thread's own accesses meet its neighbours'.
-  if (ranking.most > 0 && !fit->plan.kernel().getThreads())
+  if (ranking.machine && fit->plan.kernel().getThreads()) {
+    fit = firstUnstrained(std::move(*fit), candidates, key, *ranking.machine);
+  } else if (ranking.most > 0) {
     if (Picks picks = searchFrom(fit->config, fit->plan.kernel(), candidates, key, ranking);
-        !picks.configs.empty())
-      return lowerPicks(picks);
+        !picks.configs.empty()) {
+      FailureOr<Outcome> outcome = lowerPicks(picks);
+      Rivals *rivals = succeeded(outcome) ? std::get_if<Rivals>(&*outcome) : nullptr;
+      if (rivals && failed(dropGreedy(*rivals, *fit, ranking.machine)))
+        return failure();
+      return outcome;
+    }
+  }
   FailureOr<CompiledVariant> compiled = lower(*fit, ranking.machine);
   if (failed(compiled))
     return failure();

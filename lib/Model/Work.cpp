@@ -224,8 +224,8 @@ private:
     double run = static_cast<double>(along.vector) * elementBytesOf(value);
     double accesses = static_cast<double>(accessesFor(tileType(value)));
     double lanes = static_cast<double>(std::min(along.lanes.count, width));
-    double rows = std::min(static_cast<double>(width) / lanes,
-                           static_cast<double>(tileType(value).getNumElements() / along.size));
+    int64_t tileRows = tileType(value).getNumElements() / along.size;
+    double rows = std::min(static_cast<double>(width) / lanes, static_cast<double>(tileRows));
     double lines = rows * std::max(lanes * run / kCacheLineBytes, 1.0);
     if (skewed.contains(value)) {
       work.integers += kShiftsAnAccess * accesses;

@@ -43,16 +43,6 @@ LogTimes lesser(LogTimes a, const LogTimes &b) {
 
 double meanOf(const LogTimes &times) { return times.sum() / static_cast<double>(times.size()); }
 
-/// The conditions of the author's `iron.require`s, without those that guard against overflow.
-std::vector<rt::Check> statedChecks(KernelOp candidate, const rt::Variant &variant) {
-  std::vector<rt::Check> stated = variant.checks;
-  std::erase_if(stated, [&](const rt::Check &check) {
-    return llvm::none_of(candidate.getOps<RequireOp>(),
-                         [&](RequireOp op) { return op.getMessage() == check.message; });
-  });
-  return stated;
-}
-
 class Search {
 public:
   Search(Candidates &candidates, const VariantKey &key, const Ranking &ranking)
@@ -72,10 +62,10 @@ public:
     describeLaunch(variant, kernel.getLaunchAttr());
     if (trials.empty()) {
       probes.emplace(candidate, variant, *ranking.machine);
-      checks = statedChecks(candidate, variant);
+      contract = contractOf(candidate, kernel);
     }
     std::optional<LogTimes> times = probes->empty() ? std::nullopt : probes->timesOf(variant);
-    if (!times || statedChecks(candidate, variant) != checks)
+    if (!times || contractOf(candidate, kernel) != contract)
       return nullptr;
     if (prediction.strain > 0)
       *times += kAnyStrain + kPerStrain * std::log1p(prediction.strain);
@@ -186,7 +176,7 @@ private:
 
   std::map<size_t, OwningOpRef<ModuleOp>> modules;
   std::optional<Probes> probes;
-  std::vector<rt::Check> checks;
+  Contract contract;
   std::set<Config> tried;
   std::deque<Trial> trials;
   /// By a move's name, the latest first.

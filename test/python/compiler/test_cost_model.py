@@ -145,6 +145,56 @@ def test_values_that_would_refuse_other_calls_or_do_not_compile_are_passed_over(
     assert {json.dumps(v["tuning"]) for v in variants_of(fill, "nvidia")} == {'{"B": 64, "WAY": 0}'}
 
 
+def test_values_that_would_refuse_a_call_in_place_are_passed_over():
+    @iron.kernel(typical={"N": (2**22, 2**24)})
+    def copy(x: iron.In[iron.f32, N], y: iron.Out[iron.f32, N], B: iron.Tune[64, 512]):
+        if B == 64:
+            iron.may_alias(x, y)
+        start = iron.grid(iron.cdiv(N, B)) * B
+        iron.store(y, start, iron.load(x, start, B))
+
+    assert {v["tuning"]["B"] for v in variants_of(copy, "nvidia")} == {64}
+
+
+def test_a_kernel_with_threads_passes_over_values_that_spill_fail_or_refuse():
+    @iron.kernel(threads=64)
+    def moments(x: iron.In[iron.f32, M, K], y: iron.Out[iron.f32, M, K], U: iron.Tune[32, 3, 6, 4]):
+        assert U % 2 == 0
+        iron.require(K % (6 if U == 6 else 32) == 0, "K must be whole runs")
+        row, first, second = iron.thread_grid(M), iron.zeros((U,)), iron.zeros((U,))
+        for k in range(0, K, U):
+            values = iron.load(x[row], k, U)
+            first, second = first + values, second + values * values
+        iron.store(y[row], 0, first * second)
+
+    chosen = [variants_of(moments, target)[0]["tuning"]["U"] for target in ("nvidia", "intel-xe2")]
+    assert chosen == [32, 4]
+
+
+def test_values_whose_constants_take_a_buffer_too_many_are_passed_over():
+    row = iron.In[iron.f32, N]
+
+    @iron.kernel(typical={"N": (2**22, 2**24)})
+    def windowed(
+        a: row,
+        b: row,
+        c: row,
+        d: row,
+        e: row,
+        f: row,
+        g: row,
+        y: iron.Out[iron.f32, N],
+        B: iron.Tune[32, 512],
+    ):
+        start = iron.grid(iron.cdiv(N, B)) * B
+        values = iron.constant(np.resize(np.hanning(32), B), iron.f32)[iron.arange(B)]
+        for factor in (a, b, c, d, e, f, g):
+            values *= iron.load(factor, start, B)
+        iron.store(y, start, values)
+
+    assert {v["tuning"]["B"] for v in variants_of(windowed, "floor")} == {32}
+
+
 def test_the_cache_keeps_a_search(tmp_path, monkeypatch):
     monkeypatch.setenv("IRON_CACHE_DIR", str(tmp_path))
     first, compiles = bundle_of(product, "amd-rdna2"), Compiles(monkeypatch)
