@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from xml.sax.saxutils import escape
 
-_LABELS, _UNIT, _LINE, _TOP = 230, 150, 18, 34
+_LABELS, _UNIT, _LINE, _TOP = 330, 100, 18, 34
 
 
 def ratios_svg(ratios: Mapping[str, float], title: str) -> str:
