@@ -26,7 +26,7 @@ M, N = iron.dims("M N")
 def transpose(
     x: iron.In[iron.f32, M, N],
     y: iron.Out[iron.f32, N, M],
-    # Untuned, a call gets the first values that fit, which suit a matrix of few rows badly.
+    # Untuned, a CPU gets the first values that fit, which suit a matrix of few rows badly.
     BM: iron.Tune[64, 8],
     BN: iron.Tune[32, 128],
 ) -> None:

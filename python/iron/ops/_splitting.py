@@ -16,6 +16,7 @@ LAYERS = {"N": (512, 16384), "K": (512, 16384)}
 """The typical sizes of weights."""
 STRIPS = {"M": (8, FEW_ROWS)}
 TILES = LAYERS | {"M": (FEW_ROWS + 1, 4096), "S": (1, 3)}
+_MOST_RUN_ROWS = 16
 _ENOUGH_TILES = 128
 _SHORTEST_PART = 512
 _STEP = 256
@@ -27,7 +28,7 @@ _MAX_PARTIAL_SUMS = 2**24
 def goes_by_rows(splits: int, rows: int) -> bool:
     if splits == BY_SHAPE:
         return rows <= 4
-    return rows <= (FEW_ROWS if splits == BY_ROWS else VECTOR_ROWS)
+    return rows <= (_MOST_RUN_ROWS if splits == BY_ROWS else VECTOR_ROWS)
 
 
 @iron.func

@@ -1,5 +1,6 @@
 """`iron tune` on a device, and what calls and builds make of tuning files."""
 
+import dataclasses
 import json
 import re
 import runpy
@@ -18,6 +19,7 @@ from iron._runtime.launch import Bundle, last_variant
 from iron._tools.cli import main
 from iron._tools.tuner import problems, stopwatch
 from iron._tools.tuner.file import read_tables, text_of
+from iron._tools.tuner.steps import Steps
 from linking import Compiles
 
 VERSION_1 = processes.DATA / "format_v1.tuning.json"
@@ -278,6 +280,28 @@ def test_wrong_and_broken_candidates_are_reported_and_a_run_resumes(source, caps
     [table] = read_tables(source.with_suffix(".tuning.json"))
     assert [row.shape["N"] for row in table.measured] == [256, 300, 512]
     assert [row.tolerance for row in table.measured] == [0.03, 0.07, 0.03]
+
+
+def test_a_step_reads_the_indices_that_earlier_steps_wrote():
+    chosen = np.arange(48, dtype=np.int32).reshape(24, 2) % 4
+    x, w, out = (np.ones(shape, np.float16) for shape in [(24, 1, 32), (4, 8, 32), (24, 2, 8)])
+    given = {"x": x, "w": w, "experts": chosen, "out": out}
+    arrays = {name: iron.asarray(value) for name, value in given.items()}
+    problem = problems.Problem(iron.ops.expert_linear, problems.Memory(current_device()), arrays)
+    *_, product = Steps(problem, {"UNSORTED": 1}).problems()
+    order = np.argsort(chosen, axis=None, kind="stable")
+    np.testing.assert_array_equal(product.arrays["order"].numpy(), order)
+
+
+def test_no_limit_on_registers_shuts_out_the_models_choice(source, capsys, monkeypatch):
+    def ranked(trials):
+        return [dataclasses.replace(trials.default, tuning=(("B", 4096),))]
+
+    source.write_text(SOURCE.replace("64, 32, 16, 8, 4", "64, 4096") + "iron.export(double)")
+    monkeypatch.setattr("iron._tools.tuner.trials._MAX_REGISTERS", 4)
+    monkeypatch.setattr("iron._tools.tuner.trials.KernelTrials.ranked_by_model", ranked)
+    [kernel] = tune(capsys, source, "-k", "double", "--choices=")
+    assert kernel["valid_candidates"] == 2
 
 
 def test_an_op_is_tuned_after_its_kernels_at_the_shapes_that_they_get(source, capsys, monkeypatch):

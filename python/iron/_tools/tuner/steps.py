@@ -2,19 +2,27 @@
 
 import itertools
 import math
+from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from ..._core.annotations import In
+from ..._core.dtypes import i32, i64, u32, u64
 from ..._core.precision import precision_in
 from ..._core.signature import Settings
 from ..._frontend.steps import Step
 from ..._interpreter.op_builder import CallPath
 from ..._language.host.views import View
+from ..._runtime.array import Array, upload
 from .problems import Problem
 
 
 class Steps:
-    """Each callee gets the views that it would, but over memory that no other step has filled."""
+    """Each callee gets the views that it would, but over random values.
+
+    Scratch that may hold indices decides what work is done, so the steps that write it are run.
+    """
 
     def __init__(self, problem: Problem, tuning: Settings) -> None:
         self._problem = problem
@@ -31,12 +39,18 @@ class Steps:
         return sum(math.prod(each.shape) * each.dtype.numpy.itemsize for each in tensors)
 
     def problems(self) -> list[Problem]:
-        return [self._problem_of(step) for step in self._path.steps]
+        tensors: Any = self._path.scratch
+        indices = {
+            name: upload(np.zeros(each.shape, each.dtype.numpy), self._problem.memory.device)
+            for name, each in tensors.items()
+            if each.dtype in (i32, u32, i64, u64)
+        }
+        return [self._problem_of(step, indices) for step in self._path.steps]
 
-    def _problem_of(self, step: Step) -> Problem:
+    def _problem_of(self, step: Step, indices: Mapping[str, Array]) -> Problem:
         signature, memory = step.callee._definition.signature, self._problem.memory
         arguments: dict[str, Any] = {**precision_in(self._problem.constants), **step.arguments}
-        slots = itertools.count()
+        slots, written = itertools.count(), {}
         for place, name in enumerate(step.arguments):
             if not isinstance(arguments[name], View):
                 continue
@@ -44,10 +58,16 @@ class Steps:
             layout = list(view.shape), list(view._strides)
             if not isinstance(signature.tensors[name], In):
                 arguments[name] = memory.output(view.dtype, *layout, next(slots))
+                if view._name in indices:
+                    written[name] = indices[view._name]._view(*layout, view._offset)
+            elif view._name in indices:
+                arguments[name] = indices[view._name]._view(*layout, view._offset)
             elif view._role == "in":
                 source = self._problem.arrays[view._name]
                 arguments[name] = source._view(*layout, source._offset + view._offset)
             else:
                 arguments[name] = memory.random(view.dtype, *layout, place)
         callee: Any = step.callee
+        if written:
+            callee._call_unadapted(arguments | written)
         return Problem(callee, memory, arguments)

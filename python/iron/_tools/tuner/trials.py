@@ -244,8 +244,10 @@ class KernelTrials(DeviceTrials):
         self.default = Config(tuning, any_alignment=is_ragged)
         limit = {"max_registers": _MAX_REGISTERS}
         self._definition = dataclasses.replace(self.kernel._definition, attributes=limit)
+        # The limit counts whole tiles, and the model knows how little of them is live at once.
         try:
-            self._compile(self.default)
+            for config in (self.default, *self.ranked_by_model()):
+                self._compile(config)
         except CompileError:
             self._definition = self.kernel._definition
         self.prepare([self.default], math.inf)
