@@ -68,6 +68,8 @@ void KernelOp::describeLaunch(StringRef name, ArrayRef<std::string> strings) {
 }
 
 LogicalResult DimOp::verify() {
+  if (getName() == "precision" && isOnHost(*this))
+    return verifyCounts(*this, getType());
   if (auto entry = (*this)->getParentOfType<EntryOp>())
     for (auto parameter : entry.getParameters().getAsRange<ParameterAttr>())
       for (StringRef axis : parameter.getShape().getAsValueRange<StringAttr>())

@@ -166,6 +166,9 @@ bool haveSameSignature(EntryOp a, EntryOp b) {
 rt::Entry entryOf(EntryOp instance) {
   valuesOf(instance.getConstantsAttr()); // It names a constant that is no setting.
   rt::Entry entry{.name = instance.getEntry().str(), .isPrivate = instance.getIsPrivate()};
+  for (const auto &[name, origin] :
+       valuesOf(instance->getAttrOfType<DictionaryAttr>("iron.divisible")))
+    entry.divisible[name] = rt::toText(origin);
   std::vector<rt::Parameter> &parameters = entry.parameters;
   for (unsigned index = 0; index < instance.getParameters().size(); ++index)
     parameters.push_back(describe(instance, index));
@@ -189,7 +192,7 @@ size_t declare(rt::Manifest &manifest, EntryOp instance) {
   auto entry = std::ranges::find(manifest.entries, own.name, &rt::Entry::name);
   if (entry == manifest.entries.end())
     entry = manifest.entries.insert(entry, own);
-  if (entry->isPrivate != own.isPrivate ||
+  if (entry->isPrivate != own.isPrivate || entry->divisible != own.divisible ||
       !std::ranges::equal(entry->parameters, own.parameters, agree))
     refuse("an earlier kernel named '", own.name, "' has other parameters or constants");
   for (auto [known, parameter] : llvm::zip(entry->parameters, own.parameters))

@@ -23,6 +23,7 @@ from ._language.atomics import (
 )
 from ._language.dot import dot
 from ._language.grid import grid, program_id
+from ._language.host.precision import is_fast
 from ._language.host.views import scratch
 from ._language.launch import cost, may_alias, require
 from ._language.maths import (
@@ -165,6 +166,7 @@ __all__ = [
     "i16",
     "i32",
     "i64",
+    "is_fast",
     "isinf",
     "isnan",
     "kernel",

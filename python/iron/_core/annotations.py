@@ -34,6 +34,8 @@ class DTypeVar:
     """Whether a call may also choose any quantised format."""
     _dense_as: "DTypeVar | None" = None
     """The variable that it equals unless it is a format."""
+    _may_be_narrower: bool = False
+    """Whether it may also be any of its dtypes where that variable is f32."""
 
     @property
     def _may_be_quantised(self) -> bool:
@@ -45,7 +47,12 @@ class DTypeVar:
 
 @blames_caller
 def dtype_var(
-    name: str, /, *dtypes: DType | DTypeVar, default: DTypeVar | None = None, formats: bool = False
+    name: str,
+    /,
+    *dtypes: DType | DTypeVar,
+    default: DTypeVar | None = None,
+    formats: bool = False,
+    narrower: bool = False,
 ) -> DTypeVar:
     """Makes a dtype variable: `T = iron.dtype_var("T", iron.f16, iron.f32)`.
 
@@ -54,6 +61,7 @@ def dtype_var(
 
     With `formats=True` it may also be any quantised format; a bundle has those that `iron.export`
     lists. `iron.dtype_var("W", T, formats=True)` is either a format or the same dtype as `T`.
+    With `narrower=True` too, it may be any of the dtypes of `T` where that is f32.
     """
     name = checked_name(name, "a dtype variable")
     if name in BY_NAME:
@@ -67,7 +75,18 @@ def dtype_var(
         raise CompileError(f"the dtype variable {name} lists no dtypes")
     match dtypes:
         case [DTypeVar() as other] if formats and not default and not other._may_be_quantised:
-            return DTypeVar(name, other.dtypes, _takes_formats=True, _dense_as=other)
+            return DTypeVar(
+                name,
+                other.dtypes,
+                _takes_formats=True,
+                _dense_as=other,
+                _may_be_narrower=bool(narrower),
+            )
+    if narrower:
+        raise CompileError(
+            f"narrower=True needs {name} to follow another dtype variable",
+            f'write iron.dtype_var("{name}", T, formats=True, narrower=True)',
+        )
     listed = tuple(dict.fromkeys(map(_checked_tensor_dtype, dtypes)))
     if default is not None and not (
         isinstance(default, DTypeVar) and {*default.dtypes} <= {*listed}

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .annotations import Choice, Setting
+from .divisible import Divisible
 from .function import Function
 from .signature import Settings, Signature
 from .source import Source
@@ -23,6 +24,7 @@ class Definition:
     """The kernel op's `by_address` and `max_registers`, for tests and the tuner."""
     typical: Mapping[str, tuple[int, int]] = field(default_factory=dict)
     """For some dimensions and scalars, the least and the most that they usually are."""
+    divisible: Divisible = field(default_factory=dict)
     threads: int | None = None
     simd: int | None = None
     is_op: bool = False

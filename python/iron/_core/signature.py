@@ -58,6 +58,8 @@ class Signature:
         there), a const."""
         self.open_to_formats: set[str] = set()
         """The dtype variables that a call may also set to a format that `options` lacks."""
+        self.mixes: set[str] | None = None
+        """The dtype variables that a bundle has narrower than f32 ones, once `narrowed` knows."""
         self.precisions: tuple[Choice, ...] = ()
         """Those that an export asks a bundle to have."""
         self.on_request: set[str] = set()
@@ -92,6 +94,9 @@ class Signature:
             if var._dense_as and not isinstance(settings[name], Format):
                 names = name, var._dense_as.name
                 differ = settings[name] != settings[var._dense_as.name]
+                mixes = var._may_be_narrower and (self.mixes is None or name in self.mixes)
+                if mixes and setting_of(settings[var._dense_as.name]) == "f32":
+                    continue
                 if differ and self.unbound(settings).keys().isdisjoint(names):
                     return names
         return None
@@ -159,6 +164,9 @@ class Signature:
         other.options = {**self.options, **dict.fromkeys(unasked, (False,)), **options}
         other.on_request, other.left_out = set(), self.left_out | unasked
         other.open_to_formats = self.open_to_formats - options.keys()
+        if self.mixes is None:
+            ties = {n: var._dense_as.name for n, var in self.dtype_vars.items() if var._dense_as}
+            other.mixes = {name for name, wide in ties.items() if {name, wide} <= options.keys()}
         other.precisions = other.options.pop(PRECISION, self.precisions)
         other.consts = {name: other.options[name] for name in self.consts}
         return other

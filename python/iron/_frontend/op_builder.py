@@ -13,8 +13,10 @@ from .._core.axes import MAX_INDEX
 from .._core.definition import Entry
 from .._core.dtypes import DType
 from .._core.errors import CompileError, shown
+from .._core.precision import PRECISION
 from .._core.span import Place
 from .._language import launch, maths
+from .._language.host.precision import is_fast
 from .._language.host.sizes import ARITHMETIC, Int, Size, as_int, combine, negated, size_of, truth
 from .._language.host.views import View, row_major, scratch
 from .._language.symbolic import EndsWalk, settle, symbols_in
@@ -52,6 +54,7 @@ class OpBuilder(ABC):
     def __init__(self) -> None:
         self.place: Place = ()
         self.named_values: Mapping[str, object] = {}
+        self.serves_fast_calls = False
         self.start_path()
 
     def start_path(self) -> None:
@@ -139,6 +142,7 @@ class OpBuilder(ABC):
         settle(callee, *args, *kwargs.values())
         own: tuple[tuple[Any, Any], ...] = (
             (scratch, self._scratch),
+            (is_fast, self._is_fast),
             (launch.require, self.require),
             (launch.may_alias, self._may_alias),
         )
@@ -167,6 +171,9 @@ class OpBuilder(ABC):
                 )
         self.written.update(view._name for _, role, view in views if role != "in")
         self.add_step(step)
+
+    def _is_fast(self) -> bool:
+        return self.serves_fast_calls and self.decide(truth(Size("name", (PRECISION,))))
 
     def _may_alias(self, first: object, second: object) -> None:
         if self.rules:

@@ -5,6 +5,7 @@ import contextlib
 from .._core.definition import Definition
 from .._core.dtypes import DType
 from .._core.errors import CompileError
+from .._core.precision import PRECISION
 from .._core.signature import Options, Settings
 from .._language.host.sizes import FloatScalar, Size
 from .._language.host.views import View
@@ -18,6 +19,7 @@ from .statements import FunctionWalk
 def walk_op(op: Definition, settings: Settings, deferred: Options, builder: OpBuilder) -> None:
     """`settings` has the `Tune` values, and all of the op's options that are not `deferred`."""
     builder.place = (op.source.span(op.source.definition),)
+    builder.serves_fast_calls = PRECISION in settings
     try:
         with contextlib.suppress(Refused):
             shared = Trace(builder, op.signature.dtypes(settings), WalkObserver())

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._core.definition import Definition
+from .._core.precision import PRECISION
 from .._core.signature import Settings
 from .._frontend.op_builder import OpBuilder, Refused
 from .._frontend.ops import walk_op
@@ -32,7 +33,7 @@ class CallPath(OpBuilder):
         self.aliases: list[set[str]] = []
         self.refusal = ""
         """Why the call cannot run, if it cannot."""
-        self._op, self._values, self._strides = op, values, strides
+        self._op, self._values, self._strides = op, {**values, PRECISION: 1}, strides
         walk_op(op, settings, {}, self)
 
     def fork(self, condition: Size) -> bool:

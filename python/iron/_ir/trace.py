@@ -74,6 +74,9 @@ def _kernel_attributes(kernel: Definition, constants: Settings) -> dict[str, str
     if kernel.typical:
         ranges = {n: f"array<i64: {least}, {most}>" for n, (least, most) in kernel.typical.items()}
         attributes["iron.typical"] = mlir_text.dictionary(ranges)
+    if kernel.divisible:
+        origins = {name: origin or "" for name, origin in kernel.divisible.items()}
+        attributes["iron.divisible"] = mlir_text.settings(origins)
     if PRECISION in constants:
         attributes["narrowing"] = "#iron.narrowing<accumulator>"
     for key, count in (("threads", kernel.threads), ("simd", kernel.simd)):

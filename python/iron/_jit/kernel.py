@@ -11,6 +11,7 @@ from .._core.annotations import Choice, Setting, Tune
 from .._core.arguments import name_arguments
 from .._core.cases import Cases
 from .._core.definition import Definition, Entry
+from .._core.divisible import Divisible, checked_divisible
 from .._core.errors import ArgumentError, CompileError
 from .._core.signature import Settings, Signature
 from .._core.source import running_span
@@ -45,12 +46,14 @@ class Kernel(Entry):
         threads: object = None,
         simd: object = None,
         typical: object = None,
+        divisible: object = None,
     ) -> None:
         super().__init__(function, "@iron.kernel")
         signature = Signature(self._source, enclosing)
         try:
             threads, simd = checked_workgroup(threads, simd)
             ranges = checked_typical(typical, signature)
+            cuts = checked_divisible(divisible, signature)
         except CompileError as error:
             raise error._at(self._source.span(self._source.definition)) from None
         self._definition = Definition(
@@ -59,6 +62,7 @@ class Kernel(Entry):
             signature,
             signature.tunes,
             typical=ranges,
+            divisible=cuts,
             threads=threads,
             simd=simd,
             tuned_as=self._name,
@@ -192,7 +196,11 @@ type _Decorator = Callable[[Callable[..., object]], Kernel]
 def kernel(function: Callable[..., object], /) -> Kernel: ...
 @overload
 def kernel(
-    *, threads: int | None = None, simd: int | None = None, typical: Typical | None = None
+    *,
+    threads: int | None = None,
+    simd: int | None = None,
+    typical: Typical | None = None,
+    divisible: Divisible | None = None,
 ) -> _Decorator: ...
 def kernel(
     function: Callable[..., object] | None = None,
@@ -201,17 +209,21 @@ def kernel(
     threads: int | None = None,
     simd: int | None = None,
     typical: Typical | None = None,
+    divisible: Divisible | None = None,
 ) -> Kernel | _Decorator:
     """Makes a kernel of a function. Each parameter's annotation says what it is.
 
     A call compiles it for the device, once for each setting of its dtypes and consts. With
     `threads`, it says what each of that many threads does, and `simd` fixes a SIMD group's width.
     `typical`, such as `{"M": (1, 16)}`, tells the cost model which sizes matter most.
+    `divisible`, such as `{"N": None}`, lets a call with a huge tensor be cut in pieces along `N`.
     """
 
     def decorate(function: Callable[..., object], depth: int = 1) -> Kernel:
         try:
-            return Kernel(function, sys._getframe(depth).f_locals, threads, simd, typical)
+            return Kernel(
+                function, sys._getframe(depth).f_locals, threads, simd, typical, divisible
+            )
         except CompileError as error:
             raise error._at(*running_span(sys._getframe(depth))).with_traceback(None) from None
 

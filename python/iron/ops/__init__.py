@@ -11,6 +11,7 @@ from ._products.experts import expert_linear
 from ._products.linear import linear
 from ._products.lookup import dequantize, embedding
 from ._products.matmul import matmul
+from ._products.normed import rms_norm_linear
 from ._rows.elementwise import add, cast, gelu, mul, sigmoid, silu, swiglu, tanh
 from ._rows.norms import group_norm, layer_norm, rms_norm
 from ._rows.reductions import argmax, cumsum, sum
@@ -37,6 +38,7 @@ __all__ = [
     "matmul",
     "mul",
     "rms_norm",
+    "rms_norm_linear",
     "rope",
     "sigmoid",
     "silu",

@@ -25,12 +25,13 @@ __all__ = [
     "is_finite",
     "is_quantised",
     "retuned",
+    "tuned_as",
 ]
 
 FLOATS = (iron.f16, iron.bf16, iron.f32)
 T = iron.dtype_var("T", *FLOATS)
-W = iron.dtype_var("W", T, formats=True)
-"""Weights: any quantised format, or else the same dtype as T."""
+W = iron.dtype_var("W", T, formats=True, narrower=True)
+"""Weights: any quantised format, or else the same dtype as T, or any where that is f32."""
 OUT = iron.dtype_var("out_dtype", *FLOATS, default=T)
 O = iron.dtype_var("O", *FLOATS)
 """The output of a private kernel, which its op always passes."""
@@ -53,6 +54,11 @@ def retuned(
         other._definition, name=name, tuned_as=name, signature=signature, typical=sizes
     )
     return other._with(renamed)
+
+
+def tuned_as[K: Kernel](name: str) -> Callable[[K], K]:
+    """Gives an entry another name in tuning files."""
+    return lambda entry: entry._with(dataclasses.replace(entry._definition, tuned_as=name))
 
 
 def defaults[K: Kernel](**values: Default) -> Callable[[K], K]:

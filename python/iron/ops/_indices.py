@@ -12,3 +12,10 @@ def as_row(index: Tile, count: Tile) -> Tile:
     if index.dtype is iron.i32:
         return index
     return iron.minimum(iron.maximum(index, -1), count).astype(iron.i32)
+
+
+@iron.func
+def row_from(index: Tile, base: Tile, count: Tile) -> Tile:
+    """Its place among the `count` rows from `base` on, or else `count`."""
+    row = as_row(index, base + count)
+    return iron.where((row >= base) & (row - base < count), row - base, count)

@@ -40,6 +40,19 @@ def linear(
     return y if residual is None else residual + y
 
 
+def rms_norm_linear(
+    x: HostArray,
+    norm: HostArray,
+    w: HostArray,
+    bias: HostArray | None,
+    activation: str | None,
+    eps: float,
+    up: HostArray | None = None,
+) -> HostArray:
+    normalised = x / np.sqrt(np.mean(x * x, axis=-1, keepdims=True) + eps) * norm
+    return linear(normalised, w, bias, activation, up)
+
+
 def expert_linear(
     x: HostArray, w: HostArray, experts: HostArray, activation: str | None
 ) -> HostArray:
@@ -55,6 +68,12 @@ def weight_tolerance(T: DType, W: DType) -> float | None:
     if not isinstance(W, Format):
         return None
     return 2.0**-4 if TOTAL in W.planes else {"f16": 2.0**-9, "bf16": 2.0**-6}.get(T.name)
+
+
+def normed_tolerance(T: DType, W: DType) -> float | None:
+    """The normalised rows may be rounded to T as well."""
+    rounding = {"f16": 2.0**-8, "bf16": 2.0**-5}.get(T.name)
+    return max(filter(None, [rounding, weight_tolerance(T, W)]), default=None)
 
 
 def conv2d(

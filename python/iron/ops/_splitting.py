@@ -14,6 +14,8 @@ Splits = iron.Tune[BY_SHAPE, BY_ROWS, 1, 2, 4, 8, 16]
 VECTOR_ROWS, FEW_ROWS = 2, 64
 LAYERS = {"N": (512, 16384), "K": (512, 16384)}
 """The typical sizes of weights."""
+BY_COLUMNS = {"M": None, "N": None}
+"""How a product is cut, if one of its tensors is past the binding range."""
 STRIPS = {"M": (8, FEW_ROWS)}
 TILES = LAYERS | {"M": (FEW_ROWS + 1, 4096), "S": (1, 3)}
 _MOST_RUN_ROWS = 16
@@ -45,7 +47,7 @@ def part_of_sum(part: Tile, parts: Tile, depth: Tile, step: int = _STEP) -> tupl
     return part * span, iron.minimum(part * span + span, depth)
 
 
-@iron.kernel(typical={"M": (4, 512), "N": (512, 8192), "S": (2, 16)})
+@iron.kernel(typical={"M": (4, 512), "N": (512, 8192), "S": (2, 16)}, divisible=BY_COLUMNS)
 def add_parts(
     parts: iron.In[iron.f32, S, M, N],
     bias: iron.In[T, N] | None,

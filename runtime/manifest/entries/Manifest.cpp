@@ -1,6 +1,7 @@
 // Look-ups in a manifest, and the checks that let a launch trust it.
 
 #include "iron/Manifest/Manifest.h"
+#include "iron/Manifest/Precision.h"
 #include "iron/Manifest/Text.h"
 
 #include <algorithm>
@@ -31,6 +32,12 @@ public:
       verifyParameter(parameter);
     for (const Parameter &parameter : entry.parameters)
       verifyExpressions(parameter.shape, Use::Shape);
+    for (const auto &[dimension, origin] : entry.divisible) {
+      const Parameter *scalar = entry.findParameter(origin);
+      bool isIndex = scalar && scalar->kind == ParameterKind::Scalar && scalar->dtype == "i32";
+      if (entry.isOp() || !dimensions.contains(dimension) || (!origin.empty() && !isIndex))
+        refuse(dimension, " is divisible, so it must be a kernel's dimension, with an i32 or none");
+    }
     for (const Variant &variant : entry.variants) {
       if (variant.recipe.has_value() != entry.isOp())
         refuse("only some of its variants have steps");
@@ -98,7 +105,8 @@ private:
       break;
     }
     if (!parameter)
-      return dimensions.contains(reference.name);
+      return dimensions.contains(reference.name) ||
+             (reference.name == precisionName && entry.isOp());
     if (parameter->kind == ParameterKind::Const)
       return std::ranges::all_of(parameter->values, [](const Value &value) {
         return std::holds_alternative<int64_t>(value) || std::holds_alternative<bool>(value);

@@ -292,12 +292,14 @@ Entry JsonNode::as() const {
   (*this)["parameters"].read(entry.parameters);
   (*this)["variants"].read(entry.variants);
   readIfThere("private", entry.isPrivate);
+  readIfThere("divisible", entry.divisible);
   return entry;
 }
 
 static void to_json(Json &json, const Entry &entry) {
   json = {{"name", entry.name}, {"parameters", entry.parameters}, {"variants", entry.variants}};
   writeIfSet(json, "private", entry.isPrivate);
+  writeIfSet(json, "divisible", entry.divisible);
 }
 
 template <>

@@ -363,6 +363,8 @@ int64_t BoundArguments::lookUpBits(const Reference &reference) const {
   const Value *value = constant(reference.name);
   if (std::optional<int64_t> integer = value ? asInteger(*value) : std::nullopt)
     return *integer;
+  if (value && reference.name == precisionName)
+    return *value == Value(std::string(fastPrecision));
   if (std::ranges::any_of(entry.parameters, [&](const Parameter &parameter) {
         return !parameter.optional &&
                (parameter.name == reference.name || mentions(parameter, reference.name));

@@ -3,6 +3,7 @@
 
 #include "plan/Plan.h"
 #include "plan/Frame.h"
+#include "plan/Halving.h"
 
 #include <algorithm>
 #include <cmath>
@@ -95,7 +96,7 @@ public:
     const Entry &entry = call.entry;
     // With no variant of the call's constants, selection fails and says why.
     if (!entry.isOp() || !call.instance())
-      return planKernel(call, explain);
+      return planInPieces(call, explain);
 
     Reasons losers;
     for (const Variant *path : rankPaths(call, room, depth, explain ? &losers : nullptr)) {
@@ -188,6 +189,36 @@ private:
     }
   }
 
+  /// Halves a call for as long as no variant reaches its tensors. If that does not help, the
+  /// refusal is that of the whole call.
+  Plan planInPieces(const Request &call, bool explain) {
+    try {
+      return planKernel(call, explain);
+    } catch (const Error &whole) {
+      if (whole.status() != IRON_ERROR_NO_VARIANT || !mayNeedHalving(call))
+        throw;
+      std::vector<std::vector<Argument>> halves = halve(call);
+      if (halves.empty() || ++visited > maxDispatches)
+        throw;
+      try {
+        Plan result = planInPieces({call.entry, halves[0], call.device, call.limits}, explain);
+        append(result, planInPieces({call.entry, halves[1], call.device, call.limits}, false));
+        return result;
+      } catch (const Error &) {
+        throw Error(whole);
+      }
+    }
+  }
+
+  static void append(Plan &plan, Plan more) {
+    std::ranges::move(more.steps, std::back_inserter(plan.steps));
+    plan.scratchBytes = std::max(plan.scratchBytes, more.scratchBytes);
+    plan.flops += more.flops;
+    plan.bytes += more.bytes;
+    plan.slices += more.slices;
+    plan.seconds += more.seconds;
+  }
+
   Plan planKernel(const Request &call, bool explain) const {
     Plan result{.index =
                     selectVariant(call, veto, standingsOf ? standingsOf(call.entry) : Standings())};
@@ -227,12 +258,7 @@ private:
               return !sampled.insert(each.kernel).second;
             });
           }
-          std::ranges::move(inner.steps, std::back_inserter(result.steps));
-          result.scratchBytes = std::max(result.scratchBytes, inner.scratchBytes);
-          result.flops += inner.flops;
-          result.bytes += inner.bytes;
-          result.slices += inner.slices;
-          result.seconds += inner.seconds;
+          append(result, std::move(inner));
         });
     result.scratchBytes = std::max(result.scratchBytes, ownEnd);
     return result;

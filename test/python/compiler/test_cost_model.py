@@ -108,6 +108,13 @@ def test_fragments_that_should_spill_give_way_to_a_lower_tier():
     assert [tier("intel-xe2", 128), tier("amd-rdna3", 128)] == ["subgroup", "coopmat"]
 
 
+@pytest.mark.parametrize("tokens", [1, 512])
+def test_an_experts_estimate_counts_its_product(tokens):
+    case = {"M": tokens, "S": 8, "X": 1, "E": 32, "N": 768, "K": 2048}
+    *_, product = steps_of(iron.ops.expert_linear, "amd-rdna2", **case)
+    assert "K" in product["variant"]["estimate"]["busy"]
+
+
 def test_a_cpu_takes_the_first_values_that_fit():
     for variant in variants_of(row_sums(), "lavapipe"):
         assert variant["tuning"] == {"BK": 1024} and "estimate" not in variant

@@ -16,6 +16,7 @@ import processes
 from iron._jit.kernel import Kernel
 from iron._jit.tuning import Tunings
 from iron._tools.cli import main
+from iron._tools.inspect.reports import Profile, kernel_report
 from iron._tools.tuner.file import read_tables
 from iron._tools.tuner.lookup import serving_tables
 
@@ -122,6 +123,15 @@ def test_a_device_of_a_lower_tier_gets_its_own_table_where_it_was_timed(open_dev
     write("iron/library.tuning.json", own_linear_table(2, [timed], tier="coopmat"))
     assert config_of_linear("q4_0", timed, target=target).any_alignment
     assert config_of_linear("q4_0", other, target=target) is None
+
+
+def test_a_table_from_when_embedding_was_a_kernel_still_serves(tmp_path, monkeypatch):
+    stored = table("iron.ops.embedding", {"BK": 512}, {}, constants={"I": "i32", "W": "f16"})
+    write(tmp_path / "old.json", stored)
+    monkeypatch.setenv("IRON_TUNING", str(tmp_path / "old.json"))
+    case = {"M": 8, "N": 64, "K": 512}
+    [step] = kernel_report(iron.ops.embedding, case, Profile("nvidia", None), [], False)["kernels"]
+    assert step["variant"]["tuning"] == {"BK": 512}
 
 
 def test_the_library_has_every_kernel_and_value_that_an_old_tuning_names():

@@ -7,32 +7,39 @@ from ..._jit.adapting import Call, adapted_op, shape_of
 from ..._jit.host_indices import rows_of
 from .. import _references
 from .._activations import Activation
-from .._common import OUT, O, T, Tensor, Tile, W
+from .._common import OUT, O, OnRequest, T, Tensor, Tile, W
 from .._cost import bytes_of
 from .._epilogue import activated
-from .._indices import INDEX, as_row
+from .._indices import INDEX, as_row, row_from
+from .halves import store_halves, wants_halves
 from .tiles import row_product, tile_product
 from .weights import as_product, takes_weights
 
 M, S, X, E, N, K, P = iron.dims("M S X E N K P")
+COUNT = iron.dim("count")
 
-_EXPERTS = {"E": (8, 128), "S": (2, 8), "N": (512, 16384), "K": (1024, 4096)}
+_EXPERTS = {"E": (8, 128), "S": (2, 8), "N": (512, 16384), "K": (1024, 4096), "base": (0, 0)}
+_BY_EXPERTS = {"E": "base", "N": None}
+"""A piece of a call has the experts from `base` on. The first also serves choices of no expert."""
 
 
-@iron.kernel(typical=_EXPERTS | {"M": (1, 16), "X": (1, 1)})
+@iron.kernel(typical=_EXPERTS | {"M": (1, 16), "X": (1, 1)}, divisible=_BY_EXPERTS)
 def expert_rows(
     x: iron.In[T, M, X, K],
     w: iron.In[W, E, N, K],
     experts: iron.In[INDEX, M, S],
     activation: Activation,
     out: iron.Out[O, M, S, N],
+    base: iron.i32,
     BN: iron.Tune[8, 4, 16, 2],
     BK: iron.Tune[1024, 2048, 512, 256],
 ) -> None:
     j, slot, token = iron.grid(iron.cdiv(N, BN), S, M)
     chosen_bytes = bytes_of(w[0]) * iron.minimum(M * S, E)
     iron.cost(flops=2 * M * S * N * K, bytes=bytes_of(x) + chosen_bytes + bytes_of(out))
-    expert = as_row(experts[token, slot], E)
+    expert = row_from(experts[token, slot], base, E)
+    if base > 0 and expert == E:
+        return
     sums = row_product(x[token], w[expert], (slot % X, j * BN), (1, BN, BK))
     iron.store(out[token], (slot, j * BN), activated(sums, None, activation, j * BN).astype(O))
 
@@ -65,7 +72,7 @@ def _chosen(experts: Tensor, count: Tile, rows: Tile) -> Tile:
     return iron.where((chosen >= 0) & (chosen < count), chosen, count)
 
 
-@iron.kernel
+@iron.kernel(divisible={"P": None})
 def gather_rows(
     x: iron.In[T, M, X, K],
     order: iron.In[iron.i32, P],
@@ -78,29 +85,51 @@ def gather_rows(
     iron.store(out, (place, j * BK), iron.load(x[row // slots], (row % X, j * BK), (1, BK)))
 
 
-@iron.kernel(typical=_EXPERTS | {"M": (8, 1024), "P": (64, 8192)})
+@iron.kernel(divisible={"P": None})
+def gather_halves(
+    x: iron.In[iron.f32, M, X, K],
+    order: iron.In[iron.i32, P],
+    slots: iron.i32,
+    out: iron.Out[iron.f16, P, K],
+    scales: iron.Out[iron.f32, P],
+    BK: iron.Tune[2048, 1024, 4096],
+) -> None:
+    place = iron.grid(P)
+    row = order[place]
+    scales[place] = store_halves(x[row // slots, row % X], out[place], BK)
+
+
+@iron.kernel(
+    typical=_EXPERTS | {"M": (8, 1024), "P": (64, 8192), "count": (8, 128)}, divisible=_BY_EXPERTS
+)
 def expert_tiles(
     x: iron.In[T, P, K],
     w: iron.In[W, E, N, K],
     order: iron.In[iron.i32, P],
-    bounds: iron.In[iron.i32, E + 1, 2],
+    bounds: iron.In[iron.i32, COUNT + 1, 2],
     activation: Activation,
     out: iron.Out[O, M, S, N],
+    count: iron.i32,
+    base: iron.i32,
+    scales: OnRequest[iron.f32, P] | None,
     BM: iron.Tune[64, 32, 128, 16],
     BN: iron.Tune[128, 64, 32],
     BK: iron.Tune[64, 32, 16],
 ) -> None:
-    i, j = iron.grid(P // BM + E + 1, iron.cdiv(N, BN))
+    i, j = iron.grid(P // BM + count + 1, iron.cdiv(N, BN))
     iron.cost(flops=2 * P * N * K, bytes=bytes_of(x) + bytes_of(w) + bytes_of(out))
     expert, first, end, passed = 0, 0, 0, 0
-    for each in range(E + 1):
+    for each in range(count + 1):
         start, stop = bounds[each, 0], bounds[each, 1]
         if passed <= i:
             expert, first, end = each, start + (i - passed) * BM, stop
         passed += iron.cdiv(stop - start, BM)
-    if first >= end:
+    is_served = (expert >= base) & (expert - base < E) | (base == 0) & (expert == count)
+    if (first >= end) | ~is_served:
         return
-    sums = tile_product(x[:end], w[expert], (first, j * BN), (0, K), (BM, BN, BK))
+    sums = tile_product(x[:end], w[expert - base], (first, j * BN), (0, K), (BM, BN, BK))
+    if scales is not None:
+        sums *= iron.load(scales, first, BM)[:, None]
     if activation is not None:
         sums = activation(sums)
     rows = iron.load(order[:end], first, BM, pad=-1)[:, None]
@@ -146,10 +175,16 @@ def expert_linear(
     iron.require(X == 1 or X == S, "x must have one row for each token, or one for each choice")
     # With few rows for each expert, sorting them would save little reading.
     if M * S <= UNSORTED * E:
-        expert_rows(x, w, experts, activation, out)
+        expert_rows(x, w, experts, activation, out, 0)
         return
     order, bounds = iron.scratch(M * S, iron.i32), iron.scratch((E + 1, 2), iron.i32)
-    ordered = iron.scratch((M * S, K), T)
     sort_by_expert(experts, E, order, bounds)
+    if wants_halves(x, w):
+        halves, scales = iron.scratch((M * S, K), iron.f16), iron.scratch(M * S, iron.f32)
+        gather_halves(x, order, S, halves, scales)
+        # Sums in f16 could not hold scaled rows.
+        expert_tiles(halves, w, order, bounds, activation, out, E, 0, scales, precision="exact")
+        return
+    ordered = iron.scratch((M * S, K), T)
     gather_rows(x, order, S, ordered)
-    expert_tiles(ordered, w, order, bounds, activation, out)
+    expert_tiles(ordered, w, order, bounds, activation, out, E, 0)

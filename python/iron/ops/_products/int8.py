@@ -6,7 +6,7 @@ from .._activations import Activation
 from .._common import O, OnRequest, T, Tensor, Tile, is_quantised, retuned
 from .._cost import state_cost
 from .._epilogue import G, activated, allow_in_place, store_gated
-from .._splitting import FEW_ROWS, LAYERS
+from .._splitting import BY_COLUMNS, FEW_ROWS, LAYERS
 
 M, N, K = iron.dims("M N K")
 CODED = iron.dtype_var("W", formats=True)
@@ -53,7 +53,7 @@ def _weight_bytes(words: Tile) -> Tile:
     return (raised & 0xF0F0F0F0 ^ 0x80808080).reshape(words.shape[0], -1).view(iron.i8)
 
 
-@iron.kernel(typical=LAYERS | {"M": (FEW_ROWS + 1, 4096)})
+@iron.kernel(typical=LAYERS | {"M": (FEW_ROWS + 1, 4096)}, divisible=BY_COLUMNS)
 def int8_tiles(
     codes: iron.In[iron.i8, M, K],
     steps: iron.In[iron.f32, M],

@@ -7,6 +7,7 @@ from .._common import FLOATS, OUT, O, OnRequest, T, Tensor, W, is_quantised, ret
 from .._cost import state_cost
 from .._epilogue import G, activated, allow_in_place, stages, store_gated
 from .._splitting import (
+    BY_COLUMNS,
     FEW_ROWS,
     LAYERS,
     STRIPS,
@@ -18,14 +19,16 @@ from .._splitting import (
     part_count,
     part_of_sum,
 )
+from .halves import halve_rows, wants_halves
 from .int8 import linear_in_bytes, wants_bytes
 from .tiles import row_product, tile_product
 from .weights import as_product, takes_weights
 
 M, N, K, S = iron.dims("M N K S")
+HALVES = iron.dtype_var("W", iron.f16, formats=True)
 
 
-@iron.kernel(typical=TILES)
+@iron.kernel(typical=TILES, divisible=BY_COLUMNS)
 def linear_tiles(
     x: iron.In[T, M, K],
     w: iron.In[W, N, K],
@@ -46,17 +49,36 @@ def linear_tiles(
     store_gated(activated(acc, bias, activation, j * BN), own, gate, before, (i * BM, j * BN))
 
 
-linear_strips = retuned(
-    linear_tiles,
-    "linear_strips",
-    STRIPS,
-    BM=(32, 16, 64),
-    BN=(64, 32, 128, 16),
-    BK=(128, 64, 32, 256),
-)
+@iron.kernel(typical=TILES, divisible=BY_COLUMNS)
+def scaled_tiles(
+    x: iron.In[iron.f16, M, K],
+    w: iron.In[HALVES, N, K],
+    bias: iron.In[iron.f32, N] | None,
+    activation: Activation,
+    out: iron.Out[O, S, M, N],
+    gate: OnRequest[iron.f32, M, N] | None,
+    residual: OnRequest[O, S, M, N] | None,
+    scales: iron.In[iron.f32, M],
+    BM: iron.Tune[128, 64, 256, 32],
+    BN: iron.Tune[128, 64, 256, 32, 112],
+    BK: iron.Tune[64, 32, 16, 128],
+) -> None:
+    """For f32 rows that `halve_rows` has rounded."""
+    i, j, part = iron.grid(iron.cdiv(M, BM), iron.cdiv(N, BN), S)
+    state_cost(M * N * K, x, w, out, gate, residual)
+    allow_in_place(residual, out)
+    acc = tile_product(x, w, (i * BM, j * BN), part_of_sum(part, S, K), (BM, BN, BK))
+    acc *= iron.load(scales, i * BM, BM)[:, None]
+    own, before = out[part], None if residual is None else residual[part]
+    store_gated(activated(acc, bias, activation, j * BN), own, gate, before, (i * BM, j * BN))
 
 
-@iron.kernel(typical=LAYERS | {"M": (1, VECTOR_ROWS)})
+_STRIP_SIZES = {"BM": (32, 16, 64), "BN": (64, 32, 128, 16), "BK": (128, 64, 32, 256)}
+linear_strips = retuned(linear_tiles, "linear_strips", STRIPS, **_STRIP_SIZES)
+scaled_strips = retuned(scaled_tiles, "scaled_strips", STRIPS, **_STRIP_SIZES)
+
+
+@iron.kernel(typical=LAYERS | {"M": (1, VECTOR_ROWS)}, divisible=BY_COLUMNS)
 def linear_rows(
     x: iron.In[T, M, K],
     w: iron.In[W, N, K],
@@ -99,8 +121,17 @@ linear_runs = retuned(
 
 
 @iron.func
+def _in_tiles(x: Tensor, scales: Tensor | None, *arguments: object) -> None:
+    if scales is None:
+        (linear_strips if M <= FEW_ROWS else linear_tiles)(x, *arguments)
+    else:  # Sums in f16 could not hold scaled rows.
+        (scaled_strips if M <= FEW_ROWS else scaled_tiles)(x, *arguments, scales, precision="exact")
+
+
+@iron.func
 def _by_tiles(
     x: Tensor,
+    scales: Tensor | None,
     splits: int,
     w: Tensor,
     bias: Tensor | None,
@@ -109,16 +140,15 @@ def _by_tiles(
     gate: Tensor | None,
     residual: Tensor | None,
 ) -> None:
-    kernel, height = (linear_strips, 32) if M <= FEW_ROWS else (linear_tiles, 128)
+    height = 32 if M <= FEW_ROWS else 128
     parts = part_count(splits, M * N, iron.cdiv(M, height) * iron.cdiv(N, 2 * FEW_ROWS), K)
     if parts > 1:
         sums = iron.scratch((parts, M, N), iron.f32)
-        kernel(x, w, None, None, sums)
+        _in_tiles(x, scales, w, None, None, sums, None, None)
         add_parts(sums, bias, activation, out, gate, residual)
     else:
-        kernel(
-            x, w, bias, activation, out[None], gate, None if residual is None else residual[None]
-        )
+        before = None if residual is None else residual[None]
+        _in_tiles(x, scales, w, bias, activation, out[None], gate, before)
 
 
 @iron.cases(
@@ -129,6 +159,7 @@ def _by_tiles(
         {"T": iron.f32, "M": 9, "N": 33, "K": 1030, "bias": True, "activation": "gelu"},
         {"M": 67, "N": 35, "K": 41, "out_dtype": iron.f32},
         {"M": 2, "N": 21, "K": 72, "activation": "silu", "up": True, "residual": True},
+        {"T": iron.f32, "W": iron.f16, "M": 19, "N": 21, "K": 72},
         {"W": "q4_k", "M": 2, "N": 21, "K": 512, "bias": True},
         {"W": "q8_0", "M": 19, "N": 37, "K": 96, "out_dtype": iron.f32},
     ],
@@ -162,5 +193,9 @@ def linear(
         kernel = vector_kernel if M <= VECTOR_ROWS else linear_runs
         kernel(x, w, bias, activation, out, up, gate, residual)
     else:
+        rows, scales = x, None
+        if wants_halves(x, w):
+            rows, scales = iron.scratch((M, K), iron.f16), iron.scratch(M, iron.f32)
+            halve_rows(x, rows, scales)
         for product in stages(w, bias, activation, out, up, gate, residual):
-            _by_tiles(x, SPLITS, *product)
+            _by_tiles(rows, scales, SPLITS, *product)

@@ -1,10 +1,10 @@
 """Rows of a table, decoded."""
 
 from ... import _api as iron
-from ..._jit.adapting import adapted_kernel
+from ..._jit.adapting import adapted_op
 from ..._jit.host_indices import rows_of
-from .._common import FLOATS
-from .._indices import INDEX, as_row
+from .._common import FLOATS, tuned_as
+from .._indices import INDEX, row_from
 from .weights import as_rows, takes_weights
 
 M, N, K = iron.dims("M N K")
@@ -34,6 +34,22 @@ def dequantize(
     iron.store(out, (i * BN, j * BK), iron.load(w, (i * BN, j * BK), (BN, BK), dtype=DECODED))
 
 
+@tuned_as("embedding")
+@iron.kernel(typical={"base": (0, 0)}, divisible={"M": None, "N": "base"})
+def table_rows(
+    indices: iron.In[INDEX, M],
+    w: iron.In[TABLE, N, K],
+    out: iron.Out[DECODED, M, K],
+    base: iron.i32,
+    BK: iron.Tune[2048, 1024, 512],
+) -> None:
+    """A piece of a call has the rows from `base` on. The first writes zeros for all others."""
+    j, place = iron.grid(iron.cdiv(K, BK), M)
+    row = row_from(indices[place], base, N)
+    if base == 0 or row < N:
+        iron.store(out, (place, j * BK), iron.load(w, (row, j * BK), (1, BK), dtype=DECODED))
+
+
 @iron.cases(
     lambda indices, w: w[indices],
     tests=[
@@ -45,14 +61,12 @@ def dequantize(
     inputs=lambda rng, M, N: {"indices": rng.integers(0, N, M)},
 )
 @takes_weights(as_rows)
-@adapted_kernel(indices=rows_of("w", 0, "rows"))
+@tuned_as("embedding_op")  # Stored tables of `embedding` are for its kernel.
+@adapted_op(indices=rows_of("w", 0, "rows"))
 def embedding(
     indices: iron.In[INDEX, iron.batch(M)],
     w: iron.In[TABLE, N, K],
     out: iron.Out[DECODED, iron.batch(M), K],
-    BK: iron.Tune[2048, 1024, 512],
 ) -> None:
     """`w[indices]`. On the device, an index outside the table gives a row of zeros."""
-    j, place = iron.grid(iron.cdiv(K, BK), M)
-    row = as_row(indices[place], N)
-    iron.store(out, (place, j * BK), iron.load(w, (row, j * BK), (1, BK), dtype=DECODED))
+    table_rows(indices, w, out=out, base=0)

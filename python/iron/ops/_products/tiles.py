@@ -28,9 +28,16 @@ def tile_product(
 
 @iron.func
 def row_product(
-    x: Tensor, w: Tensor, corner: tuple[Tile, Tile], sizes: tuple[int, int, int]
+    x: Tensor,
+    w: Tensor,
+    corner: tuple[Tile, Tile],
+    sizes: tuple[int, int, int],
+    norm: tuple[Tile, Tile, Tensor] | None = None,
 ) -> Tile:
-    """For a few rows of x. Each thread sums runs of its own, and they meet only at the end."""
+    """For a few rows of x. Each thread sums runs of its own, and they meet only at the end.
+
+    `norm` has two factors for each row of x, and one for each column.
+    """
     (row, column), (BM, BN, BK) = corner, sizes
     # A group's sum can be scaled once, but its run of x is slow to load for more than a row or two.
     by_groups = is_quantised(w) and BM <= VECTOR_ROWS
@@ -38,6 +45,8 @@ def row_product(
     sums = iron.zeros((BM, BN, BK // run))
     for k in range(0, x.shape[1], BK):
         a = iron.load(x, (row, k), (BM, BK), dtype=iron.f32)
+        if norm is not None:
+            a = a * norm[0] * norm[1] * iron.load(norm[2], k, BK, dtype=iron.f32)
         if by_groups:
             terms = _scaled_groups(a, *load_parts(w, (column, k), (BN, BK)))
         else:

@@ -42,6 +42,17 @@ def as_product(kernel: Kernel, given: dict[str, Any]) -> Any:
     return kernel(**given)
 
 
+def as_normed_product(kernel: Kernel, given: dict[str, Any]) -> Any:
+    """The norm's weight goes as x does."""
+    w = given.get("w")
+    if not isinstance(w, ReorderedArray):
+        if _is_f16(given.get("x")) and _is_f16(given.get("norm")):
+            given["norm"] = cast(given["norm"], f32)
+    elif (norm := _with_rows_of(given.get("norm"), w.shape[-1])) is not None:
+        given["norm"] = take_columns(norm, w.order)
+    return as_product(kernel, given)
+
+
 def as_rows(kernel: Kernel, given: dict[str, Any]) -> Any:
     """Decoded rows are put back in order."""
     if not isinstance(w := given.get("w"), ReorderedArray):

@@ -1,6 +1,7 @@
 #include "device/launch/Preparation.h"
 #include "device/Device.h"
 #include "device/launch/VariantSearch.h"
+#include "plan/Halving.h"
 #include "plan/Plan.h"
 
 #include <algorithm>
@@ -12,7 +13,7 @@ namespace {
 struct Preparation {
   void prepare(const Request &request, ScratchPool &pool, Streaming streaming) {
     const Entry &entry = request.entry;
-    if (!entry.isOp() && request.folding.slices <= maxSlicesAtOnce) {
+    if (!entry.isOp() && request.folding.slices <= maxSlicesAtOnce && !mayNeedHalving(request)) {
       size_t chosen = selectVariant(request, search.veto, search.standingsOf(entry));
       return add(request, request.specialize(entry.variants[chosen]), {0, request.folding.slices});
     }

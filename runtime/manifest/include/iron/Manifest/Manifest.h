@@ -207,6 +207,9 @@ struct Entry {
   std::vector<Variant> variants;
   /// Hidden from listings and from launches by name.
   bool isPrivate = false;
+  /// The dimensions along which a kernel's call may be cut in pieces. Each has the scalar to which
+  /// a piece's start is added, or "".
+  std::map<std::string, std::string, std::less<>> divisible;
   /// The manifest's. readManifest sets it, so that a call needs only its entry.
   Formats formats;
 
