@@ -9,13 +9,16 @@ then carries the state from chunk to chunk with dots alone.
 import math
 
 from ... import _api as iron
+from ..._core.annotations import FlagOnRequest
 from ..._jit.adapting import adapted_op
 from ..._jit.host_indices import bounds_in
 from .._common import T, Tensor, Tile, defaults, is_finite
 from .._cost import state_cost
 from .._epilogue import allow_in_place
 from . import sequence_references
+from .delta_tokens import DEPTHS, by_tokens
 from .sequences import check_sequences, chunk_in, sequence_count, slot_count, span_of
+from .states import FEW_TOKENS, copy_states
 
 B, L, H, HV, K, V, P, S, Z = iron.dims("B L H HV K V P S Z")
 
@@ -81,20 +84,6 @@ def delta_chunks(
 
 
 @iron.kernel
-def delta_start(
-    initial_state: iron.In[iron.f32, S, HV, K, V] | None, state: iron.Out[iron.f32, S, HV, K, V]
-) -> None:
-    BK, BV = 16, 128
-    i, head, sequence = iron.grid(iron.cdiv(K, BK), HV, S)
-    allow_in_place(initial_state, state)
-    for column in range(0, V, BV):
-        values = iron.zeros((BK, BV))
-        if initial_state is not None:
-            values = iron.load(initial_state[sequence, head], (i * BK, column), (BK, BV))
-        iron.store(state[sequence, head], (i * BK, column), values)
-
-
-@iron.kernel
 def delta_scan(
     q: iron.In[T, B, L, H, K],
     k: iron.In[T, B, L, H, K],
@@ -137,10 +126,17 @@ def delta_scan(
             iron.store(memory, (first, column), band)
 
 
+_QWEN3_NEXT = {"T": iron.bf16, "H": 16, "HV": 32, "K": 128, "V": 128}
+_STEP = {"B": 1, "L": 1, "S": 1, "initial_state": True, "final_state": True}
+
+
 @iron.cases(
     sequence_references.gated_delta_rule,
-    tests=[{"B": 2, "L": 70, "H": 1, "HV": 2, "K": 24, "V": 20}],
-    benchmarks=[{"T": iron.bf16, "B": 1, "L": 4096, "H": 16, "HV": 32, "K": 128, "V": 128}],
+    tests=[
+        {"B": 2, "L": 70, "H": 1, "HV": 2, "K": 24, "V": 20},
+        _STEP | {"H": 1, "HV": 2, "K": 24, "V": 20},
+    ],
+    benchmarks=[_QWEN3_NEXT | {"B": 1, "L": 4096}, _QWEN3_NEXT | _STEP],
     inputs=sequence_references.delta_rule_inputs,
 )
 @defaults(scale=lambda K: max(K, 1) ** -0.5)
@@ -156,16 +152,24 @@ def gated_delta_rule(
     cu_seqlens: iron.In[iron.i32, P] | None,
     out: iron.Out[T, B, L, HV, V],
     final_state: iron.Out[iron.f32, S, HV, K, V] | None,
+    keys_last: FlagOnRequest[False, True],
 ) -> None:
     """Linear attention whose state decays by `exp(g)` and learns v from k at the rate beta."""
     if final_state is not None:
         allow_in_place(initial_state, final_state)
     check_sequences(cu_seqlens, B, (initial_state, final_state))
     iron.require(H > 0 and HV % max(H, 1) == 0, "the heads of v must be a multiple of those of k")
+    count = sequence_count(cu_seqlens, B)
+    if FEW_TOKENS * count >= B * L and DEPTHS[-1] >= K:
+        states = initial_state, final_state
+        by_tokens((q, k, v, g, beta), scale, states, cu_seqlens, keys_last, out)
+        return
     notes = iron.scratch((B, slot_count(cu_seqlens, L, _CHUNK), HV, _ROWS, _CHUNK), iron.f32)
     delta_chunks(q, k, g, beta, cu_seqlens, notes)
     state = final_state
-    if state is None:
-        state = iron.scratch((sequence_count(cu_seqlens, B), HV, K, V), iron.f32)
-    delta_start(initial_state, state)
+    if state is None or keys_last:
+        state = iron.scratch((count, HV, K, V), iron.f32)
+    copy_states(initial_state, None, state)
     delta_scan(q, k, v, notes, scale, cu_seqlens, state, out)
+    if final_state is not None and keys_last:
+        copy_states(state.transpose(0, 1, 3, 2), None, final_state.transpose(0, 1, 3, 2))

@@ -69,3 +69,42 @@ def delta_rule_inputs(
         "g": -rng.exponential(0.05, (B, L, HV)),
         "beta": rng.random((B, L, HV)),
     }
+
+
+def selective_scan(
+    u: HostArray,
+    delta: HostArray,
+    A: HostArray,
+    B: HostArray,
+    C: HostArray,
+    D: HostArray | None = None,
+    z: HostArray | None = None,
+    delta_bias: HostArray | None = None,
+    delta_softplus: bool = False,
+    initial_state: HostArray | None = None,
+    cu_seqlens: HostArray | None = None,
+    state_indices: HostArray | None = None,
+) -> dict[str, HostArray]:
+    rows, length, heads, channels = u.shape
+    steps = delta if delta_bias is None else delta + delta_bias
+    steps = np.logaddexp(steps, 0) if delta_softplus else steps
+    spans, group = _spans(cu_seqlens, rows, length), np.arange(heads) * B.shape[2] // heads
+    states = np.zeros((len(spans), heads, channels, B.shape[3]))
+    if initial_state is not None:
+        states[...] = initial_state if state_indices is None else initial_state[state_indices]
+    out = np.zeros(u.shape)
+    for state, (row, times) in zip(states, spans, strict=True):
+        for at in ((row, time) for time in times):
+            state *= np.exp(steps[at][:, None] * A)[:, None]
+            state += (steps[at][:, None] * u[at])[:, :, None] * B[at][group, None]
+            out[at] = (state * C[at][group, None]).sum(-1) + (
+                0 if D is None else D[:, None] * u[at]
+            )
+    return {"out": out if z is None else out * ACTIVATIONS["silu"](z), "final_state": states}
+
+
+def selective_scan_inputs(
+    rng: np.random.Generator, BATCH: int, L: int, H: int, NA: int
+) -> dict[str, HostArray]:
+    """States that decay, and after a softplus, over tens of tokens."""
+    return {"delta": rng.normal(-3, 1, (BATCH, L, H)), "A": -rng.exponential(1, (H, NA))}
