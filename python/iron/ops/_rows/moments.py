@@ -15,9 +15,12 @@ M, N, S = iron.dims("M N S")
 
 GAIN, PIVOT, MEAN, SPREAD = range(4)
 """What is kept of a row or a chunk. The last three are in units of the gain."""
+SIZE = 4
+"""A further field, of chunks that are not `CHUNK` long."""
+FIELDS = iron.dim("FIELDS", values=(SIZE, SIZE + 1))
 
 _LEAST_NORMAL, _GREATEST_GAIN = 2.0**-126, 2.0**127
-_SAFE_VARIANCE = 2.0**64
+SAFE_VARIANCE = 2.0**64
 """Between this and its reciprocal, no sum of squares overflows, or loses a term that matters."""
 _SAFE_MEAN = 16
 """In standard deviations. The rounding of a larger mean would show in the result."""
@@ -52,7 +55,7 @@ def _sum_of_squares(rows: Tile) -> Tile:
 
 @iron.func
 def _are_safe(mean: Tile, variance: Tile) -> Tile:
-    is_in_range = (variance < _SAFE_VARIANCE) & (variance > 1 / _SAFE_VARIANCE)
+    is_in_range = (variance < SAFE_VARIANCE) & (variance > 1 / SAFE_VARIANCE)
     return (is_in_range & (mean * mean < variance * _SAFE_MEAN**2)).all()
 
 
@@ -109,7 +112,10 @@ def norm_parts(
 def _chunks_at(parts: Tensor, first: Tile, length: Tile, gain: Tile) -> tuple[Tile, ...]:
     """Some chunks' sizes, pivots, means and spreads, in units of their row's gain."""
     index = first + iron.arange(_CHUNKS_AT_ONCE)
-    sizes = iron.where(index < S - 1, CHUNK, iron.where(index < S, length - (S - 1) * CHUNK, 0))
+    if FIELDS > SIZE:
+        sizes = iron.load(parts[SIZE], first, _CHUNKS_AT_ONCE)
+    else:
+        sizes = iron.where(index < S - 1, CHUNK, iron.where(index < S, length - (S - 1) * CHUNK, 0))
     ratios = _ratio(gain, _gains_at(parts, first))
     pivots = iron.load(parts[PIVOT], first, _CHUNKS_AT_ONCE) * ratios
     means = iron.load(parts[MEAN], first, _CHUNKS_AT_ONCE) * ratios
@@ -131,7 +137,7 @@ def _ratio(lesser: Tile, greater: Tile) -> Tile:
 
 @iron.kernel
 def norm_merge(
-    parts: iron.In[iron.f32, iron.batch(M), 4, S],
+    parts: iron.In[iron.f32, iron.batch(M), FIELDS, S],
     length: iron.i32,
     eps: iron.f32,
     moments: iron.Out[iron.f32, iron.batch(M), 4],

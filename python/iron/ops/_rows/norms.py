@@ -1,14 +1,22 @@
 """RMS, layer and group normalisation."""
 
+from typing import Any
+
+import numpy as np
+
 from ... import _api as iron
-from .._activations import silu
+from ..._core.annotations import FlagOnRequest
+from ..._core.arguments import name_arguments
+from ..._jit.adapting import Call, adapted_op, shape_of
 from .._common import OnRequest, T, Tensor, Tile, defaults
+from .._layers.channels_last import call_with_new_output, is_channels_last
 from . import elementwise, references
 from .moments import moments_of, normalised, normalised_by
+from .pixel_norm import GroupActivation, norm_pixels, pixel_moments
 from .sharing import CHUNK, WIDTHS, fits_a_tile, in_place, read, tile_of, width_for, write
 
 B, C, H, W, G, M, N = iron.dims("B C H W G M N")
-GroupActivation = iron.Const[None, silu]
+Flag = FlagOnRequest[False, True]
 
 
 @iron.func
@@ -181,15 +189,33 @@ def norm_channels(
     write(out[image], corner, tile if activation is None else activation(tile))
 
 
+def _keeps_the_layout(call: Call, /, *args: Any, **kwargs: Any) -> Any:
+    """As in PyTorch, a new result has its channels last if x has."""
+    given = name_arguments("group_norm", group_norm._definition.signature, args, kwargs)
+    x, asked = given.get("x"), given.get("out_channels_last")
+    is_last = is_channels_last(x) if asked is None else isinstance(asked, bool | np.bool_) and asked
+    if is_last and given.get("out") is None and len(shape_of(x)) >= 3:
+        return call_with_new_output(call, given, shape_of(x))
+    return call(**given)
+
+
+_AFFINE = {"weight": True, "bias": True}
+_LAST = {"x_channels_last": True, "out_channels_last": True}
+
+
 @iron.cases(
     references.group_norm,
-    tests=[{"B": 2, "C": 6, "H": 37, "W": 41, "num_groups": 2, "weight": True, "bias": True}],
-    benchmarks=[
-        {"B": 1, "C": 256, "H": 512, "W": 512, "num_groups": 32, "weight": True, "bias": True}
+    tests=[
+        _AFFINE | {"B": 2, "C": 6, "H": 37, "W": 41, "num_groups": 2},
+        _AFFINE | _LAST | {"B": 2, "C": 70, "H": 5, "W": 41, "num_groups": 7},
     ],
+    benchmarks=[_AFFINE | {"B": 1, "C": 256, "H": 512, "W": 512, "num_groups": 32}],
 )
 @defaults(eps=1e-5)
-@iron.op
+@adapted_op(
+    _keeps_the_layout,
+    flags={f"{name}_channels_last": (name, is_channels_last) for name in ("x", "out")},
+)
 def group_norm(
     x: iron.In[T, iron.batch(B), C, H, W],
     num_groups: iron.i32,
@@ -198,10 +224,21 @@ def group_norm(
     eps: iron.f32,
     activation: GroupActivation,
     out: iron.Out[T, iron.batch(B), C, H, W],
+    x_channels_last: Flag,
+    out_channels_last: Flag,
 ) -> None:
     """Normalises each image's groups of channels. `weight` and `bias` are by channel."""
     in_place(out, x)
     iron.require(num_groups > 0 and C % num_groups == 0, "num_groups must divide the channels")
-    moments = moments_of(x.reshape(B, num_groups, C // num_groups * H * W), eps, True)
-    planes, width = (B, C, H * W), elementwise.strip_width(H * W)
-    norm_channels(x.reshape(planes), moments, weight, bias, activation, width, out.reshape(planes))
+    pixels = x.transpose(0, 2, 3, 1)
+    if x_channels_last:
+        moments = pixel_moments(pixels, num_groups, eps)
+    else:
+        moments = moments_of(x.reshape(B, num_groups, C // num_groups * H * W), eps, True)
+    operands = moments, weight, bias, activation
+    if x_channels_last or out_channels_last:
+        results = out.transpose(0, 2, 3, 1)
+        norm_pixels(pixels, *operands, x_channels_last, out_channels_last, results)
+    else:
+        planes, width = (B, C, H * W), elementwise.strip_width(H * W)
+        norm_channels(x.reshape(planes), *operands, width, out.reshape(planes))
