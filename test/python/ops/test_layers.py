@@ -88,10 +88,32 @@ def test_the_delta_rule_follows_the_recurrence(lane, dtype, depth, width, length
     given |= {"initial_state": state, "cu_seqlens": bounds(lengths)}
     wanted = references.gated_delta_rule(scale=depth**-0.5, **exact(**given))
     out = gated_delta_rule(**given, final_state=state)
-    assert steps() == ["delta_chunks", "delta_start", "delta_scan"]
+    assert steps() == ["delta_chunks", "copy_states", "delta_scan"]
     lane.assert_ran(iron.f32)
     assert_close(out, wanted["out"], dtype)
     np.testing.assert_allclose(state, wanted["final_state"], atol=1e-5)
+
+
+@spread(
+    "dtype, depth, lengths, keys_last, kernels",
+    [
+        (BF16, 128, None, False, ["delta_tokens"]),
+        (F32, 200, [1, 0, 9, 2], True, ["delta_gates", "delta_tokens"]),
+        (F32, 20, [33, 5], True, ["delta_chunks", "copy_states", "delta_scan", "copy_states"]),
+    ],
+    (COOPMAT, FLOOR, FLOOR),
+)
+def test_the_delta_rule_decodes_in_place(lane, dtype, depth, lengths, keys_last, kernels, rng):
+    rows, length = (1, sum(lengths)) if lengths else (3, 1)
+    given = delta_inputs(rng, dtype, rows, length, 2, 4, depth, 37)
+    before = normal(rng, F32, len(lengths) if lengths else rows, 4, depth, 37)
+    given["cu_seqlens"] = bounds(lengths)
+    wanted = references.gated_delta_rule(scale=depth**-0.5, **exact(**given, initial_state=before))
+    state = iron.asarray(before.mT).transpose(0, 1, 3, 2) if keys_last else iron.asarray(before)
+    out = gated_delta_rule(**given, initial_state=state, final_state=state, keys_last=keys_last)
+    assert steps() == kernels
+    assert_close(out.numpy(), wanted["out"], dtype)
+    np.testing.assert_allclose(state.numpy(), wanted["final_state"], atol=1e-5)
 
 
 @spread("case", [("equal keys",), ("resets",)], (SUBGROUP,))

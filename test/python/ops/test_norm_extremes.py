@@ -2,6 +2,7 @@
 
 import numpy as np
 
+import iron
 from iron import ops
 from lanes import FLOOR, PLAIN, SUBGROUP, on, spread
 from library import BF16, F16, F32, check, normal, unit, wide
@@ -46,6 +47,25 @@ def test_group_norm(lane, rng):
     x = extreme_rows(rng, F32, 2 * 50 * 50)
     y = ops.group_norm(x.reshape(2, -1, 50, 50), len(x) // 2)
     check(y.reshape(x.shape), standard(*wide(x), 1e-5), F32)
+
+
+@spread("dtype", [(F32,), (F16,)], LANES)
+def test_group_norm_with_channels_last(lane, dtype, rng):
+    def normed(x, eps):
+        y = iron.asarray(x.reshape(1, -1, 50, 50).transpose(0, 2, 3, 1)).transpose(0, 3, 1, 2)
+        ops.group_norm(y, len(x), eps=eps, out=y)
+        return y.numpy().reshape(x.shape)
+
+    x = extreme_rows(rng, dtype, 2 * 50 * 50)
+    opposed = np.repeat([1, -1], 50 * 50) * np.finfo(dtype).max
+    for rows in x, opposed[None].astype(dtype), *x[-4:, None]:
+        check(normed(rows, 1e-5), standard(*wide(rows), 1e-5), dtype)
+    x = (normal(rng, F32, 3, 2 * 50 * 50) + 5).astype(dtype)
+    x *= 1e-25 if dtype == F32 else 1e-3
+    x[0, 7], x[2, 4000] = np.nan, np.inf
+    y = normed(x, 0)
+    assert np.isnan(y[[0, 2]]).all()
+    check(y[1], standard(*wide(x[1]), 0), dtype)
 
 
 @on(SUBGROUP)

@@ -86,6 +86,24 @@ def test_group_norm(lane, dtype, rng):
         check(y, exact / (1 + np.exp(-exact)), dtype)
 
 
+@spread("dtype, layouts", [(F16, "last last"), (F32, "last first"), (BF16, "first last")], LANES)
+def test_group_norm_with_channels_last(lane, dtype, layouts, rng):
+    x_is_last, out_is_last = (each == "last" for each in layouts.split())
+    for shape, groups in [((2, 70, 9, 37), 7), ((1, 3, 300, 2), 3)]:
+        x = (normal(rng, F32, *shape) + np.arange(shape[1])[:, None, None] % 5).astype(dtype)
+        weight, bias = normal(rng, dtype, 2, shape[1])
+        padded = np.pad(x.transpose(0, 2, 3, 1), [(0, 0), (1, 1), (1, 1), (0, 0)], "empty")
+        source = iron.asarray(padded)[:, 1:-1, 1:-1].transpose(0, 3, 1, 2) if x_is_last else x
+        asked = {} if x_is_last == out_is_last else {"out_channels_last": out_is_last}
+        y = ops.group_norm(source, groups, iron.asarray(weight), bias, 1e-5, "silu", **asked)
+        first = "norm_pixel_parts" if x_is_last else "norm_parts"
+        assert steps() == [first, "norm_merge", "norm_pixels"]
+        assert (y._strides[1] == 1) == out_is_last
+        x, weight, bias = wide(x, weight[:, None, None], bias[:, None, None])
+        exact = standard(x.reshape(shape[0], groups, -1)).reshape(shape) * weight + bias
+        check(y, exact / (1 + np.exp(-exact)), dtype)
+
+
 @spread("dtype", [(F32,), (F16,), (BF16,)], LANES)
 def test_softmax_at_every_length(lane, dtype, rng):
     for shape in [*SHORT_SHAPES, (2, 8193)]:

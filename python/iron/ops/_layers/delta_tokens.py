@@ -53,7 +53,7 @@ def delta_tokens(
     keys_last: iron.Const[False, True],
     out: iron.Out[T, B, L, HV, V],
     final_state: iron.Out[iron.f32, S, HV, K, V] | None,
-    BV: iron.Tune[16, 32, 8],
+    BV: iron.Tune[16, 32],
 ) -> None:
     """A workgroup owns some of the state's columns. `gates` has g, and beta if that is absent."""
     j, head, sequence = iron.grid(iron.cdiv(V, BV), HV, sequence_count(cu_seqlens, B))

@@ -1,82 +1,25 @@
-"""The selective scan of Mamba and Mamba-2.
+"""The selective scan of Mamba and Mamba-2."""
 
-Where a head has one rate of decay, a chunk of tokens is a masked attention of C on B, plus what the
-state gives. That takes dots alone. Other calls go a token at a time.
-"""
-
-import math
 from typing import Any
 
 from ... import _api as iron
 from ..._jit.adapting import Call, adapted_op, as_array
 from ..._jit.host_indices import bounds_in, rows_of
-from .._activations import silu
-from .._common import OnRequest, T, is_finite
-from .._cost import state_cost
+from .._common import OnRequest, T
 from .._epilogue import allow_in_place
-from .._rows.sharing import read, write
 from . import sequence_references
-from .scan_inputs import LARGEST_STATE, fields_of, packed_inputs
+from .scan_chunks import scan_in_chunks
+from .scan_inputs import LARGEST_STATE, packed_inputs
 from .scan_tokens import WIDTHS, scan_in_parts, scan_whole
-from .sequences import check_sequences, sequence_count, span_of
-from .states import FEW_TOKENS, copy_states
+from .sequences import check_sequences
+from .states import FEW_TOKENS
 
-BATCH, L, H, P, G, N, NA, E, Q, S, Z = iron.dims("BATCH L H P G N NA E Q S Z")
+BATCH, L, H, P, G, N, NA, Q, S, Z = iron.dims("BATCH L H P G N NA Q S Z")
 
-_CHUNK = 32
 _FEWEST_CHANNELS = 8
 """Of a head that has workgroups to itself."""
 _SHORTEST_PART, _FEWEST_PARTS = 32, 4
 """Fewer would not repay the second scan."""
-
-
-@iron.kernel(typical={"H": (24, 256), "P": (64, 128), "N": (64, 256), "groups": (1, 1)})
-def scan_chunks(
-    u: iron.In[T, BATCH, L, H, P],
-    inputs: iron.In[iron.f32, BATCH, L, E],
-    A: iron.In[iron.f32, H, 1],
-    D: iron.In[iron.f32, H] | None,
-    z: iron.In[T, BATCH, L, H, P] | None,
-    cu_seqlens: iron.In[iron.i32, Q] | None,
-    groups: iron.i32,
-    state: iron.InOut[iron.f32, S, H, P, N],
-    out: iron.Out[T, BATCH, L, H, P],
-    BP: iron.Tune[32, 64, 16],
-    BN: iron.Tune[32, 64, 16],
-) -> None:
-    """A workgroup owns some of a head's channels, whose states stay in memory."""
-    block, head, sequence = iron.grid(iron.cdiv(P, BP), H, S)
-    state_cost(BATCH * L * H * P * (2 * N + _CHUNK), u, inputs, z, state, out)
-    row, start, end, _ = span_of(cu_seqlens, sequence, L, _CHUNK)
-    b, c, all_steps = fields_of(inputs[row, start:end], head // (H // groups), groups, N)
-    channel, memory = block * BP, state[sequence, head]
-    i, j = iron.arange(_CHUNK)[:, None], iron.arange(_CHUNK)
-    for time in range(0, end - start, _CHUNK):
-        steps = iron.load(all_steps[:, head], time, _CHUNK)
-        logs = iron.where(j < end - start - time, steps * A[head, 0], 0.0)
-        # Stretches are summed afresh: a difference of running sums loses what follows a large step.
-        later = iron.where(i > j, logs[:, None], 0.0)
-        x = read(u[row, start:end, head], (time, channel), (_CHUNK, BP))
-        driven = x * steps[:, None]
-        lasting, kept = driven * iron.exp(later.sum(axis=0))[:, None], iron.exp(logs.sum())
-        y, scores = iron.zeros((_CHUNK, BP)), iron.zeros((_CHUNK, _CHUNK))
-        for first in range(0, N, BN):
-            keys = iron.load(b, (time, first), (_CHUNK, BN))
-            queries = iron.load(c, (time, first), (_CHUNK, BN))
-            band = iron.load(memory, (channel, first), (BP, BN))
-            y, scores = iron.dot(queries, band.T, y), iron.dot(queries, keys.T, scores)
-            iron.store(memory, (channel, first), iron.dot(lasting.T, keys, band * kept))
-
-        scores = iron.where(i >= j, scores * iron.exp(later.cumsum(axis=0)), 0.0)
-        # A dot would spread a NaN to earlier tokens.
-        is_spoilt = i >= iron.where(is_finite(driven), _CHUNK, i).min(axis=0)
-        y *= iron.exp(logs.cumsum())[:, None]
-        y = iron.where(is_spoilt, math.nan, iron.dot(scores, iron.where(is_spoilt, 0.0, driven), y))
-        if D is not None:
-            y += x * D[head]
-        if z is not None:
-            y *= silu(read(z[row, start:end, head], (time, channel), y.shape))
-        write(out[row, start:end, head], (time, channel), y)
 
 
 def _takes_a_vector(
@@ -142,16 +85,14 @@ def selective_scan(
     iron.require(NA == 1 or NA == N, "A must have one column, or one for each of B's")
     iron.require(N <= LARGEST_STATE, f"a channel's state holds at most {LARGEST_STATE} numbers")
     operands = u, packed_inputs(delta, B, C, delta_bias, delta_softplus), A, D, z, cu_seqlens
-    initial, count = (initial_state, state_indices), sequence_count(cu_seqlens, BATCH)
-    length = BATCH * L // max(count, 1)
+    initial = initial_state, state_indices
+    length = L if cu_seqlens is None else L // max(Q - 1, 1)
     parts = min(length // _SHORTEST_PART, PARTS)
     if NA == 1 and P >= _FEWEST_CHANNELS:
         if length <= FEW_TOKENS:
             scan_whole(operands, initial, G, N, False, out, final_state)
-            return
-        state = iron.scratch((count, H, P, N), iron.f32) if final_state is None else final_state
-        copy_states(*initial, state)
-        scan_chunks(*operands, G, state, out)
+        else:
+            scan_in_chunks(operands, initial, G, N, out, final_state)
     elif parts >= _FEWEST_PARTS and WIDTHS[0] >= N:
         scan_in_parts(operands, initial, G, N, parts, out, final_state)
     else:
