@@ -53,9 +53,10 @@ def delta_tokens(
     keys_last: iron.Const[False, True],
     out: iron.Out[T, B, L, HV, V],
     final_state: iron.Out[iron.f32, S, HV, K, V] | None,
-    BV: iron.Tune[16, 32],
 ) -> None:
     """A workgroup owns some of the state's columns. `gates` has g, and beta if that is absent."""
+    # Where a row is a run of memory, it takes more columns to fill a cache line.
+    BV = (512 if keys_last else 2048) // depth
     j, head, sequence = iron.grid(iron.cdiv(V, BV), HV, sequence_count(cu_seqlens, B))
     if final_state is not None:
         allow_in_place(initial_state, final_state)
@@ -84,7 +85,7 @@ def delta_tokens(
 
 @iron.func
 def by_tokens(
-    inputs: tuple[Tensor, ...],
+    inputs: tuple[Any, ...],
     scale: float,
     states: tuple[Any, Any],
     cu_seqlens: Tensor | None,

@@ -74,7 +74,7 @@ def scan_chunks(
     state: iron.InOut[iron.f32, S, H, P, N],
     out: iron.Out[T, BATCH, L, H, P],
     BP: iron.Tune[32, 64, 16],
-    BN: iron.Tune[32, 64, 128],
+    BN: iron.Tune[32, 16],
 ) -> None:
     """A workgroup owns some of a head's channels, whose states stay in memory."""
     j, head, sequence = iron.grid(iron.cdiv(P, BP), H, S)

@@ -21,7 +21,7 @@ def _aligned(length: Any) -> Any:
 
 
 @iron.func
-def fields_of(inputs: Tensor, group: Tile, groups: Tile, length: Tile) -> tuple[Tensor, ...]:
+def fields_of(inputs: Tensor, group: Tile, groups: Tile, length: Tile) -> tuple[Any, ...]:
     """A group's B and C, which zeros align, and the steps of all heads."""
     width = _aligned(length)
     b, c, steps = 2 * group * width, (2 * group + 1) * width, 2 * groups * width

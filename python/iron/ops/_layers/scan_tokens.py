@@ -22,13 +22,13 @@ WIDTHS = (16, 128, LARGEST_STATE)
 
 
 @iron.func
-def _across_rows(x: Tensor, heads: tuple[Tile, Tile], channel: Tile, by_heads: bool) -> Tensor:
+def _across_rows(x: Tensor, heads: tuple[Any, Any], channel: Any, by_heads: bool) -> Any:
     """Drops whichever of the first two axes a workgroup has only one index of."""
     return x[heads[0] : heads[1], channel] if by_heads else x[heads[0], channel:]
 
 
 @iron.func
-def _for_rows(x: Tensor, head: Tile, rows: int, by_heads: bool) -> Tile:
+def _for_rows(x: Tensor, head: Tile, rows: int, by_heads: bool) -> Any:
     """What there is one of for each head."""
     return iron.load(x, head, rows) if by_heads else x[head]
 

@@ -1,5 +1,7 @@
 """The matrix that a recurrent layer carries for each sequence and head."""
 
+from typing import Any
+
 from ... import _api as iron
 from .._common import Tensor, Tile
 from .._epilogue import allow_in_place
@@ -21,7 +23,7 @@ def count_present(*tensors: Tensor | None) -> int:
 
 
 @iron.func
-def initial_of(initial_state: Tensor, state_indices: Tensor | None, sequence: Tile) -> Tensor:
+def initial_of(initial_state: Tensor, state_indices: Tensor | None, sequence: Tile) -> Any:
     """It reads as zeros if its index is outside the states."""
     return initial_state[sequence if state_indices is None else state_indices[sequence]]
 

@@ -9,7 +9,7 @@ from ..._core.annotations import FlagOnRequest
 from ..._core.arguments import name_arguments
 from ..._jit.adapting import Call, adapted_op, shape_of
 from .._common import OnRequest, T, Tensor, Tile, defaults
-from .._layers.channels_last import call_with_new_output, is_channels_last
+from .._layouts import call_with_new_output, is_channels_last
 from . import elementwise, references
 from .moments import moments_of, normalised, normalised_by
 from .pixel_norm import GroupActivation, norm_pixels, pixel_moments
