@@ -59,6 +59,13 @@ _LENGTHS = _each(B=[1], LQ=[1, 4, 16, 77, 512, 4096], LK=[77, 1024, 4096, 32768]
 _EXPERTS = [dict(E=128, S=8, N=768, K=2048), dict(E=8, S=2, N=14336, K=4096)]
 _SEQUENCES = _each(B=[1], L=[1, 100, 4096])
 _IMAGES = [dict(C=320, H=side, W=side) for side in (8, 63, 512)]
+_LAYOUTS = _each(T=["f16", "f32"], x_channels_last=[True], out_channels_last=[True])
+_STEPS = _each(B=[1], S=[1], L=[1], initial_state=[True], final_state=[True])
+_SCANS = _crossed(
+    _each(BATCH=[1], S=[1], Z=[1], L=[1, 100, 4096]),
+    _each(delta_softplus=[True], initial_state=[True], final_state=[True]),
+)
+_MAMBAS = [dict(H=5120, P=1, N=16, NA=16), *(dict(H=80, P=64, N=n, NA=1) for n in (128, 256))]
 
 CALLS: dict[str, list[Case]] = {
     "add": _PAIRS,
@@ -72,9 +79,11 @@ CALLS: dict[str, list[Case]] = {
     "dequantize": _crossed(_each(W=FORMATS, out_dtype=["f16"]), _LAYERS),
     "embedding": _crossed(_each(W=["f16", "q4_k"], out_dtype=["f16"]), _TOKENS, _LAYERS),
     "expert_linear": _crossed(_each(W=["f16", "q4_0", "q4_k"], X=[1]), _TOKENS, _EXPERTS),
-    "gated_delta_rule": _crossed(_each(H=[16], HV=[32], K=[64, 128], V=[128]), _SEQUENCES),
+    "gated_delta_rule": _crossed(_each(H=[16], HV=[32], K=[64, 128], V=[128]), _SEQUENCES)
+    + _crossed(_each(H=[16], HV=[32], K=[128, 256], V=[128], keys_last=[False, True]), _STEPS),
     "gelu": _ROWS,
-    "group_norm": _crossed(_each(B=[1], num_groups=[32], weight=[True], bias=[True]), _IMAGES),
+    "group_norm": _crossed(_each(B=[1], num_groups=[32], weight=[True], bias=[True]), _IMAGES)
+    + _crossed(_each(B=[1], num_groups=[32], weight=[True], bias=[True]), _LAYOUTS, _IMAGES),
     "layer_norm": _crossed(_each(weight=[True], bias=[True]), _ROWS),
     "linear": [
         *_crossed(_WEIGHTS, _TOKENS, _LAYERS),
@@ -86,6 +95,9 @@ CALLS: dict[str, list[Case]] = {
     "mul": _PAIRS,
     "rms_norm": _crossed(_each(weight=[True]), _ROWS),
     "rope": _crossed(_each(H=[32], D=[64, 128, 256], positions=[True]), _SEQUENCES),
+    "selective_scan": _crossed(
+        _each(G=[1], D=[True], z=[True], delta_softplus=[True]), _MAMBAS, _SCANS
+    ),
     "sigmoid": _ROWS,
     "silu": _ROWS,
     "softmax": _ROWS,

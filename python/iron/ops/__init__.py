@@ -6,6 +6,7 @@ from ._layers.channels_last import to_channels_last
 from ._layers.conv1d import conv1d
 from ._layers.conv2d import conv2d
 from ._layers.delta_rule import gated_delta_rule
+from ._layers.selective_scan import selective_scan
 from ._layers.upsample import upsample_nearest
 from ._products.experts import expert_linear
 from ._products.linear import linear
@@ -40,6 +41,7 @@ __all__ = [
     "rms_norm",
     "rms_norm_linear",
     "rope",
+    "selective_scan",
     "sigmoid",
     "silu",
     "softmax",

@@ -1,38 +1,13 @@
 """Images and weights whose channels are adjacent in memory: PyTorch's `channels_last`."""
 
-from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from ... import _api as iron
-from ..._core.dtypes import from_numpy
-from ..._jit.adapting import Call, adapted_op, as_array, shape_of
-from ..._runtime.array import Array, empty
+from ..._jit.adapting import Call, adapted_op, shape_of
 from .._common import T
+from .._layouts import call_with_new_output
 
 B, C, G, O, CG, H, W, R, S = iron.dims("B C G O CG H W R S")
-
-
-def is_channels_last(value: object) -> bool:
-    """A host array never is, since it reaches the device in row-major order."""
-    is_image = isinstance(value, Array) and value.ndim == 4
-    return is_image and value.shape[1] > 1 and value._strides[1] == 1
-
-
-def call_with_new_output(call: Call, given: dict[str, Any], shape: Sequence[int]) -> Any:
-    """A call makes its outputs row-major, so one with its channels last is made here."""
-    if (x := as_array(given["x"])) is None:
-        return call(**given)  # Which refuses it.
-    dtype = x.dtype if isinstance(x, Array) else from_numpy(x.dtype, "x")
-    stored = shape[0], *shape[2:], shape[1]
-    device = next((value._device for value in given.values() if isinstance(value, Array)), None)
-    if dtype not in T.dtypes:
-        return call(**given)
-    dense = empty(stored, dtype, device, zeroed=False) if device else np.zeros(stored, dtype.numpy)
-    out = dense.transpose(0, 3, 1, 2)
-    call(**given | {"out": out})
-    return out
 
 
 @iron.kernel(

@@ -7,7 +7,8 @@ from ..._core.annotations import FlagOnRequest
 from ..._jit.adapting import adapted_op
 from .. import _references
 from .._common import T, Tensor, defaults
-from .channels_last import channels_last, is_channels_last, taps_first
+from .._layouts import is_channels_last
+from .channels_last import channels_last, taps_first
 from .conv2d_arguments import takes_pytorchs_arguments
 from .conv2d_direct import FEW_CHANNELS, WINDOWS, conv2d_depthwise, conv2d_direct
 from .conv2d_gathered import (

@@ -8,8 +8,8 @@ import numpy as np
 from ..._core.axes import MAX_INDEX
 from ..._core.errors import ArgumentError, shown
 from ..._jit.adapting import Call, shape_of
+from .._layouts import call_with_new_output
 from .._rows.elementwise import cast
-from .channels_last import call_with_new_output
 
 _PAIRS = "stride", "padding", "dilation"
 _PAIR_OF = {f"{name}_{axis}": name for name in _PAIRS for axis in "hw"}
