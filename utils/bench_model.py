@@ -1,4 +1,4 @@
-"""Times prefill and decoding on Llama 3.2 1B's shapes, with random q4_0 weights.
+"""Times prefill and decoding on real models' shapes, with random q4_0 weights.
 
 Each is examples/models/llama.py's forward pass, recorded once and replayed. It exits with 1 if a
 shorter prompt takes over 10% longer than the whole one.
@@ -26,11 +26,12 @@ from iron._runtime.timing import seconds_of
 from iron._tools.cli.bench import amount
 from iron._tools.cli.tables import figure, print_table
 from iron._tools.testing.check import WrongResult
-from llama import Layer, Llama, positions_of
+from llama import Llama, positions_of
+from peers import llama_bench
+from peers.language_models import MODELS, random_model
 
 type Record = dict[str, Any]
 
-LAYERS, HEADS, KV_HEADS, HEAD_SIZE, HIDDEN, VOCABULARY = 16, 32, 8, 64, 8192, 128256
 PROMPTS = (512, 511, 300, 129)
 MOST_EXCESS = 0.1
 REPLAYS = 15
@@ -43,48 +44,17 @@ class Recorder:
         self.batch = Batch(device)
         self.calls: list[tuple[str, BoundCall]] = []
 
-    def __getattr__(self, name: str) -> Callable[..., Array | None]:
-        def record(*args: Any, **kwargs: Any) -> Array | None:
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        def record(*args: Any, **kwargs: Any) -> Any:
             bundle, arguments = getattr(iron.ops, name)._prepare(*args, **kwargs)
             call = BoundCall(bundle, name, arguments)
             self.batch.add(call)
-            sizes = "x".join(map(str, args[1].shape)) if name == "linear" else ""
+            sizes = "x".join(map(str, arguments["w"].shape)) if "w" in arguments else ""
             self.calls.append((f"{name} {sizes}".strip(), call))
-            return call.made.get("out")
+            made = tuple(call.made.values())
+            return made[0] if len(made) == 1 else made
 
         return record
-
-
-def random_matrix(rng: np.random.Generator, rows: int, length: int) -> Array:
-    """GGUF blocks of random codes, scaled so that a product is about as large as its input."""
-    blocks = rng.integers(2**16, size=(rows, length // 32, 9), dtype=np.uint16)
-    scale = np.float16(1 / (4.6 * length**0.5)).view(np.uint16)
-    blocks[..., 0] = blocks[..., 0] & 0x8000 | scale
-    return iron.quant.from_gguf(blocks.view(np.uint8).reshape(-1), "q4_0", (rows, length))
-
-
-def random_model(rng: np.random.Generator, shrink: int) -> Llama:
-    kv_heads = max(KV_HEADS // shrink, 1)
-    heads, hidden = kv_heads * HEADS // KV_HEADS, max(HIDDEN // shrink // 32, 1) * 32
-    width = heads * HEAD_SIZE
-
-    def norm() -> Array:
-        return iron.asarray(rng.uniform(0.5, 1.5, width), iron.f16)
-
-    layers = [
-        Layer(
-            attention_norm=norm(),
-            qkv=random_matrix(rng, (heads + 2 * kv_heads) * HEAD_SIZE, width),
-            output=random_matrix(rng, width, width),
-            mlp_norm=norm(),
-            gate=random_matrix(rng, hidden, width),
-            up=random_matrix(rng, hidden, width),
-            down=random_matrix(rng, width, hidden),
-        )
-        for _ in range(max(LAYERS // shrink, 1))
-    ]
-    table = random_matrix(rng, max(VOCABULARY // shrink, 1), width)
-    return Llama(table, layers, norm(), table, heads, kv_heads, HEAD_SIZE, 500000.0, 1e-5)
 
 
 def checked_recording(
@@ -121,7 +91,7 @@ def breakdown(recorder: Recorder, device: Device, warm_up: float) -> dict[str, f
 
 def run(device: Device, options: argparse.Namespace) -> list[Record]:
     rng = np.random.default_rng(0)
-    model = random_model(rng, options.shrink)
+    model = random_model(rng, options.shape)
     whole, *shorter = (max(length // options.shrink, 1) for length in PROMPTS)
     tokens = iron.asarray(rng.integers(len(model.embedding), size=whole + 1), iron.i32)
     caches = model.new_cache(whole + 1), model.new_cache(whole + 1)
@@ -141,15 +111,33 @@ def run(device: Device, options: argparse.Namespace) -> list[Record]:
     return results
 
 
+def add_peer(results: list[Record], card: str, options: argparse.Namespace) -> None:
+    whole, decoded, *_ = results
+    rates = llama_bench.tokens_per_second(options.llama_cpp, options.shape, whole["tokens"], card)
+    for row in (whole, decoded):
+        row["llama_cpp"] = rates[row["phase"]]
+        row["ratio"] = row["tokens_per_second"] / row["llama_cpp"]
+
+
 def show(report: Record) -> None:
     rows = report["results"]
     print("{device}, {driver}".format_map(report))
     print_table(
-        ["Phase", ">Cached", ">Tokens", ">ms", ">Tokens/s", ">Against the whole prompt"],
+        [
+            "Phase",
+            ">Cached",
+            ">Tokens",
+            ">ms",
+            ">Tokens/s",
+            ">llama.cpp",
+            ">Ratio",
+            ">Against the whole prompt",
+        ],
         (
             [
                 *(str(row[key]) for key in ("phase", "cached", "tokens")),
                 *(figure(row[key]) for key in ("milliseconds", "tokens_per_second")),
+                *(figure(row.get(key)) for key in ("llama_cpp", "ratio")),
                 f"{row['excess']:+.1%}" if "excess" in row else "",
             ]
             for row in rows
@@ -167,11 +155,18 @@ def main() -> int:
     add = parser.add_argument
     add("--warm-up", type=amount, default=0.5, metavar="SECONDS", help="default: 0.5")
     add("--breakdown", action="store_true", help="also time each kind of call on its own")
+    add("--model", choices=MODELS, default="1b", help="whose shapes; default: 1b")
+    add("--llama-cpp", type=Path, metavar="FOLDER", help="also run the llama-bench unpacked there")
     options = benchmarking.parse(parser)
+    options.shape = MODELS[options.model].shrunk(options.shrink)
+    if options.llama_cpp:
+        llama_bench.find_program(options.llama_cpp)
     with benchmarking.open_device(options) as device:
         info = device.info
         report: Record = {"device": info.name, "driver": info.driver}
         report["results"] = run(device, options)
+    if options.llama_cpp:
+        add_peer(report["results"], info.name, options)
     if options.json:
         print(json.dumps(report, indent=2))
     else:

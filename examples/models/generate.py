@@ -15,7 +15,7 @@ from huggingface_hub import hf_hub_download
 from safetensors.numpy import load_file
 
 import iron
-from llama import Layer, Llama, positions_of
+from llama import GatedUnit, Layer, Llama, positions_of
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 PLAIN_LLAMA = {
@@ -51,13 +51,13 @@ def load(model: str, dtype: iron.DType, format: str | None = None) -> Llama:
 
     layers = [
         Layer(
-            attention_norm=dense(f"{layer}.input_layernorm"),
+            norm=dense(f"{layer}.input_layernorm"),
             qkv=matrix(*(f"{layer}.self_attn.{part}_proj" for part in "qkv")),
             output=matrix(f"{layer}.self_attn.o_proj"),
-            mlp_norm=dense(f"{layer}.post_attention_layernorm"),
-            gate=matrix(f"{layer}.mlp.gate_proj"),
-            up=matrix(f"{layer}.mlp.up_proj"),
-            down=matrix(f"{layer}.mlp.down_proj"),
+            mlp=GatedUnit(
+                dense(f"{layer}.post_attention_layernorm"),
+                *(matrix(f"{layer}.mlp.{part}_proj") for part in ("gate", "up", "down")),
+            ),
         )
         for layer in (f"model.layers.{i}" for i in range(config["num_hidden_layers"]))
     ]

@@ -10,15 +10,44 @@ from iron import Array
 
 
 @dataclass
-class Layer:
-    attention_norm: Array
-    qkv: Array
-    """The three projections, one above another."""
-    output: Array
-    mlp_norm: Array
+class GatedUnit:
+    norm: Array
     gate: Array
     up: Array
     down: Array
+
+    def add_to(self, x: Array, eps: float, ops: Any) -> None:
+        hidden = ops.rms_norm_linear(x, self.norm, self.gate, None, "silu", eps, up=self.up)
+        ops.linear(hidden, self.down, residual=x, out=x)
+
+
+@dataclass
+class Experts:
+    """A mixture of gated units, of which each token takes a few."""
+
+    norm: Array
+    router: Array
+    gate_up: Array
+    """Each expert's two projections, one above the other."""
+    down: Array
+    chosen: int
+
+    def add_to(self, x: Array, eps: float, ops: Any) -> None:
+        normed, size = ops.rms_norm(x, self.norm, eps), self.down.shape[-1]
+        logits = ops.linear(normed, self.router, out_dtype=iron.f32)
+        weights, experts = ops.route_experts(logits, self.chosen, renormalize=True)
+        both = ops.expert_linear(normed, self.gate_up, experts)
+        hidden = ops.swiglu(both[..., :size], both[..., size:])
+        ops.expert_sum(ops.expert_linear(hidden, self.down, experts), weights, residual=x, out=x)
+
+
+@dataclass
+class Layer:
+    norm: Array
+    qkv: Array
+    """The three projections, one above another."""
+    output: Array
+    mlp: GatedUnit | Experts
 
 
 @dataclass
@@ -49,30 +78,25 @@ class Llama:
         """
         length, width = len(tokens), self.embedding.shape[1]
         heads, kv_heads, size = self.heads, self.kv_heads, self.head_size
-        x, normed = self._zeros(length, width), self._zeros(length, width)
+        x = self._zeros(length, width)
         qkv = self._zeros(length, (heads + 2 * kv_heads) * size)
         mixed = self._zeros(length, heads * size)
-        hidden = self._zeros(length, self.layers[0].up.shape[0])
 
         # Views as (batch, heads, length, size), so that no launch only moves data.
         by_head, out = (t.reshape(1, length, -1, size).transpose(0, 2, 1, 3) for t in (qkv, mixed))
-        q, qk, kv = by_head[:, :heads], by_head[:, : heads + kv_heads], by_head[:, heads:]
+        q, k, v = by_head[:, :heads], by_head[:, heads:-kv_heads], by_head[:, -kv_heads:]
 
         ops.embedding(tokens, self.embedding, out=x)
         for layer, past in zip(self.layers, cache, strict=True):
-            ops.rms_norm(x, layer.attention_norm, self.eps, out=normed)
-            ops.linear(normed, layer.qkv, out=qkv)
-            ops.rope(qk, positions[:-1], self.rope_base, out=qk)
-            ops.cache_write(past, kv, positions[:1])
-            k, v = past[:, :kv_heads], past[:, kv_heads:]
-            ops.attention(q, k, v, causal=True, kv_len=positions[-1:], out=out)
+            keys, values = past[:, :kv_heads], past[:, kv_heads:]
+            ops.rms_norm_linear(x, layer.norm, layer.qkv, eps=self.eps, out=qkv)
+            ops.rope_cache_write(keys, k, positions[:1], values, v, q, self.rope_base)
+            ops.attention(q, keys, values, causal=True, kv_len=positions[-1:], out=out)
             ops.linear(mixed, layer.output, residual=x, out=x)
-
-            ops.rms_norm(x, layer.mlp_norm, self.eps, out=normed)
-            ops.linear(normed, layer.gate, activation="silu", up=layer.up, out=hidden)
-            ops.linear(hidden, layer.down, residual=x, out=x)
-        ops.rms_norm(x[-1], self.norm, self.eps, out=normed[0])
-        logits: Array = ops.linear(normed[0], self.head, out_dtype=iron.f32)
+            layer.mlp.add_to(x, self.eps, ops)
+        logits: Array = ops.rms_norm_linear(
+            x[-1], self.norm, self.head, eps=self.eps, out_dtype=iron.f32
+        )
         return logits
 
     def _zeros(self, *shape: int) -> Array:

@@ -1,6 +1,7 @@
 """The few functions of ggml's C API that the table needs, through ctypes."""
 
 import ctypes
+import os
 import shlex
 import sys
 from ctypes import c_bool, c_char_p, c_float, c_int, c_int64, c_size_t, c_uint8, c_void_p
@@ -68,15 +69,21 @@ def find_libraries(folder: Path) -> list[Path]:
     return found
 
 
-def python_for(folder: Path, scratch: Path) -> str:
-    """A Python that can load this ggml: one on the folder's own C library, if it has one."""
+def launcher_for(folder: Path, *more: Path) -> list[str]:
+    """What starts a program on the folder's own C library. It is empty if that has none."""
     if not (loaders := sorted(folder.rglob("x86_64-linux-gnu/ld-linux-x86-64.so.2"))):
-        return sys.executable
+        return []
     loader = loaders[0].resolve()
-    own, libraries, python = (shlex.quote(str(p)) for p in (loader, loader.parent, sys.executable))
+    search = [loader.parent, *more, os.environ.get("LD_LIBRARY_PATH")]
+    return [str(loader), "--library-path", os.pathsep.join(map(str, filter(None, search)))]
+
+
+def python_for(folder: Path, scratch: Path) -> str:
+    """A Python that can load this ggml."""
+    if not (launcher := launcher_for(folder)):
+        return sys.executable
     script = scratch / "python"
-    search = f'{libraries}${{LD_LIBRARY_PATH:+:"$LD_LIBRARY_PATH"}}'
-    script.write_text(f'#!/bin/sh\nexec {own} --library-path {search} {python} "$@"\n')
+    script.write_text(f'#!/bin/sh\nexec {shlex.join([*launcher, sys.executable])} "$@"\n')
     script.chmod(0o700)
     return str(script)
 

@@ -89,11 +89,17 @@ CALLS: dict[str, list[Case]] = {
         *_crossed(_WEIGHTS, _TOKENS, _LAYERS),
         *_crossed(_TOKENS, _ODD_LAYERS),
         *_crossed(_each(T=["bf16", "f32"]), _TOKENS, _LAYERS),
+        *_crossed(
+            _each(T=["f32"], W=["f16", "q4_0"], precision=["exact", "fast"]), _TOKENS, _LAYERS
+        ),
         *_crossed(_each(bias=[True], activation=["gelu"]), _TOKENS, _LAYERS),
     ],
     "matmul": _crossed(_each(B=[1, 32]), _TOKENS, [*_LAYERS[:4], *_ODD_LAYERS]),
     "mul": _PAIRS,
     "rms_norm": _crossed(_each(weight=[True]), _ROWS),
+    "rms_norm_linear": _crossed(
+        _each(T=["f16", "f32"], W=["f16", "q4_0", "q4_k"], M=[1, 2]), _LAYERS
+    ),
     "rope": _crossed(_each(H=[32], D=[64, 128, 256], positions=[True]), _SEQUENCES),
     "selective_scan": _crossed(
         _each(G=[1], D=[True], z=[True], delta_softplus=[True]), _MAMBAS, _SCANS

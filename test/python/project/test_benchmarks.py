@@ -13,6 +13,7 @@ import json
 import os
 import sys
 import time
+from pathlib import Path
 from types import SimpleNamespace
 
 import gguf
@@ -218,7 +219,6 @@ def test_a_format_is_slow_only_beside_its_own_width(load):
 
 def test_a_model_is_replayed_and_checked(load, run, monkeypatch):
     script, seconds = load("bench_model"), iter([0.004, 0.001, 0.005, 0.002, 0.001])
-    monkeypatch.setattr(script, "LAYERS", 2)
     monkeypatch.setattr(script, "median_seconds", lambda *_: next(seconds))
     status, report = run("bench_model", "--shrink=64")
     assert status == 1  # Seven tokens took longer than eight.
@@ -234,6 +234,28 @@ def test_a_model_is_replayed_and_checked(load, run, monkeypatch):
     monkeypatch.setattr(script.Batch, "run", lambda _: 0)
     with pytest.raises(WrongResult, match="the replay of 8 tokens differs"):
         run("bench_model", "--shrink=64")
+
+
+def test_a_model_of_experts_is_set_beside_llama_cpp(load, run, monkeypatch, tmp_path):
+    script, rates = load("bench_model"), {"prefill": 4000, "decode": 500}
+    monkeypatch.setattr(script, "PROMPTS", (512,))
+    monkeypatch.setattr(script, "median_seconds", lambda *_: 0.001)
+    flags = "--shrink=128", "--model=experts", f"--llama-cpp={tmp_path}"
+    with pytest.raises(iron.ArgumentError, match="there is no bin/llama-bench under"):
+        run("bench_model", *flags)
+    monkeypatch.setattr(script.llama_bench, "find_program", lambda _: None)
+    monkeypatch.setattr(script.llama_bench, "tokens_per_second", lambda *_: rates)
+    assert [row["ratio"] for row in run("bench_model", *flags)[1]["results"]] == [1, 2]
+
+
+@pytest.mark.skipif("IRON_TEST_GGML" not in os.environ, reason="IRON_TEST_GGML is not set")
+@pytest.mark.parametrize("model", ["8b", "experts"])
+def test_llama_cpp_runs_the_file_of_a_model(load, model, monkeypatch):
+    monkeypatch.setenv("GGML_VK_VISIBLE_DEVICES", "0")
+    script, folder = load("bench_model"), Path(os.environ["IRON_TEST_GGML"])
+    monkeypatch.setattr(script.llama_bench, "_DECODED_TOKENS", 1)
+    shape = script.MODELS[model].shrunk(128)
+    assert min(script.llama_bench.tokens_per_second(folder, shape, 4, "llvmpipe").values()) > 0
 
 
 def test_a_breakdown_times_each_kind_of_call_together(load, monkeypatch):
