@@ -70,6 +70,7 @@ from ._language.maths import (
 from ._language.memory import gather, load, scatter, store
 from ._language.rearrange import concatenate, reshape, transpose
 from ._language.reductions import all, any, argmax, argmin, cumsum, max, min, nanmax, prod, sum
+from ._language.scans import associative_scan
 from ._language.shapes import arange, full, zeros
 from ._language.tables import constant
 from ._language.threads import (
@@ -120,6 +121,7 @@ __all__ = [
     "argmax",
     "argmin",
     "asarray",
+    "associative_scan",
     "atan2",
     "atomic_add",
     "atomic_and",

@@ -22,6 +22,7 @@ from .._core.source import Source
 from .._core.span import Place
 from .._language.captured.frozen import MISSING
 from .._language.captured.reads import current_guards
+from .._language.helpers import inlined_by
 from .._language.host.sizes import Size, negated
 from .._language.operators import truth
 from .._language.promotion import as_operand, dtype_of
@@ -384,12 +385,17 @@ class ExpressionWalk(ABC):
     ) -> object:
         if callee is None:
             raise CompileError("cannot call None", "test the helper first: if helper is not None")
-        if isinstance(callee, Func):
+
+        def inline(helper: Func, /, *given: object, **named: object) -> object:
             with self.trace.observer.within(node):
-                return self.inline(callee, calls.bind(callee._source.function, args, kwargs))
+                return self.inline(helper, calls.bind(helper._source.function, given, named))
+
+        if isinstance(callee, Func):
+            return inline(callee, *args, **kwargs)
 
         def call(positional: tuple[object, ...], *named: object) -> object:
-            return self._apply(callee, positional, dict(zip(kwargs, named, strict=True)))
+            with inlined_by(inline):
+                return self._apply(callee, positional, dict(zip(kwargs, named, strict=True)))
 
         return self._in_each_case(call, args, *kwargs.values())
 

@@ -14,6 +14,7 @@ from .._core.signature import Settings
 from .._core.source import Source
 from .._frontend import calls
 from .._frontend.ranges import Range
+from .._language.helpers import inlined_by
 from .._language.promotion import as_operand, convert
 from .._language.values import Tile
 from .outline import Type, Types
@@ -64,9 +65,14 @@ class Activation:
             site = self._program.sites[number]
             types = self._types[site.depth].inner[site.node, 0]
             return Activation(callee._source, types, self._constants).function()
-        if calls.is_in_language(callee):
-            return callee  # type: ignore[no-any-return]
-        return lambda *args, **kwargs: calls.call(callee, args, kwargs)
+        if not calls.is_in_language(callee):
+            return lambda *args, **kwargs: calls.call(callee, args, kwargs)
+
+        def operation(*args: object, **kwargs: object) -> object:
+            with inlined_by(lambda helper, *given: self.callee(number, helper)(*given)):
+                return callee(*args, **kwargs)
+
+        return operation
 
     def iterations(self, number: int, items: Any) -> Iterator[object]:
         site = self._program.sites[number]

@@ -166,6 +166,13 @@ class NumpyBuilder(Builder):
     ) -> Tile:
         return if_true() if condition._handle else if_false()
 
+    def iterate(
+        self, count: int, state: Sequence[Tile], body: Callable[..., Sequence[Tile]]
+    ) -> Sequence[Tile]:
+        for _ in range(count):
+            state = body(*state)
+        return state
+
     def reduce(self, function: Combiner, tile: Tile, axis: int) -> Tile:
         return known(getattr(np, function).reduce(tile._handle, axis, tile.dtype.numpy), tile.dtype)
 

@@ -276,6 +276,15 @@ class IRBuilder(LaunchOps, TensorOps, ThreadOps):
                 self.end_block([result := arm()])
         return self.branch(condition, arms, [result])[0]
 
+    def iterate(
+        self, count: int, state: Sequence[Tile], body: Callable[..., Sequence[Tile]]
+    ) -> Sequence[Tile]:
+        bounds = [self.constant(bound, i32) for bound in (0, count, 1)]
+        block, (_, *carried) = self.new_block([bounds[0], *state])
+        with self.inside(block):
+            self.end_block(body(*carried))
+        return self.loop(bounds, state, block)
+
     def end_iteration(self, again: Tile, results: Sequence[Tile]) -> None:
         self._op("scf.condition", [again, *results])
 

@@ -205,6 +205,12 @@ class Builder(ABC):
         """Branches on a bool scalar. The arms give tiles of one dtype and shape."""
 
     @abstractmethod
+    def iterate(
+        self, count: int, state: Sequence[Tile], body: Callable[..., Sequence[Tile]]
+    ) -> Sequence[Tile]:
+        """A run-time loop of `state = body(*state)`, which keeps each tile's dtype and shape."""
+
+    @abstractmethod
     def reduce(self, function: Combiner, tile: Tile, axis: int) -> Tile:
         """`function.reduce(tile, axis, tile.dtype)`, in any order. The dtype is wide."""
 

@@ -22,6 +22,7 @@ from .values import (
     Tensor,
     Tile,
     describe,
+    is_run_time,
     load_advice,
     meanings,
 )
@@ -178,3 +179,9 @@ def as_constant_int(value: object, role: str) -> int:
             'dimensions unless they list theirs: iron.dim("D", values=(64, 128))',
         )
     raise CompileError(f"{role} must be an integer, not {describe(value)}")
+
+
+def as_flag(value: object, name: str) -> bool:
+    if is_run_time(value) or value not in (False, True):
+        raise CompileError(f"{name} must be True or False, not {describe(value)}")
+    return bool(value)

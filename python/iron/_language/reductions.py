@@ -7,9 +7,9 @@ from .._core import dtypes
 from .._core.errors import CompileError
 from .builder import Combiner, builder
 from .maths import where
-from .promotion import as_tile, convert, widened
+from .promotion import as_flag, as_tile, convert, widened
 from .shapes import arange, as_axis, as_sequence, with_unit_axes
-from .values import Axes, Tile, describe, is_run_time
+from .values import Axes, Tile, describe
 
 
 def sum(x: Tile, axis: Axes = None, *, keepdims: bool = False) -> Tile:
@@ -71,8 +71,7 @@ def cumsum(x: Tile, axis: int | None = None) -> Tile:
 
 
 def _reduce(function: Combiner, tile: Tile, axis: Axes, keepdims: bool) -> Tile:
-    if is_run_time(keepdims) or keepdims not in (False, True):
-        raise CompileError(f"keepdims must be True or False, not {describe(keepdims)}")
+    keepdims = as_flag(keepdims, "keepdims")
     axes = _as_axes(axis, tile)
     for dropped in reversed(axes):
         tile = builder().reduce(function, tile, dropped)
