@@ -60,12 +60,11 @@ LogicalResult ScatterOp::verify() {
 
 LogicalResult UpdateOp::verify() {
   Type value = getValue().getType();
-  auto kernel = (*this)->getParentOfType<KernelOp>();
-  if (getOld() && (getOld().getType() != value || !kernel || !kernel.getThreads()))
-    return emitOpError("gives the old value only for one element, at the thread level");
+  if (getOld() && getOld().getType() != value)
+    return emitOpError("gives old values of the type of its new ones");
   if (failed(verifyWritable(*this, getTensor())) || failed(verifyIndexedAccess(*this, value)))
     return failure();
-  return verifyAtomic(*this, getKind(), elementOf(value), getExpected());
+  return verifyAtomic(*this, getKind(), value, getExpected());
 }
 
 } // namespace iron

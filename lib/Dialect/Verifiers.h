@@ -48,11 +48,12 @@ inline mlir::LogicalResult verifyReduction(mlir::Operation *op, Combine kind, ml
   return verifyCombine(op, kind, element);
 }
 
-inline mlir::LogicalResult verifyAtomic(mlir::Operation *op, Combine kind, mlir::Type element,
+inline mlir::LogicalResult verifyAtomic(mlir::Operation *op, Combine kind, mlir::Type value,
                                         mlir::Value expected) {
+  mlir::Type element = mlir::getElementTypeOrSelf(value);
   if (element.isInteger(1) || bytesOf(element) > kWordBytes)
     return op->emitOpError("works on elements of 8 to 32 bits");
-  if (expected && (kind != Combine::Exchange || expected.getType() != element))
+  if (expected && (kind != Combine::Exchange || expected.getType() != value))
     return op->emitOpError("takes an expected element only for an exchange");
   return verifyCombine(op, kind, element);
 }

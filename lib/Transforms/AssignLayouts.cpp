@@ -95,6 +95,8 @@ bool tiesLayouts(OpOperand &use) {
   Operation *op = use.getOwner();
   if (isa<TakeOp>(op))
     return use.getOperandNumber() != 0;
+  if (auto update = dyn_cast<UpdateOp>(op))
+    return update.getOld() != nullptr;
   return isElementwise(op) ||
          isa<BroadcastOp, ExpandDimsOp, SqueezeOp, TransposeOp, GatherOp>(op) || Regrouping::of(op);
 }

@@ -43,11 +43,21 @@ void foldSumIntoDot(Operation *sum) {
   }
 }
 
+/// An update with no result needs no order among its like, and sends nothing between threads.
+void dropUnusedResult(UpdateOp update) {
+  if (!update.getOld() || !update.getOld().use_empty())
+    return;
+  Emitter(update).create<UpdateOp>(TypeRange(), update->getOperands(), update->getAttrs());
+  update.erase();
+}
+
 struct FoldTilesPass : impl::FoldTilesPassBase<FoldTilesPass> {
   void runOnOperation() override {
     getOperation().walk([&](Operation *op) {
       if (isa<arith::AddFOp, arith::AddIOp>(op))
         foldSumIntoDot(op);
+      else if (auto update = dyn_cast<UpdateOp>(op))
+        dropUnusedResult(update);
       else if (auto constant = dyn_cast<arith::ConstantOp>(op))
         if (failed(replaceConstantTile(constant)))
           signalPassFailure();

@@ -54,7 +54,7 @@ bool advancesPast(StoreOp store, scf::ForOp loop, Operation *outermost) {
 
 const void *kindOf(Operation *op) {
   if (auto update = dyn_cast<UpdateOp>(op); update && update.getKind() != Combine::Exchange)
-    return update.getKindAttr().getAsOpaquePointer();
+    return update.getOld() ? nullptr : update.getKindAttr().getAsOpaquePointer();
   auto store = dyn_cast<StoreOp>(op);
   SmallVector<Operation *> loops;
   for (Operation *loop = enclosingLoop(op); loop; loop = enclosingLoop(loop))

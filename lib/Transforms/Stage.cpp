@@ -94,8 +94,6 @@ Operation *firstUserOf(Operation *op) {
 }
 
 void stageConversion(ConvertLayoutOp convert, int64_t budget) {
-  if (staysInRegisters(convert))
-    return;
   Emitter emit(convert);
   Type carrier = carrierFor(convert);
   Value source = emit(convert.getSource()).resized(carrier);
@@ -142,6 +140,30 @@ void stageTake(TakeOp take, int64_t budget) {
                              });
   take.replaceAllUsesWith(Value(emit(taken).resized(getElementTypeOrSelf(take.getType()))));
   take.erase();
+}
+
+/// Only an element's owner updates it, so threads that hold copies must be told what it found.
+void shareOldValues(UpdateOp update, KernelOp kernel, int64_t budget) {
+  Value old = update.getOld();
+  if (!old || kernel.getThreads())
+    return;
+  Emitter emit(update);
+  emit.setInsertionPointAfter(update);
+  if (!isTile(old.getType())) {
+    auto layout =
+        BlockedLayoutAttr::get(emit.getContext(), {AxisLayoutAttr::getWhole(emit.getContext())});
+    auto one = emit.create<SplatOp>(RankedTensorType::get({1}, old.getType(), layout), old);
+    old.replaceAllUsesExcept(emit.create<TakeOp>(old.getType(), one, Value(emit.i32(0))), one);
+    return;
+  }
+  int64_t held = kernel.getWorkgroupSizeAttr().getInt();
+  for (const AxisShare &share : sharesOf(tileType(old)))
+    held *= share.held();
+  if (held == tileType(old).getNumElements())
+    return;
+  auto shared = emit.create<ConvertLayoutOp>(old.getType(), old);
+  old.replaceAllUsesExcept(shared, shared);
+  stageConversion(shared, budget);
 }
 
 ScheduleAttr scheduleOf(DotOp dot) { return dot->getParentOfType<KernelOp>().getSchedule(); }
@@ -236,7 +258,11 @@ struct StagePass : impl::StagePassBase<StagePass> {
       if (stagesEarly(dot))
         loadAtFirstReduction(dot, written);
     });
-    kernel.walk([&](ConvertLayoutOp convert) { stageConversion(convert, budget); });
+    kernel.walk([&](ConvertLayoutOp convert) {
+      if (!staysInRegisters(convert))
+        stageConversion(convert, budget);
+    });
+    kernel.walk([&](UpdateOp update) { shareOldValues(update, kernel, budget); });
     kernel.walk([&](TakeOp take) {
       if (isTile(take.getSource().getType()))
         stageTake(take, budget);

@@ -68,10 +68,12 @@ from ._language.maths import (
     where,
 )
 from ._language.memory import gather, load, scatter, store
+from ._language.random_numbers import philox, rand, randn
 from ._language.rearrange import concatenate, reshape, transpose
 from ._language.reductions import all, any, argmax, argmin, cumsum, max, min, nanmax, prod, sum
 from ._language.scans import associative_scan
 from ._language.shapes import arange, full, zeros
+from ._language.sorting import sort, topk
 from ._language.tables import constant
 from ._language.threads import (
     barrier,
@@ -93,6 +95,7 @@ from ._language.threads import (
     thread_grid,
     tid,
 )
+from ._language.wide_products import mul_hi
 from ._runtime.array import Array, asarray
 
 __all__ = [
@@ -181,13 +184,17 @@ __all__ = [
     "may_alias",
     "min",
     "minimum",
+    "mul_hi",
     "nanmax",
     "op",
     "packed_dot",
+    "philox",
     "pow",
     "private_alloc",
     "prod",
     "program_id",
+    "rand",
+    "randn",
     "reduce_max",
     "reduce_min",
     "reduce_prod",
@@ -211,6 +218,7 @@ __all__ = [
     "simd_sum",
     "sin",
     "sinh",
+    "sort",
     "sqrt",
     "store",
     "sum",
@@ -219,6 +227,7 @@ __all__ = [
     "thread_grid",
     "threadgroup_alloc",
     "tid",
+    "topk",
     "transpose",
     "trunc",
     "u8",

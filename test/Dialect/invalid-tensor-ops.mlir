@@ -55,16 +55,9 @@ iron.kernel @k(in "x" %x: !iron.tensor<?xi32> ["N"], scalar "i" %i: i32) {
 
 // -----
 
-iron.kernel @k(out "y" %y: !iron.tensor<?xi32> ["N"], scalar "i" %i: i32) {
-  // expected-error @below {{gives the old value only for one element, at the thread level}}
-  %old = iron.update add %i, %y[%i] : i32 -> !iron.tensor<?xi32>[i32] -> i32
-}
-
-// -----
-
 iron.kernel @k(out "y" %y: !iron.tensor<?xi32> ["N"], scalar "i" %i: i32) threads 64 {
   %t = iron.iota : tensor<4xi32>
-  // expected-error @below {{gives the old value only for one element, at the thread level}}
+  // expected-error @below {{gives old values of the type of its new ones}}
   %old = iron.update add %t, %y[%t] : tensor<4xi32> -> !iron.tensor<?xi32>[tensor<4xi32>] -> i32
 }
 

@@ -99,4 +99,6 @@ iron.kernel @arithmetic(scalar "v" %v: f32) {
   %4 = iron.erfinv %t : tensor<4x8xf32>
   // CHECK: iron.sigmoid %v : f32
   %5 = iron.sigmoid %v : f32
+  // CHECK: iron.mul_high signed %[[I]], %[[I]] : tensor<4xi32>
+  %6 = iron.mul_high signed %i, %i : tensor<4xi32>
 }

@@ -58,6 +58,14 @@ iron.kernel @left_alone(scalar "v" %v: f32, scalar "n" %n: i32) {
   }
 }
 
+// CHECK-LABEL: @old_values
+iron.kernel @old_values(inout "y" %y: !iron.tensor<?xi32> ["N"], scalar "i" %i: i32) {
+  // CHECK-NEXT: %[[USED:.*]] = iron.update add
+  %used = iron.update add %i, %y[%i] : i32 -> !iron.tensor<?xi32>[i32] -> i32
+  // CHECK-NEXT: {{^ *}}iron.update max %[[USED]]
+  %unused = iron.update max %used, %y[%i] : i32 -> !iron.tensor<?xi32>[i32] -> i32
+}
+
 // -----
 
 iron.kernel @table() {

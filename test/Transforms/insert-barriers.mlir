@@ -186,7 +186,7 @@ iron.kernel @stores_that_return(scalar "n" %n: i32) {
   }
 }
 
-// Updates of one kind commute, except exchanges.
+// Updates of one kind commute, except exchanges and those that give old values.
 // CHECK-LABEL: @indexed
 iron.kernel @indexed(scalar "n" %n: i32) {
   %ys = iron.buffer "y" : !buffer
@@ -199,6 +199,9 @@ iron.kernel @indexed(scalar "n" %n: i32) {
   // CHECK-NEXT: iron.barrier global
   // CHECK-NEXT: iron.update max
   iron.update max %t, %y[%t] : !tile -> !view[!tile]
+  // CHECK-NEXT: iron.barrier global
+  // CHECK-NEXT: = iron.update max
+  %old = iron.update max %t, %y[%t] : !tile -> !view[!tile] -> !tile
   // CHECK-NEXT: iron.barrier global
   // CHECK-NEXT: iron.update exchange
   iron.update exchange %t, %y[%t] : !tile -> !view[!tile]

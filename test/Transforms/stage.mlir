@@ -160,3 +160,29 @@ iron.kernel @take_in_rounds(scalar "i" %i: i32) attributes {target = #target, wo
   %a = iron.iota : !long
   %e = iron.take %a[%i] : !long[i32] -> i32
 }
+
+!dealt = tensor<64xi32, #iron.blocked<<lanes 64 by 1>>>
+!copied = tensor<8xi32, #iron.blocked<<lanes 8 by 1>>>
+!view = !iron.tensor<?xi32>
+
+// Old values go through a stage only to reach the threads that hold copies.
+// CHECK-LABEL: @old_values
+iron.kernel @old_values(inout "y" %y: !view ["N"], scalar "i" %i: i32)
+    attributes {target = #target, workgroup_size = 64} {
+  %many = iron.iota : !dealt
+  %few = iron.iota : !copied
+  // CHECK: iron.update add
+  %own = iron.update add %many, %y[%many] : !dealt -> !view[!dealt] -> !dealt
+  // CHECK-NEXT: %[[OLD:.*]] = iron.update max
+  // CHECK-NEXT: iron.stage
+  // CHECK-NEXT: iron.stage_write %[[OLD]]
+  // CHECK-NEXT: %[[SHARED:.*]] = iron.stage_read
+  // CHECK-NEXT: iron.store %[[SHARED]]
+  %old = iron.update max %few, %y[%few] : !copied -> !view[!copied] -> !copied
+  iron.store %old, %y[%i] : !copied -> !view
+  // CHECK: iron.update min
+  // CHECK: %[[TOLD:.*]] = iron.take
+  // CHECK-NEXT: iron.store %[[TOLD]]
+  %one = iron.update min %i, %y[%i] : i32 -> !view[i32] -> i32
+  iron.store %one, %y[%i] : i32 -> !view
+}

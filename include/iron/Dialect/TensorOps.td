@@ -95,12 +95,13 @@ def Iron_UpdateOp : Iron_Op<"update", [AttrSizedOperandSegments]> {
     `expected`, an `exchange` happens only if the old value has those bits. Elements are at most
     32 bits.
 
-    Only a scalar update at the thread level has a result: the old value, or zero outside the tensor.
+    The result, which may be left out, is what each element found there, or zero outside the tensor.
+    Elements that name one place take their turns in no fixed order.
   }];
   let arguments = (ins Iron_Combine:$kind, Iron_TileOrScalar:$value,
                        Arg<Iron_ViewType, "", [MemRead, MemWrite]>:$tensor,
-                       Variadic<Iron_Index>:$indices, Optional<Iron_Scalar>:$expected);
-  let results = (outs Optional<Iron_Scalar>:$old);
+                       Variadic<Iron_Index>:$indices, Optional<Iron_TileOrScalar>:$expected);
+  let results = (outs Optional<Iron_TileOrScalar>:$old);
   let assemblyFormat = [{
     $kind $value `,` $tensor `[` $indices `]` (`expected` $expected^ `:` type($expected))? attr-dict
     `:` type($value) `->` qualified(type($tensor)) `[` type($indices) `]` (`->` type($old)^)?

@@ -213,6 +213,20 @@ def Iron_SigmoidOp : Iron_MathOp<"sigmoid"> {
   let description = [{ Nothing overflows on the way, for any x. }];
 }
 
+def Iron_MulHighOp : Iron_Op<"mul_high", [Pure, Elementwise, SameOperandsAndResultType]> {
+  let summary = "the high 32 bits of a product of `i32`, elementwise";
+  let description = [{
+    ```mlir
+    %high = iron.mul_high signed %a, %b : tensor<64xi32>
+    ```
+
+    Without `signed`, the operands are unsigned. It needs no 64-bit integers of the target.
+  }];
+  let arguments = (ins Iron_Index:$lhs, Iron_Index:$rhs, UnitAttr:$is_signed);
+  let results = (outs Iron_Index:$result);
+  let assemblyFormat = "(`signed` $is_signed^)? $lhs `,` $rhs attr-dict `:` type($result)";
+}
+
 def Iron_DotOp : Iron_Op<"dot", [
     AllTypesMatch<["acc", "result"]>, DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
   let summary = "a matrix product, added to `acc`";

@@ -100,7 +100,8 @@ def FoldTilesPass : KernelPass<"iron-fold-tiles"> {
   let summary = "Simplify tile arithmetic before layouts are fixed";
   let description = [{
     `acc + dot(a, b, 0)` becomes `dot(a, b, acc)`, so that the accumulator stays where the dot keeps
-    it. Constant tiles become `iron.splat`, which can take any layout.
+    it. Constant tiles become `iron.splat`, which can take any layout. An `iron.update` loses a result
+    that nothing uses.
   }];
 }
 
@@ -172,6 +173,7 @@ def StagePass : KernelPass<"iron-stage"> {
     A stage is contiguous along the axis on which threads already hold adjacent elements, so a
     transpose costs nothing. Its rows are padded to an odd number of 16-byte units, where that avoids
     bank conflicts. A layout conversion that is too large for shared memory goes a window at a time.
+    The old values of an `iron.update` pass through a stage if threads hold copies of them.
 
     | Field of the schedule | Effect |
     |---|---|

@@ -142,6 +142,13 @@ Value Converter::convertArithmetic(Operation *op) {
                                                                     lane);
         return builder.create<spirv::GroupNonUniformShuffleOp>(spirv::Scope::Subgroup, value, lane);
       })
+      .Case([&](MulHighOp product) {
+        Value lhs = values.lookup(product.getLhs()), rhs = values.lookup(product.getRhs());
+        Value halves = product.getIsSigned()
+                           ? Value(builder.create<spirv::SMulExtendedOp>(lhs, rhs))
+                           : Value(builder.create<spirv::UMulExtendedOp>(lhs, rhs));
+        return builder.create<spirv::CompositeExtractOp>(halves, 1);
+      })
       .Case([&](PackedDotOp dot) {
         require(spirv::Capability::DotProduct);
         require(spirv::Capability::DotProductInput4x8BitPacked);

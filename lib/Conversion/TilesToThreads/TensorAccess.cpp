@@ -15,25 +15,38 @@ Num ownsScalars(Distributor &state) {
                                    : state.emit.make<ThreadIdOp>().equals(0);
 }
 
-/// Visits each element of a scatter or an update. `body` gets its value, and an address
-/// that counts as inside only for the thread that owns it.
+/// Visits each element of a scatter or an update. `body` gets that element of each of `values`, and
+/// an address that counts as inside only for the thread that owns it. It gives the element of the
+/// op's result, if there is one.
 template <typename Op>
-void forEachTarget(Distributor &state, Op op, function_ref<void(Value, Address)> body) {
+void forEachTarget(Distributor &state, Op op, ArrayRef<Value> values,
+                   function_ref<Value(ArrayRef<Value>, Address)> body) {
   auto visit = [&](ArrayRef<Value> row, Num owned) {
-    TensorWindow window(state, op.getTensor(), row.drop_front());
+    TensorWindow window(state, op.getTensor(), row.drop_front(values.size()));
     Address at = window.firstElement();
-    body(row.front(), {at.buffer, at.index, at.inside & owned});
+    return body(row.take_front(values.size()), {at.buffer, at.index, at.inside & owned});
   };
-  SmallVector<Value> operands{op.getValue()};
+  SmallVector<Value> operands(values);
   llvm::append_range(operands, op.getIndices());
-  if (!isTile(op.getValue().getType()))
-    return visit(state.lookUp(operands), ownsScalars(state));
+  Value result = op->getNumResults() == 0 ? Value() : op->getResult(0);
+  if (!isTile(op.getValue().getType())) {
+    Value given = visit(state.lookUp(operands), ownsScalars(state));
+    if (result)
+      state.map(result, given);
+    return;
+  }
   Share share = state.shareOf(op.getValue());
+  Value array = result ? share.allocate() : nullptr;
   share.forEachRun(fastAxisOf(tileType(op.getValue())), [&](const Run &run) {
     Num owned = share.owns(run);
+    Elements given;
     for (const Elements &row : state.zip(operands)(run))
-      visit(row, owned);
+      given.push_back(visit(row, owned));
+    if (result)
+      share.write(array, run, given);
   });
+  if (result)
+    state.define(result, array);
 }
 
 bool movesSingly(const Run &run, Path path) { return path.width == 1 && run.width > 1; }
@@ -203,8 +216,9 @@ void distribute(Distributor &state, GatherOp op) {
 void distribute(Distributor &state, ScatterOp op) {
   Emitter &emit = state.emit;
   if (!movesRuns(op, op.getValue()))
-    return forEachTarget(state, op, [&](Value value, Address at) {
-      emit.branch(at.inside, [&] { emit.create<WriteOp>(value, at.buffer, at.index); });
+    return forEachTarget(state, op, {op.getValue()}, [&](ArrayRef<Value> given, Address at) {
+      emit.branch(at.inside, [&] { emit.create<WriteOp>(given[0], at.buffer, at.index); });
+      return Value();
     });
 
   Share share = state.shareOf(op.getValue());
@@ -216,14 +230,15 @@ void distribute(Distributor &state, ScatterOp op) {
 
 void distribute(Distributor &state, UpdateOp op) {
   Emitter &emit = state.emit;
-  Value expected = op.getExpected() ? Value(state.lookUp(op.getExpected())) : nullptr;
-  forEachTarget(state, op, [&](Value value, Address at) {
+  SmallVector<Value> values{op.getValue()};
+  if (op.getExpected())
+    values.push_back(op.getExpected());
+  forEachTarget(state, op, values, [&](ArrayRef<Value> given, Address at) -> Value {
+    Value value = given[0], expected = op.getExpected() ? given[1] : nullptr;
     auto access = [&] {
       return emit.make<AtomicOp>(op.getKind(), value, at.buffer, at.index, expected);
     };
-    Value old = emit.guarded(at.inside, access, emit.constant(value.getType(), 0));
-    if (op.getOld())
-      state.map(op.getOld(), old);
+    return emit.guarded(at.inside, access, emit.constant(value.getType(), 0));
   });
 }
 

@@ -76,6 +76,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "erf": np.vectorize(math.erf, otypes=[np.float64]),
     "erfinv": np.vectorize(_erfinv, otypes=[np.float64]),
     "fma": lambda x, y, z: x * y + z,
+    "mul_hi": lambda x, y: np.multiply(x, y, dtype=f"{x.dtype.kind}8") >> 32,
     "power": _power,
     "rsqrt": lambda x: 1 / np.sqrt(x),
     "sigmoid": lambda x: 1 / (1 + np.exp(-x)),

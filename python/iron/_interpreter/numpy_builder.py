@@ -83,28 +83,26 @@ class NumpyBuilder(Builder):
         indices: Sequence[Tile],
         value: Tile,
         expected: Tile | None,
-    ) -> Tile | None:
-        wanted = None if expected is None else expected._handle
-        changes: list[tuple[Any, Values, Values | None]]
+    ) -> Tile:
+        places: Sequence[Any]
         if isinstance(target, LocalArray):
             data = target._handle.data
             index = target._handle.access("updates", _ints(indices), self._thread)
-            changes = [] if index is None else [(index, value._handle, wanted)]
+            inside, places = np.asarray(index is not None), [] if index is None else [index]
         else:
-            memory, (inside, at) = target._handle.memory, target._handle.locate(_arrays(indices))
+            memory = target._handle.memory
+            inside, at = target._handle.locate(_arrays(indices))
             memory.record(at, self._thread)
-            data = memory.data
-            olds = (
-                [None] * len(at)
-                if wanted is None
-                else np.broadcast_to(wanted, inside.shape)[inside]
-            )
-            changes = list(zip(at, value._handle[inside], olds, strict=True))
-        old = 0
-        for place, new, wanted in changes:
-            old = data[place]
-            data[place] = numerics.combine(function, np.asarray(old), new, wanted)
-        return known(old, value.dtype) if self.threads and not value.shape else None
+            data, places = memory.data, at
+        news = value._handle[inside]
+        wanted = [None] * len(news) if expected is None else expected._handle[inside]
+        found = []
+        for place, new, bits in zip(places, news, wanted, strict=True):
+            found.append(old := data[place])
+            data[place] = numerics.combine(function, np.asarray(old), new, bits)
+        olds = np.zeros(value.shape, value.dtype.numpy)
+        olds[inside] = found
+        return known(olds, value.dtype)
 
     def constant(self, value: Number, dtype: DType) -> Tile:
         if dtype.kind == "float":

@@ -146,6 +146,9 @@ class IRBuilder(LaunchOps, TensorOps, ThreadOps):
         match function, kind:
             case "isnan" | "isinf", _:
                 return self._tile(f"math.{function}", operands, dtypes.bool, first.shape)
+            case "mul_hi", _:
+                sign = {"is_signed": "unit"} if kind == "int" else {}
+                return self._tile("iron.mul_high", operands, first.dtype, first.shape, **sign)
             case "sign", _:
                 return maths.sign(first)
             case "floor_divide", "float":
@@ -197,7 +200,7 @@ class IRBuilder(LaunchOps, TensorOps, ThreadOps):
         indices: Sequence[Tile],
         value: Tile,
         expected: Tile | None,
-    ) -> Tile | None:
+    ) -> Tile:
         if isinstance(target, Tensor):
             return self._update_tensor(function, target, indices, value, expected)
         return self._update_array(function, target, indices, value, expected)

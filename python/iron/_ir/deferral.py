@@ -13,7 +13,15 @@ from .operations import Block, Operation
 
 _FLOOR_BINDINGS = 8
 """An absent tensor still takes one, and so may a table."""
-_ELEMENTWISE = ("arith.", "math.", "iron.erfinv", "iron.exact", "iron.mod", "iron.sigmoid")
+_ELEMENTWISE = (
+    "arith.",
+    "math.",
+    "iron.erfinv",
+    "iron.exact",
+    "iron.mod",
+    "iron.mul_high",
+    "iron.sigmoid",
+)
 _IN_REGISTERS = (
     *("iron.broadcast", "iron.expand_dims", "iron.iota", "iron.splat", "iron.thread_id"),
     *("iron.dim", "iron.gather", "iron.load", "iron.scatter", "iron.store", "iron.stride"),

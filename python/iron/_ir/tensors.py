@@ -43,7 +43,7 @@ class TensorOps(IRWriter):
         indices: Sequence[Tile],
         value: Tile,
         expected: Tile | None,
-    ) -> Tile | None:
+    ) -> Tile:
         compared = [] if expected is None else [expected]
         operands: Operands = [value, tensor, *indices, *compared]
         attributes = {
@@ -52,7 +52,4 @@ class TensorOps(IRWriter):
                 "i32", [1, 1, len(indices), len(compared)]
             ),
         }
-        if self.threads and not value.shape:
-            return self._tile("iron.update", operands, value.dtype, (), **attributes)
-        self._op("iron.update", operands, **attributes)
-        return None
+        return self._tile("iron.update", operands, value.dtype, value.shape, **attributes)

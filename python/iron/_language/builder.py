@@ -116,13 +116,13 @@ class Builder(ABC):
         indices: Sequence[Tile],
         value: Tile,
         expected: Tile | None,
-    ) -> Tile | None:
+    ) -> Tile:
         """`function.at(target, indices, value)`, each element indivisibly.
 
         There is one index an axis, in the shape of `value`, which has the target's dtype: of at
         most 32 bits, and not bool. With `expected`, an `exchange` happens only if the old value has
-        those bits. An array is shared, and `value` is then a scalar. A scalar update in a kernel
-        with `threads` returns the old value, or zero outside the target; any other returns None.
+        those bits. An array is shared, and `value` is then a scalar. It returns the old values, and
+        zero outside the target.
         """
 
     # Making and rearranging tiles.
@@ -184,7 +184,8 @@ class Builder(ABC):
         """Applies a function, under NumPy's name, to operands of the result's dtype.
 
         The count of a `left_shift` or `right_shift` is from 0 to one less than the width.
-        `isnan` and `isinf` give bool. NumPy lacks `rsqrt`, `fma`, `erf`, `erfinv` and `sigmoid`.
+        `isnan` and `isinf` give bool. NumPy lacks `rsqrt`, `fma`, `erf`, `erfinv`, `sigmoid`
+        and `mul_hi`, which is for 32-bit integers.
         """
 
     @abstractmethod

@@ -31,6 +31,11 @@ iron.kernel @instructions() attributes {target = #target, workgroup_size = 64} {
   // CHECK: %[[PRODUCT:.*]] = spirv.SDot {{.*}} <PackedVectorFormat4x8Bit>
   // CHECK: spirv.IAdd %[[PRODUCT]], %[[SECOND]]
   %dot = iron.packed_dot %i, %bits, %second
+  // CHECK: %[[HALVES:.*]] = spirv.UMulExtended
+  // CHECK: spirv.CompositeExtract %[[HALVES]][1 : i32]
+  %high = iron.mul_high %i, %bits : i32
+  // CHECK: spirv.SMulExtended
+  %signed_high = iron.mul_high signed %i, %bits : i32
 }
 
 // -----

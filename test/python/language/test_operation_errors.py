@@ -73,7 +73,14 @@ TILE_SLIPS = [
     ("«iron.atomic_add(y, (0, 0), 1)»", "declare it iron.InOut, and pass its starting values"),
     ("«iron.atomic_add(z[0], 0, 1)»", "pass the indices apart"),
     ("«iron.atomic_or(z, 0, 1)»", "works on integers"),
-    ("«iron.atomic_exchange(z, 0, 1)»", "needs a thread-level kernel"),
+    ("«iron.topk(t, 6)»", "k is 6, but must be from 1 to 5"),
+    ("«iron.topk(t, n)»", "k must be known at compile time"),
+    ("«iron.sort(t, descending=n > 0)»", "descending must be True or False"),
+    ("«iron.sort(n)»", "has no axis -1"),
+    ("«iron.mul_hi(t, 2)»", "cannot be applied to f16 values"),
+    ("«iron.rand(0.5, i)»", "a seed must be an integer of at most 64 bits"),
+    ("«iron.randn(0, (i, 2**32))»", "a word of a counter must be an integer of at most 32 bits"),
+    ("«iron.philox((1, 2, 3), i)»", "a seed has from 1 to 2 words, not 3"),
     ("«iron.require(z[0] > 0, 'positive')»", "host"),
     ("«iron.require(n > 0, n)»", "must be a string"),
     ("if n: «iron.require(n > 0, 'positive')»", "cannot be called inside a loop"),
@@ -102,7 +109,7 @@ THREAD_SLIPS = [
     ("«iron.private_alloc(6, iron.i32)[0]» = i", "write one element at a time"),
     ("«iron.atomic_add(iron.private_alloc(4), 0, 1)»", "takes a tensor or a shared array"),
     ("«iron.atomic_add(iron.threadgroup_alloc(4, iron.i64), 0, 1)»", "at most 32 bits"),
-    ("«iron.atomic_exchange(z, i, 1)»", "one element at a time"),
+    ("«iron.atomic_add(iron.threadgroup_alloc(4, iron.i32), 0, i)»", "one element at a time"),
 ]
 
 
