@@ -1,0 +1,1 @@
+"""Sorting, drawing tokens, and choosing experts."""
