@@ -146,6 +146,9 @@ class IRBuilder(LaunchOps, TensorOps, ThreadOps):
         match function, kind:
             case "isnan" | "isinf", _:
                 return self._tile(f"math.{function}", operands, dtypes.bool, first.shape)
+            case "mul_hi", _:
+                sign = {"is_signed": "unit"} if kind == "int" else {}
+                return self._tile("iron.mul_high", operands, first.dtype, first.shape, **sign)
             case "sign", _:
                 return maths.sign(first)
             case "floor_divide", "float":
@@ -197,7 +200,7 @@ class IRBuilder(LaunchOps, TensorOps, ThreadOps):
         indices: Sequence[Tile],
         value: Tile,
         expected: Tile | None,
-    ) -> Tile | None:
+    ) -> Tile:
         if isinstance(target, Tensor):
             return self._update_tensor(function, target, indices, value, expected)
         return self._update_array(function, target, indices, value, expected)
@@ -275,6 +278,15 @@ class IRBuilder(LaunchOps, TensorOps, ThreadOps):
             with self.inside(block):
                 self.end_block([result := arm()])
         return self.branch(condition, arms, [result])[0]
+
+    def iterate(
+        self, count: int, state: Sequence[Tile], body: Callable[..., Sequence[Tile]]
+    ) -> Sequence[Tile]:
+        bounds = [self.constant(bound, i32) for bound in (0, count, 1)]
+        block, (_, *carried) = self.new_block([bounds[0], *state])
+        with self.inside(block):
+            self.end_block(body(*carried))
+        return self.loop(bounds, state, block)
 
     def end_iteration(self, again: Tile, results: Sequence[Tile]) -> None:
         self._op("scf.condition", [again, *results])
