@@ -70,6 +70,7 @@ _MAMBAS = [dict(H=5120, P=1, N=16, NA=16), *(dict(H=80, P=64, N=n, NA=1) for n i
 CALLS: dict[str, list[Case]] = {
     "add": _PAIRS,
     "argmax": _ROWS,
+    "argsort": _ROWS,
     "attention": _crossed(_each(D=[64, 128, 256], causal=[False, True]), _HEADS, _LENGTHS),
     "cache_write": _each(B=[1], LB=[1], H=[8], LK=[4096], LQ=[1, 512], N=[64, 128]),
     "cast": _crossed(_each(out_dtype=["f32"]), _ROWS),
@@ -79,6 +80,7 @@ CALLS: dict[str, list[Case]] = {
     "dequantize": _crossed(_each(W=FORMATS, out_dtype=["f16"]), _LAYERS),
     "embedding": _crossed(_each(W=["f16", "q4_k"], out_dtype=["f16"]), _TOKENS, _LAYERS),
     "expert_linear": _crossed(_each(W=["f16", "q4_0", "q4_k"], X=[1]), _TOKENS, _EXPERTS),
+    "expert_sum": _crossed(_each(S=[2, 8], N=[2048, 2879]), _TOKENS),
     "gated_delta_rule": _crossed(_each(H=[16], HV=[32], K=[64, 128], V=[128]), _SEQUENCES)
     + _crossed(_each(H=[16], HV=[32], K=[128, 256], V=[128], keys_last=[False, True]), _STEPS),
     "gelu": _ROWS,
@@ -101,16 +103,20 @@ CALLS: dict[str, list[Case]] = {
         _each(T=["f16", "f32"], W=["f16", "q4_0", "q4_k"], M=[1, 2]), _LAYERS
     ),
     "rope": _crossed(_each(H=[32], D=[64, 128, 256], positions=[True]), _SEQUENCES),
+    "route_experts": _each(M=[1, 512], E=[8, 60, 128, 384, 1024], k=[8], bias=[True]),
+    "sample": _crossed(_each(seed=[0], top_k=[0, 40], nucleus=[False, True]), _ROWS),
     "selective_scan": _crossed(
         _each(G=[1], D=[True], z=[True], delta_softplus=[True]), _MAMBAS, _SCANS
     ),
     "sigmoid": _ROWS,
     "silu": _ROWS,
     "softmax": _ROWS,
+    "sort": _ROWS,
     "sum": _ROWS,
     "swiglu": _ROWS,
     "tanh": _ROWS,
     "to_channels_last": _crossed(_each(B=[1]), _IMAGES),
+    "topk": _crossed(_each(k=[8, 64]), _ROWS),
     "upsample_nearest": _crossed(_each(scale_factor=[2]), _IMAGES),
 }
 """By entry. What a call leaves out has its default: f16, and no optional tensor."""

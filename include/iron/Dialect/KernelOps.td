@@ -80,7 +80,8 @@ def Iron_DimOp : Iron_Op<"dim", [Pure]> {
     %m = iron.dim i64 "M"    // In an iron.op.
     ```
 
-    The name must be a whole axis of some parameter.
+    The name must be a whole axis of some parameter. In an `iron.op` it may also be `"precision"`,
+    which is 1 in a fast call and otherwise 0.
   }];
   let arguments = (ins StrAttr:$name);
   let results = (outs Iron_Count:$result);

@@ -21,6 +21,8 @@ _IN_IRON = {
     "static_assert": "write Python's assert",
     "device_print": "IRON_INTERPRET=1 runs a kernel on NumPy, where print works",
     "make_block_ptr": "there are no pointers: write iron.load(tensor, offsets, shape)",
+    "umulhi": "write iron.mul_hi",
+    "argsort": "write iron.sort(x, axis)[1]",
     "trans": "write tile.T",
     "cast": "write tile.astype(dtype)",
     "matmul": "write iron.dot(a, b) or a @ b",

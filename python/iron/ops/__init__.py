@@ -18,10 +18,14 @@ from ._rows.norms import group_norm, layer_norm, rms_norm
 from ._rows.reductions import argmax, cumsum, sum
 from ._rows.rope import rope
 from ._rows.softmax import softmax
+from ._sampling.routing import expert_sum, route_experts
+from ._sampling.sample import sample
+from ._sampling.sorting import argsort, sort, topk
 
 __all__ = [
     "add",
     "argmax",
+    "argsort",
     "attention",
     "cache_write",
     "cast",
@@ -31,6 +35,7 @@ __all__ = [
     "dequantize",
     "embedding",
     "expert_linear",
+    "expert_sum",
     "gated_delta_rule",
     "gelu",
     "group_norm",
@@ -41,13 +46,17 @@ __all__ = [
     "rms_norm",
     "rms_norm_linear",
     "rope",
+    "route_experts",
+    "sample",
     "selective_scan",
     "sigmoid",
     "silu",
     "softmax",
+    "sort",
     "sum",
     "swiglu",
     "tanh",
     "to_channels_last",
+    "topk",
     "upsample_nearest",
 ]
