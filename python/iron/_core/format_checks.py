@@ -9,7 +9,7 @@ from .annotations import In
 from .axes import MAX_INDEX, Axis, Batch, Dim
 from .dtypes import BY_NAME, DType
 from .errors import ArgumentError, shown
-from .planes import PADDED_N, TOTAL, Plane
+from .planes import PADDED_N, TOTAL, Plane, holds_codes
 from .precision import PRECISION
 
 _MAX_SOURCES = 7
@@ -36,7 +36,7 @@ def check_format(
     if type(block) is not int or not 1 <= block <= MAX_INDEX:
         raise ArgumentError(f"block is a positive number of weights, not {shown(block)}")
     planes = _named(planes, "planes", Plane, "Plane(4)")
-    if not any(plane.per == 1 for plane in planes.values()):
+    if not any(map(holds_codes, planes.values())):
         raise ArgumentError(f"{name} needs a plane with a field for each weight, such as Plane(4)")
     if TOTAL in planes and not name.startswith("dq8ca_q4gsw_g"):
         raise ArgumentError(f"the plane name {TOTAL} is reserved, since it marks dq8ca_q4gsw")

@@ -4,7 +4,8 @@ A row is 32-bit words: each plane's in turn, padded with zeros to 16 bytes. A pl
 no power of two is cut into slices that are, low bits first.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from .axes import Dim
@@ -39,6 +40,23 @@ class Plane:
 
 
 @dataclass(frozen=True)
+class RunPlane(Plane):
+    """A field encodes `per` weights together, as an index in a codebook does.
+
+    `decode` gets a byte for each weight, as if from a `Plane(8)`.
+    """
+
+    per: int
+    _: KW_ONLY
+    expand: Callable[[Any, Any], Any]
+    """From fields and `q`, the word that a `Plane(8)` would have for their `q`th four weights."""
+
+
+def holds_codes(plane: Plane) -> bool:
+    return plane.per == 1 or isinstance(plane, RunPlane)
+
+
+@dataclass(frozen=True)
 class Slice:
     """Some of the bits of a plane's fields."""
 
@@ -66,3 +84,7 @@ class Slice:
             return _ALIGNED_WORDS
         weights = self.per * self.fields_a_word * _ALIGNED_WORDS
         return (length + (weights - 1)) // weights * _ALIGNED_WORDS
+
+
+BYTES = Slice("", 0, 8, 1)
+"""The layout of the words that a `RunPlane` expands to."""

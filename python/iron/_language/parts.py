@@ -17,3 +17,7 @@ class Parts(NamedTuple):
 
 class SmallParts(Parts):
     """Its codes are exact in f16, which their dtype may not show."""
+
+
+class UnsignedZeroParts(Parts):
+    """A code of -0 means +0. No sum can tell, so only whole weights pay for that."""

@@ -8,11 +8,11 @@ from .._core.dtypes import DType, f16, f32, u32
 from .._core.errors import CompileError
 from .._core.formats import Format
 from .._core.function import run_directly
-from .._core.planes import WORD_BITS, Slice
+from .._core.planes import BYTES, WORD_BITS, RunPlane, Slice, holds_codes
 from .builder import builder
 from .captured.reads import current_guards
 from .maths import where
-from .parts import Parts, SmallParts
+from .parts import Parts, SmallParts, UnsignedZeroParts
 from .promotion import as_tile
 from .shapes import arange, broadcast_to, common_shape, unify
 from .values import Shape, Tensor, Tile, describe
@@ -61,6 +61,13 @@ def gather_decoded(tensor: Tensor, indices: Sequence[Tile], pad: Tile | None, dt
 
 def _gather_parts(tensor: Tensor, indices: Sequence[Tile]) -> tuple[Parts, Tile]:
     """Also gives which indices are inside the tensor."""
+    fields = gather_fields(tensor, indices)
+    parts = _decoded(tensor, fields, lambda plane, runs: byte_at(plane, runs, indices[-1]))
+    return parts, _is_inside(tensor, indices)
+
+
+def gather_fields(tensor: Tensor, indices: Sequence[Tile]) -> dict[str, Tile]:
+    """Each plane's, for the weights there."""
     *rows, column = indices
 
     def read(each: Slice, words: Tensor) -> Tile:
@@ -75,7 +82,12 @@ def _gather_parts(tensor: Tensor, indices: Sequence[Tile]) -> tuple[Parts, Tile]
         )
         return _field_of(each, word, field & each.fields_a_word - 1)
 
-    return _decoded(tensor, read), _is_inside(tensor, indices)
+    return _joined(tensor, read)
+
+
+def byte_at(plane: RunPlane, fields: Tile, column: Tile) -> Tile:
+    """That of the weight in `column`, from its run's field."""
+    return _field_of(BYTES, plane.expand(fields, (column & plane.per - 1) >> 2), column & 3)
 
 
 def load_groups(
@@ -126,7 +138,7 @@ def _load_groups(tensor: Tensor, starts: Sequence[Tile], shape: Shape) -> tuple[
     """The last axis is split in groups. Also gives which groups are inside the tensor."""
     *lead, width = shape
     format = _format_of(tensor)
-    shared = (plane.per for plane in format.planes.values() if plane.per and plane.per > 1)
+    shared = (plane.per for plane in format.planes.values() if plane.per and not holds_codes(plane))
     group = math.gcd(width, LONGEST_GROUP, format.block, *shared)
     groups = width // group
 
@@ -135,13 +147,23 @@ def _load_groups(tensor: Tensor, starts: Sequence[Tile], shape: Shape) -> tuple[
         count = fields.shape[-1]
         if each.per == 1:
             return fields.reshape(*lead, groups, group)
+        if isinstance(format.planes[each.plane], RunPlane):
+            return fields[..., None]
         if count > 1:
             fields = broadcast_to(fields[..., None], (*lead, count, groups // count))
         return fields.reshape(*lead, -1, 1)
 
+    def expand(plane: RunPlane, fields: Tile) -> Tile:
+        if width < plane.per:
+            codes = byte_at(plane, fields, starts[-1] + arange(width))
+        else:  # A codebook is read once for a run.
+            words = plane.expand(fields, arange(plane.per // 4))
+            codes = _field_of(BYTES, words[..., None], arange(4))
+        return codes.reshape(*lead, groups, group)
+
     *rows, first = _indices(starts, (*lead, groups), step=group)
     inside = _is_inside(tensor, [index[..., None] for index in (*rows, first)])
-    parts = _decoded(tensor, read)
+    parts = _decoded(tensor, _joined(tensor, read), expand)
     for role, value in zip(Parts._fields[1:], parts[1:], strict=True):
         if value is not None and value.shape[-1:] > (1,):
             raise CompileError(
@@ -184,12 +206,22 @@ def _shifted(word: Tile, count: Tile) -> Tile:
     return builder().elementwise("right_shift", *unify(u32, word, count.astype(u32)))
 
 
-def _decoded(tensor: Tensor, read: Callable[[Slice, Tensor], Tile]) -> Parts:
+def _joined(tensor: Tensor, read: Callable[[Slice, Tensor], Tile]) -> dict[str, Tile]:
     fields: dict[str, Tile] = {}
     for each, words in slices_of(tensor):
         bits = read(each, words)
         fields[each.plane] = fields[each.plane] | bits << each.first_bit if each.first_bit else bits
-    return parts_of(_format_of(tensor), fields)
+    return fields
+
+
+def _decoded(
+    tensor: Tensor, fields: dict[str, Tile], expand: Callable[[RunPlane, Tile], Tile]
+) -> Parts:
+    format = _format_of(tensor)
+    for name, plane in format.planes.items():
+        if isinstance(plane, RunPlane):
+            fields[name] = expand(plane, fields[name])
+    return parts_of(format, fields)
 
 
 def parts_of(format: Format, fields: Mapping[str, Tile]) -> Parts:
@@ -209,6 +241,8 @@ def parts_of(format: Format, fields: Mapping[str, Tile]) -> Parts:
 
 def weights_of(parts: Parts, inside: Tile, pad: Tile | None, dtype: DType) -> Tile:
     codes, scale, offset, factor = parts
+    if isinstance(parts, UnsignedZeroParts):
+        codes = codes + 0.0
     # One product of exact halves is rounded just as the f32 one would be, and two go at once.
     in_halves = dtype is f16 and scale.dtype is f16 and offset is None and factor is None
     are_halves = codes.dtype is f16 or codes.dtype.bits <= 8 or isinstance(parts, SmallParts)

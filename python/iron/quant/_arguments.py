@@ -3,7 +3,7 @@
 import difflib
 import operator
 from collections.abc import Buffer, Iterable, Sequence
-from typing import TypeGuard
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -27,16 +27,21 @@ def unknown_name(kind: str, name: str, known: Iterable[str]) -> ArgumentError:
     return ArgumentError(f"there is no {kind} named {shown(name)}; the nearest is {spelt[nearest]}")
 
 
-def checked_shape(shape: Sequence[int], format: Format) -> tuple[int, ...]:
+def checked_sizes(shape: Any, least_rank: int) -> tuple[int, ...]:
     try:
         sizes = tuple(map(operator.index, shape))
     except TypeError:
-        sizes = ()
-    if not 2 <= len(sizes) <= MAX_RANK or not all(0 <= size <= MAX_INDEX for size in sizes):
+        sizes = (-1,)
+    if not least_rank <= len(sizes) <= MAX_RANK or not all(0 <= n <= MAX_INDEX for n in sizes):
         raise ArgumentError(
-            f"quantised weights have a shape (..., N, K), of 2 to {MAX_RANK} sizes from 0 to "
+            f"weights have a shape (..., N, K), of {least_rank} to {MAX_RANK} sizes from 0 to "
             f"{MAX_INDEX}, not {shown(shape)}"
         )
+    return sizes
+
+
+def checked_shape(shape: Sequence[int], format: Format, least_rank: int = 2) -> tuple[int, ...]:
+    sizes = checked_sizes(shape, least_rank)
     if sizes[-1] % format.block:
         raise ArgumentError(
             f"{format.name} has blocks of {format.block} weights, which do not divide "
@@ -82,3 +87,18 @@ def check_among(role: str, value: object, allowed: Sequence[int]) -> int:
         listed = ", ".join(map(str, allowed))
         raise ArgumentError(f"{role} must be one of {listed}, not {shown(value)}")
     return int(value)
+
+
+def finite_numbers(value: object, name: str, lead: tuple[int, ...]) -> HostArray:
+    """One for each matrix, as f32 `[*lead, 1]`."""
+    given = value.numpy() if isinstance(value, Array) else value
+    try:
+        with np.errstate(over="ignore"):
+            numbers = np.asarray(given).astype(np.float32, casting="same_kind")
+        numbers = np.broadcast_to(numbers.reshape(()) if numbers.size == 1 else numbers, lead)
+    except (TypeError, ValueError, RuntimeError):
+        many = f", or an array of shape {lead}" if lead else ""
+        raise ArgumentError(f"{name} must be a number{many}, not {shown(value)}") from None
+    if not np.isfinite(numbers).all():
+        raise ArgumentError(f"{name} must be finite in f32, not {shown(value)}")
+    return numbers[..., None]

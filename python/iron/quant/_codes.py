@@ -4,6 +4,9 @@ Small floats are built as f16 bits and integers are stored with a bias, since th
 both two at a time.
 """
 
+import math
+from collections.abc import Callable
+
 from .. import _api as iron
 from .._core.axes import Axis, combine
 from .._language.values import Tensor, Tile
@@ -13,6 +16,7 @@ N, K = iron.dims("N K")
 E2M1_IN_F16, E4M3_IN_F16 = 14, 8
 """The power of two that an f16 made of a code's bits is too small by."""
 _F16_BIAS = 15
+EACH_BYTE = 0x01010101
 
 
 def source(dtype: iron.DType, *axes: Axis | int) -> iron.In:
@@ -23,6 +27,14 @@ def source(dtype: iron.DType, *axes: Axis | int) -> iron.In:
 def group_count(group: int) -> Axis:
     """In a row, whose last group may be short."""
     return combine("iron.cdiv", K, group)
+
+
+def stream_words(count: Axis, width: int) -> Axis:
+    """Those that hold so many fields as one stream of bits."""
+    common = math.gcd(width, 32)
+    return combine(
+        "iron.cdiv", count if width == common else count * (width // common), 32 // common
+    )
 
 
 def bits_at(tensor: Tensor, *indices: Tile | int) -> Tile:
@@ -39,13 +51,17 @@ def field(bits: Tile, width: int, index: Tile | int) -> Tile:
 
 def from_stream(tensor: Tensor, n: Tile, k: Tile, width: int) -> Tile:
     """The `k`th field of a row that is one little-endian stream of bits."""
-    unit = tensor.dtype.bits
+    return in_stream(lambda place: bits_at(tensor, n, place), tensor.dtype.bits, k, width)
+
+
+def in_stream(read: Callable[[Tile], Tile], unit: int, k: Tile, width: int) -> Tile:
+    """Likewise, of a stream that `read` gives `unit` bits of at a time."""
     # In two steps, since a long row has more bits than an i32 counts.
     first = k % unit * width
     place, shift = k // unit * width + first // unit, first % unit
-    bits = bits_at(tensor, n, place) >> shift
+    bits = read(place) >> shift
     if unit % width:
-        bits = bits | bits_at(tensor, n, place + 1) << unit - shift
+        bits = bits | read(place + 1) << unit - shift
     return bits & (1 << width) - 1
 
 

@@ -1,97 +1,45 @@
-"""GGUF's block types. `i` is a weight's place in its block."""
+"""GGUF's legacy, K-quant and 4-bit float types. `i` is a weight's place in its block."""
 
-import math
-import mmap
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 
 import numpy as np
 
 from .. import _api as iron
-from .._core.errors import ArgumentError
-from .._core.formats import Format
 from .._core.planes import Plane
-from .._language.parts import Parts, SmallParts
-from .._language.values import Tensor, Tile
+from .._language.parts import Parts, SmallParts, UnsignedZeroParts
+from .._language.values import Tile
 from .._runtime.array import HostArray
-from .._runtime.quantised_array import QuantizedArray
-from ._arguments import as_host, checked_shape, folded, unknown_name
-from ._codes import (
-    E2M1_IN_F16,
-    E4M3_IN_F16,
-    K,
-    N,
-    bits_at,
-    e2m1,
-    field,
-    half,
-    integer,
-    single,
-    source,
-    split_e8m0,
-)
+from ._codebooks import IQ4_NL
+from ._codes import E2M1_IN_F16, E4M3_IN_F16, e2m1, field, half, integer, single, split_e8m0
 from ._encoding import as_scales, in_blocks, quotient, rounded_away
-from ._upload import from_sources
-
-type Fields = dict[str, Tile]
-
-_IQ4_NL = iron.constant(
-    [-127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89, 113], iron.f32
-)
+from ._gguf_blocks import Block, Fields, block_format
 
 
-@dataclass(frozen=True)
-class _Block:
-    """The bytes of the block that each weight is in."""
-
-    blocks: Tensor
-    row: Tile
-    start: Tile
-
-    def __getitem__(self, at: Tile | int) -> Tile:
-        return bits_at(self.blocks, self.row, self.start + at)
-
-    def u16(self, at: int) -> Tile:
-        return self[at] | self[at + 1] << 8
-
-    def u32(self, at: int) -> Tile:
-        return self.u16(at) | self.u16(at + 2) << 16
-
-    def striped(self, at: int, i: Tile, width: int, stripe: int) -> Tile:
-        """A run of `stripe` bytes holds that many weights in its lowest field, and so upwards."""
-        fields = 8 // width
-        byte = self[at + i // (stripe * fields) * stripe + i % stripe]
-        return field(byte, width, i // stripe % fields)
-
-    def five_bits(self, at: int, i: Tile) -> Tile:
-        return self.striped(at + 4, i, 4, 16) | self.striped(at, i, 1, 1) << 4
-
-
-def _q4_0(block: _Block, i: Tile) -> Fields:
+def _q4_0(block: Block, i: Tile) -> Fields:
     return {"codes": block.striped(2, i, 4, 16), "scale": block.u16(0)}
 
 
-def _q4_1(block: _Block, i: Tile) -> Fields:
+def _q4_1(block: Block, i: Tile) -> Fields:
     return {"codes": block.striped(4, i, 4, 16), "scale": block.u32(0)}
 
 
-def _q5_0(block: _Block, i: Tile) -> Fields:
+def _q5_0(block: Block, i: Tile) -> Fields:
     return {"codes": block.five_bits(2, i), "scale": block.u16(0)}
 
 
-def _q5_1(block: _Block, i: Tile) -> Fields:
+def _q5_1(block: Block, i: Tile) -> Fields:
     return {"codes": block.five_bits(4, i), "scale": block.u32(0)}
 
 
-def _q8_0(block: _Block, i: Tile) -> Fields:
+def _q8_0(block: Block, i: Tile) -> Fields:
     return {"codes": block[2 + i] ^ 0x80, "scale": block.u16(0)}
 
 
-def _q2_k(block: _Block, i: Tile) -> Fields:
+def _q2_k(block: Block, i: Tile) -> Fields:
     return {"codes": block.striped(16, i, 2, 32), "sub": block[i // 16], "scale": block.u32(80)}
 
 
-def _q3_k(block: _Block, i: Tile) -> Fields:
+def _q3_k(block: Block, i: Tile) -> Fields:
     return {
         "codes": block.striped(32, i, 2, 32) | block.striped(0, i, 1, 32) << 2,
         "sub": block.striped(96, i // 16, 4, 8) | block.striped(104, i // 16, 2, 4) << 4,
@@ -99,25 +47,25 @@ def _q3_k(block: _Block, i: Tile) -> Fields:
     }
 
 
-def _q4_k(block: _Block, i: Tile) -> Fields:
+def _q4_k(block: Block, i: Tile) -> Fields:
     return {"codes": block.striped(16, i, 4, 32), **_six_bit_scales(block, i // 32)}
 
 
-def _q5_k(block: _Block, i: Tile) -> Fields:
+def _q5_k(block: Block, i: Tile) -> Fields:
     codes = block.striped(48, i, 4, 32) | block.striped(16, i, 1, 32) << 4
     return {"codes": codes, **_six_bit_scales(block, i // 32)}
 
 
-def _six_bit_scales(block: _Block, group: Tile) -> Fields:
+def _six_bit_scales(block: Block, group: Tile) -> Fields:
     def six_bits(is_minimum: int) -> Tile:
         byte = block[4 + 4 * is_minimum + group % 4]
         spread = field(block[12 + group % 4], 4, is_minimum) | byte >> 6 << 4
-        return iron.where(group < 4, byte & 63, spread)
+        return (byte & 63) * (group < 4) | spread * (group >= 4)
 
     return {"sub": six_bits(0) | six_bits(1) << 8, "scale": block.u32(0)}
 
 
-def _q6_k(block: _Block, i: Tile) -> Fields:
+def _q6_k(block: Block, i: Tile) -> Fields:
     return {
         "codes": block.striped(0, i, 4, 64) | block.striped(128, i, 2, 32) << 4,
         "sub": block[192 + i // 16] ^ 0x80,
@@ -125,23 +73,15 @@ def _q6_k(block: _Block, i: Tile) -> Fields:
     }
 
 
-def _mxfp4(block: _Block, i: Tile) -> Fields:
-    return {"codes": _without_negative_zero(block.striped(1, i, 4, 16)), "scale": block[0]}
+def _mxfp4(block: Block, i: Tile) -> Fields:
+    return {"codes": block.striped(1, i, 4, 16), "scale": block[0]}
 
 
-def _nvfp4(block: _Block, i: Tile) -> Fields:
-    scale = block[i // 16]
-    return {
-        "codes": _without_negative_zero(block.striped(4, i, 4, 8)),
-        "scale": iron.where(scale == 0x7F, 0, scale & 0x7F),
-    }
+def _nvfp4(block: Block, i: Tile) -> Fields:
+    return {"codes": block.striped(4, i, 4, 8), "scale": block[i // 16]}
 
 
-def _without_negative_zero(codes: Tile) -> Tile:
-    return iron.where(codes == 8, 0, codes)
-
-
-def _symmetric(bias: int) -> Callable[..., Parts]:
+def symmetric(bias: int) -> Callable[..., Parts]:
     return lambda codes, scale: SmallParts(integer(codes, bias), half(scale))
 
 
@@ -165,31 +105,17 @@ def _nested_affine(sub_bits: int) -> Callable[..., Parts]:
 
 
 def _decode_iq4_nl(codes: Tile, scale: Tile) -> Parts:
-    return Parts(_IQ4_NL[codes], half(scale))
+    return Parts(IQ4_NL[codes], half(scale))
 
 
 def _decode_mxfp4(codes: Tile, scale: Tile) -> Parts:
     step, power = split_e8m0(scale, E2M1_IN_F16)
-    return Parts(e2m1(codes) * step, power)
+    return UnsignedZeroParts(e2m1(codes) * step, power)
 
 
 def _decode_nvfp4(codes: Tile, scale: Tile) -> Parts:
-    return Parts(e2m1(codes) * 2.0**E2M1_IN_F16, half(scale << 7) * 2.0**E4M3_IN_F16)
-
-
-def _format(
-    name: str,
-    weights: int,
-    size: int,
-    planes: Mapping[str, Plane],
-    read: Callable[[_Block, Tile], Fields],
-    decode: Callable[..., Parts],
-) -> Format:
-    def repack(n: Tile, k: Tile, blocks: Tensor) -> Fields:
-        return read(_Block(blocks, n, k // weights * size), k % weights)
-
-    sources = {"blocks": source(iron.u8, N, K // weights * size)}
-    return Format(name, weights, planes, decode, sources, repack)
+    bits = iron.where(scale == 0x7F, 0, scale & 0x7F) << 7
+    return UnsignedZeroParts(e2m1(codes) * 2.0**E2M1_IN_F16, half(bits) * 2.0**E4M3_IN_F16)
 
 
 def _flat(code_bits: int, scale_bits: int, per: int = 32) -> dict[str, Plane]:
@@ -201,22 +127,20 @@ def _nested(code_bits: int, sub: Plane, scale_bits: int) -> dict[str, Plane]:
 
 
 FORMATS = (
-    _format("q4_0", 32, 18, _flat(4, 16), _q4_0, _symmetric(8)),
-    _format("q4_1", 32, 20, _flat(4, 32), _q4_1, _affine),
-    _format("q5_0", 32, 22, _flat(5, 16), _q5_0, _symmetric(16)),
-    _format("q5_1", 32, 24, _flat(5, 32), _q5_1, _affine),
-    _format("q8_0", 32, 34, _flat(8, 16), _q8_0, _symmetric(128)),
-    _format("q2_k", 256, 84, _nested(2, Plane(8, 16), 32), _q2_k, _nested_affine(4)),
-    _format("q3_k", 256, 110, _nested(3, Plane(8, 16), 16), _q3_k, _nested_symmetric(4, 32)),
-    _format("q4_k", 256, 144, _nested(4, Plane(16, 32), 32), _q4_k, _nested_affine(8)),
-    _format("q5_k", 256, 176, _nested(5, Plane(16, 32), 32), _q5_k, _nested_affine(8)),
-    _format("q6_k", 256, 210, _nested(6, Plane(8, 16), 16), _q6_k, _nested_symmetric(32, 128)),
-    _format("iq4_nl", 32, 18, _flat(4, 16), _q4_0, _decode_iq4_nl),
-    _format("gguf_mxfp4", 32, 17, _flat(4, 8), _mxfp4, _decode_mxfp4),
-    _format("gguf_nvfp4", 64, 36, _flat(4, 8, per=16), _nvfp4, _decode_nvfp4),
+    block_format("q4_0", 32, 18, _flat(4, 16), _q4_0, symmetric(8)),
+    block_format("q4_1", 32, 20, _flat(4, 32), _q4_1, _affine),
+    block_format("q5_0", 32, 22, _flat(5, 16), _q5_0, symmetric(16)),
+    block_format("q5_1", 32, 24, _flat(5, 32), _q5_1, _affine),
+    block_format("q8_0", 32, 34, _flat(8, 16), _q8_0, symmetric(128)),
+    block_format("q2_k", 256, 84, _nested(2, Plane(8, 16), 32), _q2_k, _nested_affine(4)),
+    block_format("q3_k", 256, 110, _nested(3, Plane(8, 16), 16), _q3_k, _nested_symmetric(4, 32)),
+    block_format("q4_k", 256, 144, _nested(4, Plane(16, 32), 32), _q4_k, _nested_affine(8)),
+    block_format("q5_k", 256, 176, _nested(5, Plane(16, 32), 32), _q5_k, _nested_affine(8)),
+    block_format("q6_k", 256, 210, _nested(6, Plane(8, 16), 16), _q6_k, _nested_symmetric(32, 128)),
+    block_format("iq4_nl", 32, 18, _flat(4, 16), _q4_0, _decode_iq4_nl),
+    block_format("gguf_mxfp4", 32, 17, _flat(4, 8), _mxfp4, _decode_mxfp4),
+    block_format("gguf_nvfp4", 64, 36, _flat(4, 8, per=16), _nvfp4, _decode_nvfp4),
 )
-
-_BY_TYPE = {format.name.removeprefix("gguf_"): format for format in FORMATS}
 
 
 def encode_q4_0(weights: HostArray) -> dict[str, HostArray]:
@@ -242,34 +166,3 @@ def _as_blocks(steps: HostArray, codes: HostArray) -> dict[str, HostArray]:
     blocks = np.concatenate([as_scales(steps, iron.f16).view(np.uint8), codes], axis=-1)
     *rows, count, size = blocks.shape
     return {"blocks": blocks.reshape(*rows, count * size)}
-
-
-def from_gguf(raw: object, type: str | Format, shape: Sequence[int]) -> QuantizedArray:
-    """Takes the bytes of a GGUF tensor, its type, such as "Q4_K", and its shape `(..., N, K)`."""
-    name = type.name if isinstance(type, Format) else type
-    format = _BY_TYPE.get(folded(name).removeprefix("gguf_"))
-    if format is None:
-        raise unknown_name("GGUF type", name, [known.upper() for known in _BY_TYPE])
-    shape = checked_shape(shape, format)
-    data, rows = _as_bytes(raw), format._source_shape("blocks", shape)
-    if data.size != math.prod(rows):
-        raise ArgumentError(
-            f"a {format.name} tensor of shape {shape} has {math.prod(rows)} bytes, "
-            f"{rows[-1]} a row, but raw has {data.size}"
-        )
-    if data.shape != rows and data.shape[:-1] == shape[:0:-1]:
-        raise ArgumentError(
-            f"raw has shape {data.shape}, which fits weights of shape {shape[::-1]}, not {shape}; "
-            "a GGUF file lists K first, so reverse its shape"
-        )
-    return from_sources(format, shape, blocks=data.reshape(rows))
-
-
-def _as_bytes(raw: object) -> HostArray:
-    if isinstance(raw, bytes | bytearray | memoryview | mmap.mmap):
-        view = memoryview(raw)
-        return np.frombuffer(view if view.c_contiguous else view.tobytes(), np.uint8)
-    data = as_host(raw, "raw")
-    if data.dtype not in (np.uint8, np.int8):
-        raise ArgumentError(f"raw must be bytes or an array of uint8, but has dtype {data.dtype}")
-    return data.view(np.uint8)

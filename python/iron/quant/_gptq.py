@@ -1,33 +1,32 @@
-"""GPTQ and AWQ at 4 bits, which differ only in how they arrive."""
+"""GPTQ and AWQ, which differ only in how they arrive."""
 
 import functools
-import hashlib
-from collections.abc import Callable, Mapping
-
-import numpy as np
 
 from .. import _api as iron
 from .._core.dtypes import DType
 from .._core.errors import ArgumentError, shown
 from .._core.formats import Format
-from .._core.planes import Plane
-from .._language.parts import Parts
 from .._language.values import Tensor, Tile
-from .._runtime.array import HostArray, upload
-from .._runtime.quantised_array import QuantizedArray, ReorderedArray
-from ._arguments import as_host, as_matrices, float_dtype, is_integer, scale_suffix
-from ._codes import K, N, bits_at, field, group_count, integer, scale_of, source
-from ._groups import block_of, fitted, grouped_plane, inferred_group, stated_group
+from .._runtime.quantised_array import QuantizedArray
+from ._act_order import from_ordered, group_and_order
+from ._arguments import as_matrices, check_among, float_dtype, is_integer
+from ._codes import K, N, bits_at, field, group_count, in_stream, source, stream_words
+from ._groups import fitted
 from ._upload import from_sources
+from ._zero_points import ZeroPoints
 
-_STEP = 16
+BITS = (2, 3, 4, 8)
 _VERSIONS = (1, 2)
-_ONES = 0x11111111
-"""What version 1 took from each word of zeros, so that a zero of 0 borrowed from the next."""
 
 
 @functools.cache
-def gptq(group: int, dtype: DType) -> Format:
+def gptq(bits: int, group: int, dtype: DType) -> Format:
+    family, last = f"gptq{check_among("GPTQ's bits", bits, BITS)}", (1 << bits) - 1
+    layout = _layout(family, bits, dtype)
+    # Version 1 took 1 from each zero: at 3 bits one by one, and otherwise from a word at once, so
+    # that a zero of 0 borrowed from the next.
+    from_word, from_zero = (0, 1) if bits == 3 else (0xFFFFFFFF // last, 0)
+
     def repack(
         n: Tile,
         k: Tile,
@@ -37,58 +36,53 @@ def gptq(group: int, dtype: DType) -> Format:
         order: Tensor | None,
         version: Tile,
     ) -> dict[str, Tile]:
-        column = k if order is None else iron.gather(order, k)
-        zeros = bits_at(qzeros, k // group, n // 8)
-        zero = field(iron.where(version == 1, zeros + _ONES, zeros), 4, n % 8)
-        return {
-            "codes": field(bits_at(qweight, column // 8, n), 4, column % 8),
-            "scale": bits_at(scales, k // group, n) | zero << 16,
-        }
+        column, is_old = (
+            k if order is None else iron.gather(order, k),
+            (version == 1).astype(iron.u32),
+        )
+        zero = in_stream(
+            lambda at: bits_at(qzeros, k // group, at) + is_old * from_word, 32, n, bits
+        )
+        codes = in_stream(lambda at: bits_at(qweight, at, n), 32, column, bits)
+        return layout.fields(
+            codes, bits_at(scales, k // group, n), zero + is_old * from_zero & last
+        )
 
-    qweight, order = source(iron.i32, K // 8, N), source(iron.i32, K) | None
-    return _format("gptq4", group, dtype, repack, qweight, {"version": _VERSIONS}, order=order)
+    sources = {
+        "qweight": source(iron.i32, stream_words(K, bits), N),
+        **_per_group(bits, group, dtype),
+        "order": source(iron.i32, K) | None,
+    }
+    return layout.format(family, group, sources, repack, {"version": _VERSIONS})
 
 
 @functools.cache
 def awq(group: int, dtype: DType) -> Format:
+    layout = _layout("awq4", 4, dtype)
+
     def repack(
         n: Tile, k: Tile, qweight: Tensor, qzeros: Tensor, scales: Tensor
     ) -> dict[str, Tile]:
         nibble = n % 8 // 2 + n % 2 * 4
         zero = field(bits_at(qzeros, k // group, n // 8), 4, nibble)
-        return {
-            "codes": field(bits_at(qweight, k, n // 8), 4, nibble),
-            "scale": bits_at(scales, k // group, n) | zero << 16,
-        }
+        codes = field(bits_at(qweight, k, n // 8), 4, nibble)
+        return layout.fields(codes, bits_at(scales, k // group, n), zero)
 
-    return _format("awq4", group, dtype, repack, source(iron.i32, K, (N + 7) // 8), {})
+    sources = {"qweight": source(iron.i32, K, stream_words(N, 4)), **_per_group(4, group, dtype)}
+    return layout.format("awq4", group, sources, repack)
 
 
-def _format(
-    family: str,
-    group: int,
-    dtype: DType,
-    repack: Callable[..., object],
-    qweight: iron.In,
-    settings: Mapping[str, tuple[int, ...]],
-    **others: iron.In,
-) -> Format:
+def _layout(family: str, bits: int, dtype: DType) -> ZeroPoints:
     if dtype is iron.f32:
         raise ArgumentError(f"the scales of {family} must be f16 or bf16, not f32")
+    return ZeroPoints(bits, dtype, iron.u8)
 
-    def decode(codes: Tile, scale: Tile) -> Parts:
-        zero = integer(scale >> 16).astype(iron.f16)
-        return Parts(integer(codes).astype(iron.f16) - zero, scale_of(scale, dtype))
 
-    planes = {"codes": Plane(4), "scale": grouped_plane(32, group, family, _STEP)}
-    sources = {
-        "qweight": qweight,
-        "qzeros": source(iron.i32, group_count(group), (N + 7) // 8),
+def _per_group(bits: int, group: int, dtype: DType) -> dict[str, iron.In]:
+    return {
+        "qzeros": source(iron.i32, group_count(group), stream_words(N, bits)),
         "scales": source(dtype, group_count(group), N),
-        **others,
     }
-    name = f"{family}_g{group}{scale_suffix(dtype)}"
-    return Format(name, block_of(group), planes, decode, sources, repack, settings)
 
 
 def from_gptq(
@@ -99,8 +93,9 @@ def from_gptq(
     *,
     version: int | None = None,
     group_size: int | None = None,
+    bits: int = 4,
 ) -> QuantizedArray:
-    """Takes the tensors of a 4-bit GPTQ layer. The result has shape `(..., N, K)`.
+    """Takes the tensors of a GPTQ layer. The result has shape `(..., N, K)`.
 
     `version` must be given: 1 for the checkpoint format "gptq", and 2 for "gptq_v2". `group_size`
     is needed only where there is no `g_idx` and the shapes leave it in doubt. If `g_idx` is not in
@@ -113,59 +108,19 @@ def from_gptq(
             "(or format) in quantize_config.json, or in config.json's quantization_config: "
             '"gptq_v2" is 2, and "gptq" or no such key is 1'
         )
+    bits = check_among("bits", bits, BITS)
     words, steps = as_matrices(qweight, "qweight"), as_matrices(scales, "scales")
-    *lead, length, rows = *words.shape[:-2], words.shape[-2] * 8, words.shape[-1]
-    groups = steps.shape[-2]
-    indices = None if g_idx is None else _checked_g_idx(g_idx, (*lead, length), groups)
-    group = _group(length, groups, group_size, indices)
-    order = None if indices is None else _order(indices, group)
-    format = fitted(gptq(group, float_dtype(steps, "scales")), length)
-    orders = None if order is None else np.broadcast_to(order, (*lead, length))
-    sources = {"qweight": words, "qzeros": qzeros, "scales": steps, "order": orders}
-    stored = from_sources(format, (*lead, rows, length), **sources, version=version)
-    if order is None:
-        return stored
-    inverse = order.argsort().astype(np.int32)
-    device, digest = stored._device, hashlib.sha256(inverse.tobytes()).digest()
-    return ReorderedArray(stored, upload(order, device), upload(inverse, device), digest)
-
-
-def _checked_g_idx(g_idx: object, shape: tuple[int, ...], groups: int) -> HostArray | None:
-    """A row for each matrix, or None if there are no weights to tell of."""
-    indices = as_host(g_idx, "g_idx")
-    if indices.dtype.kind not in "iu" or indices.shape != shape:
+    *lead, length, rows = *words.shape[:-2], words.shape[-2] * 32 // bits, words.shape[-1]
+    zeros = as_matrices(qzeros, "qzeros")
+    if zeros.shape[-1] != (expected := -(-rows * bits // 32)):
         raise ArgumentError(
-            f"g_idx must be integers of shape {shape}, not {indices.dtype} of shape {indices.shape}"
+            f"with bits={bits}, qzeros must have shape {(*zeros.shape[:-1], expected)}, but has "
+            f"shape {zeros.shape}; pass the bits that the checkpoint's quantization_config states"
         )
-    if (outside := indices[(indices < 0) | (indices >= groups)]).size:
-        raise ArgumentError(f"g_idx names the group {outside[0]}, but scales has {groups} groups")
-    return indices.reshape(-1, shape[-1]) if indices.size else None
-
-
-def _group(length: int, groups: int, size: int | None, indices: HostArray | None = None) -> int:
-    if size is not None:
-        return stated_group(size, length, groups, _STEP)
-    if indices is None or groups == 1:
-        return inferred_group(length, groups, _STEP)
-    first = int(np.count_nonzero(indices[0] == 0))
-    # If no size suits g_idx, `_order` goes on to say so.
-    return first if first and -(-length // first) == groups else -(-length // groups)
-
-
-def _order(indices: HostArray, size: int) -> HostArray | None:
-    """The columns sorted by group, or None if they are so already."""
-    in_order = np.arange(indices.shape[-1]) // size
-    if (np.sort(indices) != in_order).any():
-        raise ArgumentError(
-            f"g_idx must name each group from 0 to {in_order[-1]} exactly {size} times, but for "
-            "the last, which has the rest"
-        )
-    if (indices == in_order).all():
-        return None
-    first: HostArray = indices[0]
-    if (indices != first).any():
-        raise ArgumentError("matrices whose g_idx differ cannot be one array; take each by itself")
-    return first.argsort(kind="stable").astype(np.int32)
+    group, order = group_and_order(g_idx, (*lead, length), steps.shape[-2], group_size)
+    format = fitted(gptq(bits, group, float_dtype(steps, "scales")), length)
+    sources = {"qweight": words, "qzeros": zeros, "scales": steps, "version": version}
+    return from_ordered(format, (*lead, rows, length), order, **sources)
 
 
 def from_awq(
@@ -177,7 +132,7 @@ def from_awq(
     """
     words, steps = as_matrices(qweight, "qweight"), as_matrices(scales, "scales")
     *lead, length, _ = words.shape
-    group = _group(length, steps.shape[-2], group_size)
+    group, _ = group_and_order(None, (length,), steps.shape[-2], group_size)
     format = fitted(awq(group, float_dtype(steps, "scales")), length)
     shape = (*lead, steps.shape[-1], length)
     return from_sources(format, shape, qweight=words, qzeros=qzeros, scales=steps)

@@ -9,14 +9,14 @@ import ml_dtypes
 import numpy as np
 
 from .. import _api as iron
-from .._core.errors import ArgumentError, shown
+from .._core.errors import ArgumentError
 from .._core.formats import Format
 from .._core.planes import Plane
 from .._language.parts import Parts, SmallParts
 from .._language.values import Tensor, Tile
-from .._runtime.array import Array, HostArray
+from .._runtime.array import HostArray
 from .._runtime.quantised_array import QuantizedArray
-from ._arguments import as_matrices, folded, unknown_name
+from ._arguments import as_matrices, finite_numbers, folded, unknown_name
 from ._codes import (
     E2M1_IN_F16,
     E4M3_IN_F16,
@@ -226,23 +226,9 @@ def from_planar(
     sources = {"codes": stream, "scales": steps}
     if isinstance(planar, _TwiceScaled):
         factor = planar.unit if global_scale is None else global_scale
-        sources["global_scale"] = _one_a_matrix(factor, shape[:-2])
+        sources["global_scale"] = finite_numbers(factor, "global_scale", shape[:-2])
     elif global_scale is not None:
         raise ArgumentError(f"{planar.name} has no global scale")
     is_ragged = folded(name).endswith(RAGGED_SUFFIX)
     format = ragged(planar.format) if is_ragged else fitted(planar.format, shape[-1])
     return from_sources(format, shape, **sources)
-
-
-def _one_a_matrix(value: object, lead: tuple[int, ...]) -> HostArray:
-    given = value.numpy() if isinstance(value, Array) else value
-    try:
-        with np.errstate(over="ignore"):
-            numbers = np.asarray(given).astype(np.float32, casting="same_kind")
-        numbers = np.broadcast_to(numbers.reshape(()) if numbers.size == 1 else numbers, lead)
-    except (TypeError, ValueError, RuntimeError):
-        many = f", or an array of shape {lead}" if lead else ""
-        raise ArgumentError(f"global_scale must be a number{many}, not {shown(value)}") from None
-    if not np.isfinite(numbers).all():
-        raise ArgumentError(f"global_scale must be finite in f32, not {shown(value)}")
-    return numbers[..., None]

@@ -11,12 +11,13 @@ import numpy as np
 from .._core.dtypes import f32, u32
 from .._core.errors import ArgumentError
 from .._core.formats import Format
-from .._core.planes import TOTAL, Slice
+from .._core.planes import TOTAL, RunPlane, Slice
 from .._interpreter.numpy_builder import NumpyBuilder
 from .._interpreter.values import known
 from .._interpreter.workgroup import Thread, Workgroup
 from .._language.promotion import as_tile
-from .._language.quantised import parts_of, weights_of
+from .._language.quantised import byte_at, parts_of, weights_of
+from .._language.shapes import arange
 from .._runtime.array import HostArray
 from .._runtime.quantised_array import QuantizedArray
 from ._arguments import checked_shape
@@ -95,6 +96,9 @@ def _decoded(format: Format, fields: Fields, span: int) -> HostArray:
                 name: known(np.repeat(each, span // each.shape[1], axis=1), u32)
                 for name, each in fields.items()
             }
+            for name, plane in format.planes.items():
+                if isinstance(plane, RunPlane):
+                    tiles[name] = byte_at(plane, tiles[name], arange(span))
             results.append(weights_of(parts_of(format, tiles), as_tile(True), None, f32)._handle)
 
     Workgroup((0,), 1).run(run)

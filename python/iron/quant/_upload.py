@@ -38,7 +38,7 @@ def from_sources(format: Format, shape: Sequence[int], /, **sources: object) -> 
             weights._buffer.upload(0, np.zeros(weights.nbytes, np.uint8))
         return weights
     *lead, rows, length = shape
-    step = _rows_at_once(format, rows, length)
+    step = rows_at_once(format, rows, length)
     peaks: dict[tuple[int, ...], list[Array]] = {}
     for matrix in np.ndindex(*lead):
         for first in range(0, rows, step):
@@ -59,7 +59,7 @@ def empty_weights(shape: Sequence[int], format: Format) -> QuantizedArray:
     return QuantizedArray._empty(shape, format, device_for_new_arrays())
 
 
-def _rows_at_once(format: Format, rows: int, length: int) -> int:
+def rows_at_once(format: Format, rows: int, length: int) -> int:
     """A power of two, unless some source is packed along N so that it cannot be cut there."""
     step = 1 << max(_WEIGHTS_AT_ONCE // length, _FEWEST_ROWS).bit_length() - 1
     for name, count in itertools.product(format.sources, (1, step - 1, step)):
