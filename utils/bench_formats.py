@@ -5,7 +5,9 @@ A rate is marked slow if it is under half of the best among formats with codes a
 
 import argparse
 import json
+import math
 import os
+import re
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -14,7 +16,7 @@ import numpy as np
 import benchmarking
 import iron
 from iron._core.formats import Format
-from iron._core.planes import TOTAL
+from iron._core.planes import TOTAL, holds_codes
 from iron._runtime.array import Array, upload
 from iron._runtime.device import Device
 from iron._runtime.no_device import NO_DEVICE
@@ -36,6 +38,10 @@ type Record = dict[str, Any]
 
 SIZES = (512, 14336, 4096)
 KINDS = ("gemm", "gemv")
+NEAR_TWINS = (
+    r"(int\d|fp4|fp8_e.m.|nvfp8)$|(mx)?int[356]|awq|nf4_nested|packed_int(?!4_g)|nbits(?!4_g)"
+)
+"""Each decodes as another format does, but perhaps for a width, so it runs only on request."""
 DISTINCT_ROWS = 251
 SUBMISSION_SECONDS = 0.01
 TOLERANCE, INT8_TOLERANCE = 2.0**-8, 2.0**-4
@@ -100,12 +106,15 @@ def chosen_formats(patterns: list[str] | None) -> list[Format]:
     if patterns:
         kept = {name for each in patterns for name in sources.matching(names, each, "format")}
     else:
-        kept = {get_format(name.rpartition("_g")[0] or name).name for name in names}
+        usual = {get_format(name.rpartition("_g")[0] or name).name for name in names}
+        kept = {name for name in usual if not re.match(NEAR_TWINS, name)}
     return sorted((get_format(name) for name in names if name in kept), key=code_bits)
 
 
 def code_bits(format: Format) -> int:
-    return sum(plane.bits for plane in format.planes.values() if plane.per == 1)
+    """Rounded up. A codebook's indices count, with their signs."""
+    codes = filter(holds_codes, format.planes.values())
+    return math.ceil(sum(plane.bits / (plane.per or 1) for plane in codes))
 
 
 def mark_slow(results: list[Record]) -> None:

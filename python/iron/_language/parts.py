@@ -1,6 +1,6 @@
 """The result of a format's `decode`."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from .values import Tile
 
@@ -19,5 +19,12 @@ class SmallParts(Parts):
     """Its codes are exact in f16, which their dtype may not show."""
 
 
-class UnsignedZeroParts(Parts):
-    """A code of -0 means +0. No sum can tell, so only whole weights pay for that."""
+class LooseParts(Parts):
+    """Its codes may have a zero of the wrong sign, which is cheaper and no sum can tell."""
+
+    exact_codes: Tile
+
+    def __new__(cls, codes: Tile, scale: Tile, exact_codes: Tile) -> Self:
+        parts = super().__new__(cls, codes, scale)
+        parts.exact_codes = exact_codes
+        return parts

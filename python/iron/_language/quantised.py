@@ -12,7 +12,7 @@ from .._core.planes import BYTES, WORD_BITS, RunPlane, Slice, holds_codes
 from .builder import builder
 from .captured.reads import current_guards
 from .maths import where
-from .parts import Parts, SmallParts, UnsignedZeroParts
+from .parts import LooseParts, Parts, SmallParts
 from .promotion import as_tile
 from .shapes import arange, broadcast_to, common_shape, unify
 from .values import Shape, Tensor, Tile, describe
@@ -241,8 +241,8 @@ def parts_of(format: Format, fields: Mapping[str, Tile]) -> Parts:
 
 def weights_of(parts: Parts, inside: Tile, pad: Tile | None, dtype: DType) -> Tile:
     codes, scale, offset, factor = parts
-    if isinstance(parts, UnsignedZeroParts):
-        codes = codes + 0.0
+    if isinstance(parts, LooseParts):
+        codes = parts.exact_codes
     # One product of exact halves is rounded just as the f32 one would be, and two go at once.
     in_halves = dtype is f16 and scale.dtype is f16 and offset is None and factor is None
     are_halves = codes.dtype is f16 or codes.dtype.bits <= 8 or isinstance(parts, SmallParts)

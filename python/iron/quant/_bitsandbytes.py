@@ -47,8 +47,11 @@ def nf4(is_nested: bool, group: int) -> Format:
         scale = bits_at(absmax, n, k // group)
         if is_nested:
             block = (n * absmax.shape[1] + k // group) // _NESTED_BLOCK
-            factors = nested["nested_quant_map"][scale], nested["nested_absmax"][block]
-            product = builder().unfused_product(*unify(iron.f32, *factors))
+            code, step = (
+                iron.gather(nested["nested_quant_map"], scale),
+                iron.gather(nested["nested_absmax"], block),
+            )
+            product = builder().unfused_product(*unify(iron.f32, code, step))
             scale = (product + nested["nested_offset"][0]).view(iron.u32)
         return {"codes": field(bits_at(weight, n, k // 2), 4, 1 - k % 2), "scale": scale}
 

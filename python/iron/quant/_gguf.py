@@ -6,7 +6,7 @@ import numpy as np
 
 from .. import _api as iron
 from .._core.planes import Plane
-from .._language.parts import Parts, SmallParts, UnsignedZeroParts
+from .._language.parts import LooseParts, Parts, SmallParts
 from .._language.values import Tile
 from .._runtime.array import HostArray
 from ._codebooks import IQ4_NL
@@ -108,14 +108,21 @@ def _decode_iq4_nl(codes: Tile, scale: Tile) -> Parts:
     return Parts(IQ4_NL[codes], half(scale))
 
 
+def _e2m1_parts(codes: Tile, step: Tile | float, scale: Tile) -> Parts:
+    """ggml reads the code of -0 as +0. It is stored as it came, to be given back."""
+    size = (codes & 7) << 9
+    exact = half(size | size + 0x7E00 & (codes & 8) << 12)
+    return LooseParts(e2m1(codes) * step, scale, exact * step)
+
+
 def _decode_mxfp4(codes: Tile, scale: Tile) -> Parts:
     step, power = split_e8m0(scale, E2M1_IN_F16)
-    return UnsignedZeroParts(e2m1(codes) * step, power)
+    return _e2m1_parts(codes, step, power)
 
 
 def _decode_nvfp4(codes: Tile, scale: Tile) -> Parts:
     bits = iron.where(scale == 0x7F, 0, scale & 0x7F) << 7
-    return UnsignedZeroParts(e2m1(codes) * 2.0**E2M1_IN_F16, half(bits) * 2.0**E4M3_IN_F16)
+    return _e2m1_parts(codes, 2.0**E2M1_IN_F16, half(bits) * 2.0**E4M3_IN_F16)
 
 
 def _flat(code_bits: int, scale_bits: int, per: int = 32) -> dict[str, Plane]:

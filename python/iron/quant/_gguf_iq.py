@@ -18,7 +18,7 @@ from ._codes import EACH_BYTE, field, integer, single
 from ._gguf_blocks import Block, Fields, block_format
 
 _BIAS = 128
-_SIGNS_TO_BYTES = sum(1 << BYTES.position(place) - place for place in range(4))
+_SIGNS_TO_BYTES: int = sum(1 << BYTES.position(place) - place for place in range(4))
 """Multiplying by it puts each of four bits at the start of its weight's byte."""
 
 

@@ -50,8 +50,7 @@ def stated_group(size: object, length: int, groups: int, step: int) -> int:
         group = _rounded_up(max(group, length, 1), step)
     if (count := -(-length // group)) != groups:
         raise ArgumentError(
-            f"scales must have shape (..., K / group, N) with K = {length}, and group_size={size} "
-            f"makes {count} groups, but scales has {groups}"
+            f"with K = {length}, group_size={size} makes {count} groups, but scales has {groups}"
         )
     return group
 
@@ -77,8 +76,8 @@ def inferred_group(length: int, groups: int, step: int) -> int:
     fitting = range(_rounded_up(least, step), most + 1, step)
     if not fitting:
         raise ArgumentError(
-            f"scales must have shape (..., K / group, N), but no group size that is a multiple of "
-            f"{step} makes {groups} groups of K = {length}"
+            f"scales has {groups} groups, but no group size that is a multiple of {step} makes so "
+            f"many of K = {length}"
         )
     power = 1 << (least - 1).bit_length()
     if length % groups == 0:

@@ -18,6 +18,7 @@ from .._interpreter.workgroup import Thread, Workgroup
 from .._language.promotion import as_tile
 from .._language.quantised import byte_at, parts_of, weights_of
 from .._language.shapes import arange
+from .._language.values import Tile
 from .._runtime.array import HostArray
 from .._runtime.quantised_array import QuantizedArray
 from ._arguments import checked_shape
@@ -92,7 +93,7 @@ def _decoded(format: Format, fields: Fields, span: int) -> HostArray:
 
     def run(thread: Thread) -> None:
         with NumpyBuilder(thread, {}, None, None).activated(), np.errstate(all="ignore"):
-            tiles = {
+            tiles: dict[str, Tile] = {
                 name: known(np.repeat(each, span // each.shape[1], axis=1), u32)
                 for name, each in fields.items()
             }

@@ -74,10 +74,11 @@ def _pieces(format: Format) -> Table:
     repack = _repack_of(format)
     # Row 0 is a block of zeros, and each other has one bit set.
     probes = np.packbits(np.eye(repack.size * 8 + 1, repack.size * 8, -1, bool), 1, "little")
-    read: Callable[..., Any] = repack.read
-    fields = read(
-        Block(lambda at: probes[:, np.atleast_1d(at)].astype(int)), np.arange(repack.weights)
-    )
+
+    def byte(at: Any) -> Any:
+        return probes[:, np.atleast_1d(at)].astype(int)
+
+    fields = repack.read(Block(byte), np.arange(repack.weights))
     shape = len(probes), repack.weights
     found = np.hstack([np.broadcast_to(fields[name], shape) for name in format.planes])
     zeros, changes = found[0], found[1:] ^ found[0]

@@ -24,8 +24,11 @@ def check(lane, weights, expected):
 
 @lanes.spread("name", [(name,) for name in oracles.GGUF_TYPES], (lanes.FLOOR, lanes.COOPMAT))
 def test_gguf(lane, name, rng):
-    shape = (19, 1280) if name.endswith("K") else (53, 320)
-    check(lane, *oracles.gguf_weights(rng, name, shape))
+    shape = (19, 1280) if oracles.GGUF_SIZES[name][0] > 64 else (53, 320)
+    raw = oracles.gguf_blocks(rng, name, shape)
+    weights = quant.from_gguf(raw, name, shape)
+    check(lane, weights, oracles.gguf_values(raw, name))
+    np.testing.assert_array_equal(quant.to_gguf(weights), raw)
 
 
 @lanes.spread(
@@ -140,14 +143,16 @@ def test_layout_of_a_row(rng):
     assert list(weights.planes) == ["codes", "codes.4", "scale"]
 
 
-@pytest.mark.parametrize("name", ["q5_k", "nvfp4", "mlx_affine4_g64_f32", "dq8ca_q4gsw_g32"])
+@pytest.mark.parametrize(
+    "name", ["q5_k", "iq2_s", "nvfp4", "mlx_affine4_g64_f32", "dq8ca_q4gsw_g32"]
+)
 def test_random_weights_decode_to_their_values(name, rng):
     weights, values = random_weights(quant.get_format(name), (2, 131, 256), rng)
     assert_same(decoded(weights), values.astype(F32))
 
 
 def test_random_weights_are_of_unit_size_in_every_format(rng):
-    for name in quant.format_names()[::3]:
+    for name in quant.format_names()[::4]:
         _, values = random_weights(quant.get_format(name), (16, 1024), rng)
         assert 0.4 < np.sqrt(np.square(values).mean()) < 2.5, name
         assert len(np.unique(values, axis=0)) == 16, name

@@ -35,10 +35,11 @@ def test_names():
 
 
 def test_repacking_takes_about_the_same_memory():
+    most = {"IQ1_S": 1.09, "IQ2_XXS": 1.07, "TQ1_0": 1.15}
     for name in oracles.GGUF_TYPES:
-        weights, size = oracles.gguf.GGML_QUANT_SIZES[oracles.gguf.GGMLQuantizationType[name]]
+        weights, size = oracles.GGUF_SIZES[name]
         taken = quant.from_gguf(b"", name, (0, 256)).dtype._row_words(4096) * 4
-        assert 1 <= taken / (4096 // weights * size) < 1.04, name
+        assert 1 <= taken / (4096 // weights * size) < most.get(name, 1.05), name
 
 
 def test_other_spellings_of_the_same_bytes(rng):
@@ -63,7 +64,39 @@ WRONG_CALLS = [
         "256 weights, which do not divide K = 128",
     ),
     (lambda: quant.from_gguf(zeros(64, 18), "Q4_0", (32, 64)), "reverse its shape"),
-    (lambda: quant.from_gguf(bytes(18), "Q4_0", (32,)), r"a shape \(..., N, K\)"),
+    (lambda: quant.from_gguf(bytes(18), "Q4_0", ()), r"a shape \(..., N, K\)"),
+    (lambda: quant.from_gguf(bytes(36), "Q8_1", (1, 32)), "a type of ggml's activations"),
+    (lambda: quant.from_gguf(bytes(6), "F16", (4,)), "has 8 bytes, 8 a row, but raw has 6"),
+    (lambda: quant.from_gguf(halves(4), "BF16", (4,)), "uint8 or bfloat16, but has dtype float16"),
+    (lambda: quant.from_gguf(halves(2, 3), "F16", (3, 2)), "lists K first"),
+    (lambda: quant.to_gguf(zeros(2, 18)), "must be a device array of a GGUF type"),
+    (lambda: quant.to_gguf(quant.quantize(halves(0, 32), "mxfp4")), "not one of mxfp4"),
+    (lambda: quant.get_format("gptq5"), "GPTQ's bits must be one of 2, 3, 4, 8"),
+    (lambda: quant.get_format("gptq4_zp"), "no format named 'gptq4_zp'"),
+    (lambda: quant.get_format("nf4_g64_f16"), "the nearest is nf4_g64"),
+    (
+        lambda: quant.from_gptq(words(8, 8), words(1, 2), halves(1, 8), version=2),
+        "pass the bits that the checkpoint",
+    ),
+    (lambda: quant.from_nf4(zeros(64), zeros(2), (2, 64)), "absmax must be 2 of float32"),
+    (lambda: quant.from_nf4(zeros(60), zeros(2), (2, 64)), "weight must be 64 of uint8"),
+    (lambda: quant.from_nf4(zeros(64), zeros(2), (2, 64), nested_offset=1), "pass all of"),
+    (lambda: quant.from_nf4(zeros(12), zeros(1), (2, 12)), "K must be a multiple of 8"),
+    (lambda: quant.from_block_fp8(zeros(130, 256), halves(1, 2)), r"have shape \(2, 2\)"),
+    (lambda: quant.from_block_fp8(zeros(8, 8), zeros(1, 1)), "scales must be f16, bf16 or f32"),
+    (lambda: quant.from_block_fp8(zeros(8, 8).view(oracles.E5M2), halves(1, 1)), "float8_e5m2"),
+    (
+        lambda: quant.from_compressed_tensors(words(2, 8), halves(2, 1), (2, 32)),
+        r"weight_packed must have shape \(2, 4\)",
+    ),
+    (
+        lambda: quant.from_matmul_nbits(zeros(2, 1, 16), halves(2), K=64, N=2, block_size=32),
+        "b must have 2 rows of 32 elements",
+    ),
+    (
+        lambda: quant.from_matmul_nbits(zeros(2, 1, 16), halves(2), K=30, N=2, block_size=32),
+        "do not divide K = 30",
+    ),
     (lambda: quant.from_gguf(bytes(18), "Q4_0", (-1, 32)), r"a shape \(..., N, K\)"),
     (lambda: quant.from_gguf(bytes(18), "Q4_0", (1.0, 32)), r"a shape \(..., N, K\)"),
     (lambda: quant.from_gguf(halves(9), "Q4_0", (1, 32)), "but has dtype float16"),

@@ -16,8 +16,13 @@ N, K = iron.dims("N K")
 
 GGUF_TYPES = (
     *("Q4_0", "Q4_1", "Q5_0", "Q5_1", "Q8_0", "Q2_K", "Q3_K", "Q4_K", "Q5_K", "Q6_K"),
-    *("IQ4_NL", "MXFP4", "NVFP4"),
+    *("IQ4_NL", "MXFP4", "NVFP4", "TQ1_0", "TQ2_0", "Q1_0", "Q2_0"),
+    *("IQ1_S", "IQ1_M", "IQ2_XXS", "IQ2_XS", "IQ2_S", "IQ3_XXS", "IQ3_S", "IQ4_XS"),
 )
+GGUF_SIZES = {kind.name: sizes for kind, sizes in gguf.GGML_QUANT_SIZES.items()} | {
+    "Q2_0": (64, 18)
+}
+_SCALES_AT = {"Q2_K": (80, 82), "Q3_K": (108,), "Q6_K": (208,), "TQ1_0": (52,), "TQ2_0": (64,)}
 E2M1, E4M3, E5M2 = ml_dtypes.float4_e2m1fn, ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2
 E8M0, BF16 = ml_dtypes.float8_e8m0fnu, ml_dtypes.bfloat16
 
@@ -91,21 +96,33 @@ def packed(codes, width):
     return np.packbits(bits.reshape(*codes.shape[:-1], -1), axis=-1, bitorder="little")
 
 
-def gguf_weights(rng, name, shape):
+def gguf_blocks(rng, name, shape):
     """Random bytes, but for the first scales, which are the special values."""
-    kind = gguf.GGMLQuantizationType[name]
-    weights, size = gguf.GGML_QUANT_SIZES[kind]
+    weights, size = GGUF_SIZES[name]
     blocks = random_bits(rng, (np.prod(shape) // weights, size), np.uint8)
     if name in ("MXFP4", "NVFP4"):
         blocks[:, 0] = np.arange(len(blocks)) % 256
     else:
-        places = {"Q2_K": (80, 82), "Q3_K": (108,), "Q6_K": (208,)}.get(name, (0, 2))
-        for first, place in zip((0, 12), places, strict=False):
+        for first, place in zip((0, 12), _SCALES_AT.get(name, (0, 2)), strict=False):
             scales = random_scales(rng, (len(blocks[first:]), 1), np.float16)
             blocks[first:, place : place + 2] = scales.view(np.uint8)
-    raw = blocks.reshape(*shape[:-1], -1)
-    with np.errstate(all="ignore"):
-        return quant.from_gguf(raw, name, shape), gguf.dequantize(raw, kind).astype(np.float32)
+    return blocks.reshape(*shape[:-1], -1)
+
+
+@np.errstate(all="ignore")
+def gguf_values(raw, name):
+    if name not in ("Q1_0", "Q2_0"):
+        return gguf.dequantize(raw, gguf.GGMLQuantizationType[name]).astype(np.float32)
+    # The package decodes neither. Each is an f16 and then a stream of bits.
+    blocks = raw.reshape(-1, 18)
+    bits = np.unpackbits(blocks[:, 2:], axis=1, bitorder="little").astype(np.float32)
+    steps = 2 * bits - 1 if name == "Q1_0" else bits[:, ::2] + 2 * bits[:, 1::2] - 1
+    return (steps * blocks[:, :2].view(np.float16)).reshape(*raw.shape[:-1], -1)
+
+
+def gguf_weights(rng, name, shape):
+    raw = gguf_blocks(rng, name, shape)
+    return quant.from_gguf(raw, name, shape), gguf_values(raw, name)
 
 
 def planar_weights(rng, name, shape=None):
