@@ -32,8 +32,8 @@ def route_experts(
     return scale * weights / (weights.sum(-1, keepdims=True) if renormalize else 1), experts
 
 
-def expert_sum(x: Values, weights: Values) -> Values:
-    return np.asarray((weights[..., None] * x).sum(-2))
+def expert_sum(x: Values, weights: Values, residual: Values | None) -> Values:
+    return np.asarray((weights[..., None] * x).sum(-2) + (0 if residual is None else residual))
 
 
 def sample(

@@ -5,6 +5,7 @@ import math
 from ... import _api as iron
 from ..._language.sorting import sort_keys
 from .._common import OUT, T, Tile, defaults
+from .._epilogue import allow_in_place
 from .._rows.sharing import read, tile_of, width_for, write
 from . import references
 from .ranking import CHUNK, WIDTHS, Width, ranks_of
@@ -81,7 +82,7 @@ def route_experts(
 
 @iron.cases(
     references.expert_sum,
-    tests=[{"M": (2, 3), "S": 6, "N": 1100}],
+    tests=[{"M": (2, 3), "S": 6, "N": 1100}, {"M": 3, "S": 2, "N": 77, "residual": True}],
     benchmarks=[{"T": iron.f32, "M": tokens, "S": 8, "N": 2048} for tokens in (1, 512)],
     independent=[M, N],
 )
@@ -90,12 +91,16 @@ def expert_sum(
     x: iron.In[T, iron.batch(M), S, N],
     weights: iron.In[iron.f32, iron.batch(M), S],
     out: iron.Out[OUT, iron.batch(M), N],
+    residual: iron.In[OUT, iron.batch(M), N] | None,
     BN: iron.Tune[1024, 512],
 ) -> None:
-    """`(weights[..., None] * x).sum(-2)`."""
+    """`residual + (weights[..., None] * x).sum(-2)`."""
+    allow_in_place(residual, out)
     j, token = iron.grid(iron.cdiv(N, BN), M)
     at_once, sums = 4, iron.zeros(BN)
     for slot in range(0, S, at_once):
         parts = read(x[token], (slot, j * BN), (at_once, BN))
         sums += (parts * iron.load(weights[token], slot, at_once)[:, None]).sum(axis=0)
+    if residual is not None:
+        sums += read(residual[token], (j * BN,), (BN,))
     write(out[token], (j * BN,), sums)
