@@ -12,19 +12,27 @@ from library import BF16, F16, F32, normal, steps
 
 LANES = (COOPMAT2, COOPMAT, FLOOR, SUBGROUP, PLAIN)
 TILES, HEADS, ROWS = ["attention_tiles"], ["attention_heads"], ["attention_rows"]
+OUTLINED = ["outline_mask", *TILES]
 FEW, MANY = ["join_few_parts"], ["join_parts"]
 
 
-def exact(q, k, v, mask=None, causal=False, scale=None, window=0):
+def exact(q, k, v, mask=None, causal=False, scale=None, window=0, softcap=0, **by_head):
     q, k, v = (x.astype(np.float64) for x in (q, k, v))
     k, v = (x.repeat(q.shape[1] // x.shape[1], 1) for x in (k, v))
     scores = q @ k.swapaxes(2, 3) * (q.shape[3] ** -0.5 if scale is None else scale)
+    usual = {"sinks": -np.inf, "alibi_slopes": 0, "mask_scales": 1}
+    sinks, slopes, scales = (np.reshape(x, (-1, 1, 1)) for x in (usual | by_head).values())
+    if softcap:
+        scores = softcap * np.tanh(scores / softcap)
     if mask is not None:
-        scores = scores + (np.where(mask, 0, -np.inf) if mask.dtype == bool else mask.astype(float))
+        terms = np.where(mask, 0, -np.inf) if mask.dtype == bool else mask.astype(float)
+        scores = scores + terms * np.where(terms == -np.inf, 1, scales)
     behind = np.arange(q.shape[2])[:, None] + k.shape[2] - q.shape[2] - np.arange(k.shape[2])
     scores[..., causal & (behind < 0) | (window > 0) & (abs(behind) >= window)] = -np.inf
-    weights = np.exp(scores - scores.max(3, keepdims=True, initial=-1e300))
-    return weights @ v / np.maximum(weights.sum(3, keepdims=True), 1)
+    scores -= slopes * abs(behind)
+    peaks = np.maximum(scores.max(3, keepdims=True, initial=-1e300), sinks)
+    weights = np.exp(scores - peaks)
+    return weights @ v / np.maximum(weights.sum(3, keepdims=True) + np.exp(sinks - peaks), 1)
 
 
 def inputs(rng, dtype, batch, heads, key_heads, queries, keys, size):

@@ -7,7 +7,7 @@ import pytest
 from iron.ops import attention
 from lanes import on, spread
 from library import BF16, F16, F32, steps
-from test_attention import FEW, HEADS, LANES, ROWS, TILES, assert_close, exact, inputs
+from test_attention import FEW, HEADS, LANES, OUTLINED, ROWS, assert_close, exact, inputs
 
 GARBAGE = [np.nan, np.inf, -np.inf]
 
@@ -26,8 +26,8 @@ def over_seen_keys(q, k, v, is_seen):
 @spread(
     "dtype, queries, keys, low, kernels",
     [
-        (F16, 60, 200, None, TILES),
-        (F32, 60, 200, -1e9, TILES),
+        (F16, 60, 200, None, OUTLINED),
+        (F32, 60, 200, -1e9, OUTLINED),
         (F16, 3, 1300, -65504, HEADS + FEW),
         (F32, 2, 1300, -np.inf, HEADS + FEW),
         (BF16, 1, 300, -1e4, ROWS),

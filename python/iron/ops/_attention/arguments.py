@@ -1,4 +1,4 @@
-"""The masks and lengths that `attention` takes from Python."""
+"""The masks, lengths and pages that `attention` and its caches take from Python."""
 
 from typing import Any
 
@@ -21,6 +21,29 @@ LENGTHS = {
     "cu_seqlens_q": Indices(_query_bounds, never_fall=True),
     "cu_seqlens_k": bounds_in("k", 2, "keys"),
 }
+
+
+def _known_pages(shapes: Shapes) -> tuple[range, str]:
+    count = shapes[next((name for name in ("k_cache", "cache") if name in shapes), "k")][0]
+    return range(-1, count), f"there are {count} pages, numbered from 0, and -1 is none"
+
+
+def _paged_lengths(shapes: Shapes) -> tuple[range, str]:
+    room = shapes["page_table"][1] * shapes["k"][2]
+    return range(room + 1), f"it must be from 0 to {room}, the keys that an item's pages hold"
+
+
+PAGE_TABLE = Indices(_known_pages)
+PAGED_LENGTHS = {"page_table": PAGE_TABLE, "kv_len": Indices(_paged_lengths, may_be_scalar=True)}
+
+
+def starts_that_fit(cache: str, x: str) -> Indices:
+    def allowed(shapes: Shapes) -> tuple[range, str]:
+        room, length = shapes[cache][2] * shapes.get("page_table", (1, 1))[1], shapes[x][2]
+        reason = f"the {length} rows of {x} must lie within the {room} of {cache}"
+        return range(room - length + 1), reason
+
+    return Indices(allowed, may_be_scalar=True)
 
 
 def takes_any_mask(

@@ -4,7 +4,8 @@ import math
 from typing import Any
 
 from ... import _api as iron
-from .._common import T, Tensor, Tile, is_finite
+from .._common import Tensor, Tile, is_finite, is_quantised
+from .bits import two_to_the
 from .hiding import (
     HUGE_VALUE,
     Band,
@@ -15,95 +16,134 @@ from .hiding import (
     terms_of,
     without_garbage,
 )
+from .paging import Cache, read
+from .queries import excess_over_halves, operand, wide_products
+from .scoring import (
+    LOG2_E,
+    LOWEST,
+    Scoring,
+    Softmax,
+    capped,
+    only_scales,
+    with_alibi,
+    with_terms,
+)
+from .sizes import D, key_width, operand_dtype, value_width
+from .skipping import Outline, next_run
 
-D = iron.dim("D", values=(128, *(size for size in range(32, 257, 8) if size != 128)))
-LOWEST = -3.4028234663852886e38
-
-_LOG2_E = math.log2(math.e)
 _GUARDED_KEYS = 16
 """More at a time would take registers from the first sweep."""
 
-type Softmax = tuple[Tile, Tile, Tile]
-"""For each row: the result, the peak score, and the total weight below that peak."""
+type Operands = tuple[Tensor, Cache, Cache, Tile | int, bool]
+"""q, k and v, the first column of v to take, and whether f32 queries are rounded to f16."""
+
+type Sight = tuple[Rows, Tensor | None, Band]
+"""A tile's rows, and what hides keys from them."""
 
 
 @iron.func
 def attend(
-    q: Tensor,
-    first: Tile | int,
-    k: Tensor,
-    v: Tensor,
-    mask: Tensor | None,
-    scale: Tile,
-    band: Band,
-    sizes: tuple[int, int],
+    operands: Operands, sight: Sight, scoring: Scoring, outline: Outline | None, BN: int
 ) -> Softmax:
-    """For the rows from `first` on. They are q's queries, or those of each of its heads in turn.
+    """Takes `BN` keys at a time.
 
     Guarding against garbage in hidden keys would slow every call, so that is a second sweep, for a
     result that is not finite.
     """
-    (BM, BN), length = sizes, k.shape[0]
-    row = first + iron.arange(BM)[:, None]
-    rows = (first, 0, row) if q.ndim == 2 else (first, row // q.shape[1], row % q.shape[1])
-    result, peak, total = _sweep(q, rows, k, v, mask, scale, band, BN, is_guarded=False)
+    (_, mask, band), length = sight, operands[1][1]
+    result, peak, total = _sweep(operands, sight, scoring, outline, BN, is_guarded=False)
     may_hide = mask is not None or hides_any(band, 0, length, length)
     if may_hide and not is_finite(result.sum(axis=1).sum()):
         few = min(BN, _GUARDED_KEYS)
-        result, peak, total = _sweep(q, rows, k, v, mask, scale, band, few, is_guarded=True)
-        result = _with_seen_garbage(result, rows, v, mask, band, few)
+        result, peak, total = _sweep(operands, sight, scoring, None, few, is_guarded=True)
+        result = _with_seen_garbage(result, operands, sight, few)
     return result, peak, total
 
 
 @iron.func
 def _sweep(
-    q: Tensor,
-    rows: Rows,
-    k: Tensor,
-    v: Tensor,
-    mask: Tensor | None,
-    scale: Tile,
-    band: Band,
+    operands: Operands,
+    sight: Sight,
+    scoring: Scoring,
+    outline: Outline | None,
     BN: int,
     is_guarded: bool,
 ) -> Softmax:
-    (first, head, query), depth, length = rows, iron.cdiv(D, 16) * 16, k.shape[0]
-    BM = query.shape[0]
-    if q.ndim == 2:
-        queries = iron.load(q, (first, 0), (BM, depth))
-    else:
-        queries = iron.gather(q, (head, query, iron.arange(depth)))
-    # Without a mask, scores are scaled only after they lose their peak, so the scale is kept
+    (q, k, v, _, halved), (rows, mask, band), scale = operands, sight, scoring[0]
+    BM, length = rows[2].shape[0], k[1]
+    excess = excess_over_halves(q, rows) if halved else None
+    queries = operand(q, rows, k, 0, excess) if key_width(k[0]) >= D else None
+    # Where they can be, scores are scaled only after they lose their peak, so the scale is kept
     # positive. Scaling the peak too would save a step, but its rounding spoils large scores.
-    if mask is None and scale < 0:
+    is_late = mask is None and queries is not None and only_scales(scoring)
+    if is_late and scale < 0:
         queries = -queries
-    late_scale: Any = iron.maximum(abs(scale), 1e-30) if mask is None else 1.0
-    factor = late_scale * _LOG2_E
-    peak, total, acc = iron.full((BM, 1), LOWEST), iron.zeros((BM, 1)), iron.zeros((BM, depth))
-    for start in range(*_keys_in(band, length, BN), BN):
-        scores = iron.dot(queries, iron.load(k, (start, 0), (BN, depth)).T)
-        terms = terms_of(mask, rows, start, BN)
-        if mask is not None:
-            scores = scores * scale + terms
-        if is_guarded:
-            in_view = is_in_view(band, rows, start, BN, length)
-            seen = is_seen(terms, in_view)
-            scores = without_garbage(scores, in_view, seen)
-        elif hides_any(band, start, start + BN, length):
-            scores = iron.where(is_in_view(band, rows, start, BN, length), scores, -math.inf)
-        raised = iron.fmax(peak, iron.nanmax(scores, axis=1, keepdims=True))
-        fade, peak = iron.exp2((peak - raised) * factor), raised
-        weights = iron.exp2((scores - peak) * factor)
-        total = total * fade + weights.sum(axis=1, keepdims=True)
-        values = iron.load(v, (start, 0), (BN, depth))
-        if is_guarded:
-            weights, values = _safe_to_multiply(weights, seen, values)
-        acc = iron.dot(weights.astype(T), values, acc * fade)
+    if excess is not None:
+        scale = scale * two_to_the(excess)
+    late_scale: Any = iron.maximum(abs(scale), 1e-30) if is_late else 1.0
+    early_scale, factor = None if is_late else scale, late_scale * LOG2_E
+    fixed = operands, sight, scoring, queries, excess, early_scale, factor, BN, is_guarded
+    peak, total = iron.full((BM, 1), LOWEST), iron.zeros((BM, 1))
+    acc = iron.zeros((BM, value_width(v[0])))
+    low, high = _keys_in(band, length, BN)
+    if outline is None:
+        for start in range(low, high, BN):
+            peak, total, acc = _step((peak, total, acc), start, True, *fixed)
+    else:
+        done = low
+        while done < high:
+            first, done, plain = next_run(outline, done, high, BN)
+            for start in range(max(first, low), min(done, high), BN):
+                is_masked = start < plain[0] or start + BN > plain[1]
+                peak, total, acc = _step((peak, total, acc), start, is_masked, *fixed)
     return acc * iron.where(total == 0, 0, 1 / total), peak * late_scale, total
 
 
 @iron.func
-def _keys_in(band: Band, length: Tile, step: int) -> tuple[Tile | int, Tile]:
+def _step(
+    sums: tuple[Tile, Tile, Tile],
+    start: Tile,
+    is_masked: Tile | bool,
+    operands: Operands,
+    sight: Sight,
+    scoring: Scoring,
+    queries: Tile | None,
+    excess: Tile | None,
+    scale: Tile | None,
+    factor: Tile,
+    BN: int,
+    is_guarded: bool,
+) -> tuple[Tile, Tile, Tile]:
+    """The peak, the total and the weighted values, with the keys from `start` on taken in."""
+    (peak, total, acc), (q, k, v, column, halved), (rows, mask, band) = sums, operands, sight
+    length = k[1]
+    if queries is None:
+        scores = wide_products(q, rows, k, start, BN, excess)
+    else:
+        scores = iron.dot(queries, read(k, (start, 0), (BN, queries.shape[1]), queries.dtype).T)
+    if scale is not None:
+        scores = capped(scores, scale, scoring[1])
+        scores = with_alibi(scores, scoring, rows[1], rows[2], start + iron.arange(BN)[None, :])
+    if mask is not None and is_masked:
+        scores = with_terms(scores, terms_of(mask, rows, start, BN), scoring, rows[1])
+    if is_guarded:
+        in_view = is_in_view(band, rows, start, BN, length)
+        seen = is_seen(terms_of(mask, rows, start, BN), in_view)
+        scores = without_garbage(scores, in_view, seen)
+    elif hides_any(band, start, start + BN, length):
+        scores = iron.where(is_in_view(band, rows, start, BN, length), scores, -math.inf)
+    raised = iron.fmax(peak, iron.nanmax(scores, axis=1, keepdims=True))
+    fade, peak = iron.exp2((peak - raised) * factor), raised
+    weights = iron.exp2((scores - peak) * factor)
+    total = total * fade + weights.sum(axis=1, keepdims=True)
+    values = read(v, (start, column), (BN, acc.shape[1]), operand_dtype(v[0], halved))
+    if is_guarded:
+        weights, values = _safe_to_multiply(weights, seen, values)
+    return peak, total, iron.dot(weights.astype(values.dtype), values, acc * fade)
+
+
+@iron.func
+def _keys_in(band: Band, length: Tile, step: int) -> tuple[Any, Tile]:
     low, high, last = band
     return max(low, 0) // step * step, min(length, high + last)
 
@@ -111,7 +151,7 @@ def _keys_in(band: Band, length: Tile, step: int) -> tuple[Tile | int, Tile]:
 @iron.func
 def _safe_to_multiply(weights: Tile, seen: Tile, values: Tile) -> tuple[Tile, Tile]:
     """A weight of 0 times NaN is NaN, so a dot may meet only finite values."""
-    if T is not iron.f16:
+    if values.dtype is not iron.f16:
         # Until a row meets a key that it sees, hidden ones have weight, and could overflow its sum.
         has_huge = (is_finite(values) & (abs(values) > HUGE_VALUE)).any()
         weights = iron.where(~seen & has_huge, 0.0, weights)
@@ -119,24 +159,24 @@ def _safe_to_multiply(weights: Tile, seen: Tile, values: Tile) -> tuple[Tile, Ti
 
 
 @iron.func
-def _with_seen_garbage(
-    result: Tile, rows: Rows, v: Tensor, mask: Tensor | None, band: Band, BN: int
-) -> Tile:
+def _with_seen_garbage(result: Tile, operands: Operands, sight: Sight, BN: int) -> Tile:
     """Adds the NaNs and infinities that a guarded sweep left out to the rows that see them."""
-    length, depth = v.shape[0], result.shape[1]
-    for start in range(*_keys_in(band, length, BN), BN):
-        is_spoilt = (~is_finite(iron.load(v, (start, 0), (BN, depth)))).any(axis=1)
-        if (_sees(rows, mask, band, start, BN, length) & is_spoilt).any():
+    _, _, v, column, halved = operands
+    length, width = v[1], result.shape[1]
+    # A quantised value may overflow as it is decoded.
+    dtype = operand_dtype(v[0], halved) if is_quantised(v[0]) else None
+    for start in range(*_keys_in(sight[2], length, BN), BN):
+        is_spoilt = (~is_finite(read(v, (start, column), (BN, width), dtype))).any(axis=1)
+        if (_sees(sight, start, BN, length) & is_spoilt).any():
             for key in range(start, start + BN):
-                value = iron.load(v, (key, 0), (1, depth), dtype=iron.f32)
+                value = read(v, (key, column), (1, width), dtype).astype(iron.f32)
                 garbage = iron.where(is_finite(value), 0, value)
-                result += iron.where(_sees(rows, mask, band, key, 1, length), garbage, 0)
+                result += iron.where(_sees(sight, key, 1, length), garbage, 0)
     return result
 
 
 @iron.func
-def _sees(
-    rows: Rows, mask: Tensor | None, band: Band, start: Tile, count: int, length: Tile
-) -> Tile:
+def _sees(sight: Sight, start: Tile, count: int, length: Tile) -> Tile:
+    rows, mask, band = sight
     in_view = is_in_view(band, rows, start, count, length)
     return is_seen(terms_of(mask, rows, start, count), in_view)

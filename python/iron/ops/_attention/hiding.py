@@ -3,7 +3,9 @@
 import math
 
 from ... import _api as iron
-from .._common import Tensor, Tile, is_finite
+from .._common import FLOATS, Tensor, Tile, is_finite
+
+MASK = iron.dtype_var("mask_dtype", iron.bool, *FLOATS)
 
 HUGE_VALUE = 2.0**96
 """No sum of smaller ones overflows."""

@@ -4,8 +4,9 @@ A part's peak and its total below that come apart, since a large peak would swam
 """
 
 from ... import _api as iron
-from .._common import T
-from .flash import LOWEST, D
+from .._common import OnRequest, T
+from .scoring import LOWEST, SINK, with_sink
+from .sizes import D
 
 B, H, LQ, S = iron.dims("B H LQ S")
 
@@ -18,6 +19,7 @@ def join_parts(
     parts: iron.In[iron.f32, S, B, H, LQ, D],
     weights: iron.In[iron.f32, 2, S, B, H, LQ],
     out: iron.Out[T, B, H, LQ, D],
+    sinks: OnRequest[SINK, H] | None,
 ) -> None:
     columns, head, line = iron.grid(iron.cdiv(D, 32), H, B * LQ)
     b, query = line // LQ, line % LQ
@@ -25,9 +27,11 @@ def join_parts(
     own = weights[:, :, b, head, query, None]
     peaks = iron.load(own[0], (0, 0), (MOST_PARTS, 1), pad=LOWEST)
     totals = iron.load(own[1], (0, 0), (MOST_PARTS, 1))
-    shares = totals * iron.exp(peaks - iron.maximum(peaks.max(), LOWEST))
+    peak = iron.maximum(peaks.max(), LOWEST)
+    shares = totals * iron.exp(peaks - peak)
     total = shares.sum()
     result = (values * shares).sum(axis=0) * iron.where(total == 0, 0, 1 / total)
+    result = with_sink((result, peak, total), sinks, head)
     iron.store(out[b, head, query], columns * 32, result.astype(T))
 
 
@@ -36,10 +40,11 @@ def join_few_parts(
     parts: iron.In[iron.f32, S, B, H, LQ, D],
     weights: iron.In[iron.f32, 2, S, B, H, LQ],
     out: iron.Out[T, B, H, LQ, D],
+    sinks: OnRequest[SINK, H] | None,
     RUN: iron.Tune[16, 4],
 ) -> None:
     """One thread takes all the parts of its columns, `RUN` at a time."""
-    line, query, place = iron.thread_grid(B * H, LQ, D // _COLUMNS_A_THREAD)
+    line, query, place = iron.thread_grid(B * H, LQ, iron.cdiv(D, _COLUMNS_A_THREAD))
     b, head, column = line // H, line % H, place * _COLUMNS_A_THREAD
     own = weights[:, :, b, head, query, None]
     peak, total, acc = iron.full((), LOWEST), iron.zeros(()), iron.zeros(_COLUMNS_A_THREAD)
@@ -53,4 +58,5 @@ def join_few_parts(
         total = total * fade + shares.sum()
         acc = acc * fade + (values * shares).sum(axis=0)
     result = acc * iron.where(total == 0, 0, 1 / total)
+    result = with_sink((result, peak, total), sinks, head)
     iron.store(out[b, head, query], column, result.astype(T))

@@ -1,0 +1,67 @@
+"""One head's keys or values, which lie in a row or in pages."""
+
+from typing import Any
+
+from ... import _api as iron
+from .._common import Tensor, Tile
+from .._indices import as_row
+from .bits import lowest_bit
+
+type Cache = tuple[Tensor, Tile, Tensor | None, Tile | int]
+"""The rows, and how many count. With a table the rows are in pages, and the last is the first's
+place in that."""
+
+_LARGEST_PAGE = 2**30
+
+
+@iron.func
+def require_pages(size: int) -> None:
+    is_power = size > 0 and _LARGEST_PAGE % max(size, 1) == 0
+    iron.require(is_power, "the size of a page must be a power of two")
+
+
+@iron.func
+def capacity(cache: Tensor, pages: Tensor | None) -> Any:
+    """The most rows that an item has."""
+    return cache.shape[2] if pages is None else cache.shape[2] * pages.shape[1]
+
+
+@iron.func
+def rows_of(
+    cache: Tensor, pages: Tensor | None, b: Tile, head: Tile, start: Tile | int, stop: Tile
+) -> Cache:
+    if pages is None:
+        rows = cache[b, head, start:stop]
+        return rows, rows.shape[0], None, 0
+    return cache[:, head], max(stop - start, 0), pages[b], start
+
+
+@iron.func
+def read(
+    cache: Cache,
+    corner: tuple[Tile, Tile | int],
+    shape: tuple[int, int],
+    dtype: iron.DType | None = None,
+) -> Tile:
+    """As `iron.load`."""
+    if cache[2] is None:
+        return iron.load(cache[0], corner, shape, dtype=dtype)
+    return iron.gather(cache[0], _paged_indices(cache, corner, shape), dtype=dtype)
+
+
+@iron.func
+def write(cache: Cache, corner: tuple[Tile, Tile | int], tile: Tile) -> None:
+    """As `iron.store`."""
+    if cache[2] is None:
+        iron.store(cache[0], corner, tile)
+    else:
+        iron.scatter(cache[0], _paged_indices(cache, corner, tile.shape), tile)
+
+
+@iron.func
+def _paged_indices(cache: Any, corner: tuple[Tile, Tile | int], shape: tuple[int, ...]) -> Any:
+    """A row that does not count, or that the table lacks, lies outside the pages."""
+    (pool, length, table, first), row = cache, corner[0] + iron.arange(shape[0])[:, None]
+    place, (pages, size, _) = iron.where(row < length, first + row, -1), pool.shape
+    page = as_row(iron.gather(table, place >> lowest_bit(size), pad=-1), pages)
+    return page, place & size - 1, corner[1] + iron.arange(shape[1])

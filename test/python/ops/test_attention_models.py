@@ -1,0 +1,182 @@
+"""iron.ops.attention as today's models ask for it: head sizes, scores, dtypes, pages and masks."""
+
+import gguf
+import numpy as np
+import pytest
+
+import iron
+from iron._runtime.launch import last_variant
+from iron.ops import attention, paged_attention
+from lanes import COOPMAT, COOPMAT2, FLOOR, PLAIN, SUBGROUP, spread
+from library import BF16, F16, F32, normal, steps
+from test_attention import FEW, HEADS, MANY, OUTLINED, ROWS, TILES, assert_close, exact, inputs
+
+
+def cache_of(rng, kind, *shape):
+    """As attention takes it, and its values."""
+    if not isinstance(kind, str):
+        return (normal(rng, kind, *shape),) * 2
+    type = gguf.GGMLQuantizationType[kind]
+    raw = gguf.quantize(normal(rng, F32, np.prod(shape[:-1]), shape[-1]), type)
+    rows = iron.quant.from_gguf(raw, kind, (len(raw), shape[-1]))
+    return rows.reshape(shape), gguf.dequantize(raw, type).reshape(shape)
+
+
+@spread(
+    "dtype, sizes, value_size, kernels",
+    [
+        (F32, (1, 1, 1, 35, 21, 576), 512, TILES),
+        (F16, (1, 5, 1, 2, 150, 576), 520, HEADS + FEW),
+        (F16, (2, 1, 1, 1, 300, 3), 17, ROWS),
+        (F16, (1, 2, 1, 40, 45, 100), 7, TILES),
+    ],
+    lanes=(FLOOR, COOPMAT, PLAIN, COOPMAT2),
+)
+def test_heads_have_any_size(lane, dtype, sizes, value_size, kernels, rng):
+    q, k, _ = inputs(rng, dtype, *sizes)
+    v = normal(rng, dtype, *k.shape[:3], value_size)
+    v[0, 0, -1, -1] = np.inf
+    result, wanted = (
+        attention(q, k, v, causal=True),
+        exact(q, k, np.nan_to_num(v, posinf=0), causal=True),
+    )
+    wanted[0, :, -1, -1] = np.inf
+    assert_close(result, wanted, dtype)
+    assert steps() == kernels
+
+
+@spread(
+    "dtype, sizes, given, kernels",
+    [
+        (F16, (1, 4, 2, 70, 90, 32), "mask sinks alibi_slopes", OUTLINED),
+        (F32, (2, 6, 2, 3, 1300, 32), "mask sinks alibi_slopes kv_len", HEADS + FEW),
+        (F32, (1, 3, 1, 2, 70, 32), "sinks alibi_slopes", ROWS + FEW),
+        (F16, (1, 6, 2, 29, 20, 32), "sinks", HEADS),
+        (F16, (1, 2, 1, 1, 2200, 32), "mask sinks mask_scales", HEADS + MANY),
+    ],
+    lanes=(COOPMAT2, FLOOR, SUBGROUP, COOPMAT, PLAIN),
+)
+def test_scores_are_capped_and_biased_and_share_with_sinks(lane, dtype, sizes, given, kernels, rng):
+    q, k, v = inputs(rng, dtype, *sizes)
+    _, heads, _, queries, keys, _ = sizes
+    options = {
+        "mask": np.where(rng.random((queries, keys)) < 0.2, -np.inf, normal(rng, F32, keys)).astype(
+            F16
+        ),
+        "sinks": F32([6, -np.inf, 200, 0, -3, 2][:heads]),
+        "alibi_slopes": F32(0.5 ** np.arange(2, 2 + heads)),
+        "mask_scales": F32(np.arange(heads) * 2),
+        "kv_len": keys,
+    }
+    options = {name: options[name] for name in given.split()}
+    for softcap in 1.5, 1e6, 0:
+        result = attention(q, k, v, causal=True, softcap=softcap, **options)
+        assert steps() == kernels
+        known = {name: value for name, value in options.items() if name != "kv_len"}
+        assert_close(result, exact(q, k, v, causal=True, softcap=softcap, **known), dtype)
+
+
+@spread(
+    "dtype, kinds, sizes, kernels",
+    [
+        (F32, (F16, BF16), (1, 2, 1, 40, 50, 32), TILES),
+        (F16, ("Q8_0", "Q4_0"), (1, 2, 1, 40, 50, 96), TILES),
+        (F32, ("Q5_1", F16), (1, 4, 2, 2, 700, 64), HEADS + FEW),
+        (BF16, (F32, "Q4_1"), (2, 2, 2, 1, 50, 64), ROWS),
+    ],
+    lanes=(PLAIN, COOPMAT, FLOOR, SUBGROUP),
+)
+def test_caches_have_dtypes_of_their_own(lane, dtype, kinds, sizes, kernels, rng):
+    q, like, _ = inputs(rng, dtype, *sizes)
+    (k, keys), (v, values) = (cache_of(rng, kind, *like.shape) for kind in kinds)
+    result = np.asarray(attention(q, k, v, causal=True))
+    assert steps() == kernels
+    assert_close(result, exact(q, keys, values, causal=True), dtype)
+
+
+@spread(
+    "kind, queries, keys, size",
+    [(F16, 40, 50, 32), ("Q8_0", 9, 200, 320)],
+    lanes=(COOPMAT2, COOPMAT),
+)
+def test_fast_queries_of_any_size_meet_the_cache_in_f16(lane, kind, queries, keys, size, rng):
+    q, (k, rows) = normal(rng, F32, 1, 2, queries, size), cache_of(rng, kind, 1, 1, keys, size)
+    q[0, 0, 3] = 0
+    for gain in 1e-20, 1, 1e20:
+        scale = size**-0.5 / gain
+        result = np.asarray(attention(q * F32(gain), k, k, scale=scale, precision="fast"))
+        assert last_variant().tier.startswith("coopmat")
+        np.testing.assert_allclose(result, exact(q, rows, rows), atol=3e-3)
+
+
+@spread(
+    "kind, queries, page, kernels",
+    [(F16, 150, 16, TILES), ("Q8_0", 3, 1, HEADS + FEW), (F16, 1, 128, ROWS)],
+    lanes=(COOPMAT2, FLOOR, SUBGROUP),
+)
+def test_pages_are_read_as_one_row(lane, kind, queries, page, kernels, rng):
+    count = (1280 if kernels == HEADS + FEW else 256) // page
+    q, lengths = normal(rng, F16, 3, 4, queries, 32), np.array([count * page, 0, 171])
+    (k, keys), (v, values) = (cache_of(rng, kind, 3 * count, page, 2, 32) for _ in "kv")
+    table = rng.permutation(3 * count).reshape(3, count)
+    if kind is F16:
+        k[table[2, 171 // page], 171 % page :] = v[table[2, 171 // page], 171 % page :] = np.nan
+    table[1] = table[2, 171 // page + 1 :] = -1
+    pools = (pool.transpose(0, 2, 1, 3) for pool in (k, v))
+    result = np.asarray(paged_attention(q, *pools, table, lengths, causal=True, window=900))
+    assert steps() == kernels
+    for b, length in enumerate(lengths):
+        rows = (
+            x[table[b]].reshape(1, -1, 2, 32)[:, :length].swapaxes(1, 2) for x in (keys, values)
+        )
+        assert_close(result[b, None], exact(q[b, None], *rows, causal=True, window=900), F16)
+
+
+def patchwork(rng, queries, keys):
+    """Stretches of keys that are hidden, plain or biased, which differ down the queries too."""
+    kinds = rng.integers(0, 4, (queries // 150 + 1, keys // 97 + 1)).repeat(150, 0).repeat(97, 1)
+    choices = -np.inf, -np.inf, 0, normal(rng, F32, *kinds.shape)
+    mask = np.choose(kinds, choices)[:queries, :keys].astype(F16)
+    mask[:, :300] = mask[:, -290:] = mask[:, 900:2100] = -np.inf
+    mask[-1, 1023] = mask[0, -1] = 3
+    return mask
+
+
+@spread(
+    "heads, queries, keys, kernels",
+    [(2, 700, 2700, OUTLINED), (8, 32, 4500, HEADS + FEW), (2, 2, 1200, ROWS)],
+    lanes=(COOPMAT, SUBGROUP, FLOOR),
+)
+def test_skipping_what_a_mask_hides_changes_nothing(lane, heads, queries, keys, kernels, rng):
+    q, k, v = inputs(rng, F16, 1, heads, 1, queries, keys, 32)
+    mask = patchwork(rng, queries, keys)
+    assert_close(attention(q, k, v, mask), exact(q, k, v, mask), F16)
+    assert steps() == kernels
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"v": np.zeros((1, 1, 6, 577), F32)}, "DV in v is 577, but DV is one of 1 to 576"),
+        ({"mask_scales": np.ones(3, F32)}, "mask_scales needs a mask"),
+        ({"sinks": np.ones(2, F32)}, "sinks"),
+    ],
+)
+def test_a_wrong_call_names_its_fault(options, message, rng):
+    operands = dict(zip("qkv", inputs(rng, F32, 1, 3, 1, 5, 6, 32), strict=True))
+    with pytest.raises(iron.Error, match=message):
+        attention(**operands | options)
+
+
+@pytest.mark.parametrize(
+    ("page", "table", "length", "message"),
+    [
+        (12, [[0, 1]], 5, "power of two"),
+        (16, [[0, 4]], 5, r"page_table\[0, 1\] is 4, but there are 4 pages"),
+        (16, [[0, 1]], 33, "from 0 to 32"),
+    ],
+)
+def test_wrong_pages_are_named(page, table, length, message):
+    q, pool = np.zeros((1, 1, 1, 32), F32), np.zeros((4, 1, page, 32), F32)
+    with pytest.raises(iron.ArgumentError, match=message):
+        paged_attention(q, pool, pool, np.array(table), length)
