@@ -50,8 +50,8 @@ def test_heads_have_any_size(lane, dtype, sizes, value_size, kernels, rng):
     [
         (F16, (1, 4, 2, 70, 90, 32), "mask sinks alibi_slopes", OUTLINED),
         (F32, (2, 6, 2, 3, 1300, 32), "mask sinks alibi_slopes kv_len", HEADS + FEW),
-        (F32, (1, 3, 1, 2, 70, 32), "sinks alibi_slopes", ROWS + FEW),
-        (F16, (1, 6, 2, 29, 20, 32), "sinks", HEADS),
+        (F32, (1, 3, 1, 2, 70, 32), "sinks", ROWS),
+        (F16, (2, 6, 2, 29, 20, 32), "sinks", HEADS),
         (F16, (1, 2, 1, 1, 2200, 32), "mask sinks mask_scales", HEADS + MANY),
     ],
     lanes=(COOPMAT2, FLOOR, SUBGROUP, COOPMAT, PLAIN),

@@ -17,7 +17,7 @@ from .hiding import (
     without_garbage,
 )
 from .paging import Cache, read
-from .queries import excess_over_halves, operand, wide_products
+from .queries import excess_over_halves, held, wide_products
 from .scoring import (
     LOG2_E,
     LOWEST,
@@ -28,14 +28,17 @@ from .scoring import (
     with_alibi,
     with_terms,
 )
-from .sizes import D, key_width, operand_dtype, value_width
-from .skipping import Outline, next_run
+from .sizes import operand_dtype, value_width
+from .skipping import Outline, most_runs, next_run
 
 _GUARDED_KEYS = 16
 """More at a time would take registers from the first sweep."""
 
 type Operands = tuple[Tensor, Cache, Cache, Tile | int, bool]
 """q, k and v, the first column of v to take, and whether f32 queries are rounded to f16."""
+
+type Sums = tuple[Tile, Tile, Tile]
+"""For each row: the peak, the total weight, and the weighted values."""
 
 type Sight = tuple[Rows, Tensor | None, Band]
 """A tile's rows, and what hides keys from them."""
@@ -72,7 +75,7 @@ def _sweep(
     (q, k, v, _, halved), (rows, mask, band), scale = operands, sight, scoring[0]
     BM, length = rows[2].shape[0], k[1]
     excess = excess_over_halves(q, rows) if halved else None
-    queries = operand(q, rows, k, 0, excess) if key_width(k[0]) >= D else None
+    queries = None if outline is not None else held(q, rows, k, excess)
     # Where they can be, scores are scaled only after they lose their peak, so the scale is kept
     # positive. Scaling the peak too would save a step, but its rounding spoils large scores.
     is_late = mask is None and queries is not None and only_scales(scoring)
@@ -81,42 +84,50 @@ def _sweep(
     if excess is not None:
         scale = scale * two_to_the(excess)
     late_scale: Any = iron.maximum(abs(scale), 1e-30) if is_late else 1.0
-    early_scale, factor = None if is_late else scale, late_scale * LOG2_E
-    fixed = operands, sight, scoring, queries, excess, early_scale, factor, BN, is_guarded
+    factors = excess, None if is_late else scale, late_scale * LOG2_E
+    fixed = operands, sight, scoring, factors, is_guarded
     peak, total = iron.full((BM, 1), LOWEST), iron.zeros((BM, 1))
     acc = iron.zeros((BM, value_width(v[0])))
     low, high = _keys_in(band, length, BN)
     if outline is None:
-        for start in range(low, high, BN):
-            peak, total, acc = _step((peak, total, acc), start, True, *fixed)
+        peak, total, acc = _steps((peak, total, acc), queries, (low, high, BN), True, fixed)
     else:
-        done = low
-        while done < high:
-            first, done, plain = next_run(outline, done, high, BN)
-            for start in range(max(first, low), min(done, high), BN):
-                is_masked = start < plain[0] or start + BN > plain[1]
-                peak, total, acc = _step((peak, total, acc), start, is_masked, *fixed)
+        done, few = low, max(BN // 2, min(BN, _GUARDED_KEYS))  # A mask takes registers too.
+        for _ in range(most_runs(outline, low, high, BN)):
+            plain, masked, done = next_run(outline, done, high, BN)
+            for keys, is_masked in ((*plain, BN), False), ((*masked, few), True):
+                if keys[0] < keys[1]:
+                    own = held(q, rows, k, excess)  # Shared, they would be held twice.
+                    peak, total, acc = _steps((peak, total, acc), own, keys, is_masked, fixed)
     return acc * iron.where(total == 0, 0, 1 / total), peak * late_scale, total
 
 
 @iron.func
+def _steps(
+    sums: Sums, queries: Tile | None, keys: tuple[Any, ...], is_masked: bool, fixed: tuple[Any, ...]
+) -> Sums:
+    peak, total, acc = sums
+    for start in range(*keys):
+        peak, total, acc = _step((peak, total, acc), queries, start, keys[2], is_masked, *fixed)
+    return peak, total, acc
+
+
+@iron.func
 def _step(
-    sums: tuple[Tile, Tile, Tile],
+    sums: Sums,
+    queries: Tile | None,
     start: Tile,
-    is_masked: Tile | bool,
+    BN: int,
+    is_masked: bool,
     operands: Operands,
     sight: Sight,
     scoring: Scoring,
-    queries: Tile | None,
-    excess: Tile | None,
-    scale: Tile | None,
-    factor: Tile,
-    BN: int,
+    factors: tuple[Any, Any, Any],
     is_guarded: bool,
-) -> tuple[Tile, Tile, Tile]:
-    """The peak, the total and the weighted values, with the keys from `start` on taken in."""
+) -> Sums:
+    """Takes in the keys from `start` on."""
     (peak, total, acc), (q, k, v, column, halved), (rows, mask, band) = sums, operands, sight
-    length = k[1]
+    (excess, scale, factor), length = factors, k[1]
     if queries is None:
         scores = wide_products(q, rows, k, start, BN, excess)
     else:

@@ -19,7 +19,7 @@ from .paging import Cache, capacity, rows_of
 from .queries import columns_from, rows_from
 from .scoring import SINK, with_sink
 from .sizes import DV, KEY, VALUE, D, value_width
-from .skipping import CELL, KEYS_A_WORD, MB, MH, MK, MQ, cells_of, trimmed
+from .skipping import CELL, KEYS_A_WORD, MB, MH, MK, MQ, trimmed
 
 B, H, HK, LQ, KB, LK, S, LB, BOUNDS, PAGES = iron.dims("B H HK LQ KB LK S LB BOUNDS PAGES")
 
@@ -148,7 +148,8 @@ def attention_tiles(
     if mask is not None:
         mask = mask[b % MB, head % MH, first % MQ :, start:stop]
     if outline is not None:
-        cells = cells_of(outline[b % MB, head % MH], first % MQ, BM), min(max(start, 0), MK)
+        touched = iron.cdiv(BM, CELL) + (cu_q is not None)
+        cells = outline[b % MB, head % MH, first % MQ // CELL :], touched, min(max(start, 0), MK)
     own = first + keys[1] - end
     band = *_visible(own, causal, window, room), min(BM, end - first) - 1
     softmax = attend(

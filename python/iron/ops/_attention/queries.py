@@ -35,7 +35,13 @@ def excess_over_halves(q: Tensor, rows: Rows) -> Tile:
 
 
 @iron.func
-def operand(q: Tensor, rows: Rows, k: Cache, column: Tile | int, excess: Tile | None) -> Tile:
+def held(q: Tensor, rows: Rows, k: Cache, excess: Tile | None) -> Tile | None:
+    """The whole queries, if they fit a tile."""
+    return _operand(q, rows, k, 0, excess) if key_width(k[0]) >= D else None
+
+
+@iron.func
+def _operand(q: Tensor, rows: Rows, k: Cache, column: Tile | int, excess: Tile | None) -> Tile:
     """The queries from `column` on, as they meet `k`."""
     queries = _columns(q, rows, column, key_width(k[0]))
     if excess is not None:
@@ -50,7 +56,7 @@ def wide_products(
     """For heads that are wider than a tile, whose queries are read again for each tile of keys."""
     width, products = key_width(k[0]), iron.zeros((rows[2].shape[0], count))
     for column in range(0, D, width):
-        queries = operand(q, rows, k, column, excess)
+        queries = _operand(q, rows, k, column, excess)
         keys = read(k, (start, column), (count, width), queries.dtype)
         products = iron.dot(queries, keys.T, products)
     return products

@@ -62,7 +62,16 @@ def _turned(x: Tensor, row: Tile, turn: Turn, weight: Tensor | None, eps: Tile) 
     return own * cos + others * sin
 
 
-@iron.kernel(typical={"B": (1, 4), "L": (1, 512), "H": (8, 64), "HK": (2, 8), "heads": (1, 2)})
+@iron.kernel(
+    typical={
+        "B": (1, 4),
+        "L": (1, 512),
+        "H": (8, 64),
+        "HK": (2, 8),
+        "of_k": (2, 8),
+        "of_q": (8, 64),
+    }
+)
 def rope_into_caches(
     k_cache: iron.InOut[KEY, KB, HK, LK, D],
     k: iron.In[T, B, HK, L, D],
@@ -77,18 +86,18 @@ def rope_into_caches(
     pages: OnRequest[INDEX, B, PAGES] | None,
     base: iron.f32,
     eps: iron.f32,
-    heads: iron.i32,
+    of_k: iron.i32,
+    of_q: iron.i32,
     interleaved: iron.Const[False, True],
     width: iron.Const[*_WIDTHS],
     BM: iron.Tune[4, 8, 2, 1],
 ) -> None:
-    """A workgroup takes some rows of several `heads` of k, of q or of v."""
-    of_k = iron.cdiv(HK, heads)
-    turned: Any = of_k if q is None else of_k + iron.cdiv(H, heads)
+    """A workgroup takes some rows of some heads. `of_k` share out those of k, and of v."""
+    turned: Any = of_k if q is None else of_k + of_q
     group, tile, b = iron.grid(turned if v is None else turned + of_k, iron.cdiv(L, BM), B)
     row, place = tile * BM, first_row(start, b, L, k_cache, pages)
     if v is not None and group >= turned:
-        for head in range((group - turned) * heads, min((group - turned + 1) * heads, HK)):
+        for head in range(group - turned, HK, of_k):
             copy_rows(v[b, head], row, BM, rows_before(v_cache, pages, b, head, place + L), place)
         return
     if positions is None:
@@ -97,10 +106,10 @@ def rope_into_caches(
         places = iron.load(positions[b], row, BM)[:, None]
     turn = _turn_at(places, base, frequencies, interleaved, width)
     if q is not None and group >= of_k:
-        for head in range((group - of_k) * heads, min((group - of_k + 1) * heads, H)):
+        for head in range(group - of_k, H, of_q):
             write(q[b, head], (row, 0), _turned(q[b, head], row, turn, q_weight, eps))
         return
-    for head in range(group * heads, min((group + 1) * heads, HK)):
+    for head in range(group, HK, of_k):
         rows = rows_before(k_cache, pages, b, head, place + L)
         store(rows, place + row, 0, _turned(k[b, head], row, turn, k_weight, eps))
 
@@ -141,9 +150,11 @@ def rope_cache_write(
         iron.require(KB == B, "without a page_table, k_cache must have as many items as k")
     else:
         require_pages(LK)
-    tiles = B * (HK if q is None else HK + H) * iron.cdiv(L, _TYPICAL_ROWS)
+    of_q: Any = 0 if q is None else H
+    tiles = B * (HK + of_q) * iron.cdiv(L, _TYPICAL_ROWS)
     heads = max(min(tiles // _ENOUGH_WORKGROUPS, HK), 1)
+    groups = iron.cdiv(HK, heads), iron.cdiv(of_q, heads)
     tensors = v_cache, v, q, positions, frequencies, k_norm_weight, q_norm_weight, page_table
     rope_into_caches(
-        k_cache, k, start, *tensors, base, eps, heads, interleaved, width_for(D, _WIDTHS)
+        k_cache, k, start, *tensors, base, eps, *groups, interleaved, width_for(D, _WIDTHS)
     )

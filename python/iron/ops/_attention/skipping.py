@@ -25,8 +25,8 @@ _KEYS_A_LOOK = 128
 _FEWEST_TO_TRIM = 256
 """Looking first at fewer keys would cost more than it could save."""
 
-type Outline = tuple[Tensor, Tile | int]
-"""The rows of cells that a tile's queries touch, and the mask's column for its first key."""
+type Outline = tuple[Tensor, int, Tile | int]
+"""Rows of cells, how many a tile's queries touch, and the mask's column for its first key."""
 
 
 @iron.kernel(typical={"MB": (1, 1), "MH": (1, 1), "MQ": (128, 4096), "MK": (256, 4096)})
@@ -54,37 +54,44 @@ def _as_word(flags: Tile, mask: Tensor) -> Tile:
 
 
 @iron.func
-def cells_of(outline: Tensor, first: Tile, count: int) -> Tensor:
-    """The rows of one head's outline that `count` queries from `first` on touch."""
-    return outline[first // CELL : iron.cdiv(first + count, CELL)]
+def most_runs(outline: Outline, low: Tile, high: Tile, step: int) -> Tile | int:
+    """For a `for` over them. The cost model would take a `while` for several times all the keys."""
+    return 1 if _end_of(outline, "plain", low, high) >= high else iron.cdiv(high - low, step)
 
 
 @iron.func
-def next_run(outline: Outline, low: Tile, high: Tile, step: int) -> tuple[Tile, Tile, Any]:
-    """The first run of tiles from `low` on that show a key, and keys of it that need no mask."""
-    shown = _find(outline, _SHOWS, True, low, high)
-    hidden = _find(outline, _SHOWS, False, shown, high)
-    plain = _find(outline, _CHANGES, False, shown, hidden)
-    stop = iron.cdiv(hidden, step) * step
-    start = shown // step * step if shown < high else stop
-    return start, stop, (plain, _find(outline, _CHANGES, True, plain, hidden))
+def next_run(outline: Outline, low: Tile, high: Tile, step: int) -> tuple[Any, Any, Tile]:
+    """The bounds of the next tiles that need no mask and of those after them that do, and the end.
+
+    Either may be none, but not both, unless every key from `low` on is hidden.
+    """
+    if low >= high:
+        return (0, 0), (0, 0), low
+    shown = _end_of(outline, "hidden", low, high)
+    start = (shown + (0 if shown < high else step)) // step * step
+    changed = _end_of(outline, "plain", start, high)
+    middle = changed // step * step
+    stop = iron.cdiv(_end_of(outline, "mixed", max(shown, changed), high), step) * step
+    # The cost model takes the first arm, and so counts each key once.
+    return (start, min(middle, high)), (middle, 0 if stop == middle else min(stop, high)), stop
 
 
 @iron.func
-def _find(outline: Outline, kind: int, is_set: bool, low: Tile, high: Tile) -> Tile:
-    """The first key from `low` on whose cells have that bit, or lack it; or else `high`."""
-    cells, offset = outline
+def _end_of(outline: Outline, kind: str, low: Tile, high: Tile) -> Tile:
+    """The first key from `low` on whose cells are of another kind, or else one from `high` on."""
+    cells, rows, offset = outline
     key = low
     while key < high:
-        cell, word = (key + offset) // CELL, 0
-        for row in range(cells.shape[0]):
-            word |= cells[row, cell // 32, kind]
-        word = (word if is_set else ~word) & -1 << cell % 32
-        if word != 0:
-            key = max(key, (cell // 32 * 32 + lowest_bit(word)) * CELL - offset)
-            break
+        cell, shows, changes = (key + offset) // CELL, 0, 0
+        for row in tuple(range(rows)):
+            shows |= cells[row, cell // 32, _SHOWS]
+            changes |= cells[row, cell // 32, _CHANGES]
+        unlike = shows if kind == "hidden" else changes if kind == "plain" else ~(shows & changes)
+        unlike &= -1 << cell % 32
+        if unlike != 0:
+            return max(key, (cell // 32 * 32 + lowest_bit(unlike)) * CELL - offset)
         key = (cell // 32 + 1) * KEYS_A_WORD - offset
-    return min(key, high)
+    return key
 
 
 @iron.func
