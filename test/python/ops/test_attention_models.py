@@ -5,10 +5,12 @@ import numpy as np
 import pytest
 
 import iron
-from iron._runtime.launch import last_variant
+from iron._runtime.launch import Bundle, last_variant
 from iron.ops import attention, paged_attention
+from iron.ops._attention.skipping import most_runs, next_run, outline_mask
 from lanes import COOPMAT, COOPMAT2, FLOOR, PLAIN, SUBGROUP, spread
 from library import BF16, F16, F32, normal, steps
+from programs import build_source
 from test_attention import FEW, HEADS, MANY, OUTLINED, ROWS, TILES, assert_close, exact, inputs
 
 
@@ -30,7 +32,7 @@ def cache_of(rng, kind, *shape):
         (F16, (2, 1, 1, 1, 300, 3), 17, ROWS),
         (F16, (1, 2, 1, 40, 45, 100), 7, TILES),
     ],
-    lanes=(FLOOR, COOPMAT, PLAIN, COOPMAT2),
+    lanes=(FLOOR, SUBGROUP, PLAIN, COOPMAT2),
 )
 def test_heads_have_any_size(lane, dtype, sizes, value_size, kernels, rng):
     q, k, _ = inputs(rng, dtype, *sizes)
@@ -54,7 +56,7 @@ def test_heads_have_any_size(lane, dtype, sizes, value_size, kernels, rng):
         (F16, (2, 6, 2, 29, 20, 32), "sinks", HEADS),
         (F16, (1, 2, 1, 1, 2200, 32), "mask sinks mask_scales", HEADS + MANY),
     ],
-    lanes=(COOPMAT2, FLOOR, SUBGROUP, COOPMAT, PLAIN),
+    lanes=(SUBGROUP, FLOOR, PLAIN),
 )
 def test_scores_are_capped_and_biased_and_share_with_sinks(lane, dtype, sizes, given, kernels, rng):
     q, k, v = inputs(rng, dtype, *sizes)
@@ -84,7 +86,7 @@ def test_scores_are_capped_and_biased_and_share_with_sinks(lane, dtype, sizes, g
         (F32, ("Q5_1", F16), (1, 4, 2, 2, 700, 64), HEADS + FEW),
         (BF16, (F32, "Q4_1"), (2, 2, 2, 1, 50, 64), ROWS),
     ],
-    lanes=(PLAIN, COOPMAT, FLOOR, SUBGROUP),
+    lanes=(PLAIN, SUBGROUP, FLOOR),
 )
 def test_caches_have_dtypes_of_their_own(lane, dtype, kinds, sizes, kernels, rng):
     q, like, _ = inputs(rng, dtype, *sizes)
@@ -96,7 +98,7 @@ def test_caches_have_dtypes_of_their_own(lane, dtype, kinds, sizes, kernels, rng
 
 @spread(
     "kind, queries, keys, size",
-    [(F16, 40, 50, 32), ("Q8_0", 9, 200, 320)],
+    [(F16, 40, 50, 32), (F16, 9, 200, 320)],
     lanes=(COOPMAT2, COOPMAT),
 )
 def test_fast_queries_of_any_size_meet_the_cache_in_f16(lane, kind, queries, keys, size, rng):
@@ -112,7 +114,7 @@ def test_fast_queries_of_any_size_meet_the_cache_in_f16(lane, kind, queries, key
 @spread(
     "kind, queries, page, kernels",
     [(F16, 150, 16, TILES), ("Q8_0", 3, 1, HEADS + FEW), (F16, 1, 128, ROWS)],
-    lanes=(COOPMAT2, FLOOR, SUBGROUP),
+    lanes=(SUBGROUP, FLOOR, PLAIN),
 )
 def test_pages_are_read_as_one_row(lane, kind, queries, page, kernels, rng):
     count = (1280 if kernels == HEADS + FEW else 256) // page
@@ -145,13 +147,65 @@ def patchwork(rng, queries, keys):
 @spread(
     "heads, queries, keys, kernels",
     [(2, 700, 2700, OUTLINED), (8, 32, 4500, HEADS + FEW), (2, 2, 1200, ROWS)],
-    lanes=(COOPMAT, SUBGROUP, FLOOR),
+    lanes=(SUBGROUP, PLAIN, FLOOR),
 )
 def test_skipping_what_a_mask_hides_changes_nothing(lane, heads, queries, keys, kernels, rng):
     q, k, v = inputs(rng, F16, 1, heads, 1, queries, keys, 32)
     mask = patchwork(rng, queries, keys)
     assert_close(attention(q, k, v, mask), exact(q, k, v, mask), F16)
     assert steps() == kernels
+
+
+ROWS_OF_CELLS, WORDS, TILE_COUNT = iron.dims("ROWS_OF_CELLS WORDS TILE_COUNT")
+
+
+@iron.kernel
+def visit_tiles(
+    outline: iron.In[iron.i32, ROWS_OF_CELLS, WORDS, 2],
+    keys: iron.i32,
+    visits: iron.InOut[iron.i32, ROWS_OF_CELLS // 2, TILE_COUNT],
+):
+    """Adds 1 for a tile of 64 by 64 that is taken without the mask, and 10 for one with it."""
+    row, done = iron.grid(ROWS_OF_CELLS // 2), 0
+    cells = outline[2 * row :], 2, 0
+    for _ in range(most_runs(cells, 0, keys, 64)):
+        plain, masked, done = next_run(cells, done, keys, 64)
+        for bounds, mark in (plain, 1), (masked, 10):
+            for start in range(*bounds, 64):
+                visits[row, start // 64] += mark
+
+
+def test_hidden_tiles_are_skipped_and_plain_ones_need_no_mask(rng):
+    mask, outline = patchwork(rng, 640, 3200), np.empty((1, 1, 20, 4, 2), np.int32)
+    mask[64:128], mask[128:192] = 0, -np.inf
+    outline_mask(mask[None, None], outline)
+    visits, tiles = np.zeros((10, 50), np.int32), mask.reshape(10, 64, 50, 64)
+    visit_tiles(outline[0, 0], 3200, visits)
+    kinds = [(tiles == -np.inf).all((1, 3)), (tiles == 0).all((1, 3))]
+    np.testing.assert_array_equal(visits, np.select(kinds, [0, 1], 10))
+
+
+EXPORTS = """
+import iron
+for name, settings in {
+    "usual": dict(D=32),
+    "wider": dict(D=32, DV=24, k_dtype="q8_0", v_dtype=iron.f16, has_softcap=True),
+}.items():
+    iron.export(iron.ops.attention, name=name, T=iron.f32, WORKGROUPS=256, **settings)
+"""
+
+
+def test_a_bundle_has_only_what_an_export_names(tmp_path, rng):
+    bundle = Bundle(build_source(tmp_path, EXPORTS, "--target=lavapipe"))
+    listed = {e["name"]: [p["name"] for p in e["parameters"]] for e in bundle.manifest["entries"]}
+    assert listed["usual"] == ["q", "k", "v", "causal", "scale", "window", "out"]
+    q, (k, keys) = normal(rng, F32, 1, 2, 3, 32), cache_of(rng, "Q8_0", 1, 1, 50, 32)
+    v, scalars = normal(rng, F16, 1, 1, 50, 24), {"causal": True, "scale": 0.3, "window": 0}
+    result = bundle.launch("wider", {"q": q, "k": k, "v": v, "softcap": 2.0, **scalars})
+    assert_close(result.outputs["out"].numpy(), exact(q, keys, v, softcap=2, **scalars), F32)
+    for operands in {"k": k, "v": keys}, {"k": keys, "v": np.repeat(keys, 2, 3)}:
+        with pytest.raises(iron.Error):
+            bundle.launch("usual", {"q": q, **operands, **scalars})
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ IQ4_LEVELS = F32(gguf.quants.IQ4_NL.kvalues)
 
 
 def iq4_nl(x):
-    """The nearest levels at a step of peak / -127, and then the least squares scale, weighed by x²."""
+    """Nearest levels at a step of peak / -127, then the least squares scale, weighed by x²."""
     blocks = x.reshape(-1, 32)
     peaks = np.take_along_axis(blocks, abs(blocks).argmax(1, keepdims=True), 1)
     with np.errstate(all="ignore"):

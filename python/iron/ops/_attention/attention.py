@@ -105,6 +105,7 @@ def _by_parts(call: _Call, sinks: Tensor | None, out: Tensor, workgroups: int) -
         count = 1 if is_short else min(2 * workgroups // max(B * H, 1), iron.cdiv(keys, 128))
     else:
         count = min(workgroups // max(B * HK * iron.cdiv(rows, 16), 1), iron.cdiv(keys, 64))
+    whole: tuple[Any, Any]
     if _fit_the_floor(*inputs, *extras, sinks, out, out, out):
         count, whole = min(count, MOST_PARTS) if count > 1 else 0, (sinks, out)
     else:  # A join of even one part takes two tensors off the first kernel.

@@ -54,6 +54,6 @@ def paged_cache_write(
     page_table: iron.In[INDEX, B, PAGES],
     start: iron.In[iron.i32, LB],
 ) -> None:
-    """`cache_write`, where row `j` of item `b` is `cache[page_table[b, j // PAGE], :, j % PAGE]`."""
+    """`cache_write`, with row `j` of item `b` at `cache[page_table[b, j // PAGE], :, j % PAGE]`."""
     require_pages(PAGE)
     _write(cache, x, page_table, start)

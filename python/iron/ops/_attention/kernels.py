@@ -89,7 +89,7 @@ def _grid_by_columns(v: Tensor, first: Tile, *others: Tile) -> tuple[Any, ...]:
 
 
 @iron.func
-def _from(by_head: Tensor | None, head: Tile) -> Tensor | None:
+def _from(by_head: Tensor | None, head: Tile) -> Any:
     return None if by_head is None else by_head[head:]
 
 

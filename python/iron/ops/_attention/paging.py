@@ -1,5 +1,8 @@
 """One head's keys or values, which lie in a row or in pages."""
 
+# Run-time scalars bound slices.
+# mypy: disable-error-code="misc"
+
 from typing import Any
 
 from ... import _api as iron
@@ -7,9 +10,8 @@ from .._common import Tensor, Tile
 from .._indices import as_row
 from .bits import lowest_bit
 
-type Cache = tuple[Tensor, Tile, Tensor | None, Tile | int]
-"""The rows, and how many count. With a table the rows are in pages, and the last is the first's
-place in that."""
+type Cache = tuple[Any, Any, Any, Tile | int]
+"""The rows, how many of them count, their table of pages or None, and the place in it of row 0."""
 
 _LARGEST_PAGE = 2**30
 

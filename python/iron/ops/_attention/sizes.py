@@ -46,5 +46,5 @@ def _padded(cache: Tensor, size: int) -> int:
 @iron.func
 def operand_dtype(cache: Tensor, halved: bool) -> iron.DType:
     """What a dot with this cache is done in. Two float dtypes meet in f32."""
-    own = iron.f16 if halved else T
+    own: Any = iron.f16 if halved else T
     return own if is_quantised(cache) or cache.dtype is own else iron.f32

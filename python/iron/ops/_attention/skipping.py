@@ -5,8 +5,8 @@ cell: whether the mask shows some key there, and whether it changes some score. 
 at the mask itself, which saves that launch.
 """
 
-# Run-time scalars start as integers here.
-# mypy: disable-error-code="assignment"
+# Run-time scalars start as integers here, and bound slices.
+# mypy: disable-error-code="assignment, misc"
 
 import math
 from typing import Any

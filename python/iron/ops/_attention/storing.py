@@ -22,7 +22,7 @@ def cache_dtype(name: str, usual: str) -> DTypeOnRequest:
 
 
 @iron.func
-def first_row(start: Tensor, b: Tile, count: Tile, cache: Tensor, pages: Tensor | None) -> Any:
+def first_row(start: Any, b: Tile, count: Tile, cache: Tensor, pages: Tensor | None) -> Any:
     """Of `count` new ones. It is clamped so that no sum overflows."""
     return min(max(start[b % start.shape[0]], -count), capacity(cache, pages))
 

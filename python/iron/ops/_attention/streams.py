@@ -7,7 +7,7 @@ hold a stream, so no key or value passes through shared memory.
 import math
 
 from ... import _api as iron
-from .._common import Tensor, Tile
+from .._common import Tensor
 from .hiding import HUGE_VALUE, as_terms, is_seen, without_garbage
 from .paging import Cache, read
 from .scoring import LOWEST, Scoring, Softmax, capped, with_alibi, with_terms
