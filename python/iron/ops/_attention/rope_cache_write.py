@@ -23,7 +23,7 @@ KEY, VALUE = cache_dtype("k_dtype", "T"), cache_dtype("v_dtype", "k_dtype")
 
 _WIDTHS = (64, 128, 256, 512)
 _ENOUGH_WORKGROUPS = 1024
-_TYPICAL_ROWS = 8
+_TYPICAL_ROWS = 4
 
 type Turn = tuple[Tile, Tile, Tile]
 """For each column: the other of its pair, the cosines, and the sines by which that other counts."""
@@ -90,7 +90,7 @@ def rope_into_caches(
     of_q: iron.i32,
     interleaved: iron.Const[False, True],
     width: iron.Const[*_WIDTHS],
-    BM: iron.Tune[4, 8, 2, 1],
+    BM: iron.Tune[4, 2, 1],
 ) -> None:
     """A workgroup takes some rows of some heads. `of_k` share out those of k, and of v."""
     turned: Any = of_k if q is None else of_k + of_q
