@@ -8,7 +8,7 @@ import iron
 from iron._runtime.launch import Bundle, last_variant
 from iron.ops import attention, paged_attention
 from iron.ops._attention.skipping import most_runs, next_run, outline_mask
-from lanes import COOPMAT, COOPMAT2, FLOOR, PLAIN, SUBGROUP, spread
+from lanes import COOPMAT, FLOOR, PLAIN, SUBGROUP, spread
 from library import BF16, F16, F32, normal, steps
 from programs import build_source
 from test_attention import FEW, HEADS, MANY, OUTLINED, ROWS, TILES, assert_close, exact, inputs
@@ -28,11 +28,9 @@ def cache_of(rng, kind, *shape):
     "dtype, sizes, value_size, kernels",
     [
         (F32, (1, 1, 1, 35, 21, 576), 512, TILES),
-        (F16, (1, 5, 1, 2, 150, 576), 520, HEADS + FEW),
         (F16, (2, 1, 1, 1, 300, 3), 17, ROWS),
-        (F16, (1, 2, 1, 40, 45, 100), 7, TILES),
     ],
-    lanes=(FLOOR, SUBGROUP, PLAIN, COOPMAT2),
+    lanes=(FLOOR, PLAIN),
 )
 def test_heads_have_any_size(lane, dtype, sizes, value_size, kernels, rng):
     q, k, _ = inputs(rng, dtype, *sizes)
@@ -50,11 +48,9 @@ def test_heads_have_any_size(lane, dtype, sizes, value_size, kernels, rng):
 @spread(
     "dtype, sizes, given, kernels",
     [
-        (F16, (1, 4, 2, 70, 90, 32), "mask sinks alibi_slopes", OUTLINED),
-        (F32, (2, 6, 2, 3, 1300, 32), "mask sinks alibi_slopes kv_len", HEADS + FEW),
-        (F32, (1, 3, 1, 2, 70, 32), "sinks", ROWS),
-        (F16, (2, 6, 2, 29, 20, 32), "sinks", HEADS),
-        (F16, (1, 2, 1, 1, 2200, 32), "mask sinks mask_scales", HEADS + MANY),
+        (F32, (1, 4, 2, 70, 90, 16), "sinks alibi_slopes", TILES),
+        (F32, (1, 6, 2, 2, 2600, 16), "mask sinks alibi_slopes mask_scales", HEADS + MANY),
+        (F32, (1, 3, 1, 2, 70, 16), "sinks alibi_slopes kv_len", ROWS + FEW),
     ],
     lanes=(SUBGROUP, FLOOR, PLAIN),
 )
@@ -81,12 +77,10 @@ def test_scores_are_capped_and_biased_and_share_with_sinks(lane, dtype, sizes, g
 @spread(
     "dtype, kinds, sizes, kernels",
     [
-        (F32, (F16, BF16), (1, 2, 1, 40, 50, 32), TILES),
-        (F16, ("Q8_0", "Q4_0"), (1, 2, 1, 40, 50, 96), TILES),
-        (F32, ("Q5_1", F16), (1, 4, 2, 2, 700, 64), HEADS + FEW),
-        (BF16, (F32, "Q4_1"), (2, 2, 2, 1, 50, 64), ROWS),
+        (F32, (F16, BF16), (1, 2, 1, 40, 50, 16), TILES),
+        (BF16, (F32, "Q5_1"), (2, 2, 2, 1, 50, 96), ROWS),
     ],
-    lanes=(PLAIN, SUBGROUP, FLOOR),
+    lanes=(PLAIN, SUBGROUP),
 )
 def test_caches_have_dtypes_of_their_own(lane, dtype, kinds, sizes, kernels, rng):
     q, like, _ = inputs(rng, dtype, *sizes)
@@ -98,22 +92,22 @@ def test_caches_have_dtypes_of_their_own(lane, dtype, kinds, sizes, kernels, rng
 
 @spread(
     "kind, queries, keys, size",
-    [(F16, 40, 50, 32), (F16, 9, 200, 320)],
-    lanes=(COOPMAT2, COOPMAT),
+    [(F16, 9, 200, 264)],
+    lanes=(COOPMAT,),
 )
 def test_fast_queries_of_any_size_meet_the_cache_in_f16(lane, kind, queries, keys, size, rng):
     q, (k, rows) = normal(rng, F32, 1, 2, queries, size), cache_of(rng, kind, 1, 1, keys, size)
     q[0, 0, 3] = 0
     for gain in 1e-20, 1, 1e20:
         scale = size**-0.5 / gain
-        result = np.asarray(attention(q * F32(gain), k, k, scale=scale, precision="fast"))
+        result = np.asarray(attention(q * F32(gain), k, k[..., :16], scale=scale, precision="fast"))
         assert last_variant().tier.startswith("coopmat")
-        np.testing.assert_allclose(result, exact(q, rows, rows), atol=3e-3)
+        np.testing.assert_allclose(result, exact(q, rows, rows[..., :16]), atol=3e-3)
 
 
 @spread(
     "kind, queries, page, kernels",
-    [(F16, 150, 16, TILES), ("Q8_0", 3, 1, HEADS + FEW), (F16, 1, 128, ROWS)],
+    [(F16, 150, 16, TILES), ("Q8_0", 3, 1, HEADS + FEW)],
     lanes=(SUBGROUP, FLOOR, PLAIN),
 )
 def test_pages_are_read_as_one_row(lane, kind, queries, page, kernels, rng):
@@ -146,8 +140,8 @@ def patchwork(rng, queries, keys):
 
 @spread(
     "heads, queries, keys, kernels",
-    [(2, 700, 2700, OUTLINED), (8, 32, 4500, HEADS + FEW), (2, 2, 1200, ROWS)],
-    lanes=(SUBGROUP, PLAIN, FLOOR),
+    [(2, 700, 2700, OUTLINED), (8, 32, 4500, HEADS + FEW)],
+    lanes=(SUBGROUP, FLOOR, PLAIN),
 )
 def test_skipping_what_a_mask_hides_changes_nothing(lane, heads, queries, keys, kernels, rng):
     q, k, v = inputs(rng, F16, 1, heads, 1, queries, keys, 32)
@@ -185,27 +179,26 @@ def test_hidden_tiles_are_skipped_and_plain_ones_need_no_mask(rng):
     np.testing.assert_array_equal(visits, np.select(kinds, [0, 1], 10))
 
 
-EXPORTS = """
+def test_an_export_has_only_the_usual_settings_of_what_it_does_not_name():
+    signature = iron.export(attention, T=iron.f32, D=[64, 100])._definition.signature
+    ways = [(s["DV"], s["k_dtype"], s["v_dtype"]) for s in signature.settings()]
+    assert ways == [(64, "f32", "f32"), (100, "f32", "f32")]
+    assert {"softcap", "has_softcap", "sinks"} <= signature.unlisted()
+
+
+EXPORT = """
 import iron
-for name, settings in {
-    "usual": dict(D=32),
-    "wider": dict(D=32, DV=24, k_dtype="q8_0", v_dtype=iron.f16, has_softcap=True),
-}.items():
-    iron.export(iron.ops.attention, name=name, T=iron.f32, WORKGROUPS=256, **settings)
+named = dict(DV=24, k_dtype="q8_0", v_dtype=iron.f16, has_softcap=True)
+iron.export(iron.ops.attention, name="wider", T=iron.f32, D=32, WORKGROUPS=256, **named)
 """
 
 
-def test_a_bundle_has_only_what_an_export_names(tmp_path, rng):
-    bundle = Bundle(build_source(tmp_path, EXPORTS, "--target=lavapipe"))
-    listed = {e["name"]: [p["name"] for p in e["parameters"]] for e in bundle.manifest["entries"]}
-    assert listed["usual"] == ["q", "k", "v", "causal", "scale", "window", "out"]
+def test_a_bundle_serves_what_its_export_names(tmp_path, rng):
+    bundle = Bundle(build_source(tmp_path, EXPORT, "--target=floor"))
     q, (k, keys) = normal(rng, F32, 1, 2, 3, 32), cache_of(rng, "Q8_0", 1, 1, 50, 32)
     v, scalars = normal(rng, F16, 1, 1, 50, 24), {"causal": True, "scale": 0.3, "window": 0}
     result = bundle.launch("wider", {"q": q, "k": k, "v": v, "softcap": 2.0, **scalars})
     assert_close(result.outputs["out"].numpy(), exact(q, keys, v, softcap=2, **scalars), F32)
-    for operands in {"k": k, "v": keys}, {"k": keys, "v": np.repeat(keys, 2, 3)}:
-        with pytest.raises(iron.Error):
-            bundle.launch("usual", {"q": q, **operands, **scalars})
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,8 @@
 from typing import Any
 
 from ... import _api as iron
-from .._common import Tensor, Tile
+from ..._language.quantised import gather_rows
+from .._common import Tensor, Tile, is_quantised
 from .._indices import as_row
 from .bits import lowest_bit
 
@@ -45,10 +46,13 @@ def read(
     shape: tuple[int, int],
     dtype: iron.DType | None = None,
 ) -> Tile:
-    """As `iron.load`."""
+    """As `iron.load`. For quantised pages, the width is a power of two that divides the column."""
     if cache[2] is None:
         return iron.load(cache[0], corner, shape, dtype=dtype)
-    return iron.gather(cache[0], _paged_indices(cache, corner, shape), dtype=dtype)
+    indices = _paged_indices(cache, corner, shape)
+    if is_quantised(cache[0]):
+        return gather_rows(cache[0], indices[:2], corner[1], shape[1], dtype or iron.f32)
+    return iron.gather(cache[0], indices, dtype=dtype)
 
 
 @iron.func

@@ -8,7 +8,7 @@ from typing import Any
 from ... import _api as iron
 from ..._jit.adapting import adapted_op
 from ..._jit.host_indices import ANY_I32, Indices
-from .._common import OnRequest, T, Tensor, Tile, defaults
+from .._common import OnRequest, T, Tensor, Tile, defaults, retuned
 from .._indices import INDEX
 from .._rows.angles import angles_at, geometric_rates, given_rates
 from .._rows.moments import gain_for, inverse_deviation
@@ -72,7 +72,7 @@ def _turned(x: Tensor, row: Tile, turn: Turn, weight: Tensor | None, eps: Tile) 
         "of_q": (8, 64),
     }
 )
-def rope_into_caches(
+def _rope_into_caches(
     k_cache: iron.InOut[KEY, KB, HK, LK, D],
     k: iron.In[T, B, HK, L, D],
     start: iron.In[iron.i32, LB],
@@ -112,6 +112,10 @@ def rope_into_caches(
     for head in range(group, HK, of_k):
         rows = rows_before(k_cache, pages, b, head, place + L)
         store(rows, place + row, 0, _turned(k[b, head], row, turn, k_weight, eps))
+
+
+# The model would take fewer threads, whose registers then spill on Intel's GPUs.
+rope_into_caches = retuned(_rope_into_caches._override({"threads": 128}), "rope_into_caches")
 
 
 @iron.cases(
