@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from .annotations import DTypeVar
 from .axes import Dim
 
-type Usual = tuple[int, ...] | str
+type Usual = tuple[int | str, ...] | str
 """Some values, or the name of another setting, whose value it then has."""
 
 
@@ -19,4 +19,4 @@ class SizeOnRequest(Dim):
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class DTypeOnRequest(DTypeVar):
-    _usual: str
+    _usual: Usual

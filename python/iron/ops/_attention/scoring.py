@@ -3,9 +3,10 @@
 import math
 
 from ... import _api as iron
-from .._common import FLOATS, Tensor, Tile
+from ..._core.on_request import DTypeOnRequest
+from .._common import Tensor, Tile
 
-SINK = iron.dtype_var("sinks_dtype", *FLOATS)
+SINK = DTypeOnRequest("sinks_dtype", (iron.f32, iron.f16, iron.bf16), _usual=("f32",))
 
 LOWEST = -3.4028234663852886e38
 LOG2_E = math.log2(math.e)
