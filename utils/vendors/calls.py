@@ -5,7 +5,15 @@ from collections.abc import Iterable, Iterator, Mapping
 
 type Case = dict[str, object]
 
-MATRIX_ENTRIES = {"attention", "conv2d", "expert_linear", "gated_delta_rule", "linear", "matmul"}
+MATRIX_ENTRIES = {
+    "attention",
+    "conv2d",
+    "expert_linear",
+    "gated_delta_rule",
+    "linear",
+    "matmul",
+    "paged_attention",
+}
 """All the kernels that these launch count as matrix kernels."""
 FORMATS = ("q4_0", "q8_0", "q4_k", "q6_k")
 
@@ -56,6 +64,8 @@ _ROWS = _each(M=[1, 8, 512, 16384], N=[64, 896, 1001, 4096, 14336, 128256])
 _PAIRS = [dict(M=row["M"], NA=row["N"], NB=row["N"]) for row in _ROWS]
 _HEADS = [dict(H=32, HK=8), dict(H=20, HK=20), dict(H=14, HK=2)]
 _LENGTHS = _each(B=[1], LQ=[1, 4, 16, 77, 512, 4096], LK=[77, 1024, 4096, 32768])
+_PAGES = _each(POOL=[4096], PAGE=[16], PAGES=[8, 2048])
+_CACHES = _each(cache_dtype=["f16", "q8_0"], B=[1], LB=[1], H=[8], LQ=[1, 512])
 _EXPERTS = [dict(E=128, S=8, N=768, K=2048), dict(E=8, S=2, N=14336, K=4096)]
 _SEQUENCES = _each(B=[1], L=[1, 100, 4096])
 _IMAGES = [dict(C=320, H=side, W=side) for side in (8, 63, 512)]
@@ -71,8 +81,13 @@ CALLS: dict[str, list[Case]] = {
     "add": _PAIRS,
     "argmax": _ROWS,
     "argsort": _ROWS,
-    "attention": _crossed(_each(D=[64, 128, 256], causal=[False, True]), _HEADS, _LENGTHS),
-    "cache_write": _each(B=[1], LB=[1], H=[8], LK=[4096], LQ=[1, 512], N=[64, 128]),
+    "attention": [
+        *_crossed(_each(D=[64, 128, 256], causal=[False, True]), _HEADS, _LENGTHS),
+        *_crossed([dict(D=576, DV=512, H=16, HK=1)], _LENGTHS),
+        *_crossed(_each(D=[128], k_dtype=["q8_0"]), _HEADS, _LENGTHS),
+        *_crossed([dict(D=128, mask=True, mask_dtype="f16", MB=1, MH=1, MQ=1)], _HEADS, _LENGTHS),
+    ],
+    "cache_write": _crossed(_CACHES, _each(LK=[4096], N=[64, 128])),
     "cast": _crossed(_each(out_dtype=["f32"]), _ROWS),
     "conv1d": _crossed(_each(channels_last=[False, True], C=[1536, 8192], R=[4]), _SEQUENCES),
     "conv2d": _crossed(_each(bias=[True]), _convolutions()),
@@ -98,11 +113,17 @@ CALLS: dict[str, list[Case]] = {
     ],
     "matmul": _crossed(_each(B=[1, 32]), _TOKENS, [*_LAYERS[:4], *_ODD_LAYERS]),
     "mul": _PAIRS,
+    "paged_attention": _crossed(_PAGES, _HEADS, _each(B=[1], LB=[1], D=[128], LQ=[1, 16, 512])),
+    "paged_cache_write": _crossed(_PAGES, _CACHES, _each(N=[128])),
     "rms_norm": _crossed(_each(weight=[True]), _ROWS),
     "rms_norm_linear": _crossed(
         _each(T=["f16", "f32"], W=["f16", "q4_0", "q4_k"], M=[1, 2]), _LAYERS
     ),
     "rope": _crossed(_each(H=[32], D=[64, 128, 256], positions=[True]), _SEQUENCES),
+    "rope_cache_write": _crossed(
+        _each(q=[True], v=[True], v_cache=[True], k_dtype=["f16", "q8_0"], D=[64, 128], DV=[128]),
+        _each(B=[1], KB=[1], LB=[1], H=[32], HK=[8], LK=[4096], L=[1, 512]),
+    ),
     "route_experts": _each(M=[1, 512], E=[8, 60, 128, 384, 1024], k=[8], bias=[True]),
     "sample": _crossed(_each(seed=[0], top_k=[0, 40], nucleus=[False, True]), _ROWS),
     "selective_scan": _crossed(

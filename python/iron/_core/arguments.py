@@ -25,6 +25,9 @@ def name_arguments(
         if name in given:
             raise wrong_call(kernel, signature, f"got {name} twice")
         given[name] = value
+    for flag, scalar in signature.flagged.items():
+        if given.get(scalar) is not None:
+            given.setdefault(flag, True)
     return given
 
 

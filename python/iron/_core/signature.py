@@ -28,6 +28,7 @@ from .dtypes import BY_NAME, DType
 from .errors import CompileError
 from .format_names import as_format
 from .formats import Format
+from .on_request import DTypeOnRequest, SizeOnRequest, Usual
 from .parameters import Annotation, annotation_of
 from .precision import FAST, PRECISION
 from .source import Source
@@ -66,6 +67,10 @@ class Signature:
         """The `OnRequest` tensors and flags, until `narrowed` settles them."""
         self.left_out: set[str] = set()
         """Those that it was not asked for. An op's entry does not list them."""
+        self.usual: dict[str, Usual] = {}
+        """What a bundle has of some options, unless an export names them."""
+        self.flagged: Mapping[str, str] = {}
+        """For a `FlagOnRequest`, a scalar that is left out with it, and that sets it if passed."""
         self.defaults: Mapping[str, Default] = {}
         """For the scalars that a call from Python may leave out. Only the library has any."""
 
@@ -80,9 +85,30 @@ class Signature:
 
     def settings(self) -> Iterator[Settings]:
         """Each way for a call to fix the `options`."""
-        ways = combinations(self.options)
+        ways = self.usual_ways(self.options)
         fast = {PRECISION: FAST} if FAST in self.precisions else {}
         return ({**way, **fast} for way in ways if self.is_possible(way))
+
+    def leader_of(self, name: str) -> str:
+        """The option whose value this one usually has, which may be itself."""
+        return self.leader_of(other) if isinstance(other := self.usual.get(name), str) else name
+
+    def free_options(self, options: Options) -> Options:
+        """The usual values of those that are still open, without those that follow another."""
+        usual = {
+            n: self.usual.get(n, each) if len(each) > 1 else each for n, each in options.items()
+        }
+        return {name: values for name, values in usual.items() if not isinstance(values, str)}
+
+    def usual_ways(self, options: Options) -> Iterator[Settings]:
+        def value(name: str, way: Settings) -> Choice:
+            return way[name] if name in way else value(str(self.usual[name]), way)
+
+        for free in combinations(self.free_options(options)):
+            way = {name: value(name, free) for name in options}
+            yield way | {
+                name: first for name, first in self.unbound(way).items() if name not in free
+            }
 
     def is_possible(self, settings: Settings) -> bool:
         """Whether some call fixes the `options` so."""
@@ -118,6 +144,8 @@ class Signature:
     def listing(self, name: str) -> str:
         """What an option may be, for a message."""
         listed = [str(setting_of(choice)) for choice in self.options[name]]
+        if len(listed) > 8 and set(self.options[name]) == set(range(1, len(listed) + 1)):
+            return f"1 to {len(listed)}"
         return ", ".join(listed + ["any quantised format"] * (name in self.open_to_formats))
 
     def formats(self, settings: Settings) -> list[Format]:
@@ -168,6 +196,7 @@ class Signature:
             ties = {n: var._dense_as.name for n, var in self.dtype_vars.items() if var._dense_as}
             other.mixes = {name for name, wide in ties.items() if {name, wide} <= options.keys()}
         other.precisions = other.options.pop(PRECISION, self.precisions)
+        other.usual = {name: each for name, each in self.usual.items() if name not in options}
         other.consts = {name: other.options[name] for name in self.consts}
         return other
 
@@ -180,12 +209,14 @@ class Signature:
 
     def unlisted(self) -> set[str]:
         """The names that an op's entry lacks, since they go with what is `left_out`."""
-        return self._with_their_own(self.left_out)
+        scalars = {scalar for flag, scalar in self.flagged.items() if flag in self.left_out}
+        return self._with_their_own(self.left_out) | scalars
 
     def as_passed(self, arguments: Mapping[str, Any], settings: Settings) -> dict[str, Any]:
         """`arguments` with the consts as the entry's manifest has them."""
         spelled = {**arguments, **{name: setting_of(settings[name]) for name in self.consts}}
-        return {name: value for name, value in spelled.items() if name not in self.left_out}
+        unlisted = self.unlisted() if self.left_out else ()
+        return {name: value for name, value in spelled.items() if name not in unlisted}
 
     def _add(self, name: str, annotation: Annotation) -> None:
         _check_unreserved(name)
@@ -208,7 +239,11 @@ class Signature:
     def _unasked(self) -> Options:
         """The `options` that a bundle has when no export asks for more."""
         extra = self._with_their_own(self.on_request)
-        return {name: values for name, values in self.options.items() if name not in extra}
+        return {
+            name: values
+            for name, values in self.free_options(self.options).items()
+            if name not in extra
+        }
 
     def _with_their_own(self, names: set[str]) -> set[str]:
         """These parameters, and the names that no other tensors bind."""
@@ -223,6 +258,9 @@ class Signature:
             self.options[name] = (True, False)
             if isinstance(tensor, OnRequest):
                 self.on_request.add(name)
+        for part in (tensor.dtype, *tensor.shape):
+            if isinstance(part, DTypeOnRequest | SizeOnRequest):
+                self.usual[part.name] = part._usual
         if isinstance(var := tensor.dtype, DTypeVar):
             self._claim(var.name, "a dtype variable")
             if var._default and var.name not in self.dtype_vars:

@@ -83,7 +83,7 @@ def make_step(
             arguments[PRECISION] = checked_precision(given[PRECISION])
     except ArgumentError as error:
         raise CompileError(str(error)) from None
-    ways = [way for way in combinations(options) if signature.is_possible(way)]
+    ways = [way for way in signature.usual_ways(options) if signature.is_possible(way)]
     if not ways and (tie := signature.broken_tie(first := next(combinations(options)))):
         own, other = tie
         raise CompileError(

@@ -68,7 +68,11 @@ def completed(kernel: Kernel, case: Case) -> Case:
         for name, listed in signature.options.items()
         if listed
     }
-    given = defaults | dict(case)
+    flags = {flag: True for flag, scalar in signature.flagged.items() if case.get(scalar)}
+    given = defaults | flags | dict(case)
+    for name, usual in signature.usual.items():
+        if isinstance(usual, str) and name not in case:
+            given[name] = given[usual]
     for name, variable in signature.dtype_vars.items():
         if name in case:
             _checked(signature, name, case[name])  # Before a later variable follows it.

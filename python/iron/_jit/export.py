@@ -32,7 +32,7 @@ def export(kernel: Kernel, /, name: str | None = None, **values: object) -> Kern
     narrowed = {key: _narrowed(old, key, given) for key, given in values.items()}
     tunes = {key: narrowed.pop(key, listed) for key, listed in old.tunes.items()}
     signature = old.signature.narrowed(narrowed)
-    check_count("exported values", signature.options)
+    check_count("exported values", signature.free_options(signature.options))
     if not any(True for _ in signature.settings()):
         raise CompileError(
             f"no call of {old.name} has these values",
@@ -85,7 +85,8 @@ def _narrowed(kernel: Definition, key: str, given: object) -> tuple[Choice, ...]
         raise CompileError(f"{key}: {error}") from None
     except LookupError as error:
         names = (str(setting_of(option)) for option in options[key])
-        listed = kernel.signature.listing(key) if is_dtype else ", ".join(names)
+        is_listed = is_dtype or key in kernel.signature.dims
+        listed = kernel.signature.listing(key) if is_listed else ", ".join(names)
         raise CompileError(
             f"{key} cannot be {shown(error.args[0])}", f"{kernel.name} lists {listed}"
         ) from None

@@ -75,12 +75,13 @@ def subject_of(kernel: Definition, constants: Settings) -> str:
     signature = kernel.signature
     files = filter(os.path.exists, [home_of(kernel)])
     inputs = {
-        var.name: (var._dense_as or var).name
+        var.name: signature.leader_of((var._dense_as or var).name)
         for tensor in signature.tensors.values()
         if isinstance(var := tensor.dtype, DTypeVar)
         and not (tensor.optional or isinstance(tensor, Out))
     }
     listed = {name: signature.options[name][0] for name, d in signature.dims.items() if d.values}
+    listed |= {n: constants[signature.leader_of(n)] for n in listed if signature.leader_of(n) != n}
     tunes = {name: map(setting_of, values) for name, values in signature.tunes.items()}
     formats = {name: mlir_text.settings(each) for name, each in traits_of(constants).items()}
     fields = {

@@ -55,6 +55,15 @@ def load_decoded(
     return builder().either(starts[-1] & shape[-1] - 1 == 0, by_words, by_elements)
 
 
+def gather_rows(
+    tensor: Tensor, rows: Sequence[Tile], first: Tile | int, width: int, dtype: DType
+) -> Tile:
+    """`rows` are columns of indices. `width` is a power of two that divides `first`."""
+    shape = (*common_shape(*rows)[:-1], width)
+    parts, inside = _load_groups(tensor, [*rows, as_tile(first)], shape)
+    return weights_of(parts, inside, None, dtype).reshape(shape)
+
+
 def gather_decoded(tensor: Tensor, indices: Sequence[Tile], pad: Tile | None, dtype: DType) -> Tile:
     return weights_of(*_gather_parts(tensor, indices), pad, dtype)
 
@@ -180,7 +189,12 @@ def _load_fields(each: Slice, words: Tensor, starts: Sequence[Tile], shape: Shap
     first = starts[-1] >> _log2(each.per) if each.per else as_tile(0)
     places = [*starts[:-1], first >> _log2(each.fields_a_word)]
     held = min(count, each.fields_a_word)
-    loaded = builder().load(words, places, (*lead, count // held), None)
+    size = (*lead, count // held)
+    if places[0].shape:
+        indices = [broadcast_to(index, size) for index in _indices(places, size)]
+        loaded = builder().gather(words, indices, None)
+    else:
+        loaded = builder().load(words, places, size, None)
     if held < each.fields_a_word:
         loaded = _shifted(loaded, each.position(first & each.fields_a_word - 1))
     if held == 1:
@@ -260,6 +274,8 @@ def weights_of(parts: Parts, inside: Tile, pad: Tile | None, dtype: DType) -> Ti
 
 def _indices(starts: Sequence[Tile], shape: Shape, step: int = 1) -> list[Tile]:
     """One for each axis, to broadcast against the others. `step` is along the last."""
+    if starts[0].shape:  # Gathered rows.
+        return [*starts[:-1], starts[-1] + arange(shape[-1]) * step]
     indices = []
     for axis, (start, size) in enumerate(zip(starts, shape, strict=True)):
         after = len(shape) - 1 - axis

@@ -1,7 +1,8 @@
 """Iron's kernel library. docs/library.md describes each entry."""
 
-from ._attention.attention import attention
-from ._attention.cache_write import cache_write
+from ._attention.attention import attention, paged_attention
+from ._attention.cache_write import cache_write, paged_cache_write
+from ._attention.rope_cache_write import rope_cache_write
 from ._layers.channels_last import to_channels_last
 from ._layers.conv1d import conv1d
 from ._layers.conv2d import conv2d
@@ -43,9 +44,12 @@ __all__ = [
     "linear",
     "matmul",
     "mul",
+    "paged_attention",
+    "paged_cache_write",
     "rms_norm",
     "rms_norm_linear",
     "rope",
+    "rope_cache_write",
     "route_experts",
     "sample",
     "selective_scan",

@@ -22,6 +22,7 @@ __all__ = [
     "Tile",
     "W",
     "defaults",
+    "flagged",
     "is_finite",
     "is_quantised",
     "retuned",
@@ -70,6 +71,17 @@ def defaults[K: Kernel](**values: Default) -> Callable[[K], K]:
     def attach(entry: K) -> K:
         signature = copy.copy(entry._definition.signature)
         signature.defaults = values
+        return entry._with(dataclasses.replace(entry._definition, signature=signature))
+
+    return attach
+
+
+def flagged[K: Kernel](**scalars: str) -> Callable[[K], K]:
+    """Names for each `FlagOnRequest` a scalar that a bundle's entry has only with the flag."""
+
+    def attach(entry: K) -> K:
+        signature = copy.copy(entry._definition.signature)
+        signature.flagged = scalars
         return entry._with(dataclasses.replace(entry._definition, signature=signature))
 
     return attach

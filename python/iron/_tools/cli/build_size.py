@@ -97,7 +97,8 @@ def _open_settings(entry: Definition, with_tunes: bool) -> dict[str, list[object
     signature = entry.signature.narrowed({})
     settings = list(signature.settings())
     # The dtype of an absent tensor has values that no call takes.
-    options = {name: distinct([each[name] for each in settings]) for name in signature.options}
+    free = signature.free_options(signature.options)
+    options = {name: distinct([each[name] for each in settings]) for name in free}
     options |= entry.tunes if with_tunes else {}
     return {name: [*map(setting_of, each)] for name, each in options.items() if len(each) > 1}
 
