@@ -43,6 +43,11 @@ std::optional<Variable> variableReadBy(Value value) {
   return std::nullopt;
 }
 
+scf::ForOp loopCountedBy(Value value) {
+  scf::ForOp loop = scf::getForInductionVarOwner(value);
+  return loop && loop.getInductionVar() == value ? loop : nullptr;
+}
+
 Operation *enclosingLoop(Operation *op) { return op->getParentOfType<LoopLikeOpInterface>(); }
 
 } // namespace iron

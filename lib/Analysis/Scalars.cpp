@@ -1,5 +1,7 @@
 #include "iron/Analysis/Scalars.h"
 
+#include "iron/Analysis/ControlFlow.h"
+
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -27,8 +29,15 @@ int64_t multipleOf(Value value, int &visitsLeft) {
     int64_t first = of(a);
     return first == 1 ? 1 : std::min(first, of(b));
   };
-  if (scf::ForOp loop = scf::getForInductionVarOwner(value))
+  if (scf::ForOp loop = loopCountedBy(value))
     return lesserOf(loop.getLowerBound(), loop.getStep());
+  if (auto carried = dyn_cast<BlockArgument>(value))
+    if (auto loop = dyn_cast<scf::ForOp>(carried.getOwner()->getParentOp())) {
+      Value next = loop.getTiedLoopYieldedValue(carried)->get();
+      if (auto sum = next.getDefiningOp<arith::AddIOp>(); sum && sum.getLhs() == value)
+        next = sum.getRhs();
+      return lesserOf(loop.getTiedLoopInit(carried)->get(), next);
+    }
 
   Operation *op = value.getDefiningOp();
   if (!op)

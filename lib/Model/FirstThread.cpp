@@ -1,5 +1,6 @@
 #include "FirstThread.h"
 
+#include "iron/Analysis/ControlFlow.h"
 #include "iron/Analysis/Scalars.h"
 #include "iron/Model/Typical.h"
 
@@ -55,7 +56,7 @@ std::optional<Count> FirstThread::valueOf(Value scalar, int depth) {
 std::optional<Count> FirstThread::workOut(Value scalar, int depth) {
   if (APInt literal; matchPattern(scalar, m_ConstantInt(&literal)))
     return literal.getBitWidth() == 1 ? literal.isOne() : literal.getSExtValue();
-  if (scf::ForOp loop = scf::getForInductionVarOwner(scalar))
+  if (scf::ForOp loop = loopCountedBy(scalar))
     return valueOf(loop.getLowerBound(), depth);
   Operation *op = scalar.getDefiningOp();
   if (!op)

@@ -22,6 +22,10 @@ std::optional<Variable> variableAssignedBy(mlir::OpOperand &operand);
 /// The variable that `value` reads, if any.
 std::optional<Variable> variableReadBy(mlir::Value value);
 
+/// The loop whose counter `value` is, or null. Unlike scf::getForInductionVarOwner, it is null for
+/// a variable that a loop carries.
+mlir::scf::ForOp loopCountedBy(mlir::Value value);
+
 /// The innermost loop round `op`, or null.
 mlir::Operation *enclosingLoop(mlir::Operation *op);
 

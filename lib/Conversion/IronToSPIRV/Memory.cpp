@@ -4,6 +4,7 @@
 
 #include "iron/Analysis/Memory.h"
 #include "Converter.h"
+#include "iron/Analysis/ControlFlow.h"
 #include "iron/Dialect/Emitter.h"
 
 #include "llvm/ADT/TypeSwitch.h"
@@ -38,7 +39,7 @@ struct LinearIndex {
   }
 
   static bool isSmallCounter(Value value) {
-    scf::ForOp loop = scf::getForInductionVarOwner(value);
+    scf::ForOp loop = loopCountedBy(value);
     return loop && smallConstant(loop.getLowerBound()) && smallConstant(loop.getUpperBound());
   }
 

@@ -43,6 +43,23 @@ def test_a_loop_loads_rows_of_every_skew(lane, dtype, height, width, rng):
     lane.assert_ran()
 
 
+@spread(
+    "dtype, first, step", [(f32, 1, 16), (f16, 0, 3), (i8, 16, 2), (f16, 8, 24)], (PLAIN, FLOOR)
+)
+def test_an_offset_that_a_loop_carries_has_its_own_alignment(lane, dtype, first, step, rng):
+    @iron.kernel
+    def windows(x: iron.In[dtype, N], y: iron.Out[dtype, 2, 4, 2048]):
+        at, doubled = first, first + 1
+        for k in range(0, N // 64, 16):
+            iron.store(y[0, k // 16], 0, iron.load(x, at, 2048))
+            iron.store(y[1, k // 16], 0, iron.load(x, doubled, 2048))
+            at, doubled = at + step, doubled * 2
+
+    x = random(rng, 4096, dtype)
+    starts = [first + step * np.arange(4), (first + 1) << np.arange(4)]
+    np.testing.assert_array_equal(windows(x), x[np.add.outer(starts, np.arange(2048))])
+
+
 @iron.kernel
 def linear(x: iron.In[f16, M, K], w: iron.In[f16, N, K], y: iron.Out[f16, M, N]):
     i, j = iron.grid(iron.cdiv(M, 16), iron.cdiv(N, 16))
