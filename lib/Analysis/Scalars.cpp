@@ -31,13 +31,6 @@ int64_t multipleOf(Value value, int &visitsLeft) {
   };
   if (scf::ForOp loop = loopCountedBy(value))
     return lesserOf(loop.getLowerBound(), loop.getStep());
-  if (auto carried = dyn_cast<BlockArgument>(value))
-    if (auto loop = dyn_cast<scf::ForOp>(carried.getOwner()->getParentOp())) {
-      Value next = loop.getTiedLoopYieldedValue(carried)->get();
-      if (auto sum = next.getDefiningOp<arith::AddIOp>(); sum && sum.getLhs() == value)
-        next = sum.getRhs();
-      return lesserOf(loop.getTiedLoopInit(carried)->get(), next);
-    }
 
   Operation *op = value.getDefiningOp();
   if (!op)

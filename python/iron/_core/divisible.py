@@ -33,6 +33,8 @@ def checked_divisible(given: object, signature: Signature) -> Divisible:
                 f"divisible gives {name} {shown(origin)}, where it needs None or the name of an "
                 "i32 parameter"
             )
+        if origin is not None and [*given.values()].count(origin) > 1:
+            raise CompileError(f"divisible gives {origin} the start of more than one dimension")
         for holder, tensor in signature.tensors.items():
             if obstacle := _obstacle(signature.dims[name], tensor, origin):
                 raise CompileError(f"{name} cannot be divisible, since {holder} {obstacle}")

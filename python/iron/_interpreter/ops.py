@@ -9,6 +9,7 @@ import numpy as np
 from .._core.definition import Definition
 from .._core.errors import ArgumentError, CompileError
 from .._core.formats import Format
+from .._core.precision import without_precision
 from .._core.signature import Settings
 from .._ir.instance import Instance
 from .._language.host.views import View
@@ -35,7 +36,9 @@ def launch_op(op: Definition, constants: Settings, arguments: Arguments) -> list
     memories = {name: Memory(name, array) for name, array in (staging.arrays | call.made).items()}
     slices = list(call.dispatches(memories))
     strides = {name: view.strides for name, view in slices[0].items()}
-    path = CallPath(op, {**constants, **instance.tunings[0]}, call.values, strides)
+    path = CallPath(
+        op, {**without_precision(constants), **instance.tunings[0]}, call.values, strides
+    )
 
     flat = {name: upload(memory.data, NO_DEVICE) for name, memory in memories.items()}
     for name, other, is_same in staging.overlaps():

@@ -127,10 +127,14 @@ def constants_of(signature: Signature, arguments: Mapping[str, object]) -> Setti
     constants = {name: found[name] for name in signature.options}
     if tie := signature.broken_tie(constants):
         own, other = tie
-        mixes = signature.dtype_vars[own]._may_be_narrower and signature.mixes is None
+        mixing = ""
+        if signature.dtype_vars[own]._may_be_narrower:
+            mixing = f", or {other} is f32" + " and the export names both" * (
+                signature.mixes is not None
+            )
         raise ArgumentError(
             f"{other} is {found[other]} in {holders[other]} and {found[own]} in {holders[own]}, "
-            f"which must be the same unless it is quantised{f', or {other} is f32' * mixes}"
+            f"which must be the same unless it is quantised{mixing}"
         )
     return constants | precision_in(arguments) if PRECISION in arguments else constants
 

@@ -189,9 +189,8 @@ private:
     }
   }
 
-  /// Halves a call for as long as no variant reaches its tensors. If that does not help, the
-  /// refusal is that of the whole call.
-  Plan planInPieces(const Request &call, bool explain) {
+  /// Halves a call for as long as no variant reaches its tensors.
+  Plan planInPieces(const Request &call, bool explain, bool isPiece = false) {
     try {
       return planKernel(call, explain);
     } catch (const Error &whole) {
@@ -201,11 +200,17 @@ private:
       if (halves.empty() || ++visited > maxDispatches)
         throw;
       try {
-        Plan result = planInPieces({call.entry, halves[0], call.device, call.limits}, explain);
-        append(result, planInPieces({call.entry, halves[1], call.device, call.limits}, false));
+        Plan result =
+            planInPieces({call.entry, halves[0], call.device, call.limits}, explain, true);
+        append(result,
+               planInPieces({call.entry, halves[1], call.device, call.limits}, false, true));
+        if (explain && !isPiece)
+          result.explanation += detail("pieces", concat(result.steps.size(), ", to fit bindings"));
         return result;
-      } catch (const Error &) {
-        throw Error(whole);
+      } catch (const Error &piece) {
+        if (isPiece)
+          throw;
+        throw Error(whole.status(), whole.what() + detail("a piece", piece.what()));
       }
     }
   }

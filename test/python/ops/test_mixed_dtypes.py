@@ -107,6 +107,12 @@ def test_one_bundle_serves_both_precisions(rng):
         assert (launch.outputs["out"] == right).all()
 
 
+def test_the_interpreter_is_exact(monkeypatch):
+    monkeypatch.setenv("IRON_INTERPRET", "1")
+    x, w = np.full((9, 8), 1 + 2**-15, F32), np.ones((3, 8), F16)
+    assert (linear(x, w, precision="fast") == 8 + 2**-12).all()
+
+
 def test_only_an_op_can_ask_for_the_precision():
     @iron.kernel
     def asks(y: iron.Out[iron.f32, 1]):

@@ -7,6 +7,7 @@ import pytest
 
 import iron
 from iron._runtime.device import Device
+from iron._runtime.launch import last_variant
 from iron.ops import embedding, expert_linear, linear, rms_norm_linear
 from library import F16, F32, check, normal, random_weights, unit, wide
 
@@ -39,10 +40,12 @@ def test_each_piece_knows_its_start(step, rng):
     x = rng.integers(0, 1000, (1301, 37), np.int32)
     y = numbered(iron.asarray(x)[::step], first=5).numpy()
     np.testing.assert_array_equal(y, x[::step] + 5 + np.arange(len(y))[:, None])
+    assert "to fit bindings" in last_variant().explanation
 
 
-def test_a_row_that_no_cut_shortens_is_refused_as_a_whole():
-    with pytest.raises(iron.Error, match=f"spans {3 * 8 * RANGE} bytes, past the device's"):
+def test_a_refusal_says_why_the_whole_call_fails_and_why_a_piece_does():
+    told = f"(?s)spans {3 * 8 * RANGE} bytes, past the device's.*a piece.*spans {8 * RANGE} bytes"
+    with pytest.raises(iron.Error, match=told):
         numbered(np.zeros((3, 2 * RANGE), np.int32), first=0)
 
 
@@ -54,6 +57,11 @@ def test_linear(kind, m, rng):
     y = iron.asarray(before)
     linear(x, w, bias, residual=y, out=y)
     check(y, x.astype(np.float64) @ exact.T + bias + before, F32)
+
+
+def test_weights_are_decoded(rng):
+    w, exact = random_weights(rng, "Q8_0", 2, 300, 96)
+    np.testing.assert_array_equal(w.numpy(), exact)
 
 
 def test_a_norm_and_an_output_head(rng):

@@ -1,4 +1,4 @@
-"""Rows of a table, decoded."""
+"""Rows of a table, decoded. In tuning files, each kernel has the name of its op."""
 
 from ... import _api as iron
 from ..._jit.adapting import adapted_op
@@ -12,6 +12,18 @@ TABLE = iron.dtype_var("W", *FLOATS, formats=True)
 DECODED = iron.dtype_var("out_dtype", *FLOATS, default=TABLE)
 
 
+@tuned_as("dequantize")
+@iron.kernel(divisible={"N": None})
+def decode_tiles(
+    w: iron.In[TABLE, N, K],
+    out: iron.Out[DECODED, N, K],
+    BN: iron.Tune[8, 4, 16],
+    BK: iron.Tune[512, 1024, 256],
+) -> None:
+    j, i = iron.grid(iron.cdiv(K, BK), iron.cdiv(N, BN))
+    iron.store(out, (i * BN, j * BK), iron.load(w, (i * BN, j * BK), (BN, BK), dtype=DECODED))
+
+
 @iron.cases(
     lambda w: w,
     tests=[
@@ -22,16 +34,13 @@ DECODED = iron.dtype_var("out_dtype", *FLOATS, default=TABLE)
     independent=[N],
 )
 @takes_weights(as_rows)
-@iron.kernel
+@tuned_as("dequantize_op")
+@iron.op
 def dequantize(
-    w: iron.In[TABLE, iron.batch(N), K],
-    out: iron.Out[DECODED, iron.batch(N), K],
-    BN: iron.Tune[8, 4, 16],
-    BK: iron.Tune[512, 1024, 256],
+    w: iron.In[TABLE, iron.batch(N), K], out: iron.Out[DECODED, iron.batch(N), K]
 ) -> None:
     """The weights as floats."""
-    j, i = iron.grid(iron.cdiv(K, BK), iron.cdiv(N, BN))
-    iron.store(out, (i * BN, j * BK), iron.load(w, (i * BN, j * BK), (BN, BK), dtype=DECODED))
+    decode_tiles(w, out=out)
 
 
 @tuned_as("embedding")
@@ -61,7 +70,7 @@ def table_rows(
     inputs=lambda rng, M, N: {"indices": rng.integers(0, N, M)},
 )
 @takes_weights(as_rows)
-@tuned_as("embedding_op")  # Stored tables of `embedding` are for its kernel.
+@tuned_as("embedding_op")
 @adapted_op(indices=rows_of("w", 0, "rows"))
 def embedding(
     indices: iron.In[INDEX, iron.batch(M)],

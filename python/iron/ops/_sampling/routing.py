@@ -75,7 +75,7 @@ def route_experts(
 ) -> None:
     """The `k` experts whose scores plus `bias` are greatest, and their scores times `scale`."""
     iron.require(k <= E, "k cannot be more than the number of experts")
-    iron.require(E <= CHUNK, f"route_experts takes at most {CHUNK} experts")
+    iron.require(E <= CHUNK, f"there can be at most {CHUNK} experts")
     width = width_for(E, WIDTHS)
     route_rows(logits, bias, scoring == "sigmoid", renormalize, scale, width, weights, experts)
 
