@@ -77,7 +77,7 @@ def tokens_per_second(folder: Path, shape: ModelShape, prompt: int, card: str) -
         write_model(model := Path(scratch, "model.gguf"), shape, np.random.default_rng(0))
 
         def rate(*flags: str) -> float:
-            command = [
+            command: list[str | Path] = [
                 *launcher,
                 program,
                 "-m",

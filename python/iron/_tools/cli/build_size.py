@@ -33,6 +33,8 @@ def sized_instances(
     for entry in entries:
         count = _estimate(entry, devices, instances)
         if total + count <= limit:
+            if entry.is_op and count > _MOST_QUIET_COMPILES:  # The exact count is slow to get.
+                tell(f"iron build: tracing {entry.name}, which should take {count:,} compiles")
             program.add_export(entry)
             instances += (own := list(_drained(program)))
             count = sum(_compiles_of(instance, devices) for instance in own)
