@@ -116,6 +116,10 @@ def _checked_tensor_dtype(dtype: object) -> DType:
     return dtype
 
 
+def may_be_quantised(dtype: DType | DTypeVar) -> bool:
+    return dtype._may_be_quantised if isinstance(dtype, DTypeVar) else isinstance(dtype, BlockDType)
+
+
 def option_of(dtype: DType) -> Choice:
     """As a dtype variable's setting: a name, but a format itself, since two may share a name."""
     return dtype if isinstance(dtype, BlockDType) else dtype.name
@@ -148,8 +152,7 @@ class TensorAnnotation:
         if any(isinstance(axis, Batch) for axis in axes[1:]):
             raise CompileError("only a tensor's first axis can be iron.batch")
         checked = dtype if isinstance(dtype, DTypeVar) else _checked_tensor_dtype(dtype)
-        is_format = isinstance(checked, BlockDType)
-        if is_format or (isinstance(checked, DTypeVar) and checked._may_be_quantised):
+        if may_be_quantised(checked):
             _check_rows(checked, axes)
         return cls(checked, tuple(map(_checked_axis, axes)))
 

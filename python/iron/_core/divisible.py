@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 
 from .advice import suggestion
-from .annotations import DTypeVar, In, TensorAnnotation
+from .annotations import In, TensorAnnotation, may_be_quantised
 from .axes import Axis, Batch, Dim
-from .dtypes import BlockDType, i32
+from .dtypes import i32
 from .errors import CompileError, shown
 from .signature import Signature
 
@@ -42,20 +42,17 @@ def checked_divisible(given: object, signature: Signature) -> Divisible:
 
 
 def _obstacle(dim: Dim, tensor: TensorAnnotation, origin: str | None) -> str | None:
-    count, dtype = sum(axis == dim for axis in tensor.shape), tensor.dtype
+    count = sum(axis == dim for axis in tensor.shape)
     mentions = sum(
         axis._dim == dim if isinstance(axis, Batch) else dim in axis._dims()
         for axis in tensor.shape
         if isinstance(axis, Axis | Batch)
     )
-    is_coded = (
-        dtype._may_be_quantised if isinstance(dtype, DTypeVar) else isinstance(dtype, BlockDType)
-    )
     if mentions > min(count, 1):
         return "has it twice, in a formula, or as iron.batch"
     if count and dim.values:
         return "may have only its listed sizes"
-    if is_coded and tensor.shape[-1] == dim:
+    if may_be_quantised(tensor.dtype) and tensor.shape[-1] == dim:
         return "may be quantised along it"
     if not count and not isinstance(tensor, In) and origin is None:
         return "is written and lacks it, and no scalar tells the pieces apart"

@@ -67,24 +67,18 @@ def defaults[K: Kernel](**values: Default) -> Callable[[K], K]:
 
     One may follow the dimensions of earlier inputs: `scale=lambda D: max(D, 1) ** -0.5`.
     """
+    return lambda entry: _with_signature(entry, defaults=values)
 
-    def attach(entry: K) -> K:
-        signature = copy.copy(entry._definition.signature)
-        signature.defaults = values
-        return entry._with(dataclasses.replace(entry._definition, signature=signature))
 
-    return attach
+def _with_signature[K: Kernel](entry: K, **fields: object) -> K:
+    signature = copy.copy(entry._definition.signature)
+    vars(signature).update(fields)
+    return entry._with(dataclasses.replace(entry._definition, signature=signature))
 
 
 def flagged[K: Kernel](**scalars: str) -> Callable[[K], K]:
     """Names for each `FlagOnRequest` a scalar that a bundle's entry has only with the flag."""
-
-    def attach(entry: K) -> K:
-        signature = copy.copy(entry._definition.signature)
-        signature.flagged = scalars
-        return entry._with(dataclasses.replace(entry._definition, signature=signature))
-
-    return attach
+    return lambda entry: _with_signature(entry, flagged=scalars)
 
 
 @iron.func

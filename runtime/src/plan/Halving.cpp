@@ -8,10 +8,6 @@ namespace {
 /// Long axes are cut at a multiple of this, so that tiles stay whole and rows aligned.
 constexpr int64_t cutStep = 256;
 
-bool isOutOfReach(const Placement &placement) {
-  return !placement.fitsRange || !placement.fitsIndices;
-}
-
 /// Calls `visit` with each axis of a tensor, as it was passed, that is a divisible dimension.
 template <typename Visit>
 void forEachDivisibleAxis(const Request &call, size_t parameter, Visit visit) {
@@ -50,11 +46,12 @@ std::vector<Argument> pieceOf(const Request &call, const std::string &dimension,
 } // namespace
 
 bool mayNeedHalving(const Request &call) {
-  return !call.entry.divisible.empty() && std::ranges::any_of(call.placements, isOutOfReach);
+  return !call.entry.divisible.empty() &&
+         std::ranges::any_of(call.placements, &Placement::isOutOfReach);
 }
 
 std::vector<std::vector<Argument>> halve(const Request &call) {
-  const auto *placement = std::ranges::find_if(call.placements, isOutOfReach);
+  const auto *placement = std::ranges::find_if(call.placements, &Placement::isOutOfReach);
   size_t parameter = placement - call.placements.begin();
   const std::string *dimension = nullptr;
   int64_t widest = 0, size = 0;

@@ -37,6 +37,8 @@ struct Placement {
   ByteRange bytes, binding;
   /// Whether the binding is within the device's range, and within reach of 32-bit offsets.
   bool fitsRange = true, fitsIndices = true;
+
+  bool isOutOfReach() const { return !fitsRange || !fitsIndices; }
 };
 
 /// One a parameter.

@@ -24,9 +24,7 @@ void Request::chooseFolding() {
   constexpr int64_t fewSlices = 64;
   // An op's step binds only its slice, and a slice of leading axes spans the whole tensor.
   bool needsNarrowSlices =
-      entry.isOp() && std::ranges::any_of(placements, [](const Placement &placement) {
-        return !placement.fitsRange || !placement.fitsIndices;
-      });
+      entry.isOp() && std::ranges::any_of(placements, &Placement::isOutOfReach);
   if (folding.slices > fewSlices && !needsNarrowSlices) {
     folding.foldLongest(*this);
     setBatchDimensions(folding.extent);

@@ -130,8 +130,7 @@ private:
     for (size_t i = 0; i < call.placements.size(); ++i) {
       const Placement &placement = call.placements[i];
       const std::string &name = call.entry.parameters[i].name;
-      if ((placement.fitsRange && placement.fitsIndices) ||
-          !std::ranges::count(variant.bindings, name))
+      if (!placement.isOutOfReach() || !std::ranges::count(variant.bindings, name))
         continue;
       if (!placement.fitsIndices)
         return lose("binds ", name, ", which spans more than ", INT32_MAX,

@@ -8,8 +8,8 @@ import itertools
 
 from ... import _api as iron
 from ...quant import Format, get_format
+from .._bits import rounded_quotient
 from .._common import Tile
-from .bits import rounded_quotient
 
 BLOCK = 32
 

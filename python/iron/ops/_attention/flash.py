@@ -4,8 +4,8 @@ import math
 from typing import Any
 
 from ... import _api as iron
+from .._bits import two_to_the
 from .._common import Tensor, Tile, is_finite, is_quantised
-from .bits import two_to_the
 from .hiding import (
     HUGE_VALUE,
     Band,

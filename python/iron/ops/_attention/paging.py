@@ -7,9 +7,9 @@ from typing import Any
 
 from ... import _api as iron
 from ..._language.quantised import gather_rows
+from .._bits import lowest_bit
 from .._common import Tensor, Tile, is_quantised
 from .._indices import as_row
-from .bits import lowest_bit
 
 type Cache = tuple[Any, Any, Any, Tile | int]
 """The rows, how many of them count, their table of pages or None, and the place in it of row 0."""

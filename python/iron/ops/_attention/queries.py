@@ -1,14 +1,11 @@
 """A tile's queries, and their products with a tile of keys."""
 
 from ... import _api as iron
+from .._bits import excess_over_f16, two_to_the
 from .._common import Tensor, Tile
-from .bits import BIAS, MANTISSA_BITS, two_to_the
 from .hiding import Rows
 from .paging import Cache, read
 from .sizes import D, key_width, operand_dtype
-
-_PEAK_EXPONENT = 14
-"""The highest at which no rounding overflows f16."""
 
 
 @iron.func
@@ -30,8 +27,7 @@ def excess_over_halves(q: Tensor, rows: Rows) -> Tile:
     peaks = iron.zeros((rows[2].shape[0], 64))
     for column in range(0, D, 64):
         peaks = iron.fmax(peaks, abs(_columns(q, rows, column, 64)))
-    exponent = iron.nanmax(peaks, axis=1, keepdims=True).view(iron.i32) >> MANTISSA_BITS
-    return iron.maximum(exponent - _PEAK_EXPONENT, 1) - BIAS
+    return excess_over_f16(iron.nanmax(peaks, axis=1, keepdims=True))
 
 
 @iron.func

@@ -12,8 +12,8 @@ import math
 from typing import Any
 
 from ... import _api as iron
+from .._bits import lowest_bit
 from .._common import Tensor, Tile
-from .bits import lowest_bit
 from .hiding import MASK, Rows, as_terms, terms_of
 
 MB, MH, MQ, MK = iron.dims("MB MH MQ MK")

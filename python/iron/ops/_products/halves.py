@@ -1,13 +1,10 @@
 """f32 activations as f16, for fast calls. Each row is scaled, so that none overflows."""
 
 from ... import _api as iron
+from .._bits import excess_over_f16, two_to_the
 from .._common import Tensor, Tile, is_quantised
 
 M, K = iron.dims("M K")
-
-_PEAK_EXPONENT = 14
-"""The highest at which no rounding overflows f16."""
-_BIAS, _MANTISSA_BITS = 127, 23
 
 
 @iron.func
@@ -21,12 +18,11 @@ def store_halves(row: Tensor, halves: Tensor, size: int) -> Tile:
     peaks = iron.zeros(size)
     for k in range(0, row.shape[0], size):
         peaks = iron.fmax(peaks, abs(iron.load(row, k, size)))
-    # Both powers stay normal and finite for a peak of zero or infinity.
-    back = iron.maximum((peaks.max().view(iron.i32) >> _MANTISSA_BITS) - _PEAK_EXPONENT, 1)
-    forth = ((2 * _BIAS - back) << _MANTISSA_BITS).view(iron.f32)
+    excess = excess_over_f16(peaks.max())
+    factor = two_to_the(-excess)
     for k in range(0, row.shape[0], size):
-        iron.store(halves, k, (iron.load(row, k, size) * forth).astype(iron.f16))
-    return (back << _MANTISSA_BITS).view(iron.f32)
+        iron.store(halves, k, (iron.load(row, k, size) * factor).astype(iron.f16))
+    return two_to_the(excess)
 
 
 @iron.kernel(typical={"M": (8, 4096), "K": (512, 16384)}, divisible={"M": None})

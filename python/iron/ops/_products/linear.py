@@ -28,6 +28,29 @@ M, N, K, S = iron.dims("M N K S")
 HALVES = iron.dtype_var("W", iron.f16, formats=True)
 
 
+@iron.func
+def _store_tile(
+    x: Tensor,
+    w: Tensor,
+    bias: Tensor | None,
+    activation: object,
+    out: Tensor,
+    gate: Tensor | None,
+    residual: Tensor | None,
+    scales: Tensor | None,
+    sizes: tuple[int, int, int],
+) -> None:
+    BM, BN, _ = sizes
+    i, j, part = iron.grid(iron.cdiv(M, BM), iron.cdiv(N, BN), S)
+    state_cost(M * N * K, x, w, out, gate, residual)
+    allow_in_place(residual, out)
+    acc = tile_product(x, w, (i * BM, j * BN), part_of_sum(part, S, K), sizes)
+    if scales is not None:
+        acc *= iron.load(scales, i * BM, BM)[:, None]
+    own, before = out[part], None if residual is None else residual[part]
+    store_gated(activated(acc, bias, activation, j * BN), own, gate, before, (i * BM, j * BN))
+
+
 @iron.kernel(typical=TILES, divisible=BY_COLUMNS)
 def linear_tiles(
     x: iron.In[T, M, K],
@@ -41,12 +64,7 @@ def linear_tiles(
     BN: iron.Tune[128, 64, 256, 32, 112],
     BK: iron.Tune[64, 32, 16, 128],
 ) -> None:
-    i, j, part = iron.grid(iron.cdiv(M, BM), iron.cdiv(N, BN), S)
-    state_cost(M * N * K, x, w, out, gate, residual)
-    allow_in_place(residual, out)
-    acc = tile_product(x, w, (i * BM, j * BN), part_of_sum(part, S, K), (BM, BN, BK))
-    own, before = out[part], None if residual is None else residual[part]
-    store_gated(activated(acc, bias, activation, j * BN), own, gate, before, (i * BM, j * BN))
+    _store_tile(x, w, bias, activation, out, gate, residual, None, (BM, BN, BK))
 
 
 @iron.kernel(typical=TILES, divisible=BY_COLUMNS)
@@ -64,13 +82,7 @@ def scaled_tiles(
     BK: iron.Tune[64, 32, 16, 128],
 ) -> None:
     """For f32 rows that `halve_rows` has rounded."""
-    i, j, part = iron.grid(iron.cdiv(M, BM), iron.cdiv(N, BN), S)
-    state_cost(M * N * K, x, w, out, gate, residual)
-    allow_in_place(residual, out)
-    acc = tile_product(x, w, (i * BM, j * BN), part_of_sum(part, S, K), (BM, BN, BK))
-    acc *= iron.load(scales, i * BM, BM)[:, None]
-    own, before = out[part], None if residual is None else residual[part]
-    store_gated(activated(acc, bias, activation, j * BN), own, gate, before, (i * BM, j * BN))
+    _store_tile(x, w, bias, activation, out, gate, residual, scales, (BM, BN, BK))
 
 
 _STRIP_SIZES = {"BM": (32, 16, 64), "BN": (64, 32, 128, 16), "BK": (128, 64, 32, 256)}

@@ -1,9 +1,11 @@
 """Arithmetic on the bits of f32."""
 
-from ... import _api as iron
-from .._common import Tile
+from .. import _api as iron
+from ._common import Tile
 
 MANTISSA_BITS, BIAS = 23, 127
+_PEAK_EXPONENT = 14
+"""The highest at which no rounding overflows f16."""
 
 
 @iron.func
@@ -16,6 +18,15 @@ def lowest_bit(word: Tile) -> Tile:
 @iron.func
 def two_to_the(exponent: Tile) -> Tile:
     return (exponent + BIAS << MANTISSA_BITS).view(iron.f32)
+
+
+@iron.func
+def excess_over_f16(peak: Tile) -> Tile:
+    """The exponent of the power of two that divides a row with this peak into f16's range.
+
+    That power and its inverse stay normal and finite for a peak of zero or infinity.
+    """
+    return iron.maximum((peak.view(iron.i32) >> MANTISSA_BITS) - _PEAK_EXPONENT, 1) - BIAS
 
 
 @iron.func
