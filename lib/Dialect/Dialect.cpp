@@ -47,6 +47,17 @@ ParseResult parseSameTypes(OpAsmParser &, Type common,
 
 void printSameTypes(OpAsmPrinter &, Operation *, Type, OperandRange, TypeRange) {}
 
+/// With no type, the value is an i32.
+ParseResult parseTileType(OpAsmParser &parser, Type &type) {
+  type = parser.getBuilder().getI32Type();
+  return succeeded(parser.parseOptionalColon()) ? parser.parseType(type) : success();
+}
+
+void printTileType(OpAsmPrinter &printer, Operation *, Type type) {
+  if (isTile(type))
+    printer << " : " << type;
+}
+
 } // namespace
 } // namespace iron
 

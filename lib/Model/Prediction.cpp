@@ -38,15 +38,18 @@ Occupancy occupancyOf(KernelOp kernel, const Machine &machine, int64_t width) {
   // Without a dot, a driver works much of a tile out as it is used. With one, it spends spare
   // registers on reading the next step's operands early.
   LiveValues live = mostLiveValues(kernel);
-  bool hasDot = false, hasFragments = false, isIrregular = false;
+  bool hasDot = false, hasPackedDot = false, hasFragments = false, isIrregular = false;
   kernel.walk([&](Operation *op) {
     hasDot |= isa<DotOp>(op);
+    hasPackedDot |= isa<PackedDotOp>(op);
     hasFragments |= isa<DotOp>(op) && fragmentsOf(op->getResult(0));
     isIrregular |= isa<GatherOp, ScatterOp, ReduceOp>(op) ||
                    (isa<DotOp>(op) && enclosingLoop(op) && enclosingLoop(enclosingLoop(op)));
   });
-  double needed = kBaseRegisters + static_cast<double>(live.sum()) * (hasDot ? 1 : 0.72);
-  double taken = hasDot ? 12 + 1.2 * needed : needed;
+  auto values = static_cast<double>(live.sum());
+  double taken = hasDot         ? 12 + 1.2 * (kBaseRegisters + values)
+                 : hasPackedDot ? 12 + 0.8 * values
+                                : 16 + 0.9 * values;
   int64_t registers =
       std::min(std::llround(std::ceil(taken / 8) * 8), static_cast<long long>(limit));
 
@@ -91,7 +94,7 @@ Cycles cyclesOf(const Work &work, const Machine &machine, double threads, bool i
                  (0.48 * work.sharedBytes + 0.045 * work.cachedBytes + kWordBytes * work.shuffles) /
                  machine.sharedRate;
   // Loads that no barrier waits for mostly hide behind other subgroups' work.
-  bool meets = work.barriers > 0;
+  bool meets = work.barriers > 0 && !work.hasPackedDots;
   double cache = threads * ((meets ? 0.57 : 0.02) * work.loadedBytes + 1.5 * work.storedBytes) /
                  machine.cacheRate;
   double busy = issue + matrix + local + cache + 0.023 * threads * work.barriers;
@@ -100,14 +103,14 @@ Cycles cyclesOf(const Work &work, const Machine &machine, double threads, bool i
                  0.08 * local + cache + (6 + 0.18 * threads) * work.barriers +
                  machine.loadCycles * work.waits;
   if (isLoop && !meets) {
-    // Such a loop streams best by a few long rows to a small workgroup.
-    double extraRows = std::max(work.rowsAThread - 2, 0.0);
-    busy += 15000 * threads / machine.lanes / work.rowBytes;
-    busy *= 1 + 0.05 * extraRows + (work.rowsAThread > 1 && threads >= 256 ? 0.08 : 0);
-    // Left to itself, a driver issues some of the loads only after others have come.
+    // Such a loop streams best by long rows.
+    busy += 1700 * threads / machine.lanes / work.rowBytes;
     if (work.waits > 0) {
-      busy *= 1.08;
-      alone += 20 * work.globalAccesses + 220 * extraRows;
+      // One core draws only so much, and its workgroup waits for all of that.
+      alone += 2.4 * threads * work.loadedBytes / machine.cacheRate;
+      busy *= work.hasPackedDots ? 1 : 1.09;
+    } else if (work.hasPackedDots) {
+      busy *= 1.2;
     }
   }
   busy *= work.loadsUnevenly ? 1.12 : 1;

@@ -5,6 +5,7 @@
 #include "iron/Analysis/SkewedTiles.h"
 
 #include "mlir/IR/Iterators.h"
+#include "llvm/ADT/BitVector.h"
 
 #include <set>
 
@@ -68,7 +69,7 @@ public:
         note(result, spans[op].second);
       for (Region &region : op->getRegions())
         for (Value argument : region.getArguments())
-          note(argument, spans[op].first);
+          note(argument, spans[&region.front().front()].first - 1);
     });
   }
 
@@ -129,17 +130,27 @@ private:
     int64_t registers = isPrivate ? array.getLength() : registersFor(tileType(value), target);
     if (skewed.contains(value))
       registers += registers / 2;
-    changes[born] += registers;
-    changes[*uses.rbegin()] -= registers;
-    // What only a branch's second arm still needs is free during the rest of the first.
-    for (Operation *op = order[*uses.rbegin()]; op; op = op->getParentOp()) {
-      auto branch = dyn_cast_if_present<scf::IfOp>(op->getParentOp());
-      if (!branch || op->getBlock() != branch.elseBlock() || spans[branch].first < born)
-        continue;
-      size_t second = spans[&branch.elseBlock()->front()].first;
-      changes[std::max(spans[branch].first, *std::prev(uses.lower_bound(second)))] -= registers;
-      changes[second] += registers;
+    BitVector live(order.size());
+    for (size_t use : uses)
+      live |= leadingTo(use, born);
+    for (int from = live.find_first(); from >= 0;) {
+      int to = live.find_next_unset(from);
+      changes[from] += registers;
+      changes[to] -= registers;
+      from = live.find_next(to);
     }
+  }
+
+  /// The places from `born` on that can come before `use`. A branch's first arm is not among them,
+  /// if it is in the second.
+  BitVector leadingTo(size_t use, size_t born) {
+    BitVector places(order.size());
+    places.set(born, use);
+    for (Operation *op = order[use]; op; op = op->getParentOp())
+      if (auto branch = dyn_cast_if_present<scf::IfOp>(op->getParentOp());
+          branch && op->getBlock() == branch.elseBlock() && spans[branch].first >= born)
+        places.reset(spans[branch].first, spans[&branch.elseBlock()->front()].first);
+    return places;
   }
 
   TargetAttr target;

@@ -2,12 +2,15 @@
 
 #include "FirstThread.h"
 #include "iron/Analysis/ControlFlow.h"
+#include "iron/Analysis/Halvings.h"
 #include "iron/Analysis/Layouts.h"
 #include "iron/Analysis/RowIndices.h"
 #include "iron/Analysis/SkewedTiles.h"
 
 #include "mlir/IR/Iterators.h"
 #include "llvm/ADT/TypeSwitch.h"
+
+#include <cmath>
 
 using namespace mlir;
 
@@ -68,6 +71,11 @@ bool hasLoop(Region &region) {
   return region.walk([](LoopLikeOpInterface) { return WalkResult::interrupt(); }).wasInterrupted();
 }
 
+/// A `while` round such a loop deals its range out in pieces, which count as the whole, once.
+bool hasCountedLoop(Region &region) {
+  return region.walk([](scf::ForOp) { return WalkResult::interrupt(); }).wasInterrupted();
+}
+
 /// Whether a product is part of a multiply-add.
 bool isFused(Operation *op) {
   while (op->hasOneUse() && isa<ReshapeOp>(*op->user_begin()))
@@ -110,7 +118,7 @@ private:
         countBranch(branch, stretch);
       else if (op.getNumRegions() != 0)
         for (Region &region : op.getRegions())
-          countRepeated(region, stretch, kUncountedTrips);
+          countRepeated(region, stretch, hasCountedLoop(region) ? 1 : kUncountedTrips);
       else if (usual.contains(&op))
         add(&op, stretches[stretch].work);
     }
@@ -190,7 +198,7 @@ private:
         .Case([&](BarrierOp) { ++work.barriers; })
         .Case([&](ShuffleOp) { ++work.shuffles; })
         .Default([&](Operation *) {
-          if (op->hasTrait<OpTrait::Elementwise>() || isa<PackedDotOp>(op))
+          if (op->hasTrait<OpTrait::Elementwise>())
             addArithmetic(op, work);
         });
   }
@@ -198,6 +206,7 @@ private:
   void addArithmetic(Operation *op, Work &work) const {
     Value result = op->getResult(0);
     Type type = getElementTypeOrSelf(result);
+    work.hasPackedDots |= isa<PackedDotOp>(op);
     if (isa<arith::BitcastOp, arith::TruncIOp, arith::ExtUIOp>(op) ||
         (isa<arith::SelectOp>(op) && testsSettings(op->getOperand(0))))
       return;
@@ -244,7 +253,6 @@ private:
       return;
     work.largestLoadBytes = bytes;
     work.rowBytes = bytes / static_cast<double>(tile.getDimSize(0));
-    work.rowsAThread = static_cast<double>(sharesOf(tile).front().held());
   }
 
   void addLoad(Operation *op, Work &work) {
@@ -310,13 +318,15 @@ private:
   }
 
   void addReduction(Value source, Value result, unsigned axis, Work &work) const {
-    work.floats += heldOf(source);
-    if (fragmentsOf(source))
+    work.floats += source.getDefiningOp<PackedDotOp>() ? 0 : heldOf(source);
+    if (fragmentsOf(source)) {
       work.shuffles += heldOf(result) / 2;
-    else
-      work.shuffles +=
-          heldOf(result) * llvm::popcount(static_cast<uint64_t>(
-                               splitAxis(tileType(source), axis, target).shuffledBits));
+      return;
+    }
+    int halvings = static_cast<int>(halvingsTo(result, source, axis, target).size());
+    int bits = llvm::popcount(
+        static_cast<uint64_t>(splitAxis(tileType(source), axis, target).shuffledBits));
+    work.shuffles += heldOf(result) * (std::exp2(halvings) - 1 + bits - halvings);
   }
 
   /// Before shared memory is read, those who wrote it meet. They met before writing it, too.

@@ -28,11 +28,13 @@ struct Work {
   double waits = 0;
   /// How many iterations early its other loads were issued; 0 if it has none.
   double loadDistance = 0;
-  /// Of its largest load: the bytes of a row, and the rows that a thread reads.
-  double rowBytes = HUGE_VAL, rowsAThread = 1;
+  /// Of a row of its largest load.
+  double rowBytes = HUGE_VAL;
   double largestLoadBytes = 0;
   /// Whether some threads have more rows of a load than others, and the rest must be masked.
   bool loadsUnevenly = false;
+  /// Their barriers are for a small operand, and wait for none of the other's loads.
+  bool hasPackedDots = false;
 };
 
 struct Stretch {

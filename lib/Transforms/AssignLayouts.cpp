@@ -10,6 +10,7 @@
 #include "FragmentRegion.h"
 #include "iron/Analysis/ControlFlow.h"
 #include "iron/Analysis/DotChains.h"
+#include "iron/Analysis/Halvings.h"
 #include "iron/Analysis/Layouts.h"
 #include "iron/Analysis/Memory.h"
 #include "iron/Analysis/Regrouping.h"
@@ -135,6 +136,42 @@ bool isDotOperand(Value tile) {
   });
 }
 
+/// Whether all that becomes of `tile` is elementwise work, and then stores.
+bool isEpilogue(Value tile) {
+  SetVector<Value> reached;
+  reached.insert(tile);
+  for (size_t next = 0; next < reached.size(); ++next)
+    for (OpOperand &use : Value(reached[next]).getUses()) {
+      Operation *user = use.getOwner();
+      if (isa<scf::YieldOp>(user) && isa<scf::IfOp>(user->getParentOp()))
+        reached.insert(user->getParentOp()->getResult(use.getOperandNumber()));
+      else if (isElementwise(user) || isa<ExpandDimsOp, SqueezeOp>(user))
+        reached.insert(user->getResult(0));
+      else if (!isa<StoreOp, ScatterOp>(user))
+        return false;
+    }
+  return true;
+}
+
+/// What is worked out from a reduction that goes back into its own source, as a row's peak does.
+DenseMap<Value, ReduceOp> statisticsOf(KernelOp kernel) {
+  DenseMap<Value, ReduceOp> statistics;
+  kernel.walk([&](ReduceOp reduce) {
+    SetVector<Value> reached;
+    reached.insert(reduce);
+    bool goesBack = false;
+    for (size_t next = 0; next < reached.size(); ++next)
+      for (Operation *user : Value(reached[next]).getUsers())
+        if (auto broadcast = dyn_cast<BroadcastOp>(user))
+          goesBack |= broadcast.getType().getShape() == reduce.getSource().getType().getShape();
+        else if (isElementwise(user) || isa<ExpandDimsOp, SqueezeOp>(user))
+          reached.insert(user->getResult(0));
+    for (Value tile : goesBack ? reached.getArrayRef() : ArrayRef<Value>())
+      statistics.try_emplace(tile, reduce);
+  });
+  return statistics;
+}
+
 class LayoutAssigner {
 public:
   LayoutAssigner(KernelOp kernel, SmallVector<Value> tiles)
@@ -163,7 +200,8 @@ public:
       flood(dot);
 
     auto priority = [](Value tile) {
-      return std::tuple(tileType(tile).getNumElements(), isLoaded(tile), isStored(tile),
+      return std::tuple(tile.getDefiningOp<PackedDotOp>() != nullptr,
+                        tileType(tile).getNumElements(), isLoaded(tile), isStored(tile),
                         -tileType(tile).getRank());
     };
     SmallVector<Value> anchors = tiles;
@@ -235,7 +273,7 @@ private:
   /// A tile that is unpacked from narrower ones needs a longer vector than its own elements do, for
   /// those to be loaded whole. This tries each length, and counts the accesses.
   int64_t bestVector(Value tile) {
-    if (!unpacks)
+    if (!unpacks || (!dots.empty() && isEpilogue(tile)))
       return 1;
     int64_t longest = std::min(kernel.getSchedule().getVectorWidth(),
                                2 * (tileType(tile).getNumElements() - 1) / threads);
@@ -278,6 +316,25 @@ private:
     }
   }
 
+  /// A reduction leaves each thread all of its results, unless they are many and nearly final.
+  bool staysWithSource(Operation *op) {
+    auto reduce = dyn_cast<ReduceOp>(op);
+    if (!reduce)
+      return false;
+    RankedTensorType source =
+        reduce.getSource().getType().cloneWithEncoding(layouts[reduce.getSource()]);
+    return enclosingLoop(op) ||
+           halvingsOf(source, reduce.getAxis(), kernel.getTargetAttr()).empty() ||
+           !isEpilogue(reduce);
+  }
+
+  /// A statistic that took the layout of a `user` could be converted there and back.
+  bool awaitsItsSource(Value tile, Value user) const {
+    ReduceOp reduce = statistics.lookup(tile);
+    return reduce && dots.empty() && user.getDefiningOp<BroadcastOp>() &&
+           !layouts.contains(reduce.getSource());
+  }
+
   using Reach = function_ref<void(Value, LayoutAttr)>;
 
   /// The values of one variable take a layout together, so they cannot come to differ.
@@ -302,7 +359,7 @@ private:
       reachWhole(dot.getAcc(), layout);
     } else if (Operation *op = tile.getDefiningOp()) {
       for (OpOperand &operand : op->getOpOperands())
-        if (tiesLayouts(operand))
+        if (tiesLayouts(operand) && !awaitsItsSource(operand.get(), tile))
           reachWhole(operand.get(), operandLayout(op, layout));
     }
     for (OpOperand &use : tile.getUses()) {
@@ -312,7 +369,7 @@ private:
       // A small tile's layout says nothing of a new axis, so larger tiles have their say first.
       else if (auto expand = dyn_cast<ExpandDimsOp>(user))
         expansions.push_back(expand);
-      else if ((tiesLayouts(use) && !isa<BroadcastOp>(user)) || isa<ReduceOp>(user))
+      else if ((tiesLayouts(use) && !isa<BroadcastOp>(user)) || staysWithSource(user))
         reach(user->getResult(0), resultLayout(user, layout));
       else if (isa<ScatterOp, UpdateOp>(user))
         for (Value other : user->getOperands())
@@ -381,6 +438,7 @@ private:
   DotChains chains;
   FragmentRegion region;
   SmallVector<DotOp> dots;
+  DenseMap<Value, ReduceOp> statistics = statisticsOf(kernel);
   bool unpacks = llvm::any_of(tiles, [](Value tile) { return tile.getDefiningOp<ReshapeOp>(); });
   SmallVector<ExpandDimsOp> expansions;
   DenseMap<Value, LayoutAttr> layouts;

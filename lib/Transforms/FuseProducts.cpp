@@ -1,6 +1,8 @@
 #include "iron/Dialect/Emitter.h"
 #include "iron/Transforms/Passes.h"
 
+#include "mlir/IR/Matchers.h"
+
 using namespace mlir;
 
 namespace iron {
@@ -29,8 +31,22 @@ Operation *fuse(Operation *sum) {
   return sum;
 }
 
+void fusePackedDot(arith::AddIOp sum) {
+  for (unsigned side : {1, 0}) {
+    auto dot = sum->getOperand(side).getDefiningOp<PackedDotOp>();
+    if (!dot || !dot->hasOneUse() || !matchPattern(dot.getAcc(), m_Zero()) ||
+        dot->getBlock() != sum->getBlock())
+      continue;
+    dot->moveBefore(sum);
+    dot.getAccMutable().assign(sum->getOperand(1 - side));
+    sum.replaceAllUsesWith(dot.getResult());
+    return sum.erase();
+  }
+}
+
 struct FuseProductsPass : impl::FuseProductsPassBase<FuseProductsPass> {
   void runOnOperation() override {
+    getOperation().walk(fusePackedDot);
     getOperation().walk([](Operation *op) {
       bool isDifference = isa<arith::SubFOp>(op);
       if (!(isDifference || isa<arith::AddFOp>(op)) || !op->getResult(0).getType().isF32() ||

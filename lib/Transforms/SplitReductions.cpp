@@ -1,3 +1,4 @@
+#include "iron/Analysis/Halvings.h"
 #include "iron/Analysis/Layouts.h"
 #include "iron/Dialect/Emitter.h"
 #include "iron/Transforms/Passes.h"
@@ -22,7 +23,33 @@ AxisLayoutAttr nextLevel(AxisLayoutAttr rest) {
                              threads > 1 ? stride : 1, 1, 1);
 }
 
+/// Results that pass through shared memory in any case may be left in whichever lanes suit.
+LogicalResult splitByHalving(ReduceOp reduce, TargetAttr target) {
+  unsigned axis = reduce.getAxis();
+  auto convert = reduce->hasOneUse() ? dyn_cast<ConvertLayoutOp>(*reduce->user_begin()) : nullptr;
+  SmallVector<Halving> steps = halvingsOf(reduce.getSource().getType(), axis, target);
+  if (!convert || steps.empty() || staysInRegisters(convert) || fragmentsOf(convert))
+    return failure();
+  BlockedLayoutAttr layout = steps.back().layout;
+  SmallVector<int64_t> shape(reduce.getSource().getType().getShape());
+  shape[axis] = layout.getAxes()[axis].getThreads();
+  if (shape[axis] > kFanIn)
+    return failure();
+
+  Emitter emit(reduce);
+  auto parts = RankedTensorType::get(shape, convert.getType().getElementType(), layout);
+  Value partial = emit.create<PartialReduceOp>(parts, reduce.getKind(), reduce.getSource(), axis);
+  reduce.getSourceMutable().assign(emit.create<ConvertLayoutOp>(
+      parts.cloneWithEncoding(layoutOf(convert.getType()).insertAxis(axis)), partial));
+  reduce.getResult().setType(convert.getType());
+  convert.replaceAllUsesWith(reduce.getResult());
+  convert.erase();
+  return success();
+}
+
 void split(ReduceOp reduce, TargetAttr target) {
+  if (succeeded(splitByHalving(reduce, target)))
+    return;
   Emitter emit(reduce);
   size_t axis = reduce.getAxis();
   while (!hasNothingToCombine(reduce)) {
@@ -47,7 +74,10 @@ struct SplitReductionsPass : impl::SplitReductionsPassBase<SplitReductionsPass> 
     TargetAttr target = requireTarget(kernel);
     if (!target || failed(requireLayouts(kernel)))
       return signalPassFailure();
-    kernel.walk([&](ReduceOp reduce) { split(reduce, target); });
+    SmallVector<ReduceOp> reductions;
+    kernel.walk([&](ReduceOp reduce) { reductions.push_back(reduce); });
+    for (ReduceOp reduce : reductions)
+      split(reduce, target);
   }
 };
 

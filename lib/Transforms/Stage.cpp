@@ -93,7 +93,7 @@ Operation *firstUserOf(Operation *op) {
   return first ? first : op;
 }
 
-void stageConversion(ConvertLayoutOp convert, int64_t budget) {
+void stageConversion(ConvertLayoutOp convert, int64_t budget, bool readsLate) {
   Emitter emit(convert);
   Type carrier = carrierFor(convert);
   Value source = emit(convert.getSource()).resized(carrier);
@@ -102,7 +102,7 @@ void stageConversion(ConvertLayoutOp convert, int64_t budget) {
                              [&](Value stage, Value window, Value soFar) -> Value {
                                return emit.create<StageReadOp>(to, stage, window, soFar);
                              });
-  if (auto read = moved.getDefiningOp<StageReadOp>(); read && isLine(to)) {
+  if (auto read = moved.getDefiningOp<StageReadOp>(); read && (isLine(to) || readsLate)) {
     read->moveBefore(firstUserOf(convert));
     emit.setInsertionPointAfter(read);
   }
@@ -163,7 +163,7 @@ void shareOldValues(UpdateOp update, KernelOp kernel, int64_t budget) {
     return;
   auto shared = emit.create<ConvertLayoutOp>(old.getType(), old);
   old.replaceAllUsesExcept(shared, shared);
-  stageConversion(shared, budget);
+  stageConversion(shared, budget, /*readsLate=*/false);
 }
 
 ScheduleAttr scheduleOf(DotOp dot) { return dot->getParentOfType<KernelOp>().getSchedule(); }
@@ -258,9 +258,12 @@ struct StagePass : impl::StagePassBase<StagePass> {
       if (stagesEarly(dot))
         loadAtFirstReduction(dot, written);
     });
+    // The parts of a packed dot's operand are all written before any is read, and share a barrier.
+    bool hasPackedDots =
+        kernel.walk([](PackedDotOp) { return WalkResult::interrupt(); }).wasInterrupted();
     kernel.walk([&](ConvertLayoutOp convert) {
       if (!staysInRegisters(convert))
-        stageConversion(convert, budget);
+        stageConversion(convert, budget, hasPackedDots);
     });
     kernel.walk([&](UpdateOp update) { shareOldValues(update, kernel, budget); });
     kernel.walk([&](TakeOp take) {

@@ -79,7 +79,6 @@ from ._language.tables import constant
 from ._language.threads import (
     barrier,
     lsize,
-    packed_dot,
     reduce_max,
     reduce_min,
     reduce_prod,
@@ -96,7 +95,7 @@ from ._language.threads import (
     thread_grid,
     tid,
 )
-from ._language.wide_products import mul_hi
+from ._language.wide_products import mul_hi, packed_dot
 from ._runtime.array import Array, asarray
 
 __all__ = [

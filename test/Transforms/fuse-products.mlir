@@ -21,6 +21,18 @@ iron.kernel @fused() {
   %rest = arith.subf %r, %less : f32
 }
 
+// CHECK-LABEL: @packed
+// CHECK: %[[FIRST:.*]] = iron.packed_dot %[[A:.*]], %[[A]], %[[A]]
+// CHECK-NEXT: iron.packed_dot %[[A]], %[[A]], %[[FIRST]]
+// CHECK-NOT: arith.addi
+iron.kernel @packed() {
+  %a = iron.argument "a" : i32
+  %zero = arith.constant 0 : i32
+  %first = iron.packed_dot %a, %a, %a
+  %second = iron.packed_dot %a, %a, %zero
+  %sum = arith.addi %first, %second : i32
+}
+
 // CHECK-LABEL: @apart
 // CHECK-NOT: math.fma
 // CHECK: arith.subf {{.*}} {iron.exact}

@@ -48,3 +48,18 @@ iron.kernel @one_element(scalar "v" %v: i32) attributes {target = #plain, workgr
   %t = iron.splat %v : tensor<1xi32, #iron.blocked<<lanes 256 by 1>>>
   %least = iron.reduce min %t along 0 : tensor<1xi32, #iron.blocked<<lanes 256 by 1>>> -> i32
 }
+
+// Sixteen results go to a lane each, and then straight to the layout that their user wants.
+// CHECK-LABEL: @dealt_to_lanes
+// CHECK: %[[PARTS:.*]] = iron.partial_reduce add {{.*}} -> tensor<16x4xi32, #iron.blocked<<lanes 16 by 1>, <lanes 4 by 32>>>
+// CHECK-NEXT: %[[OWN:.*]] = iron.convert_layout %[[PARTS]] {{.*}} #iron.blocked<<vector 2, lanes 8 by 1>, <>>>
+// CHECK-NEXT: iron.reduce add %[[OWN]]
+// CHECK-NOT: iron.convert_layout
+!rows = tensor<16x128xi32, #iron.blocked<<>, <lanes 128 by 1>>>
+iron.kernel @dealt_to_lanes(scalar "v" %v: i32)
+    attributes {target = #shuffles, workgroup_size = 128} {
+  %t = iron.splat %v : !rows
+  %sums = iron.reduce add %t along 1 : !rows -> tensor<16xi32, #iron.blocked<<>>>
+  %dealt = iron.convert_layout %sums
+      : tensor<16xi32, #iron.blocked<<>>> -> tensor<16xi32, #iron.blocked<<vector 2, lanes 8 by 1>>>
+}

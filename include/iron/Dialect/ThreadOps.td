@@ -124,16 +124,17 @@ def Iron_ShuffleOp : Iron_Op<"shuffle", [AllTypesMatch<["value", "result"]>]> {
   let assemblyFormat = "$value (`xor` $is_xor^)? `from` $lane attr-dict `:` type($value)";
 }
 
-def Iron_PackedDotOp : Iron_Op<"packed_dot", [Pure]> {
-  let summary = "the dot product of two words of four signed bytes, added to `acc`";
+def Iron_PackedDotOp : Iron_Op<"packed_dot", [Pure, Elementwise, SameOperandsAndResultType]> {
+  let summary = "the dot product of two words of four signed bytes, added to `acc`, elementwise";
   let description = [{
     ```mlir
     %sum = iron.packed_dot %a, %b, %acc
+    %sums = iron.packed_dot %left, %right, %zeros : tensor<64xi32>
     ```
   }];
-  let arguments = (ins I32:$lhs, I32:$rhs, I32:$acc);
-  let results = (outs I32:$result);
-  let assemblyFormat = "$lhs `,` $rhs `,` $acc attr-dict";
+  let arguments = (ins Iron_Index:$lhs, Iron_Index:$rhs, Iron_Index:$acc);
+  let results = (outs Iron_Index:$result);
+  let assemblyFormat = "$lhs `,` $rhs `,` $acc attr-dict `` custom<TileType>(type($result))";
 }
 
 def Iron_UnpackHalfOp : Iron_Op<"unpack_half", [Pure]> {

@@ -164,6 +164,9 @@ def SplitReductionsPass : KernelPass<"iron-split-reductions"> {
   let description = [{
     Each level of the tree is an `iron.partial_reduce`, and a layout conversion that hands its results
     to fewer threads. No thread reads more than 16 results at a level.
+
+    If a thread has four results or more, and they are converted to another layout anyway, lanes deal
+    them out as they combine them. That takes about one shuffle for each result, and not five.
   }];
 }
 
@@ -284,7 +287,7 @@ def FuseProductsPass : KernelPass<"iron-fuse-products"> {
   let summary = "Make a multiply-add of each f32 product that is only added";
   let description = [{
     NVIDIA's driver fuses nothing itself in a module that asks for exact rounding. Ops that are marked
-    `iron.exact` are not fused.
+    `iron.exact` are not fused. An `iron.packed_dot` takes over the sum that it goes into as well.
 
     Each difference then becomes `iron.exact`. Mesa would otherwise turn `x - a - b` into
     `x - (a + b)`, and lose the digits that the author's order keeps.

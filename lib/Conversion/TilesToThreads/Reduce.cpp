@@ -2,6 +2,7 @@
 // subgroup that share that axis.
 
 #include "Distributor.h"
+#include "iron/Analysis/Halvings.h"
 
 using namespace mlir;
 
@@ -19,7 +20,7 @@ Num combineAll(Emitter &emit, Combine kind, ArrayRef<Value> elements) {
 bool isProduct(Value tile) {
   while (auto reshape = tile.getDefiningOp<ReshapeOp>())
     tile = reshape.getSource();
-  return tile.getDefiningOp<arith::MulFOp>();
+  return isa_and_nonnull<arith::MulFOp, PackedDotOp>(tile.getDefiningOp());
 }
 
 /// A sum in order, each step of which a driver can fuse with a product.
@@ -31,8 +32,8 @@ Num chain(Emitter &emit, ArrayRef<Value> terms) {
 }
 
 /// Gives an array for a tile of type `kept`, of which each thread holds one place along `axis`.
-Value reduceInto(Distributor &state, Combine kind, Value source, unsigned axis,
-                 RankedTensorType kept) {
+Value reduceInThreads(Distributor &state, Combine kind, Value source, unsigned axis,
+                      RankedTensorType kept) {
   Emitter &emit = state.emit;
   Share from = state.shareOf(source), to = state.shareOf(kept);
   Value results = to.allocate();
@@ -64,10 +65,47 @@ Value reduceInto(Distributor &state, Combine kind, Value source, unsigned axis,
       result = emit(result).combine(kind, emit(element).where(counts, identity));
     to.write(results, target, partial);
   });
+  return results;
+}
 
-  int64_t bits = splitAxis(tileType(source), axis, state.kernel.getTargetAttr()).shuffledBits;
-  if (bits == 0)
+/// Gives an array for `to`, from one that is twice as long.
+Value halve(Emitter &emit, Combine kind, const Reader &from, const Share &to, const Halving &step) {
+  Num keepsEven = (emit.make<ThreadIdOp>() & step.laneBit).equals(0);
+  Value results = to.allocate();
+  to.fill(results, [&](const Run &run) {
+    auto half = [&](int64_t parity) {
+      Run wider = run;
+      wider.start[step.axis].repeat = run.start[step.axis].repeat * 2 + parity;
+      return from(wider);
+    };
+    Elements evens = half(0), odds = half(1), kept;
+    for (auto [even, odd] : llvm::zip(evens, odds)) {
+      Num given = emit(odd).where(keepsEven, even);
+      Num taken = emit.make<ShuffleOp>(given, emit.i32(step.laneBit), true);
+      kept.push_back(emit(even).where(keepsEven, odd).combine(kind, taken));
+    }
+    return kept;
+  });
+  return results;
+}
+
+/// As `reduceInThreads`, and then across lanes. `steps` lead to the layout of `kept`.
+Value reduceInto(Distributor &state, Combine kind, Value source, unsigned axis,
+                 RankedTensorType kept, ArrayRef<Halving> steps = {}) {
+  Emitter &emit = state.emit;
+  auto [bits, rest] = splitAxis(tileType(source), axis, state.kernel.getTargetAttr());
+  if (!steps.empty())
+    kept = kept.cloneWithEncoding(layoutOf(source).withAxis(axis, rest));
+  Value results = reduceInThreads(state, kind, source, axis, kept);
+  for (const Halving &step : steps) {
+    Reader from = state.shareOf(kept).readerOf(results);
+    kept = kept.cloneWithEncoding(step.layout);
+    results = halve(emit, kind, from, state.shareOf(kept), step);
+    bits -= step.laneBit;
+  }
+  if (bits == 0 || tileType(source).getDimSize(axis) == 1)
     return results;
+  Share to = state.shareOf(kept);
   to.fill(results, [&](const Run &run) {
     Elements partial = to.read(results, run);
     for (int64_t mask = 1; mask <= bits; mask *= 2)
@@ -105,7 +143,10 @@ void reduceFragments(Distributor &state, ReduceOp op) {
 } // namespace
 
 void distribute(Distributor &state, PartialReduceOp op) {
-  state.define(op, reduceInto(state, op.getKind(), op.getSource(), op.getAxis(), tileType(op)));
+  SmallVector<Halving> steps =
+      halvingsTo(op, op.getSource(), op.getAxis(), state.kernel.getTargetAttr());
+  state.define(op,
+               reduceInto(state, op.getKind(), op.getSource(), op.getAxis(), tileType(op), steps));
 }
 
 void distribute(Distributor &state, ReduceOp op) {

@@ -79,10 +79,10 @@ Moves::Moves(ArrayRef<rt::ValueMap> tunings) : tunings(tunings) {
 
 Config Moves::startFrom(Config config, KernelOp planned, const Machine &machine) {
   // Each load's branch for the tensor's interior cuts a loop's body, which costs more than checks
-  // do once there are several, as with a quantised format's planes.
-  constexpr int kManyLoads = 3;
+  // do once there are several, as with a quantised format's planes. Dots bear it least.
   planned.walk([&](scf::ForOp loop) {
-    if (llvm::hasNItemsOrMore(loop.getOps<LoadOp>(), kManyLoads))
+    bool hasDots = !loop.getOps<DotOp>().empty() || !loop.getOps<PackedDotOp>().empty();
+    if (llvm::hasNItemsOrMore(loop.getOps<LoadOp>(), hasDots ? 3 : 4))
       config.schedule["predicate_limit"] = kAlwaysPredicate;
   });
   if (machine.unrollLimit != 0)

@@ -77,6 +77,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "erfinv": np.vectorize(_erfinv, otypes=[np.float64]),
     "fma": lambda x, y, z: x * y + z,
     "mul_hi": lambda x, y: np.multiply(x, y, dtype=f"{x.dtype.kind}8") >> 32,
+    "packed_dot": lambda x, y, z: z + sum((x << n >> 24) * (y << n >> 24) for n in (0, 8, 16, 24)),
     "power": _power,
     "rsqrt": lambda x: 1 / np.sqrt(x),
     "sigmoid": lambda x: 1 / (1 + np.exp(-x)),

@@ -211,10 +211,6 @@ class NumpyBuilder(Builder):
         if (index := array._handle.access("writes", _ints(indices), self._thread)) is not None:
             array._handle.data[index] = value._handle
 
-    def packed_dot(self, left: Tile, right: Tile, acc: Tile) -> Tile:
-        first, second = (t._handle.reshape(1).view(np.int8).astype(np.int32) for t in (left, right))
-        return known(acc._handle + first @ second, i32)
-
     def workgroup_reduce(self, function: Combiner, value: Tile) -> Tile:
         number, everyone = self._thread.number, range(self._group.size)
         sums = self._group.meet(

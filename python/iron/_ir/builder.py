@@ -149,6 +149,8 @@ class IRBuilder(LaunchOps, TensorOps, ThreadOps):
             case "mul_hi", _:
                 sign = {"is_signed": "unit"} if kind == "int" else {}
                 return self._tile("iron.mul_high", operands, first.dtype, first.shape, **sign)
+            case "packed_dot", _:
+                return self._tile("iron.packed_dot", operands, first.dtype, first.shape)
             case "sign", _:
                 return maths.sign(first)
             case "floor_divide", "float":

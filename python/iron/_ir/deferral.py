@@ -20,6 +20,7 @@ _ELEMENTWISE = (
     "iron.exact",
     "iron.mod",
     "iron.mul_high",
+    "iron.packed_dot",
     "iron.sigmoid",
 )
 _IN_REGISTERS = (

@@ -51,9 +51,6 @@ class ThreadOps(IRWriter):
 
         self._guarded(is_inside, write)
 
-    def packed_dot(self, left: Tile, right: Tile, acc: Tile) -> Tile:
-        return self._tile("iron.packed_dot", [left, right, acc], i32, ())
-
     def workgroup_reduce(self, function: Combiner, value: Tile) -> Tile:
         return self._collective("iron.workgroup_reduce", function, value)
 

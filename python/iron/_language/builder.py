@@ -184,8 +184,8 @@ class Builder(ABC):
         """Applies a function, under NumPy's name, to operands of the result's dtype.
 
         The count of a `left_shift` or `right_shift` is from 0 to one less than the width.
-        `isnan` and `isinf` give bool. NumPy lacks `rsqrt`, `fma`, `erf`, `erfinv`, `sigmoid`
-        and `mul_hi`, which is for 32-bit integers.
+        `isnan` and `isinf` give bool. NumPy lacks `rsqrt`, `fma`, `erf`, `erfinv`, `sigmoid`,
+        `mul_hi`, which is for 32-bit integers, and `packed_dot`, which is for i32.
         """
 
     @abstractmethod
@@ -251,10 +251,6 @@ class Builder(ABC):
     @abstractmethod
     def write(self, array: LocalArray, indices: Sequence[Tile], value: Tile) -> None:
         """There is one index an axis. If any is outside its axis, nothing is written."""
-
-    @abstractmethod
-    def packed_dot(self, left: Tile, right: Tile, acc: Tile) -> Tile:
-        """`acc` plus the dot product of the four signed bytes of each operand. All are i32."""
 
     @abstractmethod
     def workgroup_reduce(self, function: Combiner, value: Tile) -> Tile:

@@ -10,7 +10,7 @@ from .._core.errors import CompileError
 from .builder import Builder, Combiner, builder
 from .grid import as_extents
 from .maths import cdiv, maximum
-from .promotion import as_constant_int, as_index, as_operand, as_tile, convert, fits, widened
+from .promotion import as_constant_int, as_index, as_tile, convert, widened
 from .values import Operand, Tile, describe
 
 _MAX_THREADS = 1024
@@ -153,24 +153,6 @@ def simd_shuffle_xor(x: Operand, mask: Tile | int) -> Tile:
 def simd_broadcast(x: Operand, lane: Tile | int = 0) -> Tile:
     """The `x` of a lane, modulo the width. Each thread may name its own."""
     return _shuffle("simd_broadcast", x, lane, xor=False)
-
-
-def packed_dot(a: Operand, b: Operand, acc: Operand = 0) -> Tile:
-    """`acc` plus the dot product of the four signed bytes in each of two 32-bit integers."""
-    current = need_threads("packed_dot")
-    return current.packed_dot(_as_word(a), _as_word(b), _as_word(acc))
-
-
-def _as_word(value: object) -> Tile:
-    word = as_operand(value)
-    if isinstance(word, int):
-        word = convert(word, u32 if fits(word, u32) else i32)
-    if not isinstance(word, Tile) or word.shape or word.dtype not in (i32, u32):
-        raise CompileError(
-            f"iron.packed_dot takes i32 or u32 scalars, not {describe(word)}",
-            "pack four bytes with v.view(iron.i32)[0]",
-        )
-    return convert(word, i32)
 
 
 def _combine(

@@ -1,12 +1,12 @@
-"""The half of an integer product that `*` drops."""
+"""Integer products that `*` cannot give."""
 
 from .._core.dtypes import i32, u32, u64
 from .._core.errors import CompileError
 from .builder import builder
 from .maths import where
-from .promotion import as_operand, common_dtype, convert
+from .promotion import as_operand, common_dtype, convert, fits
 from .shapes import unify
-from .values import Operand, Tile
+from .values import Operand, Tile, describe
 
 
 def mul_hi(x: Operand, y: Operand) -> Tile:
@@ -36,3 +36,20 @@ def _by_halves(x: Tile, y: Tile) -> Tile:
     first = (x >> 32) * (y & low) + ((x & low) * (y & low) >> 32)
     second = (x & low) * (y >> 32) + (first & low)
     return (x >> 32) * (y >> 32) + (first >> 32) + (second >> 32)
+
+
+def packed_dot(a: Operand, b: Operand, acc: Operand = 0) -> Tile:
+    """`acc` plus the dot product of the four signed bytes in each of two 32-bit integers."""
+    return builder().elementwise("packed_dot", *unify(i32, *map(_as_words, (a, b, acc))))
+
+
+def _as_words(value: object) -> Tile:
+    words = as_operand(value)
+    if isinstance(words, int):
+        words = convert(words, u32 if fits(words, u32) else i32)
+    if not isinstance(words, Tile) or words.dtype not in (i32, u32):
+        raise CompileError(
+            f"iron.packed_dot takes i32 or u32 values, not {describe(words)}",
+            "pack each four bytes with .view(iron.i32)",
+        )
+    return convert(words, i32)

@@ -97,7 +97,7 @@ THREAD_SLIPS = [
     ("s = iron.grid(M); s = «iron.thread_grid(N)»", "declared its grid already"),
     ("s = «iron.reduce_sum(t)»", "takes one value from each thread"),
     ("s = «iron.simd_broadcast(n, 0.5)»", "a lane must be an integer"),
-    ("s = «iron.packed_dot(i, n)»", "takes i32 or u32 scalars"),
+    ("s = «iron.packed_dot(t, n)»", "takes i32 or u32 values"),
     ("s = «iron.threadgroup_alloc(N)»", "must be known at compile time"),
     ("s = «iron.private_alloc(10**9)»", "a private array has at most 16384 bytes"),
     ("s = «iron.private_alloc(())»", "one or more sizes"),

@@ -109,3 +109,30 @@ def test_reductions_of_short_vectors(lane, rng):
     for function in (sums, places, running):
         check_twins(function, small(rng, (2, 3, 5), f32), threads=1)
     lane.assert_ran()
+
+
+@spread(
+    "kind, dtype, shape, threads",
+    [
+        ("sum", i32, (2, 16, 256), 64),
+        ("max", f32, (3, 12, 128), 32),
+        ("min", i64, (1, 32, 64), 128),
+        ("sum", f32, (4, 8, 200), 64),
+    ],
+    lanes=(SUBGROUP, NARROW, WIDE, UNROLLED[1]),
+)
+def test_many_results_that_are_only_stored_are_dealt_to_lanes(
+    lane, kind, dtype, shape, threads, rng
+):
+    (A, B, C), function = shape, getattr(iron, kind)
+
+    @iron.kernel
+    def reduce(x: iron.In[dtype, A, B, C], y: iron.Out[dtype, A, B]):
+        first = iron.grid(1)
+        iron.store(y, (first, 0), function(iron.load(x, (first, 0, 0), shape), axis=2) + 1)
+
+    x = rng.integers(-99, 99, shape).astype(dtype.numpy)
+    if kind == "max":
+        x[1, 5, 77] = np.nan
+    result = reduce._override({"threads": threads})(x)
+    np.testing.assert_array_equal(result, getattr(x, kind)(axis=2) + 1)

@@ -83,6 +83,19 @@ def test_short_vectors_and_the_packed_dot(lane, rng):
     lane.assert_ran()
 
 
+@on(PLAIN, FLOOR)
+def test_the_packed_dot_of_tiles(lane, rng):
+    @iron.kernel
+    def dots(x: iron.In[i8, M, 64], w: iron.In[u32, 16], y: iron.Out[i32, M]):
+        row = iron.grid(iron.cdiv(M, 8)) * 8
+        words = iron.load(x, (row, 0), (8, 64)).view(i32)
+        iron.store(y, row, iron.packed_dot(words, iron.load(w, 0, 16), 1).sum(axis=1))
+
+    x, w = random(rng, (37, 64), i8), random(rng, 64, i8)
+    np.testing.assert_array_equal(dots(x, w.view(np.uint32)), x.astype(np.int32) @ w + 16)
+    lane.assert_ran(reduces=True)
+
+
 ATOMICS = {
     "add": np.add,
     "min": np.minimum,
