@@ -7,11 +7,13 @@ import pytest
 import iron
 from iron._runtime.launch import Bundle, last_variant
 from iron.ops import attention, paged_attention
-from iron.ops._attention.skipping import most_runs, next_run, outline_mask
+from iron.ops._attention.skipping import next_run, outline_mask
 from lanes import COOPMAT, FLOOR, PLAIN, SUBGROUP, spread
 from library import BF16, F16, F32, normal, steps
 from programs import build_source
 from test_attention import FEW, HEADS, MANY, OUTLINED, ROWS, TILES, assert_close, exact, inputs
+
+COPIED = ["copy_cache", "copy_cache", *TILES]
 
 
 def cache_of(rng, kind, *shape):
@@ -74,11 +76,24 @@ def test_scores_are_capped_and_biased_and_share_with_sinks(lane, dtype, sizes, g
         assert_close(result, exact(q, k, v, causal=True, softcap=softcap, **known), dtype)
 
 
+@spread("softcap", [(0.01,), (-30.0,), (1e9,)], lanes=(COOPMAT, FLOOR, PLAIN))
+def test_a_cap_alone_is_right_at_any_score(lane, softcap, rng):
+    q, k, v = inputs(rng, F32, 1, 2, 1, 40, 70, 16)
+    q[0, 0, :8] *= F32(10.0 ** np.arange(-3, 29, 4))[:, None] if softcap < 1e9 else 1
+    k[0, 0, -1, 0] = np.nan
+    sinks = F32([0, 2])
+    result = attention(q, k, v, causal=True, softcap=softcap, sinks=sinks)
+    assert steps() == TILES and np.isnan(result[0, :, -1]).all()
+    wanted = exact(q, np.nan_to_num(k), v, causal=True, softcap=softcap, sinks=sinks)
+    assert_close(result[:, :, :-1], wanted[:, :, :-1], F32)
+
+
 @spread(
     "dtype, kinds, sizes, kernels",
     [
         (F32, (F16, BF16), (1, 2, 1, 40, 50, 16), TILES),
         (BF16, (F32, "Q5_1"), (2, 2, 2, 1, 50, 96), ROWS),
+        (F16, ("Q8_0", F16), (2, 8, 1, 70, 90, 96), COPIED[1:]),
     ],
     lanes=(PLAIN, SUBGROUP),
 )
@@ -107,7 +122,12 @@ def test_fast_queries_of_any_size_meet_the_cache_in_f16(lane, kind, queries, key
 
 @spread(
     "kind, queries, page, kernels",
-    [(F16, 150, 16, TILES), ("Q8_0", 3, 1, HEADS + FEW)],
+    [
+        (F16, 150, 16, TILES),
+        ("Q8_0", 3, 1, HEADS + FEW),
+        (F16, 256, 16, COPIED),
+        ("Q4_0", 256, 4, COPIED),
+    ],
     lanes=(SUBGROUP, FLOOR, PLAIN),
 )
 def test_pages_are_read_as_one_row(lane, kind, queries, page, kernels, rng):
@@ -162,7 +182,7 @@ def visit_tiles(
     """Adds 1 for a tile of 64 by 64 that is taken without the mask, and 10 for one with it."""
     row, done = iron.grid(ROWS_OF_CELLS // 2), 0
     cells = outline[2 * row :], 2, 0
-    for _ in range(most_runs(cells, 0, keys, 64)):
+    while done < keys:
         plain, masked, done = next_run(cells, done, keys, 64)
         for bounds, mark in (plain, 1), (masked, 10):
             for start in range(*bounds, 64):

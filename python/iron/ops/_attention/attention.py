@@ -15,6 +15,7 @@ from .paging import capacity, require_pages
 from .scoring import SINK
 from .sizes import DV, KEY, VALUE, WIDEST_TILE, D
 from .skipping import CELL, KEYS_A_WORD, MB, MH, MQ, outline_mask
+from .unpaging import plain_copy
 
 B, H, HK, LQ, LK, LB, BOUNDS, POOL, PAGE, PAGES = iron.dims(
     "B H HK LQ LK LB BOUNDS POOL PAGE PAGES"
@@ -23,6 +24,8 @@ B, H, HK, LQ, LK, LB, BOUNDS, POOL, PAGE, PAGES = iron.dims(
 _FEW_QUERIES = 32
 _SHORT_CACHE = 40_000
 """One workgroup reads this many elements of keys in the time that a second launch would take."""
+_ROWS_TO_COPY, _MOST_COPIED = 512, 2**24
+"""The queries that must share each key for a copy to pay, and the most elements of one."""
 _FLOOR_BINDINGS = 8
 
 type _Call = tuple[tuple[Any, ...], tuple[Any, ...], tuple[Any, ...]]
@@ -71,11 +74,33 @@ def _capacity(call: _Call) -> Any:
 
 
 @iron.func
+def _is_worth_copying(call: _Call) -> bool:
+    (_, k, v, _), _, (_, pages, _, _) = call
+    if pages is None and not is_quantised(k) and not is_quantised(v):
+        return False
+    most_keys = _MOST_COPIED // max(B * HK, 1) // max(D, DV)
+    return H // max(HK, 1) * LQ >= _ROWS_TO_COPY and _capacity(call) <= most_keys
+
+
+@iron.func
+def _on_plain_copies(call: _Call) -> _Call:
+    (q, k, v, mask), scalars, (kv_len, pages, mask_scales, slopes) = call
+    halved = _is_halved(q, k, v)
+    if pages is not None or is_quantised(k):
+        k = plain_copy(k, kv_len, pages, halved)
+    if pages is not None or is_quantised(v):
+        v = plain_copy(v, kv_len, pages, halved)
+    return (q, k, v, mask), scalars, (kv_len, None, mask_scales, slopes)
+
+
+@iron.func
 def _attend(call: _Call, sinks: Tensor | None, out: Tensor, workgroups: int) -> None:
     keys = _capacity(call)
     has_few_tiles = 4 * B * H * iron.cdiv(LQ, 64) <= workgroups
     if LQ <= _FEW_QUERIES or (has_few_tiles and keys >= 4 * LQ):
         _by_parts(call, sinks, out, workgroups)
+    elif _is_worth_copying(call):
+        _by_tiles(_on_plain_copies(call), (sinks, None, None), out)
     else:
         _by_tiles(call, (sinks, None, None), out)
 

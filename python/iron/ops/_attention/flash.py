@@ -24,12 +24,13 @@ from .scoring import (
     Scoring,
     Softmax,
     capped,
-    only_scales,
+    in_caps,
+    size_of,
     with_alibi,
     with_terms,
 )
 from .sizes import operand_dtype, value_width
-from .skipping import Outline, most_runs, next_run
+from .skipping import Outline, next_run
 
 _GUARDED_KEYS = 16
 """More at a time would take registers from the first sweep."""
@@ -78,12 +79,15 @@ def _sweep(
     queries = None if outline is not None else held(q, rows, k, excess)
     # Where they can be, scores are scaled only after they lose their peak, so the scale is kept
     # positive. Scaling the peak too would save a step, but its rounding spoils large scores.
-    is_late = mask is None and queries is not None and only_scales(scoring)
+    cap, has_terms = scoring[1], mask is not None or scoring[3] is not None
+    is_late = not has_terms and cap is None and queries is not None
     if is_late and scale < 0:
         queries = -queries
     if excess is not None:
         scale = scale * two_to_the(excess)
     late_scale: Any = iron.maximum(abs(scale), 1e-30) if is_late else 1.0
+    if not has_terms and cap is not None:
+        late_scale = size_of(cap)
     factors = excess, None if is_late else scale, late_scale * LOG2_E
     fixed = operands, sight, scoring, factors, is_guarded
     peak, total = iron.full((BM, 1), LOWEST), iron.zeros((BM, 1))
@@ -93,7 +97,7 @@ def _sweep(
         peak, total, acc = _steps((peak, total, acc), queries, (low, high, BN), True, fixed)
     else:
         done, few = low, max(BN // 2, min(BN, _GUARDED_KEYS))  # A mask takes registers too.
-        for _ in range(most_runs(outline, low, high, BN)):
+        while done < high:
             plain, masked, done = next_run(outline, done, high, BN)
             for keys, is_masked in ((*plain, BN), False), ((*masked, few), True):
                 if keys[0] < keys[1]:
@@ -132,7 +136,9 @@ def _step(
         scores = wide_products(q, rows, k, start, BN, excess)
     else:
         scores = iron.dot(queries, read(k, (start, 0), (BN, queries.shape[1]), queries.dtype).T)
-    if scale is not None:
+    if mask is None and scoring[3] is None and scoring[1] is not None:
+        scores = in_caps(scores, scale, scoring[1])
+    elif scale is not None:
         scores = capped(scores, scale, scoring[1])
         scores = with_alibi(scores, scoring, rows[1], rows[2], start + iron.arange(BN)[None, :])
     if mask is not None and is_masked:

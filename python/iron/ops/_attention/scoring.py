@@ -12,8 +12,8 @@ LOWEST = -3.4028234663852886e38
 LOG2_E = math.log2(math.e)
 
 _NO_CAP = 2.0**64
-_SMALL_CAP = 64.0
-"""Up to here, the cancellation in a plain tanh moves a score by about 1e-5 at most."""
+_SINH = (3.54867878e-06, 1.92209885e-04, 8.3477941e-03, 0.166658867, 1.0)
+"""sinh(x) / x in powers of x², fitted so that tanh is within 9e-7 of itself."""
 
 type Softmax = tuple[Tile, Tile, Tile]
 """For each row: the result, the peak score, and the total weight below that peak."""
@@ -23,19 +23,31 @@ type Scoring = tuple[Tile, Tile | None, Tensor | None, Tensor | None, Tile]
 
 
 @iron.func
-def only_scales(scoring: Scoring) -> bool:
-    return scoring[1] is None and scoring[3] is None
+def _tanh(x: Tile) -> Tile:
+    """As sinh over cosh. The exponential and the division of `iron.tanh` would double the time."""
+    square = x * x
+    series = square * _SINH[0] + _SINH[1]
+    for coefficient in _SINH[2:]:
+        series = series * square + coefficient
+    sinh, sign = x * series, (x.view(iron.u32) & 0x80000000 | 0x3F800000).view(iron.f32)
+    return iron.where(square > 81, sign, sinh * iron.rsqrt(sinh * sinh + 1))
+
+
+@iron.func
+def size_of(cap: Tile) -> Tile:
+    """A cap of 0 is none."""
+    return iron.where(cap == 0, _NO_CAP, iron.minimum(abs(cap), _NO_CAP))
+
+
+@iron.func
+def in_caps(products: Tile, scale: Tile, cap: Tile) -> Tile:
+    """The capped scores, over the cap's size."""
+    return _tanh(products * (scale / size_of(cap)))
 
 
 @iron.func
 def capped(products: Tile, scale: Tile, cap: Tile | None) -> Tile:
-    """A cap of 0 is none."""
-    if cap is None:
-        return products * scale
-    cap = iron.where(cap == 0, _NO_CAP, iron.minimum(abs(cap), _NO_CAP))
-    if cap <= _SMALL_CAP:
-        return cap - 2 * cap / (iron.exp2(products * (2 * LOG2_E * scale / cap)) + 1)
-    return cap * iron.tanh(products * (scale / cap))
+    return products * scale if cap is None else size_of(cap) * in_caps(products, scale, cap)
 
 
 @iron.func

@@ -54,19 +54,11 @@ def _as_word(flags: Tile, mask: Tensor) -> Tile:
 
 
 @iron.func
-def most_runs(outline: Outline, low: Tile, high: Tile, step: int) -> Tile | int:
-    """For a `for` over them. The cost model would take a `while` for several times all the keys."""
-    return 1 if _end_of(outline, "plain", low, high) >= high else iron.cdiv(high - low, step)
-
-
-@iron.func
 def next_run(outline: Outline, low: Tile, high: Tile, step: int) -> tuple[Any, Any, Tile]:
     """The bounds of the next tiles that need no mask and of those after them that do, and the end.
 
     Either may be none, but not both, unless every key from `low` on is hidden.
     """
-    if low >= high:
-        return (0, 0), (0, 0), low
     shown = _end_of(outline, "hidden", low, high)
     start = (shown + (0 if shown < high else step)) // step * step
     changed = _end_of(outline, "plain", start, high)
