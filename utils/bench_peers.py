@@ -25,7 +25,7 @@ from peers.generated import generated_rows
 from peers.ggml import find_libraries
 from peers.on_ggml import GgmlProcess
 from peers.problem import Problem
-from peers.rows import GGML_PATHS, NOTE, PEERS, RECORDED_WITH, TABLE, Row
+from peers.rows import FORMAT_ROWS, GGML_PATHS, NOTE, PEERS, RECORDED_WITH, TABLE, Row
 
 type Record = dict[str, Any]
 
@@ -40,6 +40,7 @@ def parse_options() -> argparse.Namespace:
         "-k", "--filter", action="append", metavar="NAME", help="a pattern, or part of a row's name"
     )
     add("--seed", type=int, help="draw other rows from real models' shapes, in place of the table")
+    add("--formats", action="store_true", help="every GGUF type, at 1 row and at 512, instead")
     add("--ggml", type=Path, metavar="FOLDER", help="where ggml's packages were unpacked")
     add("--no-cuda", action="store_true", help="leave PyTorch out")
     add("--cliffs", action="store_true", help="sweep M from 1 to 4,096 at N=14336, K=4096 instead")
@@ -50,12 +51,16 @@ def parse_options() -> argparse.Namespace:
         options.filter or options.ggml or options.chart or options.seed is not None
     ):
         parser.error("--cliffs times Iron alone, and has no rows to filter")
+    if options.formats and (options.cliffs or options.seed is not None):
+        parser.error("--formats has rows of its own")
     options.rotated_bytes = ROTATED_BYTES / options.shrink**2
     return options
 
 
 def chosen_rows(options: argparse.Namespace) -> list[Row]:
-    table = TABLE if options.seed is None else generated_rows(options.seed)
+    table = FORMAT_ROWS if options.formats else TABLE
+    if options.seed is not None:
+        table = generated_rows(options.seed)
     names = [row.name for row in table]
     kept = {name for each in options.filter or "*" for name in sources.matching(names, each, "row")}
     rows = [row for row in table if row.name in kept]

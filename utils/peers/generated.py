@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from random import Random
 
-from .blocks import FORMATS
+from .blocks import COMMON, FORMATS
 from .rows import MOST_GEMV_ROWS, Experts, Filter, Heads, Row
 
 
@@ -83,7 +83,7 @@ def _depth(rng: Random, size: int, dtype: str) -> int:
 
 def _product(rows: tuple[int, int], rng: Random) -> Row:
     model, m = _transformer(rng), _between(rng, *rows)
-    dtype = rng.choice(["f16", "f16", "bf16", *FORMATS])
+    dtype = rng.choice(["f16", "f16", "bf16", *COMMON])
     hidden, wide, heads = model.hidden, model.feed_forward, model.heads
     layers = [(wide, hidden), (hidden, wide), (hidden, hidden), (heads.keys * heads.size, hidden)]
     if m == 1 and dtype in FORMATS:
@@ -94,7 +94,7 @@ def _product(rows: tuple[int, int], rng: Random) -> Row:
 
 
 def _experts(tokens: tuple[int, int], rng: Random) -> Row:
-    (n, k, experts), dtype = rng.choice([*MIXTURES.values()]), rng.choice([*FORMATS])
+    (n, k, experts), dtype = rng.choice([*MIXTURES.values()]), rng.choice(COMMON)
     sizes = _between(rng, *tokens), _near(rng, n, 32), _depth(rng, k, dtype)
     return Row("experts", dtype, sizes, experts=experts)
 

@@ -4,6 +4,8 @@ import dataclasses
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from .blocks import FORMATS
+
 GGML_PATHS = ("best", "KHR", "none")
 PEERS = (*GGML_PATHS, "CUDA")
 RECORDED_WITH = "ggml 0.21.0, PyTorch 2.11 and driver 580"
@@ -148,4 +150,7 @@ TABLE = [
     _row("causal", "f16", (4096, 4096), 854, 2871, 5428, 275),
     _row("attention", "f16", (1, 32768), 79, 69, 88, (50, 66)),
     _row("conv2d", "f16", (512, 128, 128), 740, 1167, 2259, 152),
+]
+FORMAT_ROWS = [
+    Row(kind, name, sizes) for name in FORMATS for kind, sizes in (("gemv", _VECTOR), ("gemm", _UP))
 ]

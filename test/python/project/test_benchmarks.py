@@ -16,7 +16,6 @@ import time
 from pathlib import Path
 from types import SimpleNamespace
 
-import gguf
 import numpy as np
 import pytest
 
@@ -25,6 +24,7 @@ import processes
 from iron._runtime.launch import BoundCall
 from iron._runtime.timing import Timing
 from iron._tools.testing.check import WrongResult
+from quantised_oracles import GGUF_TYPES, gguf_values
 
 SCRIPT = processes.ROOT / "utils" / "bench_peers.py"
 PEER_ROWS = "--shrink=128", "--no-cuda", "-k", "gemm-f32", "-k", "gemv-f16-*"
@@ -118,11 +118,14 @@ def test_generated_rows_are_checked(pattern, load, run, take):
         assert (status, "times the tolerance" in failure) == (bool(zeroed), bool(zeroed)), failure
 
 
-def test_the_references_decode_blocks_as_gguf_does(load, rng):
-    for format in load("peers.blocks").FORMATS.values():
+def test_every_gguf_type_has_rows_whose_weights_are_tame(load, rng):
+    blocks, rows = load("peers.blocks"), load("peers.rows").FORMAT_ROWS
+    assert {row.dtype.upper() for row in rows} == set(GGUF_TYPES)
+    for name, format in blocks.FORMATS.items():
         raw = format.random(3, 512, rng)
-        expected = gguf.quants.dequantize(raw, gguf.GGMLQuantizationType(format.ggml_type))
-        np.testing.assert_allclose(format.values(raw), expected, 1e-6, 1e-6)
+        values = format.values(raw)
+        assert 0.25 < abs(values).max() < 8
+        np.testing.assert_array_equal(values, gguf_values(raw, name.upper()))
 
 
 def test_recorded_times_are_marked_and_give_the_ratio(load, take, monkeypatch, capsys):
@@ -133,7 +136,14 @@ def test_recorded_times_are_marked_and_give_the_ratio(load, take, monkeypatch, c
     )
     monkeypatch.setattr(script, "TABLE", [row])
     options = argparse.Namespace(
-        filter=None, seed=None, shrink=1, ggml=None, no_cuda=True, warm_up=0, rotated_bytes=0
+        filter=None,
+        seed=None,
+        formats=False,
+        shrink=1,
+        ggml=None,
+        no_cuda=True,
+        warm_up=0,
+        rotated_bytes=0,
     )
     without_units = script.run_table(SimpleNamespace(name="NVIDIA H100", tier="subgroup"), options)
     assert without_units["geometric_mean"] == pytest.approx(2.5)
