@@ -109,6 +109,7 @@ CALLS: dict[str, list[Case]] = {
         *_crossed(
             _each(T=["f32"], W=["f16", "q4_0"], precision=["exact", "fast"]), _TOKENS, _LAYERS
         ),
+        *_crossed(_each(W=["q4_k", "iq2_xs"], precision=["fast"], M=[1, 2, 4, 8]), _LAYERS),
         *_crossed(_each(bias=[True], activation=["gelu"]), _TOKENS, _LAYERS),
     ],
     "matmul": _crossed(_each(B=[1, 32]), _TOKENS, [*_LAYERS[:4], *_ODD_LAYERS]),
@@ -118,7 +119,8 @@ CALLS: dict[str, list[Case]] = {
     "rms_norm": _crossed(_each(weight=[True]), _ROWS),
     "rms_norm_linear": _crossed(
         _each(T=["f16", "f32"], W=["f16", "q4_0", "q4_k"], M=[1, 2]), _LAYERS
-    ),
+    )
+    + _crossed(_each(W=["q4_0"], up=[True], activation=["silu"], M=[1, 2]), _LAYERS),
     "rope": _crossed(_each(H=[32], D=[64, 128, 256], positions=[True]), _SEQUENCES),
     "rope_cache_write": _crossed(
         _each(q=[True], v=[True], v_cache=[True], k_dtype=["f16", "q8_0"], D=[64, 128], DV=[128]),

@@ -11,7 +11,7 @@ from .annotations import TensorAnnotation
 from .axes import size_of
 from .dtypes import BlockDType, DType, u32
 from .format_checks import check_format
-from .planes import PADDED_N, Plane, Slice
+from .planes import PADDED_N, IntegerPlane, Plane, Slice
 
 
 @dataclass(frozen=True, eq=False, repr=False, init=False)
@@ -58,6 +58,10 @@ class Format(BlockDType):
             for bits in (32, 16, 8, 4, 2, 1)
             if plane.bits & bits
         )
+
+    @property
+    def _has_integer_codes(self) -> bool:
+        return isinstance(self.planes.get("codes"), IntegerPlane)
 
     def _row_words(self, length: Any) -> Any:
         return sum(each.words(length) for each in self._slices)

@@ -40,10 +40,15 @@ class Plane:
 
 
 @dataclass(frozen=True)
-class RunPlane(Plane):
+class IntegerPlane(Plane):
+    """`decode` gives its fields as the codes, less a zero point that each group shares."""
+
+
+@dataclass(frozen=True)
+class RunPlane(IntegerPlane):
     """A field encodes `per` weights together, as an index in a codebook does.
 
-    `decode` gets a byte for each weight, as if from a `Plane(8)`.
+    `decode` gets a byte for each weight, as if from an `IntegerPlane(8)`.
     """
 
     per: int

@@ -14,7 +14,7 @@ from .captured.reads import current_guards
 from .maths import where
 from .parts import LooseParts, Parts, SmallParts
 from .promotion import as_tile
-from .shapes import arange, broadcast_to, common_shape, unify
+from .shapes import arange, broadcast_to, common_shape, unify, zeros
 from .values import Shape, Tensor, Tile, describe
 from .views import _strides, _view
 
@@ -29,7 +29,7 @@ def slices_of(tensor: Tensor) -> Iterator[tuple[Slice, Tensor]]:
     *rows, length = tensor.shape
     words, strides = dataclasses.replace(tensor, dtype=u32), [*_strides(tensor)[:-1], 1]
     start = 0
-    for each in _format_of(tensor)._slices:
+    for each in format_of(tensor)._slices:
         count = each.words(length)
         yield each, _view(words, start, [*rows, count], strides, tensor._exists)
         start = start + count
@@ -143,12 +143,24 @@ def _in_f32(parts: Parts, inside: Tile) -> tuple[Tile, Tile, Tile | None]:
     return parts.codes.astype(f32), per_group(parts.scale), offset
 
 
-def _load_groups(tensor: Tensor, starts: Sequence[Tile], shape: Shape) -> tuple[Parts, Tile]:
-    """The last axis is split in groups. Also gives which groups are inside the tensor."""
-    *lead, width = shape
-    format = _format_of(tensor)
+def load_shared(
+    tensor: Tensor, starts: Sequence[Tile], shape: Shape
+) -> tuple[Tile, Tile, Tile | None]:
+    """What each group's field of 0 means as a code, its scale and its offset, in f32."""
+    fields = load_planes(tensor, starts, shape) | {"codes": zeros((), u32)}
+    return _in_f32(parts_of(format_of(tensor), fields), _groups_inside(tensor, starts, shape))
+
+
+def group_of(format: Format, width: int) -> int:
+    """How many weights of a tile's row share a scale."""
     shared = (plane.per for plane in format.planes.values() if plane.per and not holds_codes(plane))
-    group = math.gcd(width, LONGEST_GROUP, format.block, *shared)
+    return math.gcd(width, LONGEST_GROUP, format.block, *shared)
+
+
+def load_planes(tensor: Tensor, starts: Sequence[Tile], shape: Shape) -> dict[str, Tile]:
+    *lead, width = shape
+    format = format_of(tensor)
+    group = group_of(format, width)
     groups = width // group
 
     def read(each: Slice, words: Tensor) -> Tile:
@@ -162,6 +174,22 @@ def _load_groups(tensor: Tensor, starts: Sequence[Tile], shape: Shape) -> tuple[
             fields = broadcast_to(fields[..., None], (*lead, count, groups // count))
         return fields.reshape(*lead, -1, 1)
 
+    return _joined(tensor, read)
+
+
+def _groups_inside(tensor: Tensor, starts: Sequence[Tile], shape: Shape) -> Tile:
+    group = group_of(format_of(tensor), shape[-1])
+    indices = _indices(starts, (*shape[:-1], shape[-1] // group), step=group)
+    return _is_inside(tensor, [index[..., None] for index in indices])
+
+
+def _load_groups(tensor: Tensor, starts: Sequence[Tile], shape: Shape) -> tuple[Parts, Tile]:
+    """The last axis is split in groups. Also gives which groups are inside the tensor."""
+    *lead, width = shape
+    format = format_of(tensor)
+    group = group_of(format, width)
+    groups = width // group
+
     def expand(plane: RunPlane, fields: Tile) -> Tile:
         if width < plane.per:
             codes = byte_at(plane, fields, starts[-1] + arange(width))
@@ -170,9 +198,8 @@ def _load_groups(tensor: Tensor, starts: Sequence[Tile], shape: Shape) -> tuple[
             codes = _field_of(BYTES, words[..., None], arange(4))
         return codes.reshape(*lead, groups, group)
 
-    *rows, first = _indices(starts, (*lead, groups), step=group)
-    inside = _is_inside(tensor, [index[..., None] for index in (*rows, first)])
-    parts = _decoded(tensor, _joined(tensor, read), expand)
+    inside = _groups_inside(tensor, starts, shape)
+    parts = _decoded(tensor, load_planes(tensor, starts, shape), expand)
     for role, value in zip(Parts._fields[1:], parts[1:], strict=True):
         if value is not None and value.shape[-1:] > (1,):
             raise CompileError(
@@ -196,28 +223,28 @@ def _load_fields(each: Slice, words: Tensor, starts: Sequence[Tile], shape: Shap
     else:
         loaded = builder().load(words, places, size, None)
     if held < each.fields_a_word:
-        loaded = _shifted(loaded, each.position(first & each.fields_a_word - 1))
+        loaded = shifted(loaded, each.position(first & each.fields_a_word - 1))
     if held == 1:
         return _masked(each, loaded)
     if held > SHORTEST_RUN:
         # A thread that holds only one run of a word then cuts its fields out at known places.
-        loaded = _shifted(
+        loaded = shifted(
             loaded[..., None], each.position(arange(held // SHORTEST_RUN) * SHORTEST_RUN)
         )
     return _field_of(each, loaded[..., None], arange(min(held, SHORTEST_RUN))).reshape(*lead, count)
 
 
 def _field_of(each: Slice, word: Tile, field: Tile) -> Tile:
-    return word if each.bits == WORD_BITS else _masked(each, _shifted(word, each.position(field)))
+    return word if each.bits == WORD_BITS else _masked(each, shifted(word, each.position(field)))
 
 
 def _masked(each: Slice, word: Tile) -> Tile:
     return word if each.bits == WORD_BITS else word & (1 << each.bits) - 1
 
 
-def _shifted(word: Tile, count: Tile) -> Tile:
+def shifted(word: Tile, count: Tile, way: str = "right") -> Tile:
     """Without the operator's test for a count that is too large."""
-    return builder().elementwise("right_shift", *unify(u32, word, count.astype(u32)))
+    return builder().elementwise(f"{way}_shift", *unify(u32, word, count.astype(u32)))
 
 
 def _joined(tensor: Tensor, read: Callable[[Slice, Tensor], Tile]) -> dict[str, Tile]:
@@ -231,7 +258,7 @@ def _joined(tensor: Tensor, read: Callable[[Slice, Tensor], Tile]) -> dict[str, 
 def _decoded(
     tensor: Tensor, fields: dict[str, Tile], expand: Callable[[RunPlane, Tile], Tile]
 ) -> Parts:
-    format = _format_of(tensor)
+    format = format_of(tensor)
     for name, plane in format.planes.items():
         if isinstance(plane, RunPlane):
             fields[name] = expand(plane, fields[name])
@@ -291,7 +318,7 @@ def _is_inside(tensor: Tensor, indices: Sequence[Tile]) -> Tile:
     return inside
 
 
-def _format_of(tensor: Tensor) -> Format:
+def format_of(tensor: Tensor) -> Format:
     if not isinstance(tensor.dtype, Format):
         raise CompileError(f"{describe(tensor)} holds {tensor.dtype.name}, which is not quantised")
     return tensor.dtype

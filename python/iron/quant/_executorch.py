@@ -7,7 +7,7 @@ import numpy as np
 from .. import _api as iron
 from .._core.dtypes import DType
 from .._core.formats import Format
-from .._core.planes import PADDED_N, TOTAL, Plane
+from .._core.planes import PADDED_N, TOTAL, IntegerPlane, Plane
 from .._language.parts import Parts, SmallParts
 from .._language.values import Tensor, Tile
 from .._runtime.array import HostArray
@@ -25,7 +25,7 @@ _STEP = 32
 @functools.cache
 def q4gsw(group: int, dtype: DType, has_total: bool) -> Format:
     family = "dq8ca_q4gsw" if has_total else "q4gsw"
-    planes = {"codes": Plane(4), "scale": grouped_plane(dtype.bits, group, family, _STEP)}
+    planes = {"codes": IntegerPlane(4), "scale": grouped_plane(dtype.bits, group, family, _STEP)}
     if has_total:
         planes[TOTAL] = Plane(32, per=None)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from .. import _api as iron
-from .._core.planes import Plane
+from .._core.planes import IntegerPlane, Plane
 from .._language.parts import LooseParts, Parts, SmallParts
 from .._language.values import Tile
 from .._runtime.array import HostArray
@@ -125,12 +125,16 @@ def _decode_nvfp4(codes: Tile, scale: Tile) -> Parts:
     return _e2m1_parts(codes, 2.0**E2M1_IN_F16, half(bits) * 2.0**E4M3_IN_F16)
 
 
-def _flat(code_bits: int, scale_bits: int, per: int = 32) -> dict[str, Plane]:
-    return {"codes": Plane(code_bits), "scale": Plane(scale_bits, per)}
+def _flat(code_bits: int, scale_bits: int) -> dict[str, Plane]:
+    return {"codes": IntegerPlane(code_bits), "scale": Plane(scale_bits, 32)}
+
+
+def _coded(scale_bits: int, per: int = 32) -> dict[str, Plane]:
+    return {"codes": Plane(4), "scale": Plane(scale_bits, per)}
 
 
 def _nested(code_bits: int, sub: Plane, scale_bits: int) -> dict[str, Plane]:
-    return {"codes": Plane(code_bits), "sub": sub, "scale": Plane(scale_bits, 256)}
+    return {"codes": IntegerPlane(code_bits), "sub": sub, "scale": Plane(scale_bits, 256)}
 
 
 FORMATS = (
@@ -144,9 +148,9 @@ FORMATS = (
     block_format("q4_k", 256, 144, _nested(4, Plane(16, 32), 32), _q4_k, _nested_affine(8)),
     block_format("q5_k", 256, 176, _nested(5, Plane(16, 32), 32), _q5_k, _nested_affine(8)),
     block_format("q6_k", 256, 210, _nested(6, Plane(8, 16), 16), _q6_k, _nested_symmetric(32, 128)),
-    block_format("iq4_nl", 32, 18, _flat(4, 16), _q4_0, _decode_iq4_nl),
-    block_format("gguf_mxfp4", 32, 17, _flat(4, 8), _mxfp4, _decode_mxfp4),
-    block_format("gguf_nvfp4", 64, 36, _flat(4, 8, per=16), _nvfp4, _decode_nvfp4),
+    block_format("iq4_nl", 32, 18, _coded(16), _q4_0, _decode_iq4_nl),
+    block_format("gguf_mxfp4", 32, 17, _coded(8), _mxfp4, _decode_mxfp4),
+    block_format("gguf_nvfp4", 64, 36, _coded(8, per=16), _nvfp4, _decode_nvfp4),
 )
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from .. import _api as iron
-from .._core.planes import BYTES, Plane, RunPlane
+from .._core.planes import BYTES, IntegerPlane, Plane, RunPlane
 from .._language.parts import Parts, SmallParts
 from .._language.quantised import byte_at
 from .._language.restoring import Restore
@@ -105,7 +105,7 @@ FORMATS = (
     block_format(
         "tq1_0", 256, 54, _TQ1_0_PLANES, _tq1_0, _decode_tq1_0, Restore(1, _restore_tq1_0)
     ),
-    block_format("tq2_0", 256, 66, _planes(Plane(2), 256), _tq2_0, symmetric(1)),
+    block_format("tq2_0", 256, 66, _planes(IntegerPlane(2), 256), _tq2_0, symmetric(1)),
     block_format("q1_0", 128, 18, _planes(Plane(1), 128), _q1_0, _decode_q1_0),
-    block_format("q2_0", 64, 18, _planes(Plane(2), 64), _q2_0, symmetric(1)),
+    block_format("q2_0", 64, 18, _planes(IntegerPlane(2), 64), _q2_0, symmetric(1)),
 )

@@ -8,7 +8,7 @@ from .. import _api as iron
 from .._core.dtypes import DType
 from .._core.errors import ArgumentError, shown
 from .._core.formats import Format
-from .._core.planes import Plane
+from .._core.planes import IntegerPlane, Plane
 from .._language.parts import Parts
 from .._language.values import Tensor, Tile
 from .._runtime.array import HostArray
@@ -28,7 +28,7 @@ _SMALLEST_SCALE = 1e-7
 def affine(bits: int, group: int, dtype: DType) -> Format:
     check_among("MLX's bits", bits, BITS)
     check_among("MLX's group size", group, GROUPS)
-    planes = {"codes": Plane(bits), "scale": Plane(32, group)}
+    planes = {"codes": IntegerPlane(bits), "scale": Plane(32, group)}
     if dtype is iron.f32:
         planes["bias"] = Plane(32, group)
 

@@ -11,7 +11,7 @@ import numpy as np
 from .. import _api as iron
 from .._core.errors import ArgumentError
 from .._core.formats import Format
-from .._core.planes import Plane
+from .._core.planes import IntegerPlane, Plane
 from .._language.parts import Parts, SmallParts
 from .._language.values import Tensor, Tile
 from .._runtime.array import HostArray
@@ -92,7 +92,8 @@ class _Planar:
         )
 
     def planes(self) -> dict[str, Plane]:
-        return {"codes": Plane(self.element.bits), "scale": Plane(self.scale.bits, self.block)}
+        kind = Plane if self.element.numpy or self.scale is iron.u8 else IntegerPlane
+        return {"codes": kind(self.element.bits), "scale": Plane(self.scale.bits, self.block)}
 
     def sources(self) -> dict[str, iron.In]:
         return {

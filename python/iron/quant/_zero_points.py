@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from .. import _api as iron
 from .._core.dtypes import DType
 from .._core.formats import Format
-from .._core.planes import Plane
+from .._core.planes import IntegerPlane
 from .._language.parts import Parts, SmallParts
 from .._language.values import Tile
 from ._arguments import scale_suffix
@@ -57,7 +57,10 @@ class ZeroPoints:
         settings: Mapping[str, tuple[int, ...]] | None = None,
     ) -> Format:
         plane = functools.partial(grouped_plane, group=group, family=family, step=GROUP_STEP)
-        planes = {"codes": Plane(self.bits), "scale": plane(self.scale.bits << self._is_joined)}
+        planes = {
+            "codes": IntegerPlane(self.bits),
+            "scale": plane(self.scale.bits << self._is_joined),
+        }
         if self.zero is not None and not self._is_joined:
             planes["zero"] = plane(self.zero.bits)
         name = f"{family}_g{group}{scale_suffix(self.scale)}"

@@ -213,9 +213,9 @@ def test_the_cache_keeps_a_search(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("target", "rows", "kernel"),
     [
-        ("nvidia", 1, "linear_codes"),
+        ("nvidia", 1, "linear_levels"),
         ("nvidia", 48, "linear_strips"),
-        ("amd-rdna2", 4, "linear_runs"),
+        ("amd-rdna2", 4, "level_runs"),
     ],
 )
 def test_linear_takes_the_kernel_that_suits_the_target(target, rows, kernel):

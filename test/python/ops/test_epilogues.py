@@ -31,7 +31,7 @@ def weights(rng, name, dtype, n, k):
     "name, dtype, m, n, k, has_up, kernels",
     [
         (None, F16, 3, 21, 1100, True, ["linear_runs"]),
-        ("Q4_K", BF16, 1, 19, 512, True, ["linear_codes"]),
+        ("Q4_K", BF16, 1, 19, 512, True, ["linear_levels"]),
         (None, F16, 130, 131, 72, True, ["linear_tiles"] * 2),
         (None, BF16, 9, 33, 1096, True, SPLIT * 2),
         ("Q4_0", F32, 7, 35, 96, False, ["linear_strips"]),

@@ -41,7 +41,7 @@ def test_an_exact_product_rounds_no_activation(lane, kind, m, rng):
     [
         (F16, 70, 75, ["halve_rows", "scaled_tiles"]),
         ("Q4_0", 19, 1120, ["halve_rows", "scaled_strips", "add_parts"]),
-        ("Q8_0", 3, 96, ["linear_runs"]),
+        ("IQ4_NL", 3, 96, ["linear_runs"]),
     ],
 )
 def test_a_fast_product_rounds_to_halves_with_no_overflow(lane, kind, m, k, kernels, rng):

@@ -20,10 +20,10 @@ def on_host(result):
 @spread(
     "name, dtype, m, n, k, kernels",
     [
-        ("Q4_0", F16, 1, 21, 14336, ["linear_codes"]),
+        ("Q4_0", F16, 1, 21, 14336, ["linear_levels"]),
         ("Q6_K", F32, 3, 19, 1280, ["linear_runs"]),
         ("Q4_K", F16, 9, 20, 14336, ["linear_strips", "add_parts"]),
-        ("Q5_1", BF16, 2, 17, 96, ["linear_codes"]),
+        ("Q5_1", BF16, 2, 17, 96, ["level_pairs"]),
         ("Q8_0", F32, 70, 33, 96, ["linear_tiles"]),
         ("Q2_K", F16, 33, 70, 256, ["linear_strips"]),
         ("Q4_0", F16, 130, 131, 160, ["linear_tiles"]),
@@ -37,7 +37,7 @@ def test_linear_multiplies_the_decoded_weights(lane, name, dtype, m, n, k, kerne
     x, bias = normal(rng, dtype, m, k), normal(rng, dtype, n)
     y = on_host(linear(x, w, bias))
     assert steps() == kernels
-    is_by_rows = kernels in (["linear_codes"], ["linear_runs"])
+    is_by_rows = kernels[0] not in ("linear_strips", "linear_tiles")
     lane.assert_ran(None if is_by_rows else iron.asarray(x).dtype, reduces=is_by_rows)
     weights = decoded if is_by_rows else decoded.astype(dtype)
     assert_close(y, x.astype(np.float64) @ weights.astype(np.float64).T + bias, dtype)
@@ -114,10 +114,11 @@ def test_8_bit_activations_are_summed_as_integers(lane, group, m, n, k, rng):
 @spread(
     "name, tokens, rows, kernels",
     [
-        ("Q4_0", 2, 1, ["expert_rows"]),
+        ("Q4_0", 2, 1, ["expert_levels"]),
         (None, 3, 2, ["expert_rows"]),
         ("Q4_K", 90, 1, ["sort_by_expert", "gather_rows", "expert_tiles"]),
         (None, 9, 2, ["sort_by_expert", "gather_rows", "expert_tiles"]),
+        ("IQ4_NL", 2, 1, ["expert_rows"]),
     ],
     lanes=(SUBGROUP, PLAIN, COOPMAT, FLOOR),
 )

@@ -11,6 +11,7 @@ from .._common import OUT, O, OnRequest, T, Tensor, Tile, W
 from .._cost import bytes_of
 from .._epilogue import activated
 from .._indices import INDEX, as_row, row_from
+from .fixed_point import LevelBytes, level_bytes, level_products
 from .halves import store_halves, wants_halves
 from .tiles import row_product, tile_product
 from .weights import as_product, takes_weights
@@ -19,11 +20,38 @@ M, S, X, E, N, K, P = iron.dims("M S X E N K P")
 COUNT = iron.dim("count")
 
 _EXPERTS = {"E": (8, 128), "S": (2, 8), "N": (512, 16384), "K": (1024, 4096), "base": (0, 0)}
+_FEW_TOKENS = _EXPERTS | {"M": (1, 16), "X": (1, 1)}
 _BY_EXPERTS = {"E": "base", "N": None}
 """A piece of a call has the experts from `base` on. The first also serves choices of no expert."""
 
 
-@iron.kernel(typical=_EXPERTS | {"M": (1, 16), "X": (1, 1)}, divisible=_BY_EXPERTS)
+@iron.func
+def _store_row(
+    x: Tensor,
+    w: Tensor,
+    experts: Tensor,
+    activation: object,
+    out: Tensor,
+    base: Tile,
+    count: int,
+    sizes: tuple[int, int, int],
+) -> None:
+    """`count` is as `level_bytes` gives it."""
+    BN = sizes[1]
+    j, slot, token = iron.grid(iron.cdiv(N, BN), S, M)
+    chosen_bytes = bytes_of(w[0]) * iron.minimum(M * S, E)
+    iron.cost(flops=2 * M * S * N * K, bytes=bytes_of(x) + chosen_bytes + bytes_of(out))
+    expert, corner = row_from(experts[token, slot], base, E), (slot % X, j * BN)
+    if base > 0 and expert == E:
+        return
+    if count:
+        sums = level_products(x[token], (w[expert], None), corner, sizes, count)[0]
+    else:
+        sums = row_product(x[token], w[expert], corner, sizes)
+    iron.store(out[token], (slot, j * BN), activated(sums, None, activation, j * BN).astype(O))
+
+
+@iron.kernel(typical=_FEW_TOKENS, divisible=_BY_EXPERTS)
 def expert_rows(
     x: iron.In[T, M, X, K],
     w: iron.In[W, E, N, K],
@@ -34,14 +62,22 @@ def expert_rows(
     BN: iron.Tune[8, 4, 16, 2],
     BK: iron.Tune[1024, 2048, 512, 256],
 ) -> None:
-    j, slot, token = iron.grid(iron.cdiv(N, BN), S, M)
-    chosen_bytes = bytes_of(w[0]) * iron.minimum(M * S, E)
-    iron.cost(flops=2 * M * S * N * K, bytes=bytes_of(x) + chosen_bytes + bytes_of(out))
-    expert = row_from(experts[token, slot], base, E)
-    if base > 0 and expert == E:
-        return
-    sums = row_product(x[token], w[expert], (slot % X, j * BN), (1, BN, BK))
-    iron.store(out[token], (slot, j * BN), activated(sums, None, activation, j * BN).astype(O))
+    _store_row(x, w, experts, activation, out, base, 0, (1, BN, BK))
+
+
+@iron.kernel(typical=_FEW_TOKENS, divisible=_BY_EXPERTS)
+def expert_levels(
+    x: iron.In[T, M, X, K],
+    w: iron.In[W, E, N, K],
+    experts: iron.In[INDEX, M, S],
+    activation: Activation,
+    out: iron.Out[O, M, S, N],
+    base: iron.i32,
+    count: LevelBytes,
+    BN: iron.Tune[16, 32, 8],
+    BK: iron.Tune[1024, 2048, 512, 256],
+) -> None:
+    _store_row(x, w, experts, activation, out, base, count, (1, BN, BK))
 
 
 @iron.kernel
@@ -118,12 +154,16 @@ def expert_tiles(
 ) -> None:
     i, j = iron.grid(P // BM + count + 1, iron.cdiv(N, BN))
     iron.cost(flops=2 * P * N * K, bytes=bytes_of(x) + bytes_of(w) + bytes_of(out))
-    expert, first, end, passed = 0, 0, 0, 0
-    for each in range(count + 1):
-        start, stop = bounds[each, 0], bounds[each, 1]
-        if passed <= i:
-            expert, first, end = each, start + (i - passed) * BM, stop
-        passed += iron.cdiv(stop - start, BM)
+    # An expert's first tile is `start // BM + expert`, which leaves the one before it enough.
+    expert, beyond = 0, count + 1
+    while beyond - expert > 1:
+        middle = expert + (beyond - expert) // 2
+        if bounds[middle, 0] // BM + middle <= i:
+            expert = middle
+        else:
+            beyond = middle
+    start, end = bounds[expert, 0], bounds[expert, 1]
+    first = start + (i - expert - start // BM) * BM
     is_served = (expert >= base) & (expert - base < E) | (base == 0) & (expert == count)
     if (first >= end) | ~is_served:
         return
@@ -175,7 +215,11 @@ def expert_linear(
     iron.require(X == 1 or X == S, "x must have one row for each token, or one for each choice")
     # With few rows for each expert, sorting them would save little reading.
     if M * S <= UNSORTED * E:
-        expert_rows(x, w, experts, activation, out, 0)
+        count = level_bytes(x, w)
+        if count:
+            expert_levels(x, w, experts, activation, out, 0, count, precision="exact")
+        else:
+            expert_rows(x, w, experts, activation, out, 0)
         return
     order, bounds = iron.scratch(M * S, iron.i32), iron.scratch((E + 1, 2), iron.i32)
     sort_by_expert(experts, E, order, bounds)

@@ -3,16 +3,14 @@
 from ... import _api as iron
 from .. import _references
 from .._activations import Activation
-from .._common import FLOATS, OUT, O, OnRequest, T, Tensor, W, is_quantised, retuned
+from .._common import FLOATS, OUT, O, OnRequest, T, Tensor, W, retuned
 from .._cost import state_cost
 from .._epilogue import G, activated, allow_in_place, stages, store_gated
 from .._splitting import (
     BY_COLUMNS,
     FEW_ROWS,
-    LAYERS,
     STRIPS,
     TILES,
-    VECTOR_ROWS,
     Splits,
     add_parts,
     goes_by_rows,
@@ -21,7 +19,8 @@ from .._splitting import (
 )
 from .halves import halve_rows, wants_halves
 from .int8 import linear_in_bytes, wants_bytes
-from .tiles import row_product, tile_product
+from .tiles import tile_product
+from .vectors import by_vectors
 from .weights import as_product, takes_weights
 
 M, N, K, S = iron.dims("M N K S")
@@ -88,48 +87,6 @@ def scaled_tiles(
 _STRIP_SIZES = {"BM": (32, 16, 64), "BN": (64, 32, 128, 16), "BK": (128, 64, 32, 256)}
 linear_strips = retuned(linear_tiles, "linear_strips", STRIPS, **_STRIP_SIZES)
 scaled_strips = retuned(scaled_tiles, "scaled_strips", STRIPS, **_STRIP_SIZES)
-
-
-@iron.kernel(typical=LAYERS | {"M": (1, VECTOR_ROWS)}, divisible=BY_COLUMNS)
-def linear_rows(
-    x: iron.In[T, M, K],
-    w: iron.In[W, N, K],
-    bias: iron.In[T, N] | None,
-    activation: Activation,
-    out: iron.Out[O, M, N],
-    up: OnRequest[W, N, K] | None,
-    gate: OnRequest[T, M, N] | None,
-    residual: OnRequest[O, M, N] | None,
-    BM: iron.Tune[1, 2, 4, 8],
-    BN: iron.Tune[4, 2, 8, 1, 16],
-    BK: iron.Tune[1024, 512, 2048, 256, 4096],
-) -> None:
-    i, j = iron.grid(iron.cdiv(M, BM), iron.cdiv(N, BN))
-    state_cost(M * N * K * (1 if up is None else 2), x, w, out, up, gate, residual)
-    allow_in_place(residual, out)
-    corner = i * BM, j * BN
-    y = activated(row_product(x, w, corner, (BM, BN, BK)), bias, activation, j * BN)
-    if up is not None:
-        y = y * row_product(x, up, corner, (BM, BN, BK))
-    store_gated(y, out, gate, residual, corner)
-
-
-linear_codes = retuned(
-    linear_rows,
-    "linear_codes",
-    {"N": (512, 65536)},
-    BM=(1, 2, 4),
-    BN=(16, 8, 4, 2),
-    BK=(1024, 2048, 512, 4096),
-)
-linear_runs = retuned(
-    linear_rows,
-    "linear_runs",
-    {"M": (VECTOR_ROWS + 1, 12)},
-    BM=(4, 3, 6, 8),
-    BN=(8, 4, 16, 2),
-    BK=(512, 1024, 256),
-)
 
 
 @iron.func
@@ -201,9 +158,7 @@ def linear(
     if wants_bytes(w):
         linear_in_bytes(x, stages(w, bias, activation, out, up, gate, residual))
     elif goes_by_rows(SPLITS, M):
-        vector_kernel = linear_codes if is_quantised(w) else linear_rows
-        kernel = vector_kernel if M <= VECTOR_ROWS else linear_runs
-        kernel(x, w, bias, activation, out, up, gate, residual)
+        by_vectors(x, w, bias, activation, out, up, gate, residual)
     else:
         rows, scales = x, None
         if wants_halves(x, w):

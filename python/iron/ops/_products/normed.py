@@ -6,12 +6,14 @@ from .._activations import Activation
 from .._common import OUT, O, OnRequest, T, Tensor, Tile, W, defaults, is_quantised, retuned
 from .._cost import state_cost
 from .._epilogue import activated
-from .._rows.moments import gain_for, inverse_deviation
+from .._rows.moments import gain_of_rows, inverse_deviation
 from .._rows.norms import rms_norm
 from .._splitting import BY_COLUMNS, LAYERS, VECTOR_ROWS
+from .fixed_point import level_bytes
 from .int8 import wants_bytes
 from .linear import linear
 from .tiles import row_product
+from .vectors import level_pairs, linear_levels
 from .weights import as_normed_product, takes_weights
 
 M, N, K = iron.dims("M N K")
@@ -20,12 +22,7 @@ M, N, K = iron.dims("M N K")
 @iron.func
 def _norm_factors(x: Tensor, row: Tile, eps: Tile, shape: tuple[int, int]) -> tuple[Tile, Tile]:
     """A row is multiplied by both in turn, since their product may be out of range."""
-    gain = iron.full((shape[0], 1), 1.0)
-    if x.dtype is not iron.f16:
-        peaks = iron.zeros(shape)
-        for k in range(0, K, shape[1]):
-            peaks = iron.fmax(peaks, abs(iron.load(x, (row, k), shape, dtype=iron.f32)))
-        gain = gain_for(peaks, eps)
+    gain = gain_of_rows(x, row, eps, shape)
     squares = iron.zeros(shape)
     for k in range(0, K, shape[1]):
         values = iron.load(x, (row, k), shape, dtype=iron.f32) * gain
@@ -89,8 +86,15 @@ def rms_norm_linear(
 ) -> None:
     """`linear(rms_norm(x, norm, eps), w, bias, activation, up=up)`."""
     if FUSED and not wants_bytes(w) and M <= VECTOR_ROWS:
-        kernel = normed_codes if is_quantised(w) else normed_rows
-        kernel(x, norm, w, bias, activation, eps, out, up)
+        count = level_bytes(x, w)
+        if count:
+            epilogue = bias, activation, out, up, None, None
+            (linear_levels if M <= 1 else level_pairs)(
+                x, w, *epilogue, count, norm, eps, precision="exact"
+            )
+        else:
+            kernel = normed_codes if is_quantised(w) else normed_rows
+            kernel(x, norm, w, bias, activation, eps, out, up)
         return
     normalised = iron.scratch((M, K), T)
     rms_norm(x, norm, eps, out=normalised)

@@ -37,6 +37,16 @@ def gain_for(rows: Tile, eps: Tile) -> Tile:
 
 
 @iron.func
+def gain_of_rows(x: Tensor, row: Tile, eps: Tile, shape: tuple[int, int]) -> Tile:
+    """`gain_for` the rows from `row` on, which are read in tiles of that shape."""
+    peaks = iron.zeros(shape)
+    if T is not iron.f16:
+        for k in range(0, x.shape[1], shape[1]):
+            peaks = iron.fmax(peaks, abs(iron.load(x, (row, k), shape, dtype=iron.f32)))
+    return gain_for(peaks, eps)
+
+
+@iron.func
 def inverse_deviation(variance: Tile, eps: Tile, gain: Tile) -> Tile:
     """The gain of a huge row could take eps to zero, which a constant row would then divide by."""
     scaled = eps * iron.minimum(gain * gain, _GREATEST_GAIN)
