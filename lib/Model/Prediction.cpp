@@ -64,7 +64,7 @@ Occupancy occupancyOf(KernelOp kernel, const Machine &machine, int64_t width) {
   // A tensor that is not bound takes a 64-bit address for each access.
   int64_t wanted = kBaseRegisters + live.sum() * (kernel.getByAddress() ? 2 : 1) +
                    (hasDot && isIrregular ? kIndexRegisters : 0);
-  int64_t room = (kBaseRegisters + machine.mostValues[hasDot + hasFragments]) * limit /
+  int64_t room = (kBaseRegisters + machine.mostValues[hasDot ? 1 + hasFragments : 3 * hasPackedDot]) * limit /
                  machine.threadRegisters;
   double spills = static_cast<double>(wanted) / static_cast<double>(room) - 1;
   double starves = static_cast<double>(machine.fewestWaves) / static_cast<double>(waves) - 1;

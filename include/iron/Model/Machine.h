@@ -22,8 +22,8 @@ struct Machine {
   /// The 32-bit registers of a core, and the most of them that a thread can have without spilling.
   int64_t coreRegisters, threadRegisters;
   /// The most live values, as the model counts them, that its compilers fit in those: in a kernel
-  /// with no dot, with dots without fragments, and with fragments.
-  std::array<int64_t, 3> mostValues;
+  /// with no dot, with dots without fragments, with fragments, and with packed dots.
+  std::array<int64_t, 4> mostValues;
   /// The schedule's `unroll_limit`, if its compilers need a lower one; or else 0.
   int64_t unrollLimit;
   int64_t sharedBytes;
