@@ -6,6 +6,7 @@
 #include "Work.h"
 #include "iron/Analysis/ControlFlow.h"
 #include "iron/Analysis/Layouts.h"
+#include "iron/Analysis/SkewedTiles.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -31,20 +32,36 @@ struct Occupancy {
   double strain;
 };
 
+bool isInInnerLoop(Operation *op) {
+  Operation *loop = enclosingLoop(op);
+  return loop && enclosingLoop(loop);
+}
+
+/// For the places and bounds of an irregular kernel's awkward loads, where those take registers.
+int64_t geometryOf(KernelOp kernel, const Machine &machine) {
+  constexpr int64_t registers = 14;
+  SkewedTiles skewed(kernel);
+  bool isAwkward = false;
+  kernel.walk([&](Operation *op) {
+    isAwkward |= (isa<LoadOp>(op) && skewed.contains(op->getResult(0))) ||
+                 (isa<DotOp>(op) && fragmentsOf(op->getResult(0)) && isInInnerLoop(op));
+  });
+  return machine.isEager && isAwkward ? registers : 0;
+}
+
 Occupancy occupancyOf(KernelOp kernel, const Machine &machine, int64_t width) {
   int64_t threads = kernel.getWorkgroupSizeAttr().getInt();
   int64_t subgroups = llvm::divideCeilSigned(threads, width);
   int64_t limit = std::min(machine.threadRegisters, machine.coreRegisters / threads);
   // Without a dot, a driver works much of a tile out as it is used. With one, it spends spare
   // registers on reading the next step's operands early.
-  LiveValues live = mostLiveValues(kernel);
+  LiveValues live = mostLiveValues(kernel, machine.isEager);
   bool hasDot = false, hasPackedDot = false, hasFragments = false, isIrregular = false;
   kernel.walk([&](Operation *op) {
     hasDot |= isa<DotOp>(op);
     hasPackedDot |= isa<PackedDotOp>(op);
     hasFragments |= isa<DotOp>(op) && fragmentsOf(op->getResult(0));
-    isIrregular |= isa<GatherOp, ScatterOp, ReduceOp>(op) ||
-                   (isa<DotOp>(op) && enclosingLoop(op) && enclosingLoop(enclosingLoop(op)));
+    isIrregular |= isa<GatherOp, ScatterOp, ReduceOp>(op) || (isa<DotOp>(op) && isInInnerLoop(op));
   });
   auto values = static_cast<double>(live.sum());
   double taken = hasDot         ? 12 + 1.2 * (kBaseRegisters + values)
@@ -63,9 +80,10 @@ Occupancy occupancyOf(KernelOp kernel, const Machine &machine, int64_t width) {
 
   // A tensor that is not bound takes a 64-bit address for each access.
   int64_t wanted = kBaseRegisters + live.sum() * (kernel.getByAddress() ? 2 : 1) +
-                   (hasDot && isIrregular ? kIndexRegisters : 0);
-  int64_t room = (kBaseRegisters + machine.mostValues[hasDot ? 1 + hasFragments : 3 * hasPackedDot]) * limit /
-                 machine.threadRegisters;
+                   (hasDot && isIrregular ? kIndexRegisters + geometryOf(kernel, machine) : 0);
+  int64_t room =
+      (kBaseRegisters + machine.mostValues[hasDot ? 1 + hasFragments : 3 * hasPackedDot]) * limit /
+      machine.threadRegisters;
   double spills = static_cast<double>(wanted) / static_cast<double>(room) - 1;
   double starves = static_cast<double>(machine.fewestWaves) / static_cast<double>(waves) - 1;
   return {registers, resident, waves, std::max(spills, 0.0) + std::max(starves, 0.0)};

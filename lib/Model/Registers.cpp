@@ -58,6 +58,15 @@ int64_t operandValuesOf(DotOp dot, TargetAttr target) {
   return (shares[0].held() + shares[1].vector) * std::min(step, dot.getDepth());
 }
 
+/// The codes and the values of a tile that is unpacked on its way to a stage.
+int64_t decodedValuesOf(Value tile) {
+  while (auto transpose = tile.getDefiningOp<TransposeOp>())
+    tile = transpose.getSource();
+  if (!tile.getDefiningOp<ReshapeOp>())
+    return 0;
+  return 2 * layoutOf(tile).getElementsPerThread(tileType(tile).getShape(), 1);
+}
+
 class Liveness {
 public:
   explicit Liveness(KernelOp kernel)
@@ -73,7 +82,7 @@ public:
     });
   }
 
-  LiveValues most() const {
+  LiveValues most(bool isEager) const {
     DenseMap<Operation *, int64_t> accesses;
     for (Operation *op : order)
       if (isa_and_nonnull<LoadOp, GatherOp>(op) && isTile(op->getResult(0).getType()))
@@ -86,6 +95,8 @@ public:
       LiveValues here{live += change};
       if (auto dot = dyn_cast_if_present<DotOp>(op))
         here.operands = operandValuesOf(dot, target);
+      if (auto write = dyn_cast_if_present<StageWriteOp>(op); write && isEager)
+        here.operands = decodedValuesOf(write.getTile());
       here.addresses = op ? accesses.lookup(enclosingLoop(op)) : 0;
       if (here.sum() > best.sum())
         best = here;
@@ -166,6 +177,6 @@ private:
 
 } // namespace
 
-LiveValues mostLiveValues(KernelOp kernel) { return Liveness(kernel).most(); }
+LiveValues mostLiveValues(KernelOp kernel, bool isEager) { return Liveness(kernel).most(isEager); }
 
 } // namespace iron

@@ -18,7 +18,7 @@ struct LiveValues {
   int64_t sum() const { return tiles + operands + addresses; }
 };
 
-LiveValues mostLiveValues(KernelOp kernel);
+LiveValues mostLiveValues(KernelOp kernel, bool isEager);
 
 } // namespace iron
 

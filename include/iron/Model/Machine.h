@@ -24,6 +24,8 @@ struct Machine {
   /// The most live values, as the model counts them, that its compilers fit in those: in a kernel
   /// with no dot, with dots without fragments, with fragments, and with packed dots.
   std::array<int64_t, 4> mostValues;
+  /// Whether they also keep each load's geometry there, and decode a whole tile before storing any.
+  bool isEager;
   /// The schedule's `unroll_limit`, if its compilers need a lower one; or else 0.
   int64_t unrollLimit;
   int64_t sharedBytes;
