@@ -219,6 +219,20 @@ def test_formats_are_timed_and_checked(run, take):
     assert "times the tolerance" in report["results"][0]["failure"]
 
 
+@pytest.mark.parametrize(
+    "name, zeroed",
+    [("q6_k x1 f16 exact", None), ("attention 8x8192 pages", "v"), ("attention 512x512 mask", "v")],
+)
+def test_an_option_is_checked_and_set_beside_its_baseline(name, zeroed, run, take):
+    take("bench_options", [10, 12])
+    status, report = run("bench_options", "--shrink=64", "-k", name)
+    assert (status, [row["ratio"] for row in report["results"]]) == (0, [pytest.approx(1.2)])
+    if zeroed:
+        take("bench_options", [10, 12], zeroed)
+        with pytest.raises(WrongResult):
+            run("bench_options", "--shrink=64", "-k", name)
+
+
 def test_a_format_is_slow_only_beside_its_own_width(load):
     rates = [(4, 100), (4, 49), (4, 51), (8, 10)]
     rows = [{"bits": bits, "gemm": {"rate": rate}, "gemv": {"rate": 1}} for bits, rate in rates]
