@@ -128,6 +128,26 @@ def test_a_norm_before_two_weights(lane, dtype, size, precision, rng):
     )
 
 
+@pytest.mark.parametrize("precision", ["exact", "fast"])
+def test_no_peak_rounds_past_the_highest_level(precision):
+    """Each row of w picks one run, whose peak is a product just under a power of two."""
+    runs = np.arange(1024)
+    x, norm, picks = np.zeros((2, 1024, 32), F16), np.ones((1024, 32), F16), np.eye(1024, dtype=F32)
+    x[0, :, 0], norm[:, 0] = 1 + runs // 32 / 1024, 2 - (runs % 32 + runs // 16) / 1024
+    x[1] = -x[0]
+    x, norm = x.reshape(2, -1), norm.reshape(-1)
+    w = iron.quant.quantize(picks.repeat(32, 1) * 127, "q8_0")
+    y = rms_norm_linear(x, norm, w, out_dtype=iron.f32, precision=precision)
+    expected = 127 * (unit(*wide(x), 1e-6) * wide(norm)[0])[:, ::32]
+    np.testing.assert_allclose(np.asarray(y), expected, rtol=1e-4)
+
+
+def test_a_norm_of_nothing_leaves_the_bias(rng):
+    w, bias = iron.quant.from_gguf(b"", "Q4_0", (5, 0)), normal(rng, F16, 5)
+    y = rms_norm_linear(np.zeros((1, 0), F16), np.zeros(0, F16), w, bias, eps=0.0)
+    np.testing.assert_array_equal(np.asarray(y)[0], bias)
+
+
 def test_a_choice_of_no_expert_gives_zeros(rng):
     x, (w, exact) = normal(rng, F32, 1, 256), random_weights(rng, "Q4_K", 3, 21, 256)
     y = np.asarray(expert_linear(x, w, iron.asarray(np.int32([[2, 3]])), precision="fast"))

@@ -15,6 +15,8 @@ from .._rows.moments import gain_of_rows, inverse_deviation
 
 _ROUNDER, _ROUNDER_BITS = 1.5 * 2**MANTISSA_BITS, 0x4B400000
 """A sum with it has a rounded integer in its low bits."""
+_HEADROOM = 129 << MANTISSA_BITS - 14
+"""Two signed bytes reach only 2**15 - 129. A peak that is any higher takes the next step up."""
 _SPAN_WORDS = 16
 """The most that a thread takes side by side. Two runs save loads of narrow codes and of scales."""
 
@@ -41,8 +43,8 @@ def _steps(runs: Tile, count: int) -> tuple[Tile, Tile]:
         span = iron.maximum(peak, 2.0**-119)
         root = iron.rsqrt(span)  # A division is several times the work.
         step, inverse = span * (1 / 127), root * 127 * root
-    else:  # A power of two keeps the larger values exact. Levels stop 129 short of 2**15.
-        top = peak.view(iron.i32) + (1 << MANTISSA_BITS - 7) >> MANTISSA_BITS
+    else:  # A power of two keeps the larger values exact.
+        top = peak.view(iron.i32) + _HEADROOM >> MANTISSA_BITS
         exponent = iron.maximum(top - 14, 1) - BIAS
         step, inverse = two_to_the(exponent), two_to_the(-exponent)
     return iron.where(peak < math.inf, step, math.nan), inverse
@@ -110,5 +112,6 @@ def level_products(
             others += _run_products(levels, other)
     if norm is not None:
         factor = inverse_deviation(squares.sum(axis=1, keepdims=True) / K, norm[1], gain)
-        sums, others = sums * factor[:, :, None], others * factor[:, :, None]
+        factor = iron.where(K > 0, factor, 0)[:, :, None]
+        sums, others = sums * factor, others * factor
     return sums.sum(axis=2), None if up is None else others.sum(axis=2)
