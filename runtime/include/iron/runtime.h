@@ -277,6 +277,10 @@ IRON_API iron_status iron_entry_query(const iron_call *call, const char *name,
 IRON_API iron_status iron_tensor_bytes(const iron_bundle *bundle, const char *dtype, size_t rank,
                                        const int64_t *shape, uint64_t *bytes);
 
+/* Whether the call is right, and has a variant on the device. It compiles and runs nothing, so it
+ * takes microseconds. Buffers may be NULL, as in iron_select. */
+IRON_API iron_status iron_check_call(iron_device *device, const iron_call *call);
+
 /* Checks the call, picks a variant and queues it, without waiting for it to run. Later launches and
  * copies see its results. Its buffers and bundle may be released at once. */
 IRON_API iron_status iron_launch(iron_device *device, const iron_call *call);

@@ -150,18 +150,22 @@ std::unique_ptr<iron_selection> describe(const iron_call &call,
   return made;
 }
 
-/// With a device, it also makes the pipelines, which shows whether the driver refuses any.
-std::unique_ptr<iron_selection> choose(const iron_call &call, const std::shared_ptr<Device> &device,
-                                       const DeviceDescription &description, const Veto &veto) {
-  const Entry &entry = entryOf(call);
-  Arguments arguments = readArguments(entry, call, device.get());
-  // A tensor that has no buffer gets one of its own, which is large enough and never followed.
+/// A tensor that has no buffer gets one of its own, which is large enough and never followed.
+void pretendBuffers(Arguments &arguments) {
   for (Argument &argument : arguments) {
     if (auto *tensor = std::get_if<Tensor>(&argument.value); tensor && !tensor->buffer) {
       tensor->buffer = reinterpret_cast<Buffer *>(tensor);
       tensor->bufferSize = uint64_t{1} << 60;
     }
   }
+}
+
+/// With a device, it also makes the pipelines, which shows whether the driver refuses any.
+std::unique_ptr<iron_selection> choose(const iron_call &call, const std::shared_ptr<Device> &device,
+                                       const DeviceDescription &description, const Veto &veto) {
+  const Entry &entry = entryOf(call);
+  Arguments arguments = readArguments(entry, call, device.get());
+  pretendBuffers(arguments);
   Plan plan = makePlan(call.bundle->shared->manifest, Request(entry, arguments, description),
                        /*explain=*/true, veto);
   std::unique_ptr<iron_selection> made = describe(call, device, entry, plan);
@@ -225,6 +229,19 @@ iron_status iron_tensor_bytes(const iron_bundle *bundle, const char *dtype, size
     if (!size)
       fail(IRON_ERROR_UNSUPPORTED, "the size of the tensor overflows 64 bits");
     *bytes = *size;
+  });
+}
+
+iron_status iron_check_call(iron_device *device, const iron_call *given) {
+  return guard([&] {
+    const Device &shared = *usable(device, "device").shared;
+    iron_call call = readStruct(given, "iron_call");
+    const Entry &entry = entryOf(call);
+    Arguments arguments = readArguments(entry, call, &shared);
+    pretendBuffers(arguments);
+    makePlan(call.bundle->shared->manifest,
+             Request(entry, arguments, shared.context.description(), shared.limits),
+             /*explain=*/false, {});
   });
 }
 

@@ -121,6 +121,15 @@ TEST_F(Launch, ABatchKeepsWhatItNeeds) {
   EXPECT_EQ(download<float>(y), ramp(8));
 }
 
+TEST_F(Launch, ACheckNeedsNoBuffersAndRunsNothing) {
+  iron_buffer *y = allocate(256);
+  ASSERT_OK(iron_check_call(device, call("lanes", {tensor("y", y, "i32", {64})})));
+  EXPECT_EQ(download<int32_t>(y), std::vector<int32_t>(64));
+  ASSERT_OK(iron_check_call(device, call("lanes", {tensor("y", nullptr, "i32", {64})})));
+  EXPECT_FAILS(iron_check_call(device, call("lanes", {tensor("y", nullptr, "f32", {64})})),
+               INVALID_ARGUMENT, "f32");
+}
+
 TEST_F(Launch, SaysWhichVariantRan) {
   iron_buffer *y = allocate(256);
   const iron_call *lanes = call("lanes", {tensor("y", y, "i32", {64})});
