@@ -30,6 +30,8 @@ class Definition:
     is_op: bool = False
     tuned_as: str | None = None
     """Its name in tuning files, which exports and the linker keep. None if they do not apply."""
+    is_always_fast: bool = False
+    """Whether it is an op that has no steps for exact calls."""
     is_private: bool = False
     """Whether it is an op's callee, whose name ends in a number, as in `partial.1`."""
 

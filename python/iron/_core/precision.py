@@ -9,6 +9,8 @@ from .errors import ArgumentError, shown
 
 PRECISION = "precision"
 EXACT, FAST = "exact", "fast"
+ALWAYS_FAST = "always_fast"
+"""For an op's export, whose calls are then all fast."""
 
 
 def checked_precision(value: object) -> str:

@@ -13,7 +13,7 @@ from .._core.axes import MAX_INDEX
 from .._core.definition import Entry
 from .._core.dtypes import DType
 from .._core.errors import CompileError, shown
-from .._core.precision import PRECISION
+from .._core.precision import FAST, PRECISION
 from .._core.span import Place
 from .._language import launch, maths
 from .._language.host.precision import is_fast
@@ -54,7 +54,7 @@ class OpBuilder(ABC):
     def __init__(self) -> None:
         self.place: Place = ()
         self.named_values: Mapping[str, object] = {}
-        self.serves_fast_calls = False
+        self.serves_fast_calls = self.is_always_fast = False
         self.start_path()
 
     def start_path(self) -> None:
@@ -137,6 +137,8 @@ class OpBuilder(ABC):
     def call(self, callee: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> object:
         """A call of anything but an `@iron.func`."""
         if isinstance(callee, Entry):
+            if self.is_always_fast and kwargs.get(PRECISION) is None:
+                kwargs = {**kwargs, PRECISION: FAST}
             self._take_step(make_step(callee, args, kwargs, self.place))
             return None
         settle(callee, *args, *kwargs.values())
@@ -173,6 +175,8 @@ class OpBuilder(ABC):
         self.add_step(step)
 
     def _is_fast(self) -> bool:
+        if self.is_always_fast:
+            return True
         return self.serves_fast_calls and self.decide(truth(Size("name", (PRECISION,))))
 
     def _may_alias(self, first: object, second: object) -> None:

@@ -19,7 +19,7 @@ from .statements import FunctionWalk
 def walk_op(op: Definition, settings: Settings, deferred: Options, builder: OpBuilder) -> None:
     """`settings` has the `Tune` values, and all of the op's options that are not `deferred`."""
     builder.place = (op.source.span(op.source.definition),)
-    builder.serves_fast_calls = PRECISION in settings
+    builder.serves_fast_calls, builder.is_always_fast = PRECISION in settings, op.is_always_fast
     try:
         with contextlib.suppress(Refused):
             shared = Trace(builder, op.signature.dtypes(settings), WalkObserver())

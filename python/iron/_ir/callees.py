@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from .._core.definition import Definition
 from .._core.errors import CompileError
 from .._core.function import Func
-from .._core.precision import precision_in
+from .._core.precision import FAST, PRECISION, precision_in
 from .._core.signature import Settings
 from .._core.span import Place
 from .._frontend.steps import Step
@@ -41,11 +41,17 @@ class Callees:
             for name, value in step.arguments.items()
             if isinstance(value, Func) and value not in consts[name]
         ]
-        key = (step.callee, *_precision(step, caller), *helpers)
+        is_always_fast = original.is_op and step.arguments.get(PRECISION) == FAST
+        key = (step.callee, is_always_fast, *_precision(step, caller), *helpers)
         if key not in self._definitions:
             stems = [known.own_name for known in self._definitions.values()]
             name = f"{original.name}.{stems.count(original.name) + 1}"
-            self._definitions[key] = dataclasses.replace(original, name=name, is_private=True)
+            self._definitions[key] = dataclasses.replace(
+                original,
+                name=name,
+                is_private=True,
+                is_always_fast=original.is_always_fast or is_always_fast,
+            )
         return self._definitions[key]
 
     def want(self, steps: Iterable[Step], caller: Settings, callers: tuple[Place, ...]) -> None:

@@ -5,6 +5,7 @@ may return a view of what that made. It must let such arguments through as they 
 that hold indices are named beside it, each with its rule. So are flags that follow an argument.
 """
 
+import dataclasses
 import functools
 import inspect
 import operator
@@ -13,6 +14,7 @@ from typing import Any
 
 from .._core.arguments import name_arguments
 from .._core.errors import ArgumentError
+from .._core.typical import Typical
 from .._runtime.array import Array, as_host_array
 from .._runtime.launch import Arguments
 from .growing import GrowingBundle
@@ -78,9 +80,16 @@ class _AdaptedOp(_AdaptedKernel, Op):
     pass
 
 
-def adapted_kernel(adapter: Call | None = None, **indices: Indices) -> Callable[[Call], Kernel]:
+def adapted_kernel(
+    adapter: Call | None = None, typical: Typical | None = None, **indices: Indices
+) -> Callable[[Call], Kernel]:
     """In place of `@iron.kernel`."""
-    return lambda function: _AdaptedKernel(function, adapter, {}, indices)
+
+    def make(function: Call) -> Kernel:
+        kernel = _AdaptedKernel(function, adapter, {}, indices)
+        return kernel._with(dataclasses.replace(kernel._definition, typical=typical or {}))
+
+    return make
 
 
 def adapted_op(

@@ -10,7 +10,7 @@ from .._core.annotations import Choice, SettingAnnotation, distinct, find_choice
 from .._core.axes import checked_name
 from .._core.definition import Definition
 from .._core.errors import ArgumentError, CompileError, shown
-from .._core.precision import EXACT, FAST, PRECISION
+from .._core.precision import ALWAYS_FAST, EXACT, FAST, PRECISION
 from .._core.signature import check_count
 from .._core.source import blames_caller
 from .kernel import Kernel
@@ -24,11 +24,16 @@ def export(kernel: Kernel, /, name: str | None = None, **values: object) -> Kern
 
     Each keyword names a dtype variable, a `Const`, a `Tune`, a dimension with values or an optional
     tensor, and gives one value or a list. A quantised format may be given by its name.
-    `precision="fast"` adds the fast variants. The narrowed kernel is returned.
+    `precision="fast"` adds the fast variants, and an op's `"always_fast"` leaves out the steps of
+    exact calls too. The narrowed kernel is returned.
     """
     if not isinstance(kernel, Kernel):
         raise CompileError(f"iron.export takes a kernel or an op, not {shown(kernel)}")
     old = kernel._definition
+    if isinstance(precision := values.get(PRECISION), str) and precision == ALWAYS_FAST:
+        if not old.is_op:
+            raise CompileError(f"{old.name} is a kernel, and only an op can be {ALWAYS_FAST}")
+        old, values[PRECISION] = dataclasses.replace(old, is_always_fast=True), FAST
     narrowed = {key: _narrowed(old, key, given) for key, given in values.items()}
     tunes = {key: narrowed.pop(key, listed) for key, listed in old.tunes.items()}
     signature = old.signature.narrowed(narrowed)

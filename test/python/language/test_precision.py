@@ -10,6 +10,7 @@ import pytest
 
 import iron
 import processes
+from iron._ir.program import Program
 from iron._runtime.device import current_device
 from iron._runtime.launch import Bundle, last_variant
 from iron._tools.cli import main
@@ -337,3 +338,38 @@ def test_a_fast_table_serves_only_fast_calls_and_an_exact_one_both(tuning_file, 
         assert last_variant().tuning == {"B": 16}
         assert_exact(kernel(x, w), x, w)
         assert last_variant().tuning == {"B": exact_height}
+
+
+@iron.kernel
+def mark(y: iron.Out[iron.i32, N], value: iron.Const[1, 2]):
+    y[0] = value
+
+
+@iron.op
+def marks_precision(y: iron.Out[iron.i32, N]):
+    mark(y, 2 if iron.is_fast() else 1)
+
+
+@iron.op
+def passes_it_on(y: iron.Out[iron.i32, N]):
+    marks_precision(y)
+
+
+def test_an_op_that_is_always_fast_has_no_exact_steps():
+    def marks_in(entry):
+        program, found = Program(), []
+        program.add_export(entry._definition)
+        while instances := program.take_new():
+            for instance in instances:
+                instance.candidate(0)
+                found += instance.deferred.get("value") or [instance.constants.get("value")]
+        return {*found} - {None}
+
+    always = iron.export(passes_it_on, precision="always_fast")
+    assert marks_in(always) == {2}
+    assert marks_in(iron.export(passes_it_on, precision="fast")) == {1, 2}
+    for entry, value in (always, 2), (passes_it_on, 1):
+        entry(y := np.zeros(1, np.int32))
+        assert y[0] == value
+    with pytest.raises(iron.CompileError, match="only an op can be always_fast"):
+        iron.export(mark, precision="always_fast")
