@@ -76,6 +76,7 @@ _SCANS = _crossed(
     _each(delta_softplus=[True], initial_state=[True], final_state=[True]),
 )
 _MAMBAS = [dict(H=5120, P=1, N=16, NA=16), *(dict(H=80, P=64, N=n, NA=1) for n in (128, 256))]
+_INDEXED = _each(B=[1], N=[8192], K=[64, 1024, 4096])
 
 CALLS: dict[str, list[Case]] = {
     "add": _PAIRS,
@@ -98,9 +99,11 @@ CALLS: dict[str, list[Case]] = {
     "expert_sum": _crossed(_each(S=[2, 8], N=[2048, 2879]), _TOKENS),
     "gated_delta_rule": _crossed(_each(H=[16], HV=[32], K=[64, 128], V=[128]), _SEQUENCES)
     + _crossed(_each(H=[16], HV=[32], K=[128, 256], V=[128], keys_last=[False, True]), _STEPS),
+    "gather_rows": _crossed(_INDEXED, _TOKENS),
     "gelu": _ROWS,
     "group_norm": _crossed(_each(B=[1], num_groups=[32], weight=[True], bias=[True]), _IMAGES)
     + _crossed(_each(B=[1], num_groups=[32], weight=[True], bias=[True]), _LAYOUTS, _IMAGES),
+    "image_patches": _crossed(_each(B=[1], kernel_h=[3], kernel_w=[3]), _IMAGES),
     "layer_norm": _crossed(_each(weight=[True], bias=[True]), _ROWS),
     "linear": [
         *_crossed(_WEIGHTS, _TOKENS, _LAYERS),
@@ -112,6 +115,7 @@ CALLS: dict[str, list[Case]] = {
         *_crossed(_each(W=["q4_k", "iq2_xs"], precision=["fast"], M=[1, 2, 4, 8]), _LAYERS),
         *_crossed(_each(bias=[True], activation=["gelu"]), _TOKENS, _LAYERS),
     ],
+    "map": _crossed(_each(B=[1], function=["gelu"]), _ROWS),
     "matmul": _crossed(_each(B=[1, 32]), _TOKENS, [*_LAYERS[:4], *_ODD_LAYERS]),
     "mul": _PAIRS,
     "paged_attention": _crossed(_PAGES, _HEADS, _each(B=[1], LB=[1], D=[128], LQ=[1, 16, 512])),
@@ -128,6 +132,7 @@ CALLS: dict[str, list[Case]] = {
     ),
     "route_experts": _each(M=[1, 512], E=[8, 60, 128, 384, 1024], k=[8], bias=[True]),
     "sample": _crossed(_each(seed=[0], top_k=[0, 40], nucleus=[False, True]), _ROWS),
+    "scatter_rows": _crossed(_each(out_dtype=["f16", "q8_0"]), _INDEXED, _TOKENS),
     "selective_scan": _crossed(
         _each(G=[1], D=[True], z=[True], delta_softplus=[True]), _MAMBAS, _SCANS
     ),

@@ -7,6 +7,7 @@ from ._layers.channels_last import to_channels_last
 from ._layers.conv1d import conv1d
 from ._layers.conv2d import conv2d
 from ._layers.delta_rule import gated_delta_rule
+from ._layers.patches import image_patches
 from ._layers.selective_scan import selective_scan
 from ._layers.upsample import upsample_nearest
 from ._products.experts import expert_linear
@@ -15,6 +16,8 @@ from ._products.lookup import dequantize, embedding
 from ._products.matmul import matmul
 from ._products.normed import rms_norm_linear
 from ._rows.elementwise import add, cast, gelu, mul, sigmoid, silu, swiglu, tanh
+from ._rows.indexing import gather_rows, scatter_rows
+from ._rows.mapping import map
 from ._rows.norms import group_norm, layer_norm, rms_norm
 from ._rows.reductions import argmax, cumsum, sum
 from ._rows.rope import rope
@@ -38,10 +41,13 @@ __all__ = [
     "expert_linear",
     "expert_sum",
     "gated_delta_rule",
+    "gather_rows",
     "gelu",
     "group_norm",
+    "image_patches",
     "layer_norm",
     "linear",
+    "map",
     "matmul",
     "mul",
     "paged_attention",
@@ -52,6 +58,7 @@ __all__ = [
     "rope_cache_write",
     "route_experts",
     "sample",
+    "scatter_rows",
     "selective_scan",
     "sigmoid",
     "silu",

@@ -11,7 +11,7 @@ _PEAK_EXPONENT = 14
 @iron.func
 def lowest_bit(word: Tile) -> Tile:
     """The place of the lowest that is set in an i32, which is not zero."""
-    alone = (word & -word).astype(iron.f32)
+    alone = iron.full((), word & -word).astype(iron.f32)
     return (alone.view(iron.i32) >> MANTISSA_BITS & 255) - BIAS
 
 

@@ -60,9 +60,25 @@ def _affine(blocks: Tile, bits: int) -> Fields:
 def _bytes(blocks: Tile, bits: int) -> Fields:
     bias = 1 << bits - 1
     step = rounded_quotient(abs(blocks).max(axis=2, keepdims=True), bias - 1.0)
-    steps = _in_steps(blocks, step, 1 - bias, bias - 1)
-    codes = (steps + iron.where(steps < 0, -_UNDER_HALF, _UNDER_HALF)).astype(iron.i32)
-    return (codes + bias).astype(iron.u32), _bits(step)
+    return (_rounded_steps(blocks, step, bias - 1) + bias).astype(iron.u32), _bits(step)
+
+
+@iron.func
+def _rounded_steps(blocks: Tile, step: Tile, most: int) -> Tile:
+    """Halves go away from zero."""
+    steps = _in_steps(blocks, step, -most, most)
+    return (steps + iron.where(steps < 0, -_UNDER_HALF, _UNDER_HALF)).astype(iron.i32)
+
+
+@iron.func
+def _trits(blocks: Tile, bits: int) -> Fields:
+    step = abs(blocks).max(axis=2, keepdims=True)
+    return (_rounded_steps(blocks, step, 1) + 1).astype(iron.u32), _bits(step)
+
+
+@iron.func
+def _signs(blocks: Tile, bits: int) -> Fields:
+    return (blocks >= 0).astype(iron.u32), _bits(_sum_in_order(abs(blocks)) * (1 / blocks.shape[2]))
 
 
 @iron.func
@@ -85,7 +101,7 @@ def _levels(blocks: Tile, bits: int) -> Fields:
 @iron.func
 def _sum_in_order(blocks: Tile) -> Tile:
     total = iron.zeros(blocks.shape[:2])
-    for place in range(BLOCK):
+    for place in range(blocks.shape[2]):
         total += blocks[:, :, place]
     return total[:, :, None]
 
@@ -97,14 +113,17 @@ _ENCODERS = {
     "q5_0": _symmetric,
     "q5_1": _affine,
     "iq4_nl": _levels,
+    "q2_0": _trits,
+    "q1_0": _signs,
 }
 FORMATS = tuple(map(get_format, _ENCODERS))
+CACHE_FORMATS = tuple(format for format in FORMATS if format.block == BLOCK)
 
 
 @iron.func
 def encoded(x: Tile, format: Format) -> Fields:
     """For rows of whole blocks."""
     rows = x.shape[0]
-    blocks = x.astype(iron.f32).reshape(rows, -1, BLOCK)
+    blocks = x.astype(iron.f32).reshape(rows, -1, format.block)
     codes, scale = _ENCODERS[format.name](blocks, format.planes["codes"].bits)
     return codes.reshape(rows, -1), scale.reshape(rows, -1)

@@ -10,7 +10,7 @@ from ..._core.on_request import DTypeOnRequest
 from ..._core.planes import Slice
 from ..._language.repacking import all_slices
 from .._common import FLOATS, Tensor, Tile, is_quantised
-from .encoding import BLOCK, FORMATS, encoded
+from .encoding import BLOCK, CACHE_FORMATS, encoded
 from .paging import Cache, capacity, rows_of, write
 
 COLUMNS = 2 * BLOCK
@@ -18,7 +18,7 @@ COLUMNS = 2 * BLOCK
 
 
 def cache_dtype(name: str, usual: str) -> DTypeOnRequest:
-    return DTypeOnRequest(name, (*FLOATS, *FORMATS), _usual=usual)
+    return DTypeOnRequest(name, (*FLOATS, *CACHE_FORMATS), _usual=usual)
 
 
 @iron.func
@@ -49,7 +49,7 @@ def copy_rows(x: Tensor, first: Tile, count: int, cache: Cache, place: Tile) -> 
 
 @iron.func
 def store(cache: Cache, row: Tile, column: Tile | int, x: Tile) -> None:
-    """`column` and the width of `x` are multiples of `COLUMNS`."""
+    """In a quantised cache, `column` and the width of `x` are whole pairs of blocks."""
     rows = cache[0]
     if not is_quantised(rows):
         write(cache, (row, column), x.astype(rows.dtype))
