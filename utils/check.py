@@ -26,6 +26,7 @@ def all_steps(vendors_options: list[str]) -> dict[str, Step]:
     sanitize: list[str | Path] = [sys.executable, ROOT / "utils" / "sanitize.py"]
     make_reference: list[str | Path] = [sys.executable, ROOT / "utils" / "make_reference.py"]
     check_vendors: list[str | Path] = [sys.executable, ROOT / "utils" / "check_vendors.py"]
+    check_ggml: list[str | Path] = [sys.executable, ROOT / "utils" / "check_ggml.py"]
     lint_imports = ["lint-imports", "--no-logo", "--no-cache"]
     return {
         "clang-format": Step(
@@ -42,7 +43,9 @@ def all_steps(vendors_options: list[str]) -> dict[str, Step]:
         "asan": Step([[*sanitize, "asan"]], needs_build=False),
         "fuzz": Step([[*sanitize, "fuzz"]], needs_build=False),
         "tsan": Step([[*sanitize, "tsan"]], needs_build=False),
+        "ggml-sample": Step([[*check_ggml, "--sample"]]),
         "clang-tidy": Step([[sys.executable, ROOT / "utils" / "tidy.py"]]),
+        "ggml": Step([check_ggml], is_default=False),
         "vendors": Step([[*check_vendors, *vendors_options]], is_default=False),
     }
 
@@ -73,7 +76,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(
         prog="utils/run check",
         description="Lint and test Iron.",
-        epilog="vendors runs only when named, and takes all that follows it as its options.",
+        epilog="ggml and vendors run only when named. All that follows vendors is its options.",
     )
     parser.add_argument("steps", nargs="*", metavar="STEP", help=f"any of: {', '.join(steps)}")
     defaults = [name for name, step in steps.items() if step.is_default]

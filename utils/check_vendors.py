@@ -10,10 +10,11 @@ from pathlib import Path
 
 import iron
 from checkout import job_count
+from debian_packages import SetupError
 from iron._tools.cli.sources import matching
 from vendors.calls import CALLS
 from vendors.gpus import GPUS, Gpu
-from vendors.install import SetupError, installed_mesa
+from vendors.install import installed_mesa
 from vendors.mesa import DriverError, Mesa
 from vendors.report import Result, print_results
 from vendors.selection import Choice, choices

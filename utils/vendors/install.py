@@ -1,19 +1,13 @@
 """Unpacks Mesa from Debian's packages into the cache folder. It needs apt, but no root."""
 
-import fcntl
-import hashlib
 import os
-import shutil
-import subprocess
 import sys
 import tarfile
-import tempfile
-from collections.abc import Mapping
 from pathlib import Path
 
-LIBRARIES = Path("usr/lib/x86_64-linux-gnu")
+from debian_packages import LIBRARIES, VERSION, installed, private_apt, run
+
 COMPILER = Path("compile_module")
-VERSION = Path("version")
 
 _SUITE = "trixie"
 _BACKPORTS = f"{_SUITE}-backports"
@@ -50,70 +44,29 @@ _SHIM_SOURCES = [
 _SHIM_FEATURES = "ENDIAN_H LIBDRM LINUX_FUTEX_H MEMFD_CREATE PTHREAD SECURE_GETENV STRUCT_TIMESPEC"
 
 
-class SetupError(Exception):
-    pass
-
-
 def installed_mesa() -> Path:
     """The folder that holds Mesa's files as a root would. The first call fills it."""
-    recipe = hashlib.sha256(Path(__file__).read_bytes() + _COMPILER_SOURCE.read_bytes())
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "iron")
-    root = cache / f"mesa-{recipe.hexdigest()[:12]}"
-    cache.mkdir(parents=True, exist_ok=True)
-    with root.with_suffix(".lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (root / VERSION).exists():  # It is written last.
-            print(f"setting up Mesa in {root} (once; about 400 MB)", file=sys.stderr)
-            shutil.rmtree(root, ignore_errors=True)
-            with tempfile.TemporaryDirectory() as work:
-                _install(root, Path(work))
-    return root
-
-
-def debian_mirror(index_targets: str) -> str:
-    """From lines of the label and the address of each repository that apt knows."""
-    for line in index_targets.splitlines():
-        label, _, address = line.rpartition(" ")
-        if label == "Debian":
-            return address
-    raise SetupError("apt knows no mirror of Debian; on Debian, run `apt-get update` first")
+    return installed("Mesa", [Path(__file__), _COMPILER_SOURCE], "400 MB", _install)
 
 
 def _install(root: Path, work: Path) -> None:
     _download(work)
     for package in [*work.glob("*.deb"), *work.glob("archives/*.deb")]:
-        _run(["dpkg", "-x", package, root], work)
+        run(["dpkg", "-x", package, root], work)
     _build_intel_shim(root, work)
     headers, loader = Path(sys.prefix, "include"), root / LIBRARIES / "libvulkan.so.1"
     flags: list[str | Path] = ["-idirafter", headers, "-Wl,--allow-shlib-undefined"]
-    _run([_CC, *flags, _COMPILER_SOURCE, loader, "-o", root / COMPILER], work)
+    run([_CC, *flags, _COMPILER_SOURCE, loader, "-o", root / COMPILER], work)
     drivers = next(work.glob("archives/mesa-vulkan-drivers_*"))
-    (root / VERSION).write_text(_run(["dpkg-deb", "--field", drivers, "Version"], work).strip())
+    (root / VERSION).write_text(run(["dpkg-deb", "--field", drivers, "Version"], work).strip())
 
 
 def _download(work: Path) -> None:
-    """With an empty status file, apt fetches every dependency, down to the C library."""
-    mirror = debian_mirror(_run(["apt-get", "indextargets", "--format=$(LABEL) $(REPO_URI)"], work))
-    sources = [("deb", _SUITE), ("deb", _BACKPORTS), ("deb-src", _BACKPORTS)]
-    (work / "sources.list").write_text("".join(f"{a} {mirror} {b} main\n" for a, b in sources))
-    (work / "status").touch()
-    for folder in ("lists/partial", "archives/partial", "parts"):
-        (work / folder).mkdir(parents=True)
-    places = {
-        "Etc::SourceList": "sources.list",
-        "Etc::SourceParts": "parts",
-        "State::Lists": "lists",
-        "State::status": "status",
-        "Cache": ".",
-        "Cache::archives": "archives",
-    }
-    apt = ["apt-get", "--yes", *(f"-oDir::{key}={work / name}" for key, name in places.items())]
-    apt += ["-oDebug::NoLocking=1", "-oAPT::Update::Error-Mode=any"]
-    _run([*apt, "update"], work)
+    apt = private_apt(work, [("deb", _SUITE), ("deb", _BACKPORTS), ("deb-src", _BACKPORTS)])
     apt += ["--download-only", "--target-release", _BACKPORTS]
-    _run([*apt, "install", "--no-install-recommends", *_PACKAGES], work)
-    _run([*apt, "download", "python3-mako", "python3-markupsafe"], work)
-    _run([*apt, "source", "mesa"], work)
+    run([*apt, "install", "--no-install-recommends", *_PACKAGES], work)
+    run([*apt, "download", "python3-mako", "python3-markupsafe"], work)
+    run([*apt, "source", "mesa"], work)
 
 
 def _build_intel_shim(root: Path, work: Path) -> None:
@@ -129,7 +82,7 @@ def _build_intel_shim(root: Path, work: Path) -> None:
         ["intel_device_info_gen_h.py", "intel_device_info_gen.h"],
         ["intel_device_info_serialize_gen_c.py", "serialize.c"],
     ):
-        _run([sys.executable, *generator], mesa / "src/intel/dev", mako)
+        run([sys.executable, *generator], mesa / "src/intel/dev", mako)
     command: list[str | Path] = [_CC, "-shared", "-fPIC", "-w", "-std=gnu11", "-fvisibility=hidden"]
     command += ["-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections,-z,defs"]
     command += ["-DNDEBUG", "-D_GNU_SOURCE", "-DHAVE_SYSCONF"]
@@ -138,16 +91,4 @@ def _build_intel_shim(root: Path, work: Path) -> None:
     command += ["-I", root / "usr/include/libdrm", "-idirafter", root / "usr/include"]
     command += [f"src/{name}.c" for name in _SHIM_SOURCES]
     command += [root / LIBRARIES / "libdrm.so.2", "-Wl,--allow-shlib-undefined", "-lm"]
-    _run([*command, "-o", root / LIBRARIES / "libintel_noop_drm_shim.so"], mesa)
-
-
-def _run(
-    command: list[str | Path], folder: Path, environment: Mapping[str, str] | None = None
-) -> str:
-    try:
-        done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
-    except OSError as error:
-        raise SetupError(f"cannot run {command[0]}: {error.strerror}") from None
-    if done.returncode:
-        raise SetupError(f"{command[0]} failed:\n{done.stderr.strip()}")
-    return done.stdout
+    run([*command, "-o", root / LIBRARIES / "libintel_noop_drm_shim.so"], mesa)

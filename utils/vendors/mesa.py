@@ -11,8 +11,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from debian_packages import LIBRARIES, VERSION
+
 from .gpus import Gpu
-from .install import COMPILER, LIBRARIES, VERSION
+from .install import COMPILER
 
 _DESCRIBE = "from iron import _ironrt; print(_ironrt.list_devices()[0]['target_json'])"
 _PATIENCE_SECONDS = 300

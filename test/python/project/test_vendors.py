@@ -96,7 +96,7 @@ def test_statistics_are_kept_for_each_gpu_module_and_setting(load, tmp_path, mon
 
 
 def test_the_mirror_is_apts_own(load):
-    install = load("install")
+    install = importlib.import_module("debian_packages")
     listed = "Debian-Security file:/security/\nOther tools file:/tools/\nDebian file:/mirror/\n"
     assert install.debian_mirror(listed) == "file:/mirror/"
     with pytest.raises(install.SetupError, match="apt-get update"):
