@@ -154,7 +154,7 @@ def test_a_replay_reads_its_inputs_afresh(backend, cpu, rng):
         graph.run()
         assert (read(total, np.float32) == x * x + y).all()
         replays += "replays 2 launches" in said()
-    assert replays == 3
+    assert replays == 4
 
 
 @pytest.mark.parametrize("kind", [Type.Q4_0, Type.F16, Type.BF16])

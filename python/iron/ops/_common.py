@@ -27,6 +27,7 @@ __all__ = [
     "is_quantised",
     "retuned",
     "tuned_as",
+    "usually",
 ]
 
 FLOATS = (iron.f16, iron.bf16, iron.f32)
@@ -74,6 +75,11 @@ def _with_signature[K: Kernel](entry: K, **fields: object) -> K:
     signature = copy.copy(entry._definition.signature)
     vars(signature).update(fields)
     return entry._with(dataclasses.replace(entry._definition, signature=signature))
+
+
+def usually[K: Kernel](**values: tuple[int, ...]) -> Callable[[K], K]:
+    """Gives a bundle only these values of some consts, unless its export names others."""
+    return lambda entry: _with_signature(entry, usual=entry._definition.signature.usual | values)
 
 
 def flagged[K: Kernel](**scalars: str) -> Callable[[K], K]:

@@ -291,6 +291,12 @@ Entry JsonNode::as() const {
   Entry entry{(*this)["name"].string()};
   (*this)["parameters"].read(entry.parameters);
   (*this)["variants"].read(entry.variants);
+  auto settingsOf = [&](size_t index) {
+    return std::tie(entry.variants[index].constants, entry.variants[index].specializations);
+  };
+  for (size_t end = 1; end <= entry.variants.size(); ++end)
+    if (end == entry.variants.size() || settingsOf(end) != settingsOf(end - 1))
+      entry.runEnds.push_back(end);
   readIfThere("private", entry.isPrivate);
   readIfThere("divisible", entry.divisible);
   return entry;

@@ -248,6 +248,7 @@ void BoundArguments::setBatchDimensions(int64_t extent) {
   for (Symbol &symbol : symbols)
     if (isBatchDimension(symbol.name))
       symbol.value = extent;
+  matchingRuns.reset();
 }
 
 void BoundArguments::bindSymbol(std::string_view name, Value value, std::string_view source) {
@@ -314,6 +315,23 @@ bool BoundArguments::constantsMatch(const Variant &variant) const {
          });
 }
 
+size_t BoundArguments::nextMatch(size_t from) const {
+  size_t count = entry.variants.size();
+  if (!matchingRuns) {
+    matchingRuns.emplace();
+    bool hasRuns = !entry.runEnds.empty() && entry.runEnds.back() == count;
+    for (size_t run = 0, begin = 0, end; begin < count; ++run, begin = end) {
+      end = hasRuns ? entry.runEnds[run] : begin + 1;
+      if (constantsMatch(entry.variants[begin]))
+        matchingRuns->emplace_back(begin, end);
+    }
+  }
+  for (auto [begin, end] : *matchingRuns)
+    if (from < end)
+      return std::max(from, begin);
+  return count;
+}
+
 bool BoundArguments::shapesMatch(const Variant &variant) const {
   auto holds = [&](const SizeRange &range) {
     int64_t size = range.size.evaluate(*this);
@@ -334,8 +352,9 @@ SpecializedVariant BoundArguments::specialize(const Variant &variant) const {
 
 const Variant *BoundArguments::instance() const {
   for (bool isTuned : {false, true})
-    for (const Variant &variant : entry.variants)
-      if (variant.shapes.empty() != isTuned && constantsMatch(variant) && variant.isKnown()) {
+    for (size_t at = nextMatch(0); at < entry.variants.size(); at = nextMatch(at + 1))
+      if (const Variant &variant = entry.variants[at];
+          variant.shapes.empty() != isTuned && variant.isKnown()) {
         requireCompiled(variant);
         return &variant;
       }

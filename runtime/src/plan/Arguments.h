@@ -108,6 +108,8 @@ public:
   const Value *constant(std::string_view name) const;
   /// Whether the variant's constants and specialisations have the call's values.
   bool constantsMatch(const Variant &variant) const;
+  /// The index of the first such variant from `from` on, or else the count of variants.
+  size_t nextMatch(size_t from) const;
   bool shapesMatch(const Variant &variant) const;
   /// For a variant whose constants match.
   SpecializedVariant specialize(const Variant &variant) const;
@@ -173,6 +175,8 @@ private:
   /// A scalar is held as the integer that expressions see.
   SmallVector<std::variant<std::monostate, Tensor, Value>, usualParameters> slots;
   SmallVector<Symbol, usualParameters> symbols;
+  /// The runs of variants whose constants match, once they have been looked for.
+  mutable std::optional<SmallVector<std::pair<size_t, size_t>, 4>> matchingRuns;
 };
 
 } // namespace iron::rt

@@ -145,9 +145,10 @@ private:
                                          Reasons *losers) {
     std::vector<const Variant *> paths, rivals;
     bool competes = true;
-    for (const Variant &variant : call.entry.variants) {
+    for (size_t at = call.nextMatch(0); at < call.entry.variants.size(); ++at) {
+      const Variant &variant = call.entry.variants[at];
       competes = paths.empty() || (competes && variant.isRival);
-      if (!call.constantsMatch(variant) || !holds(call, variant))
+      if (call.nextMatch(at) != at || !holds(call, variant))
         continue;
       paths.push_back(&variant);
       auto isSame = [&](const Variant *other) { return other->recipe == variant.recipe; };

@@ -212,7 +212,7 @@ private:
   bool serves(size_t index) const {
     const Variant &variant = variants[index];
     if ((!standings.empty() && standings[index] == Standing::Unfit) || struckOff.contains(index) ||
-        !call.constantsMatch(variant))
+        call.nextMatch(index) != index)
       return false;
     Judge judge(call, variant);
     return standings.empty() ? judge.holds() : judge.holds(standings[index]);
@@ -220,7 +220,8 @@ private:
 
   template <typename Test>
   std::optional<size_t> find(size_t from, Test isWanted) const {
-    for (size_t index = from; index < variants.size(); ++index)
+    for (size_t index = call.nextMatch(from); index < variants.size();
+         index = call.nextMatch(index + 1))
       if (isWanted(variants[index]) && serves(index))
         return index;
     return std::nullopt;

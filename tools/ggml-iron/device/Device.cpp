@@ -36,7 +36,12 @@ const std::string &formatName(ggml_type type) {
 
 } // namespace
 
-Device::Device(const iron::Bundle &bundle, uint32_t index) : bundle(bundle), handle(open(index)) {}
+Device::Device(const iron::Bundle &bundle, uint32_t index) : bundle(bundle), handle(open(index)) {
+  // ggml aborts if a device that holds a cache declines to write it.
+  View row = View::dense(nullptr, 0, f32, {1, 1});
+  if (const std::string &why = refusalOf({"softmax", {{"x", row}, {"out", row}}}); !why.empty())
+    throw std::runtime_error("the bundle was not built for this device: " + why);
+}
 
 const std::string &Device::refusalOf(const Launch &launch) {
   if (refusals.size() > kMostRemembered)

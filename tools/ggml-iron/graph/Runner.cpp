@@ -13,9 +13,8 @@ namespace {
 constexpr size_t kMostVerdicts = 1 << 12;
 /// A model that is partly on the CPU has a graph or two for each layer.
 constexpr size_t kMostGraphs = 256;
+/// For the graphs' constants, and again for the scratch that each batch has to itself.
 constexpr int64_t kMostHeldBytes = 64 << 20;
-/// A batch has scratch of its own. A graph that needs more is slow enough to hide its launches.
-constexpr int64_t kMostBatchScratch = 16 << 20;
 
 /// Graphs with equal keys have the same launches.
 std::string keyOf(const ggml_cgraph &graph) {
@@ -30,13 +29,6 @@ std::string keyOf(const ggml_cgraph &graph) {
         appendBytes(key, source->buffer, source->data);
   }
   return key;
-}
-
-int64_t scratchOf(const iron::Call &call) {
-  iron_call raw = call.get();
-  iron_tensor_info scratch{.struct_size = sizeof scratch};
-  iron::check(iron_entry_query(&raw, IRON_SCRATCH, &scratch));
-  return static_cast<int64_t>(scratch.byte_size);
 }
 
 } // namespace
@@ -76,7 +68,6 @@ Runner::Compiled &Runner::compiledFor(const ggml_cgraph &graph) {
       }
       compiled.calls = compiled.program.place();
       compiled.key = std::move(key);
-      compiled.heldBytes = compiled.program.ownBytes() + std::ssize(compiled.key);
       found = fresh.begin();
       recent.splice(recent.begin(), fresh);
     }
@@ -87,40 +78,54 @@ Runner::Compiled &Runner::compiledFor(const ggml_cgraph &graph) {
 }
 
 void Runner::record(Compiled &compiled) {
-  int64_t scratch = 0;
-  for (const iron::Call &call : compiled.calls)
-    if ((scratch = std::max(scratch, scratchOf(call))) > kMostBatchScratch)
-      return;
-  iron::Batch batch = device.handle.createBatch();
-  for (const iron::Call &call : compiled.calls)
-    batch.add(call);
-  compiled.batch = std::move(batch);
-  compiled.heldBytes += scratch;
+  uint64_t before = device.handle.queryMemory().allocated;
+  try {
+    iron::Batch batch = device.handle.createBatch();
+    for (const iron::Call &call : compiled.calls)
+      batch.add(call);
+    compiled.batch = std::move(batch);
+  } catch (const iron::Error &error) {
+    // The graph can still run launch by launch, on the device's scratch.
+    if (error.status() != IRON_ERROR_OUT_OF_MEMORY)
+      throw;
+  }
+  compiled.batchBytes = std::max(device.handle.queryMemory().allocated, before) - before;
 }
 
 void Runner::trim() {
-  int64_t held = 0;
-  for (const Compiled &each : recent)
-    held += each.heldBytes;
-  for (; recent.size() > 1 && (recent.size() > kMostGraphs || held > kMostHeldBytes);
-       recent.pop_back())
-    held -= recent.back().heldBytes;
+  int64_t held = 0, inBatches = 0;
+  size_t count = 0;
+  for (auto each = recent.begin(); each != recent.end(); ++each) {
+    held += each->program.ownBytes() + std::ssize(each->key);
+    inBatches += each->batch ? each->batchBytes : 0;
+    if (++count == 1)
+      continue;
+    if (count > kMostGraphs || held > kMostHeldBytes) {
+      recent.erase(each, recent.end());
+      return;
+    }
+    if (each->batch && inBatches > kMostHeldBytes) {
+      inBatches -= each->batchBytes;
+      each->batch.reset();
+    }
+  }
 }
 
 void Runner::run(const ggml_cgraph &graph) {
   Compiled &compiled = compiledFor(graph);
+  if (++compiled.runs == 2)
+    record(compiled);
   if (compiled.batch) {
     if (isTracing())
       GGML_LOG_INFO("ggml_iron: replays %zu launches\n", compiled.calls.size());
-    return compiled.batch->submit();
+    compiled.batch->submit();
+  } else {
+    for (const iron::Call &call : compiled.calls)
+      device.handle.launch(call);
+    device.handle.flush();
   }
-  for (const iron::Call &call : compiled.calls)
-    device.handle.launch(call);
-  device.handle.flush();
-  // The device is at work meanwhile.
-  if (++compiled.runs == 2)
-    record(compiled);
-  trim();
+  if (compiled.runs <= 2)
+    trim();
 }
 
 } // namespace ggml_iron

@@ -29,9 +29,9 @@ private:
     uint64_t uid = 0;
     Program program;
     std::vector<iron::Call> calls;
-    int runs = 0;
+    int64_t runs = 0;
     std::optional<iron::Batch> batch;
-    int64_t heldBytes = 0;
+    int64_t batchBytes = 0;
   };
 
   Compiled &compiledFor(const ggml_cgraph &graph);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace ggml_iron {
 namespace {
@@ -16,6 +17,7 @@ public:
       : program(program), rope(rope), mode(rope.op_params[2]),
         pairs(mode == GGML_ROPE_TYPE_VISION ? rope.ne[0] / 2 : rope.op_params[1] / 2) {
     require(pairs > 0, "nothing is turned");
+    require(!hasSections() || sectionPairs() > 0, "the sections are empty");
   }
 
   int64_t firstColumn() const { return rope.op_params[15]; }
@@ -45,6 +47,7 @@ public:
   }
 
 private:
+  int32_t sectionPairs() const { return std::reduce(rope.op_params + 11, rope.op_params + 15); }
   float stretch() const { return floatParameter(rope, 6); }
   float yarnWeight() const { return floatParameter(rope, 7); }
 
@@ -58,7 +61,7 @@ private:
     if (!hasSections())
       return {0, pair};
     const int32_t *sections = rope.op_params + 11;
-    int64_t place = pair % (sections[0] + sections[1] + sections[2] + sections[3]);
+    int64_t place = pair % sectionPairs();
     if (mode == GGML_ROPE_TYPE_IMROPE)
       return {place < 3 * sections[place % 3] ? place % 3 : 3, pair};
     int32_t axis = 0;

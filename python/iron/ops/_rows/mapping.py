@@ -11,7 +11,7 @@ from ..._core.on_request import DTypeOnRequest
 from ..._jit.adapting import Call, adapted_kernel, as_array
 from ..._runtime.array import Array
 from .._activations import Activation
-from .._common import FLOATS, OnRequest, defaults
+from .._common import FLOATS, OnRequest, defaults, usually
 from .elementwise import read_broadcast
 from .sharing import in_place, read, tile_of, write
 
@@ -71,6 +71,7 @@ def _spread(tensor: Any, shape: tuple[int, ...]) -> Any:
     independent=[M],
 )
 @defaults(**dict.fromkeys(_SCALARS, 0.0))
+@usually(scalars=(0,))
 @adapted_kernel(_takes_operands, typical={"B": (1, 64), "M": (1, 1024), "N": (4, 16384)})
 def map(
     function: Activation,

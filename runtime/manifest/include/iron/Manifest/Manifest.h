@@ -212,6 +212,9 @@ struct Entry {
   std::map<std::string, std::string, std::less<>> divisible;
   /// The manifest's. readManifest sets it, so that a call needs only its entry.
   Formats formats;
+  /// Where each run of variants with equal constants and specialisations ends, so that a call can
+  /// pass over a run at once. readManifest sets it. If it is empty, each variant is a run.
+  std::vector<size_t> runEnds;
 
   bool isOp() const { return !variants.empty() && variants[0].recipe; }
   const Parameter *findParameter(std::string_view parameterName) const;
