@@ -45,12 +45,13 @@ def test_a_missing_or_damaged_bundle(tmp_path, contents, reason):
 
 def test_a_bundle_for_other_devices(tmp_path):
     source, bundle = tmp_path / "k.py", tmp_path / "ggml-iron.vkpack"
-    source.write_text("import iron\niron.export(iron.ops.softmax, T=iron.f32)")
-    subprocess.run(["iron", "build", source, "-o", bundle, "--target", "amd-rdna2"], check=True)
+    export = "iron.export(iron.ops.scatter_rows, T=iron.f32, out_dtype=iron.f16, I=iron.i32)"
+    source.write_text(f"import iron\n{export}")
+    subprocess.run(["iron", "build", source, "-o", bundle, "--target", "nvidia"], check=True)
     script = "from host import *\nggml.backend_load_all()\n"
     script += "assert not ggml.backend_init_by_name(b'Iron0', None)\nprint(said())"
     message = python(script, GGML_BACKEND_PATH=shutil.copy(PLUGIN, tmp_path))
-    assert "the bundle was not built for this device" in message
+    assert "the bundle was not built for this device" in message and "needs shader" in message
 
 
 def test_another_release_of_ggml(tmp_path):

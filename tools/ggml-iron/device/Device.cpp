@@ -38,8 +38,11 @@ const std::string &formatName(ggml_type type) {
 
 Device::Device(const iron::Bundle &bundle, uint32_t index) : bundle(bundle), handle(open(index)) {
   // ggml aborts if a device that holds a cache declines to write it.
-  View row = View::dense(nullptr, 0, f32, {1, 1});
-  if (const std::string &why = refusalOf({"softmax", {{"x", row}, {"out", row}}}); !why.empty())
+  Launch write{"scatter_rows",
+               {{"out", View::dense(nullptr, 0, f16, {1, 1})},
+                {"indices", View::dense(nullptr, 0, i32, {1})},
+                {"x", View::dense(nullptr, 0, f32, {1, 1})}}};
+  if (const std::string &why = refusalOf(write); !why.empty())
     throw std::runtime_error("the bundle was not built for this device: " + why);
 }
 
