@@ -98,5 +98,5 @@ def map(
             fits = other.shape[2] == N or other.shape[2] == 1
             iron.require(fits, "the last axes of b and c must be that of a, or 1")
             operands = (*operands, read_broadcast(other[plane], corner, shape))
-    operands = *operands, *(s0, s1, s2, s3)[:scalars]
+    operands = *operands, *(s0, s1, s2, s3)[:scalars]  # type: ignore[misc]
     write(out[plane], corner, operands[0] if function is None else function(*operands))
