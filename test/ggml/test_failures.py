@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import programs
-from host import PLUGIN, Context, Type, ggml, read, said
+from host import PLUGIN, Context, Scheduled, Type, ggml, read, said
 
 HERE = Path(__file__).parent
 
@@ -108,3 +108,13 @@ def test_a_node_that_was_declined_fails_its_graph_before_anything_runs(backend, 
     assert ggml.backend_graph_compute(backend, context.graph(result)) != 0
     assert "cannot compute OUT_PROD" in said()
     assert (read(x, np.float32) == 1).all()
+
+
+def test_a_cache_that_cannot_be_written_fails_its_graph(backend, cpu, rng):
+    fixed, nodes = Context(), Context()
+    cache, x = fixed.empty(Type.Q8_1, 4, 32), fixed.tensor(np.ones((1, 32)))
+    rows = fixed.tensor(np.int64([2]), Type.I64)
+    fixed.allocate(backend)
+    scheduled = Scheduled(backend, cpu, nodes.graph(nodes.set_rows(cache, x, rows)))
+    assert ggml.backend_sched_graph_compute(scheduled.handle, scheduled.graph) != 0
+    assert "cannot compute SET_ROWS" in said()

@@ -100,6 +100,58 @@ def test_routing_sorts_no_more_than_it_reads(backend, cpu, rng):
     assert {"topk", "expert_sum", "map_2_2"} <= {*ran} and not {"argsort", "map_2_0"} & {*ran}
 
 
+def product_and_its_normed_rows(fixed, nodes, rng, x):
+    h = normed(fixed, nodes, rng, x)
+    return [nodes.add(nodes.mul_mat(matrix(fixed, rng, WIDTH, WIDTH), h), h)]
+
+
+def rows_overwritten_after_their_product(fixed, nodes, rng, x):
+    y = nodes.mul_mat(matrix(fixed, rng, WIDTH, WIDTH), x)
+    return [nodes.add(y, nodes.scale_inplace(x, 3.0))]
+
+
+def input_overwritten_after_its_norm(fixed, nodes, rng, x):
+    norm, other = nodes.rms_norm(x, 1e-5), fixed.tensor(rng.standard_normal((1, WIDTH)))
+    return [norm, nodes.cpy(other, x), nodes.mul(norm, fixed.tensor(np.ones(WIDTH)))]
+
+
+def norm_overwritten_before_its_product(fixed, nodes, rng, x):
+    h = normed(fixed, nodes, rng, x)
+    return [nodes.scale_inplace(h, 3.0), nodes.mul_mat(matrix(fixed, rng, WIDTH, WIDTH), h)]
+
+
+def positions_overwritten_between_ropes(fixed, nodes, rng, x):
+    positions, later = (fixed.tensor(np.int32([at]), Type.I32) for at in (3, 40))
+    first, second = (nodes.rope(x, positions, WIDTH, NEOX) for _ in range(2))
+    return [first, nodes.cpy(later, positions), nodes.add(second, first)]
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        product_and_its_normed_rows,
+        rows_overwritten_after_their_product,
+        input_overwritten_after_its_norm,
+        norm_overwritten_before_its_product,
+        positions_overwritten_between_ropes,
+    ],
+)
+def test_each_node_reads_the_values_of_its_turn(backend, cpu, pattern):
+    def build(fixed, nodes, rng):
+        return pattern(fixed, nodes, rng, fixed.tensor(rng.standard_normal((1, WIDTH))))
+
+    assert_matches_the_cpu(backend, cpu, build, 0.02)
+
+
+def test_the_last_node_stays_last(backend, cpu):
+    fixed, nodes = Context(), Context()
+    x, state = (fixed.tensor(np.ones(8)) for _ in "xs")
+    fixed.allocate(backend)
+    graph = nodes.graph(nodes.cpy(nodes.exp(x), state), last := nodes.tanh(x))
+    Scheduled(backend, cpu, graph)
+    assert ggml.graph_node(graph, -1).value == last.value
+
+
 def random_graph(fixed, nodes, rng):
     """Patterns that fuse, whose parts have other users, or are overwritten before they end."""
     rows = int(rng.choice([1, 3]))

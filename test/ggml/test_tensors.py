@@ -61,3 +61,18 @@ def test_a_view_that_cuts_quantised_rows(backend, rng):
     assert (read(head, size=68) == blocks[1, 34:102]).all()
     exact = gguf.dequantize(blocks, Type.Q8_0)[1:, 32:96]
     assert (read(decoded, np.float32) == exact.ravel()).all()
+
+
+@pytest.mark.parametrize("turned", [64, 32])
+def test_heads_of_a_quantised_cache_are_written(backend, rng, turned):
+    """As llama.cpp does when it shifts a context."""
+    values, context = np.float32(rng.standard_normal((5, 2, turned))), Context()
+    cache = context.tensor(rng.standard_normal((6, 128)), Type.Q8_0)
+    heads = context.view_3d(cache, turned, 2, 5, 2 * 34, 4 * 34, 0)
+    written = context.cpy(context.tensor(values), heads)
+    assert ggml.backend_supports_op(backend, written)
+    context.allocate(backend)
+    assert ggml.backend_graph_compute(backend, context.graph(written)) == 0
+    expected = context.values[0][1].reshape(6, 2, -1)
+    expected[:5, :, : turned // 32 * 34] = gguf.quantize(values, Type.Q8_0)
+    assert (read(cache) == expected.ravel()).all()

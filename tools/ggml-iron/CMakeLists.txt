@@ -24,6 +24,6 @@ target_include_directories(ggml-iron SYSTEM PRIVATE
 target_compile_definitions(ggml-iron PRIVATE GGML_IRON_SERIES="${series}")
 target_link_libraries(ggml-iron PRIVATE ironrt_static ${CMAKE_DL_LIBS})
 target_link_options(ggml-iron PRIVATE
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map $<$<CONFIG:Release>:LINKER:--strip-debug>)
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map $<$<CONFIG:Release>:LINKER:--strip-all>)
 iron_link_portably(ggml-iron "$ORIGIN")
 set_target_properties(ggml-iron PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -68,12 +68,18 @@ std::optional<Packing> Device::packingOf(const ggml_tensor &tensor) {
   for (int axis = 1; axis < GGML_MAX_DIMS; ++axis)
     if (owner.ne[axis] > 1)
       fileRow = std::gcd(fileRow, owner.nb[axis]);
-  int64_t length = fileRow / ggml_type_size(owner.type) * ggml_blck_size(owner.type);
-  const std::string &name = formatName(owner.type);
+  return packingOf(owner.type, fileRow / ggml_type_size(owner.type) * ggml_blck_size(owner.type));
+}
+
+std::optional<Packing> Device::packingOf(ggml_type type, int64_t length) {
+  const std::string &name = formatName(type);
   uint64_t row = 0;
   if (iron_tensor_bytes(bundle.get(), name.c_str(), 1, &length, &row) != IRON_OK)
     return std::nullopt;
-  return Packing{{name, 4}, length, static_cast<int64_t>(row), static_cast<int64_t>(fileRow)};
+  return Packing{{name, 4},
+                 length,
+                 static_cast<int64_t>(row),
+                 static_cast<int64_t>(ggml_row_size(type, length))};
 }
 
 iron::Buffer Device::allocate(uint64_t bytes) {

@@ -30,6 +30,7 @@ public:
   const std::string &refusalOf(const Launch &launch);
   /// Of the tensor that owns this one's memory. Nothing if that holds a file's bytes as they are.
   std::optional<Packing> packingOf(const ggml_tensor &tensor);
+  std::optional<Packing> packingOf(ggml_type type, int64_t length);
   /// Its bytes are unspecified.
   iron::Buffer allocate(uint64_t bytes);
 

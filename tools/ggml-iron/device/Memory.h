@@ -5,6 +5,8 @@
 
 #include "device/Device.h"
 
+#include "ggml-impl.h"
+
 #include <map>
 
 namespace ggml_iron {
@@ -36,6 +38,11 @@ Place placeOf(const ggml_tensor &tensor);
 
 inline const ggml_tensor &ownerOf(const ggml_tensor &tensor) {
   return tensor.view_src ? *tensor.view_src : tensor;
+}
+
+/// Whether it writes to another tensor's memory. No edge leads from it to that one's other readers.
+inline bool writesElsewhere(const ggml_tensor &node) {
+  return node.view_src && !ggml_op_is_empty(node.op);
 }
 
 } // namespace ggml_iron

@@ -1,5 +1,6 @@
 #include "graph/Fusions.h"
 
+#include "device/Memory.h"
 #include "lower/Lower.h"
 
 #include <algorithm>
@@ -77,7 +78,7 @@ void Matcher::product(Node node, Epilogue epilogue, const Nodes &bypassed) {
     };
   };
   Node rows = *node.src[1];
-  if (std::optional<Norm> norm = normIn(rows))
+  if (std::optional<Norm> norm = normIn(rows); norm && epilogue.addend != &rows)
     add(bypassed + Nodes{&rows, rows.src[0]},
         lowering({norm, epilogue.addend, epilogue.activation, epilogue.up}));
   if (!bypassed.empty())
@@ -198,6 +199,20 @@ void Matcher::clampedDivisor() {
         result.src[0]);
 }
 
+/// Whether a bypassed node's result, or one of its inputs, is written to before the fusion's turn.
+bool isDisturbed(const Graph &graph, const Fusion &fusion) {
+  for (const ggml_tensor *node : fusion.bypassed) {
+    Nodes touched = sourcesOf(*node) + Nodes{node};
+    for (size_t at = graph.indexOf(*node); at < graph.indexOf(*fusion.result); ++at) {
+      Node other = *graph.nodes[at];
+      auto isWritten = [&](const ggml_tensor *each) { return &ownerOf(*each) == other.view_src; };
+      if (writesElsewhere(other) && std::ranges::any_of(touched, isWritten))
+        return true;
+    }
+  }
+  return false;
+}
+
 } // namespace
 
 Nodes Fusion::inputs() const {
@@ -243,6 +258,7 @@ std::vector<Fusion> fusionsFor(const Graph &graph, Node node) {
   default:
     break;
   }
+  std::erase_if(matcher.found, [&](const Fusion &each) { return isDisturbed(graph, each); });
   return std::move(matcher.found);
 }
 

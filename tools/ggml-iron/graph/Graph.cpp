@@ -1,5 +1,7 @@
 #include "graph/Graph.h"
 
+#include "device/Memory.h"
+
 #include "ggml-impl.h"
 
 namespace ggml_iron {
@@ -21,9 +23,8 @@ Graph::Graph(const ggml_cgraph &graph) : nodes(graph.nodes, graph.n_nodes) {
     facts[nodes[index]].index = index;
   }
   for (auto &[node, own] : facts) {
-    bool writesElsewhere = node->view_src && !ggml_op_is_empty(node->op);
     own.isInternal = !own.users.empty() && !(node->flags & GGML_TENSOR_FLAG_OUTPUT) &&
-                     !writesElsewhere &&
+                     !writesElsewhere(*node) &&
                      ggml_node_get_use_count(&graph, own.index) == std::ssize(own.users);
   }
 }

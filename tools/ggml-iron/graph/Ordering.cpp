@@ -83,6 +83,8 @@ void reorder(ggml_cgraph &source, const KeepUntil &keep) {
   // A graph that lists a node twice stays as it is.
   if (order.size() != graph.nodes.size())
     return;
+  // Programs take the last node for their result.
+  std::ranges::stable_partition(order, [&](auto *node) { return node != graph.nodes.back(); });
   std::ranges::copy(order, source.nodes);
   for (auto [tensor, until] : kept)
     keep(*tensor, *until);

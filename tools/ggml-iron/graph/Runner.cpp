@@ -52,6 +52,11 @@ bool Runner::supports(Node node) {
   }
 }
 
+void Runner::freeScratch() {
+  forgetGraphs();
+  device.scratch = iron::Buffer(nullptr);
+}
+
 Runner::Compiled &Runner::compiledFor(const ggml_cgraph &graph) {
   auto found = graph.uid ? std::ranges::find(recent, graph.uid, &Compiled::uid) : recent.end();
   if (found == recent.end()) {
@@ -62,8 +67,7 @@ Runner::Compiled &Runner::compiledFor(const ggml_cgraph &graph) {
       Compiled &compiled = fresh.emplace_back(device);
       lowerGraph(compiled.program, graph);
       if (uint64_t needed = compiled.program.scratchBytes(); needed > device.scratch.size()) {
-        forgetGraphs();
-        device.scratch = iron::Buffer(nullptr);
+        freeScratch();
         device.scratch = device.allocate(needed);
       }
       compiled.calls = compiled.program.place();

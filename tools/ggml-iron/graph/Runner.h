@@ -19,6 +19,7 @@ public:
   void run(const ggml_cgraph &graph);
   /// Kept launches name buffers, so this comes before one is freed.
   void forgetGraphs() { recent.clear(); }
+  void freeScratch();
 
 private:
   struct Compiled {

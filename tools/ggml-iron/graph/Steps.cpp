@@ -104,6 +104,8 @@ void lowerGraph(Program &program, const ggml_cgraph &source) {
       throw Unsupported(std::string("cannot compute ") + ggml_op_desc(step.result) + " '" +
                         step.result->name + "': " + reason.what());
     }
+    if (writesElsewhere(*step.result))
+      program.noteWrite(*step.result);
   }
 }
 

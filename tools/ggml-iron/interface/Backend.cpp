@@ -40,6 +40,12 @@ void synchronize(ggml_backend_t backend) {
   });
 }
 
+void freeBackend(ggml_backend_t backend) {
+  synchronize(backend);
+  Context::of(backend->device).release([](OpenDevice &open) { open.runner.freeScratch(); });
+  delete backend;
+}
+
 void optimize(ggml_backend_t, ggml_cgraph *graph, ggml_backend_graph_optimize_params *params) {
   reorder(*graph, [&](Node tensor, Node until) {
     params->add_alloc_dep(params->user_data, const_cast<ggml_tensor *>(&tensor),
@@ -55,7 +61,7 @@ bool copyInTurn(ggml_backend_t from, ggml_backend_t to, const ggml_tensor *sourc
 
 constexpr ggml_backend_i kBackendInterface = {
     .get_name = [](ggml_backend_t backend) { return Context::of(backend->device).name.c_str(); },
-    .free = [](ggml_backend_t backend) { synchronize(backend), delete backend; },
+    .free = freeBackend,
     .set_tensor_async = [](ggml_backend_t, ggml_tensor *tensor, const void *data, size_t offset,
                            size_t size) { ggml_backend_tensor_set(tensor, data, offset, size); },
     .get_tensor_async = [](ggml_backend_t, const ggml_tensor *tensor, void *data, size_t offset,

@@ -34,8 +34,10 @@ void getProperties(ggml_backend_dev_t device, ggml_backend_dev_props *properties
 }
 
 bool supportsOp(ggml_backend_dev_t device, const ggml_tensor *node) {
-  // A device that has failed keeps its nodes, whose graph then fails. The scheduler would abort if
-  // no back end took a node that writes to this device's memory.
+  // The scheduler would abort if no back end took a node that writes to this device's memory. So
+  // such a node is kept, as are all those of a device that has failed, and its graph may then fail.
+  if (writesElsewhere(*node) && contextOf(node->view_src->buffer) == &Context::of(device))
+    return true;
   bool isSupported = true;
   Context::of(device).attempt("check a node", Silent,
                               [&](OpenDevice &open) { isSupported = open.runner.supports(*node); });

@@ -49,12 +49,6 @@ void scatterRows(Program &program, const View &x, const View &indices, const Vie
     program.launch({"scatter_rows"}, arguments(converted(program, x, f32)));
 }
 
-View wholeRowsOf(Program &program, Node tensor) {
-  std::optional<View> rows = rowsOf(program, tensor);
-  require(rows.has_value(), "a view cuts quantised rows");
-  return *rows;
-}
-
 } // namespace
 
 void lowerCopy(Program &program, Node node) {
@@ -68,9 +62,14 @@ void lowerCopy(Program &program, Node node) {
     return copy(program, values, viewOf(node));
   // Narrow floats often lie halfway between two codes, where ggml's encoders disagree.
   require(values.dtype == f32, "only f32 is quantised");
-  View out = wholeRowsOf(program, node);
-  scatterRows(program, reshaped(program, values, out.shape()), countingTo(program, out.size(2)),
-              out);
+  auto encode = [&](const View &out) {
+    scatterRows(program, reshaped(program, values, out.shape()),
+                countingTo(program, out.size(out.rank() - 2)), out);
+  };
+  if (std::optional<View> rows = rowsOf(program, node))
+    encode(*rows);
+  else
+    writeRows(program, node, encode);
 }
 
 void lowerConcat(Program &program, Node node) {
@@ -168,15 +167,16 @@ void lowerGetRows(Program &program, Node node) {
 void lowerSetRows(Program &program, Node node) {
   if (ggml_is_empty(node.src[0]))
     return;
-  View x = viewOf(*node.src[0]), out = wholeRowsOf(program, node);
-  View indices = indicesOf(*node.src[1]).at(0, 0);
+  std::optional<View> out = rowsOf(program, node);
+  require(out.has_value(), "a view cuts quantised rows");
+  View x = viewOf(*node.src[0]), indices = indicesOf(*node.src[1]).at(0, 0);
   // The leading axes repeat those of the indices.
   auto inRepeats = [&](const View &view) {
     View tile = view;
     std::copy_n(indices.axes.begin(), 2, tile.axes.begin());
     return inTiles(view, tile).at(6, 0).at(4, 0);
   };
-  scatterRows(program, inRepeats(x), asTile(indices).at(4, 0), inRepeats(out));
+  scatterRows(program, inRepeats(x), asTile(indices).at(4, 0), inRepeats(*out));
 }
 
 } // namespace ggml_iron

@@ -1,5 +1,7 @@
 #include "lower/Program.h"
 
+#include "device/Memory.h"
+
 #include "ggml-impl.h"
 
 namespace ggml_iron {
@@ -78,6 +80,12 @@ View Program::constant(DType dtype, const std::string &bytes) {
   auto [known, isNew] = constantOffsets.try_emplace(bytes, ownEnd);
   return isNew ? reserve(dtype, shape) : View::dense(&own, known->second, dtype, shape);
 }
+
+void Program::identify(const ggml_tensor *tensor, std::string &key) {
+  appendBytes(key, tensor, tensor ? writeCounts[&ownerOf(*tensor)] : 0);
+}
+
+void Program::noteWrite(const ggml_tensor &tensor) { ++writeCounts[&ownerOf(tensor)]; }
 
 View Program::shared(const std::string &key, const std::function<View()> &make) {
   auto known = sharedTensors.find(key);

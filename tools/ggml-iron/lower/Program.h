@@ -46,6 +46,9 @@ public:
     return constant(dtype, std::string(reinterpret_cast<const char *>(values.data()),
                                        values.size() * sizeof(Element)));
   }
+  /// Adds a tensor's values, as they are at this point of the program, to a key. It may be null.
+  void identify(const ggml_tensor *tensor, std::string &key);
+  void noteWrite(const ggml_tensor &tensor);
   /// A tensor that nodes share. Only the first to ask for `key` has its function called.
   View shared(const std::string &key, const std::function<View()> &make);
   View shared(const std::string &key, DType dtype, const Shape &shape,
@@ -69,6 +72,7 @@ private:
   iron::Buffer own{nullptr};
   std::map<std::string, int64_t> constantOffsets;
   std::map<std::string, View> sharedTensors;
+  std::map<const ggml_tensor *, int64_t> writeCounts;
 };
 
 } // namespace ggml_iron

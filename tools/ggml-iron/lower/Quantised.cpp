@@ -5,17 +5,16 @@
 namespace ggml_iron {
 namespace {
 
-Packing packingFor(Program &program, Node tensor) {
-  std::optional<Packing> packing = program.device.packingOf(tensor);
+Packing required(const std::optional<Packing> &packing, ggml_type type) {
   if (!packing)
-    throw Unsupported(std::string("the bundle has no ") + ggml_type_name(tensor.type));
+    throw Unsupported(std::string("the bundle has no ") + ggml_type_name(type));
   return *packing;
 }
 
 /// The owner's rows that a view touches.
 struct Cover {
   Cover(Program &program, Node tensor)
-      : tensor(tensor), packing(packingFor(program, tensor)),
+      : tensor(tensor), packing(required(program.device.packingOf(tensor), tensor.type)),
         lead(tensor.view_offs % packing.fileRowBytes) {
     Place place = placeOf(tensor);
     int64_t first = tensor.view_offs / packing.fileRowBytes;
@@ -110,6 +109,17 @@ void writeBlocks(Program &program, Node tensor, const std::function<void(const V
   View bytes = cover.fileRows(program, own != cover.rows.size(0) * cover.packing.fileRowBytes);
   write(cover.blocksIn(bytes, ggml_type_size(tensor.type)));
   program.launch({cover.packing.repackEntry()}, {{"blocks", bytes}, {"w", cover.rows}});
+}
+
+void writeRows(Program &program, Node tensor, const std::function<void(const View &)> &write) {
+  Packing packing = required(program.device.packingOf(tensor.type, tensor.ne[0]), tensor.type);
+  int64_t count = ggml_nrows(&tensor);
+  View words = program.scratch(u8, {count, packing.rowBytes});
+  View rows = packing.rows(words.buffer, words.byteOffset, count);
+  write(rows);
+  View bytes = program.scratch(u8, {count, packing.fileRowBytes});
+  program.launch({"restore"}, {{"w", rows}, {"blocks", bytes}});
+  writeBlocks(program, tensor, [&](const View &to) { copy(program, bytes, to); });
 }
 
 } // namespace ggml_iron

@@ -19,6 +19,8 @@ View decoded(Program &program, const View &rows, DType dtype);
 View readBlocks(Program &program, Node tensor);
 /// Has `write` fill such a view, and stores that in the tensor.
 void writeBlocks(Program &program, Node tensor, const std::function<void(const View &)> &write);
+/// Has `write` fill a matrix of all the tensor's rows, repacked, and stores those in the tensor.
+void writeRows(Program &program, Node tensor, const std::function<void(const View &)> &write);
 
 } // namespace ggml_iron
 

@@ -52,7 +52,9 @@ private:
   float yarnWeight() const { return floatParameter(rope, 7); }
 
   std::string keyFor(std::string purpose) const {
-    appendBytes(purpose, rope.op, rope.op_params, rope.src[1], rope.src[2], pairs);
+    appendBytes(purpose, rope.op, rope.op_params, pairs);
+    program.identify(rope.src[1], purpose);
+    program.identify(rope.src[2], purpose);
     return purpose;
   }
 
@@ -168,7 +170,7 @@ void lowerRopeIntoCache(Program &program, Node rope, const std::optional<Norm> &
   std::optional<View> pages = viewOf(setRows).reshaped({setRows.ne[1], heads, 1, k.length()});
   require(pages.has_value(), "the cache's rows cannot be cut into heads");
   std::string key = "indices";
-  appendBytes(key, setRows.src[1]);
+  program.identify(setRows.src[1], key);
   View table = indicesOf(*setRows.src[1]).at(0, 0).at(0, 0);
   if (tokens > 1) {
     const View halves = table;

@@ -129,7 +129,8 @@ void map(Program &program, const char *function, const View &out, std::vector<Vi
 }
 
 void copy(Program &program, const View &from, const View &to) {
-  if (to.elementCount() == 0 || from == to)
+  // Until they have memory, all tensors of one layout look alike.
+  if (to.elementCount() == 0 || (from == to && to.buffer))
     return;
   View source = from.meets(to) ? inScratch(program, from, from.dtype) : from;
   if (std::optional<View> target = to.reshaped(source.shape()))
