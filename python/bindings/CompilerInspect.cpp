@@ -46,12 +46,11 @@ std::string disassembleBytes(const std::string &bytes) {
 }
 
 py::tuple readBundle(std::string bytes) {
-  std::string manifest;
-  rt::Bundle bundle = rt::openBundle(std::move(bytes), &manifest);
+  rt::Bundle bundle = rt::openBundle(std::move(bytes));
   py::dict modules;
   for (std::string_view path : bundle.modulePaths())
     modules[py::cast(path)] = bytesOf(bundle.code(std::string(path)));
-  return py::make_tuple(py::bytes(manifest), modules);
+  return py::make_tuple(py::bytes(bundle.manifestText()), modules);
 }
 
 py::bytes writeBundle(const std::string &manifest,

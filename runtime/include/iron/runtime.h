@@ -211,7 +211,7 @@ IRON_API iron_status iron_bundle_load_memory(const void *data, size_t size, iron
 IRON_API const iron_entry_info *iron_bundle_get_entry(const iron_bundle *bundle, size_t index);
 IRON_API iron_status iron_bundle_find_entry(const iron_bundle *bundle, const char *name,
                                             const iron_entry_info **entry);
-/* The text of manifest.json. */
+/* The text of manifest.json, with any shared fields written out. NULL on failure. */
 IRON_API const char *iron_bundle_manifest(const iron_bundle *bundle);
 IRON_API void iron_bundle_release(iron_bundle *bundle);
 

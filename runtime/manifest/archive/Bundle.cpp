@@ -85,15 +85,18 @@ std::vector<uint32_t> Bundle::code(const std::string &path) const {
   return archive ? ModuleReader(*this).read(path) : modules.at(path);
 }
 
+std::string Bundle::manifestText() const {
+  return withoutSharedFields(archive->read(manifestPath));
+}
+
 void checkBundleSize(uint64_t size) {
   if (size > maxBundleBytes)
     fail(IRON_ERROR_BAD_BUNDLE, "the bundle is past the limit of ", maxBundleBytes >> 20, " MiB");
 }
 
-Bundle openBundle(std::string bytes, std::string *manifestText) {
+Bundle openBundle(std::string bytes) {
   auto archive = std::make_shared<ArchiveReader>(std::move(bytes));
-  std::string text = archive->read(manifestPath);
-  Bundle bundle{readManifest(text), {}, archive};
+  Bundle bundle{readManifest(archive->read(manifestPath)), {}, archive};
   bool sealed = archive->isSealed();
   ModuleReader reader(bundle);
   std::vector<std::string_view> paths = bundle.modulePaths();
@@ -104,8 +107,6 @@ Bundle openBundle(std::string bytes, std::string *manifestText) {
     else
       reader.read(path);
   }
-  if (manifestText)
-    *manifestText = std::move(text);
   return bundle;
 }
 

@@ -120,7 +120,7 @@ Files packedFiles(const Bundle &bundle, Manifest &manifest) {
   for (Entry &entry : manifest.entries)
     for (Variant &variant : entry.variants)
       variant.module = moved.at(variant.module);
-  files[0].second = writeManifest(manifest);
+  files[0].second = writeManifest(manifest, /*sharesFields=*/true);
   return files;
 }
 

@@ -1,6 +1,7 @@
 // manifest.json to Manifest and back. Each type's reader is followed by its writer.
 
 #include "Json.h"
+#include "SharedFields.h"
 #include "iron/Manifest/Manifest.h"
 
 namespace iron::rt {
@@ -216,31 +217,31 @@ static void to_json(Json &json, const Step &step) {
 
 template <>
 Variant JsonNode::as() const {
-  const JsonNode &node = *this;
+  const JsonNode node = withSharedMembers();
   Variant variant;
   Recipe *recipe = find("steps") ? &variant.recipe.emplace() : nullptr;
   variant.tier = recipe ? tierName(Tier::Plain) : node["tier"].string();
-  readIfThere("target", variant.target);
-  readIfThere("family", variant.family);
-  readIfThere("rival", variant.isRival);
-  readIfThere("constants", variant.constants);
-  readIfThere("specializations", variant.specializations);
-  readIfThere("tuning", variant.tuning);
-  readIfThere("schedule", variant.schedule);
+  node.readIfThere("target", variant.target);
+  node.readIfThere("family", variant.family);
+  node.readIfThere("rival", variant.isRival);
+  node.readIfThere("constants", variant.constants);
+  node.readIfThere("specializations", variant.specializations);
+  node.readIfThere("tuning", variant.tuning);
+  node.readIfThere("schedule", variant.schedule);
   if (!recipe || find("requirements"))
     node["requirements"].read(variant.requirements);
   // What follows may be written in terms that only a newer runtime knows.
   if (!variant.isKnown())
     return variant;
-  readIfThere("shapes", variant.shapes);
-  readIfThere("rules", variant.rules);
-  readIfThere("pending", variant.isPending);
+  node.readIfThere("shapes", variant.shapes);
+  node.readIfThere("rules", variant.rules);
+  node.readIfThere("pending", variant.isPending);
   if (variant.isPending)
     return variant;
   if (recipe) {
     node["scratch"].read(recipe->scratch);
     node["steps"].read(recipe->steps);
-    readIfThere("writes_scratch", recipe->writesScratch);
+    node.readIfThere("writes_scratch", recipe->writesScratch);
   } else {
     node["workgroup_size"].read(variant.workgroupSize);
     node["grid"].read(variant.grid);
@@ -248,10 +249,10 @@ Variant JsonNode::as() const {
     node["arguments"].read(variant.arguments);
     node["module"].read(variant.module);
   }
-  readIfThere("checks", variant.checks);
-  readIfThere("may_alias", variant.mayAlias);
-  readIfThere("cost", variant.cost);
-  readIfThere("estimate", variant.estimate);
+  node.readIfThere("checks", variant.checks);
+  node.readIfThere("may_alias", variant.mayAlias);
+  node.readIfThere("cost", variant.cost);
+  node.readIfThere("estimate", variant.estimate);
   return variant;
 }
 
@@ -332,6 +333,8 @@ Manifest readManifest(std::string_view text) {
       variants += list->items().size();
   if (variants > maxVariants)
     root.refuse(concat("the variants are past the limit of ", maxVariants));
+  if (root.find("shared"))
+    checkSharedFields(root);
   Manifest manifest{root["entries"].as<std::vector<Entry>>()};
   if (auto formats = root.find("formats"))
     manifest.formats = Formats(formats->as<std::vector<Format>>());
@@ -342,11 +345,13 @@ Manifest readManifest(std::string_view text) {
   return manifest;
 }
 
-std::string writeManifest(const Manifest &manifest) {
+std::string writeManifest(const Manifest &manifest, bool sharesFields) {
   Json json = {{"format_version", formatVersion}, {"entries", manifest.entries}};
   for (const Format &format : manifest.formats.all())
     json["formats"].push_back(format);
   writeIfSet(json, "checksums", manifest.checksums);
+  if (sharesFields)
+    shareFields(json);
   return dumpJson(json) + "\n";
 }
 

@@ -84,7 +84,17 @@ std::optional<JsonNode> JsonNode::find(std::string_view name) const {
   expect(json->is_object(), "an object");
   expectAtMost(maxItems);
   auto member = json->find(name);
-  return member == json->end() ? std::nullopt : std::optional(JsonNode(*document, *member));
+  if (member == json->end())
+    return std::nullopt;
+  bool isShared = shared && member->is_number_unsigned();
+  return JsonNode(*document, isShared ? (*shared)[member->get<size_t>()] : *member);
+}
+
+JsonNode JsonNode::withSharedMembers() const {
+  JsonNode node = *this;
+  if (auto list = document->root().find("shared"))
+    node.shared = list->json;
+  return node;
 }
 
 JsonNode JsonNode::operator[](std::string_view name) const {

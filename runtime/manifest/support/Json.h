@@ -26,6 +26,9 @@ public:
   std::vector<JsonNode> items(size_t limit = maxItems) const;
   std::vector<std::pair<std::string_view, JsonNode>> members() const;
   const std::string &string() const;
+  /// The same object, in which `find` takes a whole number for that item of the root's "shared".
+  /// The positions must have been checked.
+  JsonNode withSharedMembers() const;
 
   /// Reads a container of whatever can be read. Each other type has a specialisation.
   template <typename T>
@@ -40,7 +43,10 @@ public:
         refuse(concat("expected ", std::tuple_size_v<T>, " items, found ", nodes.size()));
       std::apply([item = nodes.begin()](auto &...each) mutable { (item++->read(each), ...); }, all);
     } else {
-      for (const JsonNode &item : items())
+      std::vector<JsonNode> nodes = items();
+      if constexpr (requires { all.reserve(0); })
+        all.reserve(nodes.size());
+      for (const JsonNode &item : nodes)
         all.insert(all.end(), item.as<typename T::value_type>());
     }
     return all;
@@ -69,6 +75,7 @@ private:
   void expectAtMost(size_t limit) const;
 
   JsonDocument *document;
+  const Json *shared = nullptr;
 };
 
 // clang-format off

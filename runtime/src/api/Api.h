@@ -116,7 +116,9 @@ struct iron_batch : iron::rt::Batch {
 struct iron_bundle {
   std::shared_ptr<const iron::rt::Bundle> shared;
   const uint64_t identity = iron::rt::newIdentity();
-  std::string manifestText;
+  /// Made when it is first asked for, since it can be tens of megabytes.
+  mutable std::string manifestText;
+  mutable std::mutex manifestMutex;
   std::vector<iron_entry_info> entries;
   /// What `entries` point to. A deque's elements never move.
   std::deque<std::string> strings;

@@ -31,7 +31,7 @@ static const iron_parameter_info &describe(iron_bundle &bundle, const Parameter 
 
 static std::unique_ptr<iron_bundle> load(std::string bytes, bool isPartial = false) {
   auto bundle = std::make_unique<iron_bundle>();
-  bundle->shared = std::make_shared<Bundle>(openBundle(std::move(bytes), &bundle->manifestText));
+  bundle->shared = std::make_shared<Bundle>(openBundle(std::move(bytes)));
   for (const Entry &entry : bundle->shared->manifest.entries) {
     if (!isPartial && std::ranges::any_of(entry.variants, &Variant::isPending))
       fail(IRON_ERROR_BAD_BUNDLE, "entry ", entry.name, " has a variant that was never compiled");
@@ -83,7 +83,14 @@ iron_status iron_bundle_find_entry(const iron_bundle *bundle, const char *name,
 }
 
 const char *iron_bundle_manifest(const iron_bundle *bundle) {
-  return bundle ? bundle->manifestText.c_str() : nullptr;
+  const char *text = nullptr;
+  guard([&] {
+    std::lock_guard lock(required(bundle, "bundle").manifestMutex);
+    if (bundle->manifestText.empty())
+      bundle->manifestText = bundle->shared->manifestText();
+    text = bundle->manifestText.c_str();
+  });
+  return text;
 }
 
 void iron_bundle_release(iron_bundle *bundle) { release(bundle); }

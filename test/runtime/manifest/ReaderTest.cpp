@@ -160,6 +160,32 @@ TEST(Writer, KeepsEveryModuleAtEachCompression) {
   }
 }
 
+TEST(Writer, SharesThePackedManifestsFieldsAndGivesThemBack) {
+  Bundle packed = openBundle(writeBundle(testBundle(), Compression::Packs));
+  std::string whole = writeManifest(packed.manifest), shared = writeManifest(packed.manifest, true);
+  EXPECT_EQ(packed.archive->read("manifest.json"), shared);
+  EXPECT_LT(shared.size(), whole.size());
+  EXPECT_EQ(packed.manifestText(), whole);
+  for (size_t entry = 0; entry < packed.manifest.entries.size(); ++entry)
+    for (size_t at = 0; Variant variant : packed.manifest.entries[entry].variants) {
+      const Variant &original = testBundle().manifest.entries[entry].variants[at++];
+      variant.module = original.module;
+      EXPECT_TRUE(variant == original);
+    }
+}
+
+TEST(Reader, RefusesSharedFieldsThatAreMissingOrExpandTooFar) {
+  auto manifest = [](size_t uses, const std::string &shared) {
+    std::vector<std::string> variants(uses, R"({"rules": 0})");
+    return concat(R"({"format_version": 2, "shared": [)", shared,
+                  R"(], "entries": [{"variants": [)", join(variants, ","), "]}]}");
+  };
+  EXPECT_ERROR(readManifest(manifest(1, "")), BAD_BUNDLE,
+               R"(entries[0].variants[0].rules: "shared" has no item 0)");
+  EXPECT_ERROR(readManifest(manifest(256, concat("[\"", std::string(1 << 20, '1'), "\"]"))),
+               BAD_BUNDLE, "past the limit of 256 MiB");
+}
+
 TEST(Writer, StartsANewPackAfterAMebibyte) {
   Bundle bundle{{{testBundle().manifest.entry("axpy")}}};
   std::vector<Variant> &variants = bundle.manifest.entries[0].variants;

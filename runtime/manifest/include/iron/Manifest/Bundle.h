@@ -24,13 +24,15 @@ struct Bundle {
   std::vector<std::string_view> modulePaths() const;
   /// A module, inflated and checked if need be. Any thread may ask. Throws Error.
   std::vector<uint32_t> code(const std::string &path) const;
+  /// Of one that openBundle gave, with no shared fields.
+  std::string manifestText() const;
 };
 
 /// Throws Error past maxBundleBytes.
 void checkBundleSize(uint64_t size);
 /// Reads the manifest. One checksum vouches for an archive that is as Iron wrote it; in any other,
 /// every module is checked now. Throws Error.
-Bundle openBundle(std::string bytes, std::string *manifestText = nullptr);
+Bundle openBundle(std::string bytes);
 /// As openBundle, and fills `modules`.
 Bundle readBundle(std::string_view bytes);
 

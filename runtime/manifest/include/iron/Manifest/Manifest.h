@@ -235,7 +235,9 @@ struct Manifest {
 
 /// Parses and verifies. Throws Error.
 Manifest readManifest(std::string_view json);
-std::string writeManifest(const Manifest &manifest);
+std::string writeManifest(const Manifest &manifest, bool sharesFields = false);
+/// A text that readManifest takes, with each variant's fields written out.
+std::string withoutSharedFields(std::string json);
 /// Throws Error if a name is repeated or refers to nothing.
 void verifyManifest(const Manifest &manifest);
 
