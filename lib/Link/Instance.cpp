@@ -29,6 +29,11 @@ const Source *LinkState::source(size_t instance, size_t index) {
   return known->second ? &*known->second : nullptr;
 }
 
+void LinkState::forget(size_t instance) {
+  std::lock_guard lock(mutex);
+  sources.erase(sources.lower_bound({instance, 0}), sources.lower_bound({instance + 1, 0}));
+}
+
 EntryOp LinkState::parse(size_t instance, size_t index, std::vector<Report> &reports) {
   const Source *text = source(instance, index);
   if (!text) {

@@ -16,6 +16,8 @@ public:
 
   /// Null if the program cannot make it. Any thread may ask.
   const Source *source(size_t instance, size_t index);
+  /// Frees an instance's sources, which no compile may be using.
+  void forget(size_t instance);
   /// Null on failure, which adds to `reports`.
   EntryOp parse(size_t instance, size_t index, std::vector<Report> &reports);
 

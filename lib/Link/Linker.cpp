@@ -157,12 +157,17 @@ private:
       inHand.pop_front();
       if (turn > firstFailure)
         continue;
-      if (failed(kernels[turn]->advance()))
+      Instance &kernel = *kernels[turn];
+      if (failed(kernel.advance())) {
         firstFailure = turn;
-      else if (kernels[turn]->isBusy())
+      } else if (kernel.isBusy()) {
         inHand.push_back(turn);
-      else if (progress)
-        progress(++done, kernels.size());
+      } else {
+        if (kernel.wantsAll)
+          state.forget(kernel.description.number);
+        if (progress)
+          progress(++done, kernels.size());
+      }
     }
     for (Instance *kernel : kernels.take_front(firstFailure + 1))
       takeReports(kernel->reports, kernel->description.number);

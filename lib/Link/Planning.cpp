@@ -5,6 +5,8 @@
 #include "iron/Dialect/ScheduleFields.h"
 #include "iron/Pipelines/Pipelines.h"
 
+#include "mlir/IR/Verifier.h"
+
 using namespace mlir;
 
 namespace iron {
@@ -42,7 +44,9 @@ std::vector<std::string> stringsIn(DictionaryAttr launch, StringRef name) {
 LogicalResult runPasses(ModuleOp module, function_ref<void(OpPassManager &)> addPasses) {
   PassManager passes(module.getContext());
   addPasses(passes);
-  return passes.run(module);
+  // Verifying after each pass, as iron-opt does, would take a fifth of a build.
+  passes.enableVerifier(false);
+  return failure(failed(passes.run(module)) || failed(verify(module)));
 }
 
 OwningOpRef<ModuleOp> simplify(KernelOp candidate, const VariantKey &key) {

@@ -30,9 +30,10 @@ class MisfitError(CompileError):
 class Candidates:
     """A program as `_compiler.Linker` takes it."""
 
-    def __init__(self, take_new: Callable[[], Sequence[Instance]]) -> None:
+    def __init__(self, take_new: Callable[[], Sequence[Instance]], *, keeps_traces: bool) -> None:
+        """Traces are worth keeping for a later link, but a large build's would take gigabytes."""
         self.progress: Progress = lambda done, total: None
-        self._take_new = take_new
+        self._take_new, self._keeps_traces = take_new, keeps_traces
         self._instances: list[Instance] = []
         self._failures: dict[tuple[int | None, int | None], CompileError] = {}
         self._spans: dict[_compiler.Place, Span] = {}
@@ -53,6 +54,8 @@ class Candidates:
             self._failures[number, index] = error
             return None
         self._spans |= text.spans()
+        if index > 0 and not self._keeps_traces:
+            instance.traced.pop(index, None)
         return text.whole, text.identity
 
     def spans(self, places: "Sequence[_compiler.Place]") -> list[Span]:

@@ -32,7 +32,7 @@ class Linker:
         only: tuple[str, bool] | None = None,
         record: Sequence[str] | None = None,
     ) -> None:
-        self.candidates = Candidates(take_new)
+        self.candidates = Candidates(take_new, keeps_traces=is_partial or only is not None)
         self.obstacle: CompileError | None = None
         """Why a partial bundle last lost a variant."""
         self._tunings, self._warn = tunings, warn
@@ -107,7 +107,8 @@ def emit_ir(instances: Iterable[Instance], progress: Progress = lambda *_: None)
     tile may not suit a format. A build minds that only if its search gets there.
     """
     listed = list(instances)
-    candidates, printer, texts = Candidates(in_one_batch(listed)), _compiler.Printer(), []
+    candidates = Candidates(in_one_batch(listed), keeps_traces=False)
+    printer, texts = _compiler.Printer(), []
     wanted = [(n, k) for n, own in enumerate(candidates.take_new()) for k in range(len(own))]
     for done, (number, index) in enumerate(wanted, 1):
         candidate = candidates.candidate(number, index)
@@ -116,7 +117,5 @@ def emit_ir(instances: Iterable[Instance], progress: Progress = lambda *_: None)
             texts.append(text)
         elif index == 0 or listed[number].kernel.is_op:
             raise candidates.error_of(reports, number, index)
-        if index > 0:
-            listed[number].traced.pop(index, None)  # Thousands would take gigabytes.
         progress(done, len(wanted))
     return "".join(texts)
