@@ -49,8 +49,8 @@ def _as_c(value):
 
 ggml = _Api()
 log = []
-_listen = ctypes.CFUNCTYPE(None, c_int, c_char_p, c_void_p)(lambda _, text, __: log.append(text))
-ggml.log_set(_listen, None)
+listen = ctypes.CFUNCTYPE(None, c_int, c_char_p, c_void_p)(lambda _, text, __: log.append(text))
+ggml.log_set(listen, None)
 
 
 def said():

@@ -1,7 +1,7 @@
 """Debian's llama.cpp on the back end. The sample of these tests leaves this file out."""
 
 import re
-from pathlib import Path
+from pydoc_data.topics import topics
 
 import pytest
 
@@ -9,7 +9,6 @@ from programs import debians, run
 from smollm import write_smollm
 
 FAMILIES = "llama4?|qwen3(moe|next|5|5moe)?|gemma(2|3|3n|4)?|gpt-oss|deepseek(2|32)?|mamba2?"
-TEXT = Path(__file__).parents[2] / "docs" / "language.md"
 
 
 def architectures(pattern):
@@ -36,15 +35,20 @@ def smollm(tmp_path_factory):
 
 @pytest.mark.parametrize("kind", ["Q8_0", "Q4_K_M"])
 def test_perplexity_matches_the_cpus(smollm, kind):
-    model = smollm.with_stem(kind)
-    assert run(debians("llama-quantize"), smollm, model, kind).returncode == 0
+    """The CPU rounds rows to bytes, which adds up to 0.7%, so it also gets the decoded weights."""
+    model, decoded, text = (smollm.with_name(name) for name in (kind, "decoded", "text"))
+    quantize = debians("llama-quantize")
+    assert run(quantize, smollm, model, kind).returncode == 0
+    assert run(quantize, "--allow-requantize", model, decoded, "F32").returncode == 0
+    text.write_text(topics["objects"] + topics["execmodel"])
 
-    def perplexity(device):
-        options = ["-m", model, "-f", TEXT, "-c", "256", "--chunks", "6", "--device", device, "-v"]
+    def perplexity(file, device):
+        options = ["-m", file, "-f", text, "-c", "256", "--chunks", "4", "--device", device, "-v"]
         done = run(debians("llama-perplexity"), *options)
         assert ("ggml_iron: launch" in done.stderr) == (device == "Iron0")
         return float(re.search(r"Final estimate: PPL = ([\d.]+)", done.stdout + done.stderr)[1])
 
-    own, exact = perplexity("Iron0"), perplexity("none")
-    print(f"{kind}: {own} against the CPU's {exact}")
-    assert exact < 100 and own == pytest.approx(exact, rel=0.005)
+    own = perplexity(model, "Iron0")
+    rounded, exact = perplexity(model, "none"), perplexity(decoded, "none")
+    print(f"{kind}: {own}, against the CPU's {rounded}, or {exact} on decoded weights")
+    assert exact < 20 and own == pytest.approx(exact, rel=0.005) and own <= 1.005 * rounded

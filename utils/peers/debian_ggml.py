@@ -1,4 +1,4 @@
-"""Debian's ggml and llama.cpp, with their C library and ggml's source, in the cache folder."""
+"""Debian's ggml, llama.cpp and whisper.cpp, with their C library and ggml's source, in a cache."""
 
 import shlex
 import tarfile
@@ -13,8 +13,8 @@ WITH_VULKAN = Path("vulkan")
 
 _SUITE = "sid"
 _PACKAGES = (
-    "libggml0 libggml0-backend-vulkan libllama0 llama.cpp-tools llama.cpp-tests "
-    "libc6 libstdc++6 libgcc-s1 libgomp1 libssl3t64 zlib1g libzstd1"
+    "libggml0 libggml0-backend-vulkan libllama0 llama.cpp-tools llama.cpp-tools-extra "
+    "llama.cpp-tests libwhisper1 libc6 libstdc++6 libgcc-s1 libgomp1 libssl3t64 zlib1g libzstd1"
 )
 
 
