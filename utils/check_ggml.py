@@ -1,8 +1,6 @@
 """Checks the ggml back end on lavapipe, with Debian's builds of ggml's and llama.cpp's tests."""
 
 import argparse
-import csv
-import os
 import random
 import re
 import shutil
@@ -11,17 +9,13 @@ import sys
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 
 from checkout import BUILD, ROOT, job_count
-from debian_packages import LIBRARIES, VERSION, SetupError
+from debian_packages import VERSION, SetupError
 from make_ggml import BUNDLE, PLUGIN, make_bundle, make_plugin
-from peers.debian_ggml import CPU_ALONE, SOURCE, WITH_VULKAN, installed_ggml
-from peers.ggml import launcher_for
-
-type Case = tuple[str, str]
-"""An op's name and its parameters, as test-backend-ops prints them."""
+from peers.debian_ggml import SOURCE, installed_ggml
+from peers.ggml_host import Case, Host
 
 MAIN_OPS = "MUL_MAT MUL_MAT_ID FLASH_ATTN_EXT ROPE GET_ROWS SET_ROWS CPY SOFT_MAX RMS_NORM"
 LEAST_SHARE_OF_MAIN_OPS, LEAST_SHARE = 0.9, 0.7
@@ -29,38 +23,6 @@ SAMPLE_TYPES = ("q4_0", "q8_0")
 _CASES_A_RUN = 300
 """They are named in one argument, whose length Linux limits."""
 _LARGEST_SAMPLED_SIZE = 2100
-
-
-@dataclass(frozen=True)
-class Host:
-    """Debian's programs, with one build of the back end."""
-
-    root: Path
-    plugin: Path
-
-    def run(self, *command: str | Path, **settings: str) -> subprocess.CompletedProcess[str]:
-        folders = self.root / LIBRARIES / "llama", Path(sys.prefix, "lib")
-        own = {"GGML_BACKEND_PATH": str(self.plugin), "IRON_DEVICE": "0"}
-        return subprocess.run(
-            [*launcher_for(self.root, *folders), *command],
-            cwd=self.root / (WITH_VULKAN if "GGML_VK_VISIBLE_DEVICES" in settings else CPU_ALONE),
-            env={**os.environ, **own, **settings},
-            capture_output=True,
-            text=True,
-            errors="replace",
-        )
-
-    def program(self, name: str) -> Path:
-        return min((self.root / "usr").rglob(name))
-
-    def accepted(self, device: str, **settings: str) -> set[Case]:
-        program = self.program("test-backend-ops")
-        done = self.run(program, "support", "-b", device, "--output", "csv", **settings)
-        rows = csv.DictReader(done.stdout.splitlines())
-        cases = {(row["op_name"], row["op_params"]) for row in rows if row["supported"] == "1"}
-        if not cases:
-            raise SetupError(f"{device} accepts no case:\n{done.stderr}")
-        return cases
 
 
 def has_coverage(own: set[Case], peer: set[Case]) -> bool:
@@ -121,7 +83,7 @@ def check_sample(root: Path, seed: int) -> list[bool]:
     make_bundle(folder / BUNDLE.name, ["floor"], SAMPLE_TYPES)
     host = Host(root, Path(shutil.copy(PLUGIN, folder)))
     settings = {"IRON_PROFILE": "floor", "IRON_VALIDATE": "1"}
-    cases = sample_of(host.accepted("Iron0", **settings), 1, seed)
+    cases = sample_of(host.accepted(**settings), 1, seed)
     return [passes_ops(host, cases, **settings), passes_own_tests(host, is_sample=True)]
 
 
@@ -129,9 +91,9 @@ def check_whole(root: Path, seed: int) -> list[bool]:
     make_bundle(BUNDLE, ["vulkan"])
     host, floor = Host(root, PLUGIN), {"IRON_PROFILE": "floor", "IRON_VALIDATE": "1"}
     return [
-        has_coverage(host.accepted("Iron0"), host.accepted("Vulkan0", GGML_VK_VISIBLE_DEVICES="0")),
+        has_coverage(host.accepted(), Host(root).accepted()),
         passes_own_tests(host, is_sample=False),
-        passes_ops(host, sample_of(host.accepted("Iron0", **floor), 8, seed), **floor),
+        passes_ops(host, sample_of(host.accepted(**floor), 8, seed), **floor),
         passes_ops(host, None),
     ]
 

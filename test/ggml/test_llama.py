@@ -1,10 +1,13 @@
 """Debian's llama.cpp on the back end. The sample of these tests leaves this file out."""
 
 import re
+import sys
+from pathlib import Path
 from pydoc_data.topics import topics
 
 import pytest
 
+from host import PLUGIN
 from programs import debians, run
 from smollm import write_smollm
 
@@ -25,6 +28,19 @@ def test_the_families_stay_on_the_device():
 
 def test_every_other_architecture_matches_the_cpu():
     assert "ggml_iron: launch" in architectures(f"(?!({FAMILIES})$).*")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "last_line"),
+    [
+        ("ops --ops ADD --parameters 4096,1,1,1.,nr=.1,1,1,1", "1 cases: a mean of"),
+        ("models --model 1b --weights Q4_K_M --shrink 128", "tg1 at 64: a mean of"),
+    ],
+)
+def test_the_benchmark_times_both_back_ends(arguments, last_line):
+    script = Path(__file__).parents[2] / "utils" / "bench_ggml.py"
+    done = run(sys.executable, script, "--plugin", PLUGIN, *arguments.split())
+    assert done.returncode == 0 and done.stdout.splitlines()[-1].startswith(last_line), done.stderr
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,7 @@
 """llama.cpp's own benchmark, on a file of random weights with a model's shapes."""
 
 import json
+import math
 import subprocess
 import sys
 import tempfile
@@ -10,18 +11,43 @@ import gguf
 import numpy as np
 
 import iron
+from iron._runtime.array import HostArray
 
+from .blocks import FORMATS
 from .ggml import launcher_for
 from .language_models import EPS, ROPE_BASE, ModelShape, random_blocks, random_router
 
+WEIGHTS = ("Q4_0", "Q4_K_M")
 _DECODED_TOKENS = 32
 
 
-def write_model(path: Path, shape: ModelShape, rng: np.random.Generator) -> None:
+def _type_in_q4_k_m(name: str, layers: int) -> str:
+    """As llama-quantize picks it, for a model whose output shares its table of tokens."""
+    if name == "token_embd":
+        return "q6_k"
+    _, number, part = name.split(".")
+    layer, eighth = int(number), layers // 8
+    has_more_bits = not eighth <= layer < 7 * layers // 8 or (layer - eighth) % 3 == 2
+    return "q6_k" if has_more_bits and part.startswith(("attn_v", "ffn_down")) else "q4_k"
+
+
+def _random_k_blocks(rng: np.random.Generator, kind: str, *sizes: int) -> HostArray:
+    """As `random_blocks`."""
+    *rows, length = sizes
+    format = FORMATS[kind]
+    data = format.random(math.prod(rows), length, rng)
+    halves = data.reshape(-1, format.size).view(np.float16)
+    halves[:, slice(-1, None) if kind == "q6_k" else slice(2)] *= np.float16(length**-0.5)
+    return data.reshape(*rows, -1)
+
+
+def write_model(
+    path: Path, shape: ModelShape, rng: np.random.Generator, weights: str = "Q4_0"
+) -> None:
     writer = gguf.GGUFWriter(path, "llama")
     writer.add_tokenizer_model("no_vocab")
     writer.add_vocab_size(shape.vocabulary)
-    writer.add_context_length(8192)
+    writer.add_context_length(16384)
     writer.add_block_count(shape.layers)
     writer.add_embedding_length(shape.width)
     writer.add_feed_forward_length(shape.hidden)
@@ -36,8 +62,12 @@ def write_model(path: Path, shape: ModelShape, rng: np.random.Generator) -> None
         writer.add_expert_used_count(shape.chosen)
 
     def add_matrix(name: str, *sizes: int) -> None:
-        kind = gguf.GGMLQuantizationType.Q4_0
-        writer.add_tensor(f"{name}.weight", random_blocks(rng, *sizes), raw_dtype=kind)
+        if weights == "Q4_K_M" and sizes[-1] % FORMATS["q4_k"].elements == 0:
+            kind = _type_in_q4_k_m(name, shape.layers)
+            data = _random_k_blocks(rng, kind, *sizes)
+        else:
+            kind, data = "q4_0", random_blocks(rng, *sizes)
+        writer.add_tensor(f"{name}.weight", data, raw_dtype=gguf.GGMLQuantizationType[kind.upper()])
 
     width, hidden, ones = shape.width, shape.hidden, np.ones(shape.width, np.float32)
     queries, keys = shape.heads * shape.head_size, shape.kv_heads * shape.head_size
