@@ -1,5 +1,6 @@
 """Whatever goes wrong, ggml is told why, and gets no stale result."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -118,3 +119,12 @@ def test_a_cache_that_cannot_be_written_fails_its_graph(backend, cpu, rng):
     scheduled = Scheduled(backend, cpu, nodes.graph(nodes.set_rows(cache, x, rows)))
     assert ggml.backend_sched_graph_compute(scheduled.handle, scheduled.graph) != 0
     assert "cannot compute SET_ROWS" in said()
+
+
+@pytest.mark.parametrize("kind", [Type.F32, Type.F16])
+def test_a_node_that_no_allocation_could_serve_is_declined(backend, rng, kind):
+    """Lavapipe allocates up to 2 GiB, and f16 rows are widened in scratch."""
+    context = Context()
+    product = context.mul_mat(context.empty(Type.F16, 4, 64), context.empty(kind, 3 << 22, 64))
+    assert not ggml.backend_supports_op(backend, product)
+    assert re.search("larger than the device can allocate|maxStorageBufferRange", said())

@@ -22,7 +22,7 @@ target_include_directories(ggml-iron PRIVATE .)
 target_include_directories(ggml-iron SYSTEM PRIVATE
   ${IRON_GGML_SOURCE}/include ${IRON_GGML_SOURCE}/src)
 target_compile_definitions(ggml-iron PRIVATE GGML_IRON_SERIES="${series}")
-target_link_libraries(ggml-iron PRIVATE ironrt_static ${CMAKE_DL_LIBS})
+target_link_libraries(ggml-iron PRIVATE ironrt_static nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 target_link_options(ggml-iron PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map $<$<CONFIG:Release>:LINKER:--strip-all>)
 iron_link_portably(ggml-iron "$ORIGIN")

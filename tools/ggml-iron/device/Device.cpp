@@ -2,6 +2,8 @@
 
 #include "device/Memory.h"
 
+#include <nlohmann/json.hpp>
+
 #include <algorithm>
 #include <array>
 #include <cstdlib>
@@ -16,6 +18,12 @@ iron::Device open(uint32_t index) {
   std::string name = std::to_string(index);
   iron_device_options options{.struct_size = sizeof options, .device = name.c_str()};
   return iron::Device::open(&options);
+}
+
+uint64_t largestBufferOn(const iron::Device &device) {
+  nlohmann::json limits = nlohmann::json::parse(device.info().json).at("limits");
+  uint64_t memory = limits.at("maxMemoryAllocationSize"), buffer = limits.at("maxBufferSize");
+  return std::min(memory, buffer);
 }
 
 /// Iron's name for it, which is mostly ggml's in lower case.
@@ -36,7 +44,8 @@ const std::string &formatName(ggml_type type) {
 
 } // namespace
 
-Device::Device(const iron::Bundle &bundle, uint32_t index) : bundle(bundle), handle(open(index)) {
+Device::Device(const iron::Bundle &bundle, uint32_t index)
+    : bundle(bundle), handle(open(index)), largestBuffer(largestBufferOn(handle)) {
   // ggml aborts if a device that holds a cache declines to write it.
   Launch write{"scatter_rows",
                {{"out", View::dense(nullptr, 0, f16, {1, 1})},

@@ -36,6 +36,7 @@ public:
 
   const iron::Bundle &bundle;
   iron::Device handle;
+  const uint64_t largestBuffer;
   /// For what a node's launches pass one another. It is replaced when it has to grow.
   iron::Buffer scratch{nullptr};
 

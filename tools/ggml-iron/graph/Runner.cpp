@@ -6,6 +6,7 @@
 #include "ggml-impl.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace ggml_iron {
 namespace {
@@ -41,8 +42,13 @@ bool Runner::supports(Node node) {
   if (auto known = verdicts.find(key); known != verdicts.end())
     return known->second;
   try {
+    auto fits = [&](const ggml_tensor *each) { return ggml_nbytes(each) <= device.largestBuffer; };
+    require(fits(&node) && std::ranges::all_of(sourcesOf(node), fits),
+            "a tensor is larger than the device can allocate");
     Program trial(device);
     lower(trial, node);
+    require(std::cmp_less_equal(trial.scratchBytes(), device.largestBuffer),
+            "its scratch is larger than the device can allocate");
     return verdicts[key] = true;
   } catch (const Unsupported &reason) {
     if (isTracing())
