@@ -35,7 +35,7 @@ class Host:
         return subprocess.run(
             [*launcher_for(self.root, *folders), *command],
             cwd=self.root / (CPU_ALONE if self.plugin else WITH_VULKAN),
-            env=inherited | own | settings,
+            env={**inherited, **own, **settings},
             capture_output=True,
             text=True,
             errors="replace",

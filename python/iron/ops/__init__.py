@@ -7,6 +7,7 @@ from ._layers.channels_last import to_channels_last
 from ._layers.conv1d import conv1d
 from ._layers.conv2d import conv2d
 from ._layers.delta_rule import gated_delta_rule
+from ._layers.indexed_rows import gather_rows, scatter_rows
 from ._layers.patches import image_patches
 from ._layers.selective_scan import selective_scan
 from ._layers.upsample import upsample_nearest
@@ -16,7 +17,6 @@ from ._products.lookup import dequantize, embedding
 from ._products.matmul import matmul
 from ._products.normed import rms_norm_linear
 from ._rows.elementwise import add, cast, gelu, mul, sigmoid, silu, swiglu, tanh
-from ._rows.indexing import gather_rows, scatter_rows
 from ._rows.mapping import map
 from ._rows.norms import group_norm, layer_norm, rms_norm
 from ._rows.reductions import argmax, cumsum, sum

@@ -1,1 +1,1 @@
-"""Convolutions, the gated delta rule and upsampling."""
+"""Convolutions, recurrent layers, upsampling, and rows by index."""

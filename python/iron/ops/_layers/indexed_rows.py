@@ -13,8 +13,8 @@ from .._attention.storing import store
 from .._common import FLOATS, T, Tensor, Tile, is_quantised
 from .._cost import bytes_of
 from .._indices import INDEX, as_row
-from .elementwise import Width, strip_width
-from .sharing import NUMBER, tile_of, write
+from .._rows.elementwise import Width, strip_width
+from .._rows.sharing import NUMBER, tile_of, write
 
 B, M, N, K = iron.dims("B M N K")
 GATHERED = DTypeOnRequest("out_dtype", (*FLOATS, iron.i32), NUMBER, _usual="T")
