@@ -15,20 +15,17 @@ import numpy as np
 
 sys.path.append(str(Path(__file__).parents[1] / "examples" / "models"))
 
+from bench_peers import MOST_COUNTED_RATIO
 from debian_packages import SetupError
 from make_ggml import PLUGIN
 from peers.debian_ggml import installed_ggml
 from peers.ggml_host import Host
 from peers.language_models import MODELS
 from peers.llama_bench import WEIGHTS, write_model
+from peers.on_ggml import PATH_SETTINGS
 
-NO_MATRIX_UNITS = {
-    "IRON_PROFILE": "amd-rdna2",
-    "GGML_VK_DISABLE_COOPMAT": "1",
-    "GGML_VK_DISABLE_COOPMAT2": "1",
-}
+NO_MATRIX_UNITS = {"IRON_PROFILE": "amd-rdna2"} | dict.fromkeys(PATH_SETTINGS["none"], "1")
 _PROMPT, _DECODED, _DEPTH = 512, 128, 8192
-_MOST_RATIO = 3
 
 
 def output_of(host: Host, program: str, arguments: Sequence[str], settings: dict[str, str]) -> str:
@@ -63,7 +60,7 @@ def model_figures(
 
 
 def print_summary(name: str, ratios: Iterable[float]) -> None:
-    counted = [min(ratio, _MOST_RATIO) for ratio in ratios]
+    counted = [min(ratio, MOST_COUNTED_RATIO) for ratio in ratios]
     print(f"{name}: a mean of {geometric_mean(counted):.2f}, and a least of {min(counted):.2f}")
 
 

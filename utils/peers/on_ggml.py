@@ -25,7 +25,7 @@ from .problem import EPSILON, PEER_TOLERANCE, Problem, causal_mask
 from .rows import Row
 from .timing import launch_count, median_seconds
 
-_SETTINGS = {
+PATH_SETTINGS = {
     "best": (),
     "KHR": ("GGML_VK_DISABLE_COOPMAT2",),
     "none": ("GGML_VK_DISABLE_COOPMAT2", "GGML_VK_DISABLE_COOPMAT"),
@@ -227,9 +227,9 @@ _run: _Run
 
 def _open(folder: Path, path: str, device: str) -> dict[str, str]:
     global _backend
-    for name in _SETTINGS["none"]:
+    for name in PATH_SETTINGS["none"]:
         os.environ.pop(name, None)
-    os.environ.update(dict.fromkeys(_SETTINGS[path], "1"))
+    os.environ.update(dict.fromkeys(PATH_SETTINGS[path], "1"))
     _backend = _Backend(folder, device)
     log = b"".join(_backend.log).decode(errors="replace")
     build = {"version": _backend.api.version().decode()}

@@ -46,7 +46,7 @@ const std::string &formatName(ggml_type type) {
 
 Device::Device(const iron::Bundle &bundle, uint32_t index)
     : bundle(bundle), handle(open(index)), largestBuffer(largestBufferOn(handle)) {
-  // ggml aborts if a device that holds a cache declines to write it.
+  // A device that cannot write a cache would take a model, and then fail all its graphs.
   Launch write{"scatter_rows",
                {{"out", View::dense(nullptr, 0, f16, {1, 1})},
                 {"indices", View::dense(nullptr, 0, i32, {1})},
